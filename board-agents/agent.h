@@ -1,0 +1,106 @@
+/*
+ * One agent keeps one board running programs: power, deploy, boot, proof of boot, executor,
+ * recovery. It has a thread of its own, which asks the client for work and tells it the results.
+ * The other functions may be called from any thread, except where noted.
+ */
+#ifndef BOARD_AGENTS_AGENT_H
+#define BOARD_AGENTS_AGENT_H
+
+#include "base/buf.h"
+#include "base/conf.h"
+#include "board-agents/image.h"
+#include "board-agents/record.h"
+#include "board-agents/run.h"
+#include "report/report.h"
+
+enum agent_state {
+	AGENT_IDLE,
+	AGENT_POWERING_OFF,
+	AGENT_DEPLOYING,
+	AGENT_BOOTING,
+	AGENT_PROVING,
+	AGENT_UPLOADING,
+	AGENT_RUNNING,
+	AGENT_RECOVERING, /* gathering evidence */
+	AGENT_FAILED,	  /* waiting to try again */
+};
+
+const char *agent_state_name(enum agent_state state);
+
+struct agent_status {
+	enum agent_state state;
+	char cause[512]; /* of the last failure; empty once the board runs again */
+	uint64_t boots;	 /* proved boots since agent_start() */
+	unsigned failures; /* attempts in a row that did not get as far as running */
+};
+
+/* Why a board stopped running programs. */
+enum verdict {
+	VERDICT_REPORT,	       /* the kernel printed a crash report */
+	VERDICT_SILENT,	       /* no answer over SSH or on the console */
+	VERDICT_RESET,	       /* it restarted unasked */
+	VERDICT_STUCK,	       /* programs get no answer though the kernel lives */
+	VERDICT_NETWORK_DEAD,  /* the console answers and SSH does not */
+	VERDICT_EXECUTOR_DEAD, /* the executor ended, or broke the protocol */
+	VERDICT_LAB_FAULT,     /* never the kernel's fault */
+};
+
+const char *verdict_name(enum verdict verdict);
+
+/* Valid during the callback only. */
+struct incident {
+	enum verdict verdict;
+	const char *detail;	   /* one line */
+	const struct crash *crash; /* with VERDICT_REPORT, else NULL */
+	const char *console;	   /* the last output, raw */
+	size_t console_len;
+	struct record *record;
+	uint64_t named_seq; /* the program that the report's task name gives, or 0 */
+	const uint64_t *unanswered; /* sequence numbers, ascending */
+	size_t nunanswered;
+};
+
+struct job {
+	struct buf *wire; /* the agent's, empty: append the encoded program */
+	size_t board_len; /* how many of those bytes go to the board; all of them go on record */
+	unsigned flags;	  /* enum wire_run_flag */
+	void *tag;	  /* comes back in exactly one result() or lost() */
+};
+
+/* Called on the agent's thread, one at a time. */
+struct agent_client {
+	/* An executor has started, and knows no signal. info is valid during the call. */
+	void (*ready)(void *ctx, const struct executor_info *info);
+	/* Fills in the next job. After false, the agent asks again shortly. */
+	bool (*next)(void *ctx, struct job *job);
+	/* Results may come in any order, and are valid during the call. */
+	void (*result)(void *ctx, void *tag, const struct run_result *result);
+	/* Comes before the lost() calls that it causes. */
+	void (*incident)(void *ctx, const struct incident *incident);
+	/* The job will get no answer: the executor is gone, or the agent is stopping. */
+	void (*lost)(void *ctx, void *tag);
+};
+
+struct agent;
+
+/* Declares every key of a [board] section but `arch`, `tags` and `template`. Touches no hardware. */
+void agent_declare(struct conf_section *board, struct conf_problems *problems);
+
+/* The agent starts idle and leaves the board alone. board must outlive it. state_dir is the lab's. */
+struct agent *agent_new(const struct conf_section *board, const char *state_dir, struct error *err);
+/* Stops it first. */
+void agent_free(struct agent *agent);
+
+/* Has an idle agent boot image and run the client's jobs, through any failure, until agent_stop(). */
+void agent_start(struct agent *agent, const struct image *image, const struct agent_client *client, void *ctx);
+/* Returns within seconds, with the agent idle and every tag given back. Not from a callback. */
+void agent_stop(struct agent *agent);
+void agent_status(struct agent *agent, struct agent_status *status);
+
+/*
+ * From ready(), next() and result() only. Tells the executor, ahead of later jobs, to keep quiet
+ * about this signal (known) or to report it again (!known). The elements ascend.
+ */
+void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known);
+
+#endif

@@ -1,0 +1,17 @@
+/* What a board boots. Plain data: whoever made it keeps it alive and unchanged while boards use it. */
+#ifndef BOARD_AGENTS_IMAGE_H
+#define BOARD_AGENTS_IMAGE_H
+
+#include "base/arch.h"
+
+struct image {
+	const char *name; /* of its [kernel] section */
+	enum arch arch;
+	const char *kernel;	    /* path of the bzImage or Image */
+	const char *root;	    /* path of the initramfs that the RAM root starts from, or NULL */
+	const char *const *modules; /* paths of modules to load after each boot, in order, then NULL */
+	const char *cmdline;	    /* the user's part of the command line */
+	const char *build_id;	    /* the kernel's GNU build ID, in lowercase hexadecimal */
+};
+
+#endif

@@ -1,0 +1,48 @@
+/*
+ * A board's wiring: its power switch, console and deploy method, as its [board] section names
+ * them. Emulated and physical boards look the same from here. One thread uses a rig at a time.
+ */
+#ifndef BOARD_AGENTS_RIG_H
+#define BOARD_AGENTS_RIG_H
+
+#include "base/conf.h"
+#include "board-agents/image.h"
+#include "console/console.h"
+
+struct rig;
+
+/* Declares `power`, `console`, `deploy`, the SSH address and the chosen drivers' keys. Touches no hardware. */
+void rig_declare(struct conf_section *board, struct conf_problems *problems);
+
+/* dir is a private folder for this board's files. The console is listened to from here on. */
+struct rig *rig_open(const struct conf_section *board, const char *dir, struct error *err);
+/* Ends an emulated board. A physical board's power stays as it is. */
+void rig_close(struct rig *rig);
+
+struct console *rig_console(struct rig *rig);
+
+/* What one boot takes, as files on the lab host. */
+struct boot_files {
+	enum arch arch;
+	const char *kernel;
+	const char *initrd; /* or NULL */
+	const char *cmdline;
+};
+
+/* A boot is rig_power(off), rig_stage(), rig_power(on), rig_boot(). */
+MUST_CHECK bool rig_power(struct rig *rig, bool on, struct error *err);
+/* Puts the files where the board will find them. */
+MUST_CHECK bool rig_stage(struct rig *rig, const struct boot_files *files, struct error *err);
+/* Leads the powered board's firmware up to the kernel, where the method has to. */
+MUST_CHECK bool rig_boot(struct rig *rig, const struct boot_files *files, struct error *err);
+/* False, with the cause, where the rig knows that the lab and not the kernel has failed. */
+MUST_CHECK bool rig_healthy(struct rig *rig, struct error *err);
+
+/* Where the board's SSH server listens. It may change with each power-on. */
+const char *rig_ssh_host(const struct rig *rig);
+unsigned rig_ssh_port(const struct rig *rig);
+
+/* Any thread: makes waits in this rig fail promptly from now on, so that the daemon can stop. */
+void rig_interrupt(struct rig *rig);
+
+#endif

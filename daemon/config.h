@@ -1,0 +1,60 @@
+/* lab.conf, checked and resolved. Immutable plain data until config_free(). Loading touches no hardware. */
+#ifndef DAEMON_CONFIG_H
+#define DAEMON_CONFIG_H
+
+#include "base/arch.h"
+#include "base/buf.h"
+#include "base/conf.h"
+
+struct board_config {
+	const char *name; /* safe as a file name */
+	enum arch arch;
+	const struct conf_section *section; /* with its template and defaults filled in */
+};
+
+struct kernel_config {
+	const char *name;
+	enum arch arch;
+	const char *image;	    /* path */
+	const char *vmlinux;	    /* path, or NULL */
+	const char *root;	    /* path of an initramfs, or NULL */
+	const char *const *modules; /* paths, then NULL */
+	const char *cmdline;	    /* never NULL */
+};
+
+/* One board of a campaign, with the one kernel of the campaign that has its architecture. */
+struct seat_config {
+	const struct board_config *board;
+	const struct kernel_config *kernel;
+};
+
+struct campaign_config {
+	const char *name;
+	const struct seat_config *seats;
+	size_t nseats;
+	uint64_t duration_ms;	    /* 0: until stopped */
+	uint64_t minimum_ms;	    /* fuzzing time below which it counts as failed */
+	const char *const *disable; /* fnmatch patterns of calls to leave out, then NULL */
+};
+
+struct config {
+	const char *path;
+	const char *state_dir;
+	const char *listen;	  /* ADDR:PORT on loopback; port 0 takes a free one */
+	const char *descriptions; /* a folder, or NULL for the built-in ones */
+	const struct board_config *boards;
+	size_t nboards;
+	const struct kernel_config *kernels;
+	size_t nkernels;
+	const struct campaign_config *campaigns;
+	size_t ncampaigns;
+};
+
+/* On failure returns NULL and appends every mistake to problems, one "file:line: text" a line. */
+struct config *config_load(const char *path, struct buf *problems);
+void config_free(struct config *config);
+
+/* The error names the nearest campaign that exists. */
+const struct campaign_config *config_find_campaign(const struct config *config, const char *name, struct error *err);
+
+#endif

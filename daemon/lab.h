@@ -1,0 +1,35 @@
+/*
+ * The lab: its state directory, boards and campaigns. Any thread may call these.
+ * JSON results belong to the caller and hold only valid UTF-8; docs/api.md gives their keys.
+ */
+#ifndef DAEMON_LAB_H
+#define DAEMON_LAB_H
+
+#include "daemon/config.h"
+
+#include <jansson.h>
+
+struct lab;
+
+/* Whether a process holds the state directory. */
+bool lab_is_held(const char *state_dir);
+
+/* Takes the state directory, creating it if need be; a second taker gets ERROR_LAB. config must outlive the lab. */
+struct lab *lab_open(const struct config *config, struct error *err);
+/* Opens the stored bugs and campaigns for reading only, without taking the directory. */
+struct lab *lab_open_stored(const struct config *config, struct error *err);
+/* Stops the campaigns and writes everything out. False if something could not be stored. */
+bool lab_close(struct lab *lab, struct error *err);
+
+/* Starts a run of the campaign and returns its id, or 0. A duration_ms of 0 takes the campaign's own. */
+int64_t lab_campaign_start(struct lab *lab, const char *name, uint64_t duration_ms, struct error *err);
+/* Asks the run to end, and does not wait for it. A run that has ended is no error. */
+MUST_CHECK bool lab_campaign_stop(struct lab *lab, int64_t id, struct error *err);
+
+/* These return NULL with ERROR_INPUT for an id that does not exist. */
+json_t *lab_status(struct lab *lab, struct error *err);
+json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err);
+json_t *lab_bugs(struct lab *lab, struct error *err);
+json_t *lab_bug(struct lab *lab, int64_t id, struct error *err);
+
+#endif

@@ -1,0 +1,31 @@
+# shellcheck shell=bash disable=SC2034
+# What the demo's build scripts share. Source it, then call select_arch.
+
+demo_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/labfuzz
+
+# The kernel's Makefiles must not inherit the flags of a make that runs us.
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$(basename "$0"): $*"; exit 1; }
+
+# Prints a short digest of standard input, to name a cache entry by its inputs.
+digest() { sha256sum | cut -c1-12; }
+
+# Holds the lock NAME until the calling shell or subshell ends.
+lock() {
+	local fd
+	mkdir -p "$cache/locks"
+	exec {fd}>"$cache/locks/$1"
+	flock -n "$fd" || { say "waiting for another build of $1"; flock "$fd"; }
+}
+
+select_arch() {
+	arch=$1
+	case $arch in
+	x86_64) debian_arch=amd64 triplet=x86_64-linux-gnu kernel_arch=x86_64 image=arch/x86/boot/bzImage ;;
+	arm64) debian_arch=arm64 triplet=aarch64-linux-gnu kernel_arch=arm64 image=arch/arm64/boot/Image ;;
+	*) die "unknown architecture '$arch': use x86_64 or arm64" ;;
+	esac
+}

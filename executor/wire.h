@@ -1,0 +1,87 @@
+/*
+ * What the host and the executor say to each other. This is the only executor header that
+ * the host includes. Both ends come from one build, so the format carries no old versions.
+ *
+ * Unless a width is given, a number is an unsigned LEB128 varint.
+ */
+#ifndef EXECUTOR_WIRE_H
+#define EXECUTOR_WIRE_H
+
+#include <stdint.h>
+
+/* Programs point into this area, which the executor maps read-write. */
+#define WIRE_DATA_BASE 0x200000000000ULL
+#define WIRE_DATA_SIZE (16ULL << 20)
+#define WIRE_PAGE_SIZE 4096ULL
+
+#define WIRE_MAX_CALLS 64
+#define WIRE_MAX_ARGS 9
+#define WIRE_MAX_SLOTS 256
+#define WIRE_MAX_PROGRAM_BYTES (256U << 10)
+#define WIRE_MAX_WORKERS 32
+
+/*
+ * program := ncalls nslots data_extent call*
+ * call    := number flags [timeout_ms] result_slot+1 nwrites write* nargs value* nreads read*
+ * write   := u8 WIRE_WRITE_BYTES offset length bytes
+ *          | u8 WIRE_WRITE_VALUE offset u8 format value
+ * read    := slot offset u8 format
+ * value   := u8 WIRE_VALUE_CONST zigzag(number)
+ *          | u8 WIRE_VALUE_DATA offset                        WIRE_DATA_BASE + offset
+ *          | u8 WIRE_VALUE_SLOT slot zigzag(fallback) div add  slot / div + add; div 0 divides by nothing
+ *          | u8 WIRE_VALUE_PROC start per_worker              start + worker * per_worker
+ *
+ * Offsets count from WIRE_DATA_BASE. The first data_extent bytes hold everything that the
+ * program's pointers point at (mapped regions aside) and are zero when it starts. Writes
+ * happen before their call and reads after it, if it succeeded. A slot carries a resource to
+ * later calls; while the call that fills it has not succeeded, its users get their fallback.
+ * A result_slot+1 of 0 drops the return value.
+ */
+enum wire_write { WIRE_WRITE_BYTES, WIRE_WRITE_VALUE };
+enum wire_value { WIRE_VALUE_CONST, WIRE_VALUE_DATA, WIRE_VALUE_SLOT, WIRE_VALUE_PROC };
+
+enum wire_call_flag {
+	WIRE_CALL_ASYNC = 1 << 0,   /* go on with the next call without waiting for this one */
+	WIRE_CALL_TIMEOUT = 1 << 1, /* timeout_ms follows: wait this much longer for the call */
+};
+
+/* A format is a size in bytes (1, 2, 4 or 8), with this bit where the number is big-endian. */
+#define WIRE_FORMAT_BIG_ENDIAN 0x10
+
+static inline uint64_t wire_zigzag(uint64_t value)
+{
+	return value << 1 ^ (0 - (value >> 63));
+}
+
+static inline uint64_t wire_unzigzag(uint64_t value)
+{
+	return value >> 1 ^ (0 - (value & 1));
+}
+
+/* A call's number is the system call's, or WIRE_PSEUDO_BASE plus a position in this list. */
+#define WIRE_PSEUDO_BASE 0x10000
+#define WIRE_PSEUDO_CALLS(X) X(syz_open_dev) X(syz_open_procfs) X(syz_open_pts)
+
+/*
+ * A signal element is one kernel PC, the same on every boot of a build. The low half is its
+ * offset in the text of the kernel or of a module. The high half is 0 for the kernel, and a
+ * hash of the name for a module.
+ */
+
+/* While a worker runs a program, its task name is this prefix and the sequence number in decimal. */
+#define WIRE_TASK_PREFIX "lf."
+
+enum wire_run_flag {
+	WIRE_RUN_FRESH = 1 << 0,      /* in a process that has run no other program */
+	WIRE_RUN_ALL_SIGNAL = 1 << 1, /* report every call's result and whole signal, and learn none of it */
+};
+
+enum wire_outcome {
+	WIRE_DONE,	  /* every call was started; some may have been left asleep */
+	WIRE_TIMED_OUT,	  /* a call spun past the deadline, and its process was killed */
+	WIRE_WORKER_DIED, /* the program ended its own process */
+	WIRE_STUCK,	  /* its process could not be killed */
+	WIRE_REFUSED,	  /* malformed, or it has a call that no fence on this kernel covers */
+};
+
+#endif

@@ -1,0 +1,65 @@
+/*
+ * A program: calls with argument trees, all in the program's own arena. Programs never point
+ * into each other. One thread changes a program at a time; many may read or clone it at once.
+ * The descriptions must outlive it.
+ */
+#ifndef PROG_PROG_H
+#define PROG_PROG_H
+
+#include "base/buf.h"
+#include "base/rng.h"
+#include "sys/sys.h"
+
+struct prog;
+
+struct prog *prog_new(const struct sys *sys);
+struct prog *prog_clone(const struct prog *prog);
+void prog_free(struct prog *prog);
+
+static inline void prog_freep(struct prog **prog)
+{
+	prog_free(*prog);
+}
+
+size_t prog_len(const struct prog *prog);
+const struct syscall *prog_call(const struct prog *prog, size_t index);
+/* Later calls that used its resources get their defaults. */
+void prog_remove_call(struct prog *prog, size_t index);
+/* Appends a copy of tail. Changes nothing and returns false where that would pass a limit of the wire form. */
+MUST_CHECK bool prog_append(struct prog *prog, const struct prog *tail);
+/* Checks every invariant. A program from any function here passes. */
+MUST_CHECK bool prog_validate(const struct prog *prog, struct error *err);
+
+/*
+ * Calls visit for each integer, flag set, union choice and buffer length that the call passes in.
+ * `place` identifies the field within the call's type, the same in every program.
+ */
+void prog_visit_values(const struct prog *prog, size_t index, void (*visit)(void *ctx, uint64_t place, uint64_t value),
+		       void *ctx);
+
+/* The calls that generation may use, and which go well together. Immutable, so threads share it. */
+struct call_table;
+/* enabled has an entry for each call, or is NULL for all. Returns NULL if no call is left. */
+struct call_table *call_table_new(const struct sys *sys, const bool *enabled, struct error *err);
+void call_table_free(struct call_table *table);
+bool call_table_has(const struct call_table *table, const struct syscall *call);
+
+/* About ncalls calls, counting those that make their resources. */
+struct prog *prog_generate(const struct call_table *table, struct rng *rng, size_t ncalls);
+/* Applies one or more mutations. donor, if not NULL, is a program to splice from. */
+void prog_mutate(struct prog *prog, const struct call_table *table, struct rng *rng, const struct prog *donor);
+
+/* Appends syzkaller's text form. */
+void prog_format(const struct prog *prog, struct buf *out);
+/* Reads all of text as one program. Errors start with "line:column". */
+struct prog *prog_parse(const struct sys *sys, const char *text, size_t len, struct error *err);
+
+/*
+ * Appends the wire form, and returns how many of the bytes appended go to the board
+ * (executor/wire.h). The rest is what prog_decode() needs beside them.
+ */
+size_t prog_encode(const struct prog *prog, struct buf *out);
+/* Takes all that prog_encode() appended. */
+struct prog *prog_decode(const struct sys *sys, const void *data, size_t len, struct error *err);
+
+#endif

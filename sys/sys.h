@@ -1,0 +1,182 @@
+/*
+ * System call descriptions, compiled from syzlang for one architecture.
+ * Everything here is immutable plain data that lives until sys_free(); any thread may read it.
+ */
+#ifndef SYS_SYS_H
+#define SYS_SYS_H
+
+#include "base/arch.h"
+#include "base/buf.h"
+
+enum dir { DIR_IN = 1, DIR_OUT = 2, DIR_INOUT = 3 };
+
+enum type_kind {
+	TYPE_INT,
+	TYPE_CONST,
+	TYPE_FLAGS,
+	TYPE_LEN,
+	TYPE_PROC,
+	TYPE_RESOURCE,
+	TYPE_VMA,
+	TYPE_PTR,
+	TYPE_BUFFER, /* strings, file names, array[int8] and void */
+	TYPE_ARRAY,
+	TYPE_STRUCT,
+	TYPE_UNION,
+};
+
+enum len_unit {
+	LEN_ELEMENTS, /* len: elements of an array, bytes of anything else */
+	LEN_BYTES,    /* bytesize, bytesizeN: bytes / divisor */
+	LEN_BITS,     /* bitsize */
+	LEN_OFFSET,   /* offsetof */
+};
+
+enum buffer_kind { BUFFER_BLOB, BUFFER_STRING, BUFFER_FILENAME };
+
+struct bytes {
+	const uint8_t *data;
+	size_t len;
+};
+
+struct resource {
+	const char *name;
+	unsigned id;		       /* its index in sys.resources */
+	const struct resource *parent; /* NULL for a root such as fd */
+	const uint64_t *values;	       /* special values, inherited ones first; never empty, [0] is the default */
+	size_t nvalues;
+	/* Calls that always give this resource or a kind of it: not inside a union or an optional pointer. */
+	const struct syscall *const *makers;
+	size_t nmakers;
+};
+
+/*
+ * A struct member, union option or call argument. Padding is not a field.
+ *
+ * In a struct, offset counts from the end of the last variable-length field before this one,
+ * or from the struct's start where there is none. For a bitfield it is the offset of the
+ * storage unit (type->size bytes), whose bits from bit_offset up hold the value.
+ */
+struct field {
+	const char *name;
+	const struct type *type;
+	enum dir dir; /* from (in), (out) or (inout); 0 takes the enclosing direction */
+	uint64_t offset;
+	unsigned bit_offset;
+};
+
+/* Types form cycles only through pointers. */
+struct type {
+	enum type_kind kind;
+	const char *name; /* a struct or union by its own name, a template's without arguments */
+	uint64_t size;	  /* in bytes; 0 where varlen */
+	uint64_t align;
+	bool varlen;
+	bool optional;
+	bool big_endian;
+	unsigned bit_len; /* of a bitfield, or 0 */
+	union {
+		struct {
+			bool ranged;
+			uint64_t min, max, step; /* inclusive; min may be negative, so use max - min */
+		} integer;
+		uint64_t constant;
+		struct {
+			const uint64_t *values; /* never empty */
+			size_t nvalues;
+			bool bitmask; /* the values share no bits, so they combine */
+		} flags;
+		struct {
+			enum len_unit unit;
+			unsigned divisor;
+			/* Starts at a sibling, "parent", an enclosing struct's name or "syscall"; then field names. */
+			const char *const *path;
+			size_t npath;
+		} len;
+		struct {
+			uint64_t start, per_worker;
+		} proc;
+		const struct resource *resource;
+		struct {
+			uint64_t min_pages, max_pages; /* both 0 for any */
+		} vma;
+		struct {
+			const struct type *elem;
+			enum dir dir;
+		} ptr;
+		struct {
+			enum buffer_kind kind;
+			bool no_zero; /* stringnoz */
+			bool ranged;
+			uint64_t min_len, max_len;
+			const struct bytes *values; /* a string's choices, with their NUL and padding */
+			size_t nvalues;
+		} buffer;
+		struct {
+			const struct type *elem;
+			bool ranged;
+			uint64_t min_len, max_len;
+		} array;
+		/*
+		 * A varlen struct ends tail_size bytes after its last variable-length field, and is
+		 * then padded to a multiple of align. A varlen union is as long as its option.
+		 */
+		struct {
+			const struct field *fields;
+			size_t nfields;
+			uint64_t tail_size;
+		} group;
+	};
+};
+
+struct syscall {
+	const char *name;      /* "ioctl$FIONREAD" */
+	const char *base_name; /* "ioctl" */
+	unsigned id;	       /* its index in sys.calls */
+	uint64_t number;       /* as the executor takes it: see WIRE_PSEUDO_BASE */
+	const struct field *args;
+	size_t nargs;
+	const struct type *result;	      /* a TYPE_RESOURCE, or NULL */
+	const struct resource *const *inputs; /* resources it cannot do without */
+	size_t ninputs;
+	const struct resource *const *outputs; /* resources it can give */
+	size_t noutputs;
+	unsigned timeout_ms;
+	bool no_generate, no_minimize;
+	/* Why it cannot run on any board (disabled, unknown pseudo-call, resource that nothing makes), or NULL. */
+	const char *unrunnable;
+};
+
+/* Calls that the architecture lacks, or whose constants it lacks, are left out. */
+struct sys {
+	enum arch arch;
+	const struct syscall *calls; /* in name order */
+	size_t ncalls;
+	const struct resource *resources;
+	size_t nresources;
+};
+
+/*
+ * Compiles dir's *.txt with their *.txt.const files, or the built-in descriptions where dir is NULL.
+ * On failure err holds the first mistake, and diagnostics (optional) all of them, one
+ * "file:line:column: text" a line.
+ */
+struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err);
+/* Compiles one description from memory. consts is the text of a .const file, or NULL. */
+struct sys *sys_compile(const char *name, const char *text, const char *consts, enum arch arch, struct error *err);
+void sys_free(struct sys *sys);
+
+static inline void sys_freep(struct sys **sys)
+{
+	sys_free(*sys);
+}
+
+const struct syscall *sys_find_call(const struct sys *sys, const char *name, size_t name_len);
+
+/* Whether kind is ancestor, or descends from it. */
+bool resource_is_a(const struct resource *kind, const struct resource *ancestor);
+
+/* enabled has an entry for each call. Clears those that are unrunnable or whose inputs no enabled call makes. */
+void sys_restrict(const struct sys *sys, bool *enabled);
+
+#endif
