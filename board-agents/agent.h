@@ -29,8 +29,8 @@ const char *agent_state_name(enum agent_state state);
 
 struct agent_status {
 	enum agent_state state;
-	char cause[512]; /* of the last failure; empty once the board runs again */
-	uint64_t boots;	 /* proved boots since agent_start() */
+	char cause[512];   /* of the last failure; empty once the board runs again */
+	uint64_t boots;	   /* proved boots since agent_start() */
 	unsigned failures; /* attempts in a row that did not get as far as running */
 };
 
@@ -55,7 +55,7 @@ struct incident {
 	const char *console;	   /* the last output, raw */
 	size_t console_len;
 	struct record *record;
-	uint64_t named_seq; /* the program that the report's task name gives, or 0 */
+	uint64_t named_seq;	    /* the program that the report's task name gives, or 0 */
 	const uint64_t *unanswered; /* sequence numbers, ascending */
 	size_t nunanswered;
 };

@@ -16,9 +16,9 @@ struct executor_info {
 };
 
 struct call_result {
-	unsigned index; /* in the program */
-	bool returned;	/* false if it was still asleep when the program ended */
-	int error;	/* errno, or 0 */
+	unsigned index;		/* in the program */
+	bool returned;		/* false if it was still asleep when the program ended */
+	int error;		/* errno, or 0 */
 	const uint64_t *signal; /* ascending, without repeats */
 	size_t nsignal;
 };

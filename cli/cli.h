@@ -28,7 +28,7 @@ struct command {
 	enum exit_status (*run)(const struct cli_args *args);
 };
 
-/* Parses what follows the command's name, and runs it or prints its help. */
+/* Parses argv, which starts at the last word of the command's name, and runs it or prints its help. */
 enum exit_status cli_run(const struct command *command, int argc, char **argv);
 
 /* NULL past the last. */

@@ -34,7 +34,7 @@ const char *test_read(const char *path);
 const char *test_labfuzz_path(void);
 
 struct outcome {
-	int status; /* the exit status, or 128 plus the signal */
+	int status;	       /* the exit status, or 128 plus the signal */
 	const char *out, *err; /* last until the program ends */
 };
 

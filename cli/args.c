@@ -1,0 +1,167 @@
+/* A subcommand's options and operands, and its help. */
+#include "cli/cli.h"
+
+#include "base/buf.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_OPTIONS 24
+/* getopt_long() returns this plus an option's position. */
+#define FIRST_OPTION_CODE 256
+
+struct cli_args {
+	struct cli_option options[MAX_OPTIONS];
+	const char *values[MAX_OPTIONS];
+	size_t noptions;
+	char **operands;
+	size_t noperands;
+};
+
+static void list_options(struct cli_args *args, const struct command *command)
+{
+	for (const struct cli_option *option = command->options; option && option->name; option++)
+		args->options[args->noptions++] = *option;
+	if (command->json)
+		args->options[args->noptions++] = (struct cli_option){ "json", NULL, "print JSON" };
+	args->options[args->noptions++] =
+		(struct cli_option){ "config", "FILE", "the lab's settings (./lab.conf, then /etc/labfuzz/lab.conf)" };
+	args->options[args->noptions++] = (struct cli_option){ "help", NULL, "show this help" };
+}
+
+static size_t position_of(const struct cli_args *args, const char *name)
+{
+	size_t i = 0;
+
+	while (i < args->noptions && strcmp(args->options[i].name, name) != 0)
+		i++;
+	return i;
+}
+
+static void print_help(const struct cli_args *args, const struct command *command)
+{
+	printf("Usage: labfuzz %s [OPTIONS]%s%s\n\n%s\n\nOptions:\n", command->name, command->operands ? " " : "",
+	       command->operands ? command->operands : "", command->summary);
+	for (size_t i = 0; i < args->noptions; i++) {
+		const struct cli_option *option = &args->options[i];
+		SCOPED(freep)
+		char *spelled = xasprintf("%s--%s %s", i == position_of(args, "config") ? "-c, " : "", option->name,
+					  option->value ? option->value : "");
+
+		printf("  %-24s %s\n", spelled, option->help);
+	}
+}
+
+static bool reject_option(const struct cli_args *args, const char *word, struct error *err)
+{
+	if (optopt >= FIRST_OPTION_CODE)
+		return error_set(err, ERROR_INPUT, "--%s takes no value",
+				 args->options[optopt - FIRST_OPTION_CODE].name);
+	if (optopt)
+		return error_set(err, ERROR_INPUT, "unknown option -%c", optopt);
+
+	SCOPED(freep) char *name = xstrndup(word + 2, strcspn(word + 2, "="));
+	struct spelling spelling = { .word = name };
+
+	for (size_t i = 0; i < args->noptions; i++)
+		spelling_offer(&spelling, args->options[i].name);
+	return error_set(err, ERROR_INPUT, "unknown option --%s; the nearest is --%s", name, spelling.best);
+}
+
+static bool parse(struct cli_args *args, int argc, char **argv, struct error *err)
+{
+	struct option table[MAX_OPTIONS + 1] = { 0 };
+	int code;
+
+	for (size_t i = 0; i < args->noptions; i++)
+		table[i] = (struct option){ .name = args->options[i].name,
+					    .has_arg = args->options[i].value ? required_argument : no_argument,
+					    .val = FIRST_OPTION_CODE + (int)i };
+	while ((code = getopt_long(argc, argv, ":c:h", table, NULL)) != -1) {
+		if (code == ':')
+			return error_set(err, ERROR_INPUT, "%s needs a value", argv[optind - 1]);
+		if (code == '?')
+			return reject_option(args, argv[optind - 1], err);
+		size_t at = code >= FIRST_OPTION_CODE ? (size_t)(code - FIRST_OPTION_CODE)
+						      : position_of(args, code == 'c' ? "config" : "help");
+
+		args->values[at] = optarg ? optarg : "";
+	}
+	args->operands = argv + optind;
+	args->noperands = argc - optind;
+	return true;
+}
+
+static bool count_operands(const struct cli_args *args, const struct command *command, struct error *err)
+{
+	if (args->noperands < command->min_operands)
+		return error_set(err, ERROR_INPUT, "missing %s", command->operands);
+	if (args->noperands > command->max_operands)
+		return error_set(err, ERROR_INPUT, "unexpected argument '%s'", args->operands[command->max_operands]);
+	return true;
+}
+
+enum exit_status cli_run(const struct command *command, int argc, char **argv)
+{
+	struct cli_args args = { 0 };
+	struct error err = { 0 };
+
+	list_options(&args, command);
+	bool parsed = parse(&args, argc, argv, &err);
+
+	if (cli_switch(&args, "help")) {
+		print_help(&args, command);
+		return EXIT_DONE;
+	}
+	if (parsed && count_operands(&args, command, &err))
+		return command->run(&args);
+	error_format(&err, ERROR_INPUT, "%s (see 'labfuzz %s --help')", err.text, command->name);
+	return cli_fail(&err);
+}
+
+const char *cli_operand(const struct cli_args *args, size_t index)
+{
+	return index < args->noperands ? args->operands[index] : NULL;
+}
+
+const char *cli_value(const struct cli_args *args, const char *name)
+{
+	size_t at = position_of(args, name);
+
+	return at < args->noptions ? args->values[at] : NULL;
+}
+
+bool cli_switch(const struct cli_args *args, const char *name)
+{
+	return cli_value(args, name) != NULL;
+}
+
+bool cli_number(const struct cli_args *args, const char *name, uint64_t min, uint64_t max, uint64_t *number,
+		struct error *err)
+{
+	const char *text = cli_value(args, name);
+	char *end;
+
+	if (!text)
+		return true;
+	errno = 0;
+	uint64_t value = strtoull(text, &end, text_starts_with(text, "0x") ? 16 : 10);
+
+	if (!isdigit((unsigned char)text[0]) || *end || errno || value < min || value > max)
+		return error_set(err, ERROR_INPUT, "--%s: '%s' is not a number from %" PRIu64 " to %" PRIu64, name,
+				 text, min, max);
+	*number = value;
+	return true;
+}
+
+bool cli_arch(const struct cli_args *args, enum arch *arch, struct error *err)
+{
+	const char *text = cli_value(args, "arch");
+
+	return !text || arch_parse(text, arch, err) || error_prefix(err, "--arch");
+}
