@@ -1,0 +1,79 @@
+#include "tests/support/demo.h"
+
+#include "base/arena.h"
+#include "tests/support/test.h"
+
+enum product { PRODUCT_KERNEL_DIR, PRODUCT_ROOT, PRODUCT_MODULE, PRODUCT_COUNT };
+
+static struct arena kept;
+
+static const char *first_line(const char *text)
+{
+	return arena_strndup(&kept, text, strcspn(text, "\n"));
+}
+
+static const char *build(enum product product, enum arch arch)
+{
+	static const char *const scripts[] = { "demo/build-kernel", "demo/build-root", "demo/build-driver" };
+	static const char *paths[PRODUCT_COUNT][ARCH_COUNT];
+
+	if (!paths[product][arch]) {
+		struct outcome run = test_run(NULL, (const char *const[]){ scripts[product], arch_names[arch], NULL });
+
+		if (run.status != 0)
+			test_fail("%s %s failed:\n%s", scripts[product], arch_names[arch], run.err);
+		paths[product][arch] = first_line(run.out);
+	}
+	return paths[product][arch];
+}
+
+const char *demo_kernel(enum arch arch)
+{
+	return arena_printf(&kept, "%s/kernel", build(PRODUCT_KERNEL_DIR, arch));
+}
+
+const char *demo_vmlinux(enum arch arch)
+{
+	return arena_printf(&kept, "%s/obj/vmlinux", build(PRODUCT_KERNEL_DIR, arch));
+}
+
+const char *demo_root(enum arch arch)
+{
+	return build(PRODUCT_ROOT, arch);
+}
+
+const char *demo_module(enum arch arch)
+{
+	return build(PRODUCT_MODULE, arch);
+}
+
+/* From binutils, so that labfuzz's own reader can be checked against it. */
+static const char *build_id_of(const char *elf)
+{
+	static const char label[] = "Build ID: ";
+	struct outcome run = test_run(NULL, (const char *const[]){ "env", "LC_ALL=C", "readelf", "-n", elf, NULL });
+	const char *found = strstr(run.out, label);
+
+	if (!found)
+		test_fail("readelf finds no build ID in %s: %s", elf, run.err);
+	return first_line(found + strlen(label));
+}
+
+const struct image *demo_image(enum arch arch, bool with_module)
+{
+	struct image *image = arena_array(&kept, 1, sizeof(*image));
+	const char **modules = arena_array(&kept, 2, sizeof(*modules));
+
+	if (with_module)
+		modules[0] = demo_module(arch);
+	*image = (struct image){
+		.name = arena_printf(&kept, "demo-%s", arch_names[arch]),
+		.arch = arch,
+		.kernel = demo_kernel(arch),
+		.root = demo_root(arch),
+		.modules = modules,
+		.cmdline = "",
+		.build_id = build_id_of(demo_vmlinux(arch)),
+	};
+	return image;
+}
