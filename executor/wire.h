@@ -84,4 +84,41 @@ enum wire_outcome {
 	WIRE_REFUSED,	  /* malformed, or it has a call that no fence on this kernel covers */
 };
 
+/*
+ * The executor reads frames on stdin and writes frames on stdout. It exits when stdin ends.
+ *
+ * frame     := u32 length, then that many bytes: u8 type, payload        little-endian
+ * text      := length bytes
+ * signal    := count gap*            ascending; each gap is from the element before, or from 0
+ *
+ * HELLO     := text board_boot_id, text host_boot_id, workers_per_cpu, ndevices text*
+ * KNOWN     := u8 known, signal
+ * RUN       := seq flags program
+ *
+ * READY     := cpus workers nfences text* ndisabled number*
+ * FATAL     := text                  the executor's last frame
+ * RESULT    := seq u8 outcome, worker, u8 in_place, calls_started duration_us ncalls call_result*
+ * call_result := index, errno+1 or 0 for a call that did not return, signal
+ * HEARTBEAT :=                       after WIRE_HEARTBEAT_MS without another frame
+ *
+ * HELLO comes first and once, and is answered by READY or FATAL. Every RUN gets one RESULT, in
+ * any order. Results are held back for a few milliseconds while more work is queued.
+ */
+enum wire_frame {
+	WIRE_HELLO = 1,
+	WIRE_KNOWN,
+	WIRE_RUN,
+	WIRE_READY,
+	WIRE_FATAL,
+	WIRE_RESULT,
+	WIRE_HEARTBEAT,
+};
+
+#define WIRE_FRAME_HEADER_BYTES 4
+#define WIRE_MAX_FRAME_BYTES (4U << 20)
+#define WIRE_MAX_TEXT_BYTES 1024
+#define WIRE_MAX_DEVICES 64
+#define WIRE_MAX_ERRNO 4095
+#define WIRE_HEARTBEAT_MS 1000
+
 #endif
