@@ -2,10 +2,14 @@
  * Typed access to one section of lab.conf. Whoever reads keys lists them in a table.
  * conf_declare() checks the section against it and fills in defaults, touching no hardware,
  * so the getters cannot fail. Once declared, a section is read-only and any thread may read it.
+ *
+ * One mistake makes one problem. A key with a bad value counts as unset, and further problems about
+ * it are dropped. While "power" is bad or missing, so are those about every "power.*" key.
  */
 #ifndef BASE_CONF_H
 #define BASE_CONF_H
 
+#include "base/buf.h"
 #include "base/error.h"
 
 enum conf_type {
@@ -42,6 +46,10 @@ struct conf_section *conf_section_new(const char *kind, const char *name, const 
 void conf_section_free(struct conf_section *section);
 /* Adds a key or replaces its value. */
 void conf_set(struct conf_section *section, const char *key, const char *value, unsigned line);
+/* Copies the keys that section lacks, but no "power.*" key where the two name different "power" drivers. */
+void conf_inherit(struct conf_section *section, const struct conf_section *from);
+/* For a section that others complete: only its own bad values and unknown keys are problems. */
+void conf_allow_missing(struct conf_section *section);
 
 void conf_declare(struct conf_section *section, const struct conf_key *keys, struct conf_problems *problems);
 /* Call after the last conf_declare(): reports each key that no table named, with the nearest one that did. */
@@ -52,6 +60,9 @@ void conf_problems_free(struct conf_problems *problems);
 /* Records a mistake at the line of key, or of the section's header where key is NULL or unset. */
 void conf_problem(struct conf_problems *problems, const struct conf_section *section, const char *key,
 		  const char *format, ...) PRINTF_LIKE(4, 5);
+/* Records a mistake at any line. A problem that is already on record is not repeated. */
+void conf_problem_at(struct conf_problems *problems, const char *file, unsigned line, const char *format, ...)
+	PRINTF_LIKE(4, 5);
 size_t conf_problem_count(const struct conf_problems *problems);
 /* "file:line: text", in line order. */
 const char *conf_problem_text(struct conf_problems *problems, size_t index);
@@ -65,7 +76,17 @@ bool conf_bool(const struct conf_section *section, const char *key);
 uint64_t conf_number(const struct conf_section *section, const char *key);
 /* The words of a list or command, then NULL. */
 const char *const *conf_words(const struct conf_section *section, const char *key);
+/* The line that sets a key, whether or not its value is good, or 0. A NULL key is the section's header. */
+unsigned conf_line(const struct conf_section *section, const char *key);
+/* Visits the declared keys in order. Start with *cursor at 0; NULL is the end. */
+const struct conf_key *conf_next_key(const struct conf_section *section, size_t *cursor);
 
 MUST_CHECK bool conf_parse_duration(const char *text, uint64_t *ms, struct error *err);
+/* Appends a duration as conf_parse_duration() reads it, such as 1h30m. */
+void conf_add_duration(struct buf *out, uint64_t ms);
+/* Appends text, in quotes where it needs them, so that it reads back as one value or one word of a list. */
+void conf_add_quoted(struct buf *out, const char *text);
+/* The closing quote that matches the one at text, or NULL. */
+const char *conf_closing_quote(const char *text);
 
 #endif
