@@ -225,9 +225,11 @@ void conf_finish(struct conf_section *section, struct conf_problems *problems)
 {
 	for (size_t i = 0; i < section->nentries; i++) {
 		const struct entry *entry = section->entries[i];
+		const struct entry *group = find_group(section, entry->name);
 		struct spelling spelling = { .word = entry->name };
+		bool driver_is_open = section->allow_missing && group && !group->written;
 
-		if (entry->declared || group_is_broken(section, entry->name))
+		if (entry->declared || driver_is_open || group_is_broken(section, entry->name))
 			continue;
 		for (size_t j = 0; j < section->nkeys; j++)
 			spelling_offer(&spelling, section->keys[j].name);

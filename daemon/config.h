@@ -6,6 +6,8 @@
 #include "base/buf.h"
 #include "base/conf.h"
 
+#define CONFIG_DEFAULT_LISTEN "127.0.0.1:8484"
+
 struct board_config {
 	const char *name; /* safe as a file name */
 	enum arch arch;
@@ -20,6 +22,7 @@ struct kernel_config {
 	const char *root;	    /* path of an initramfs, or NULL */
 	const char *const *modules; /* paths, then NULL */
 	const char *cmdline;	    /* never NULL */
+	const struct conf_section *section;
 };
 
 /* One board of a campaign, with the one kernel of the campaign that has its architecture. */
@@ -35,6 +38,7 @@ struct campaign_config {
 	uint64_t duration_ms;	    /* 0: until stopped */
 	uint64_t minimum_ms;	    /* fuzzing time below which it counts as failed */
 	const char *const *disable; /* fnmatch patterns of calls to leave out, then NULL */
+	const struct conf_section *section;
 };
 
 struct config {
@@ -48,11 +52,20 @@ struct config {
 	size_t nkernels;
 	const struct campaign_config *campaigns;
 	size_t ncampaigns;
+	const struct conf_section *section; /* [lab] */
 };
 
 /* On failure returns NULL and appends every mistake to problems, one "file:line: text" a line. */
 struct config *config_load(const char *path, struct buf *problems);
 void config_free(struct config *config);
+
+static inline void config_freep(struct config **config)
+{
+	config_free(*config);
+}
+
+/* Whether text is ADDR:PORT with a loopback IPv4 address, or "localhost", as ADDR. */
+MUST_CHECK bool config_check_listen(const char *text, struct error *err);
 
 /* The error names the nearest campaign that exists. */
 const struct campaign_config *config_find_campaign(const struct config *config, const char *name, struct error *err);
