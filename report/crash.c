@@ -1,0 +1,157 @@
+#include "report/crash.h"
+
+#include "base/text.h"
+#include "report/guilty.h"
+
+#include <string.h>
+
+/* Of the kernel's free text, such as the reason for a panic. */
+#define MAX_QUOTED_BYTES 120
+/* Even a kernel thread's stack has its function and the entry code. */
+#define MIN_FRAMES 2
+
+/* What fills the gaps in a rule's title. */
+struct title_parts {
+	struct match header, body;
+	struct span function;
+};
+
+static char *printable_copy(struct span text, bool keep_lines)
+{
+	struct buf copy = { 0 };
+
+	text_add_printable(&copy, text.at, text.len, keep_lines);
+	return buf_take(&copy);
+}
+
+/* Titles group crashes, so whatever differs from one crash to the next stays out. */
+static void add_blanked(struct matcher *matcher, struct buf *title, struct span text)
+{
+	static const char varying[] = "(\\b0x[0-9a-f]+\\b|\\b[0-9a-f]{8,}\\b)|((?<![\\w.])\\d+\\b)|" OFFSET
+				      "|\\.(?:isra|constprop|part|cold|llvm)\\b[.\\d]*(?<!\\.)";
+	struct match match;
+
+	while (matcher_find(matcher, varying, text, &match)) {
+		buf_add(title, text.at, match.group[0].at - text.at);
+		buf_puts(title, match.group[1].len ? "ADDR" : match.group[2].len ? "NUM" : "");
+		text = span_after(text, match.group[0]);
+	}
+	buf_add(title, text.at, text.len);
+}
+
+static void add_quoted(struct matcher *matcher, struct buf *title, struct span text)
+{
+	size_t limit = title->len + MAX_QUOTED_BYTES;
+
+	add_blanked(matcher, title, text);
+	title->len = MIN(title->len, limit);
+}
+
+static char *format_title(struct matcher *matcher, const char *format, const struct title_parts *parts)
+{
+	SCOPED(buf_free) struct buf title = { 0 };
+
+	for (const char *at = format; *at; at++) {
+		if (*at != '{') {
+			buf_putc(&title, *at);
+			continue;
+		}
+		if (text_starts_with(at, "{body}"))
+			add_quoted(matcher, &title, parts->body.group[1]);
+		else if (!text_starts_with(at, "{frame}"))
+			add_quoted(matcher, &title, parts->header.group[at[1] - '0']);
+		else if (parts->function.len)
+			add_quoted(matcher, &title, parts->function);
+		else
+			buf_puts(&title, "corrupted");
+		at += strcspn(at, "}");
+	}
+	return printable_copy((struct span){ title.data, title.len }, false);
+}
+
+/* The first rule from `rule` on that fits the whole report. Failing that, `rule` itself, and false. */
+static bool choose_rule(struct matcher *matcher, struct span report, const struct rule **rule,
+			struct title_parts *parts)
+{
+	struct span rest = report, header = report;
+
+	span_take_line(&rest, &header);
+	for (const struct rule *next = *rule; next < report_rules + report_rule_count; next++) {
+		if (matcher_find(matcher, next->header, header, &parts->header) &&
+		    (!next->body || matcher_find(matcher, next->body, report, &parts->body))) {
+			*rule = next;
+			return true;
+		}
+	}
+	return false;
+}
+
+static char *find_task(struct matcher *matcher, struct span report)
+{
+	struct match match;
+
+	for (const char *const *pattern = rules_task; *pattern; pattern++)
+		if (matcher_find(matcher, *pattern, report, &match))
+			return printable_copy(match.group[1], false);
+	return NULL;
+}
+
+static char *find_syscall(struct matcher *matcher, const struct stack *stack)
+{
+	struct match match;
+
+	/* From the outside in: one call may be built on another's code. */
+	for (size_t i = stack->count; i-- > 0;)
+		if (matcher_find(matcher, frames_syscall, stack->functions[i], &match))
+			return printable_copy(match.group[1], false);
+	return NULL;
+}
+
+/* Whether another task's dump ran through the report before its stack had named the guilty function. */
+static bool is_interleaved(struct matcher *matcher, struct span report, const struct stack *stack)
+{
+	struct span head = { report.at, (size_t)(stack->text.at + stack->text.len - report.at) };
+
+	return matcher_find(matcher, rules_foreign_dump, head, NULL);
+}
+
+static bool is_whole(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack)
+{
+	return !rule->fragment && (rule->stackless || stack->count >= MIN_FRAMES) &&
+	       (!rule->needs || matcher_find(matcher, rule->needs, report, NULL));
+}
+
+struct crash *crash_from_report(struct matcher *matcher, const struct report_text *source)
+{
+	struct span report = span_after(source->text, (struct span){ source->text.at, source->header_at });
+	struct crash *crash = xcalloc(1, sizeof(*crash));
+	const struct rule *rule = source->rule;
+	struct title_parts parts = { 0 };
+	struct stack stack;
+	bool fits = choose_rule(matcher, report, &rule, &parts);
+
+	stack_read(matcher, report, rule->stack, &stack);
+	parts.function = guilty_function(matcher, rule, report, &stack);
+	crash->title = format_title(matcher, rule->title, &parts);
+	crash->kind = rule->kind;
+	crash->corrupted = source->damaged || !fits || !is_whole(matcher, rule, report, &stack) ||
+			   (!parts.function.len && strstr(rule->title, "{frame}")) ||
+			   (source->mixed && is_interleaved(matcher, report, &stack));
+	crash->guilty_file = guilty_file(matcher, rule, report, &stack);
+	crash->task = find_task(matcher, report);
+	crash->syscall = find_syscall(matcher, &stack);
+	crash->text = printable_copy(source->text, true);
+	return crash;
+}
+
+void crash_free(struct crash *crash)
+{
+	if (!crash)
+		return;
+	free(crash->title);
+	free(crash->guilty_file);
+	free(crash->task);
+	free(crash->syscall);
+	free(crash->text);
+	free(crash);
+}

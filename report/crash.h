@@ -1,0 +1,19 @@
+/* Turns the text of one finished report into a crash. */
+#ifndef REPORT_CRASH_H
+#define REPORT_CRASH_H
+
+#include "report/match.h"
+#include "report/report.h"
+#include "report/rules.h"
+
+struct report_text {
+	const struct rule *rule; /* the first whose header matches */
+	struct span text;
+	size_t header_at; /* the lines before it are its lead-in */
+	bool damaged;	  /* lines were lost, or a reset cut it off */
+	bool mixed;	  /* there were no caller IDs to keep other tasks' lines out */
+};
+
+NEVER_NULL struct crash *crash_from_report(struct matcher *matcher, const struct report_text *report);
+
+#endif

@@ -1,0 +1,14 @@
+/* Finds whom a report blames: a function for its title, and a source file. */
+#ifndef REPORT_GUILTY_H
+#define REPORT_GUILTY_H
+
+#include "report/rules.h"
+#include "report/stack.h"
+
+/* report starts at its header. The result points into it or is a constant, and is empty if there is none. */
+struct span guilty_function(struct matcher *matcher, const struct rule *rule, struct span report,
+			    const struct stack *stack);
+/* From the source lines that the text itself has. The caller frees the result, which may be NULL. */
+char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack);
+
+#endif

@@ -1,0 +1,45 @@
+#include "report/stack.h"
+
+#include "report/rules.h"
+
+static const char call_trace[] = "\\b(?:Call [Tt]race|Backtrace):";
+
+static const char frame_line[] =
+	"^(?|"
+	/* arm: "[<addr>] (callee) from [<addr>] (caller+0x1/0x2)", or the same without addresses. */
+	".*[\\w)] from " ADDRESSES "\\(?" FUNCTION
+	/* The place where an exception struck, amid the stack. */
+	"|RIP: [0-9a-f]{4}:" ADDRESSES FUNCTION
+	/* Older kernels put <IRQ> and addresses before the name, and vendors add their own brackets. */
+	"|(?:kmemleak:)?\\s*(?:</?[\\w#]+>\\s*|\\[[^]]*\\]\\s*)*" FUNCTION "(?! \\(unreliable\\))"
+	/* Some symbolizers put the source line in place of the offset. */
+	"|\\s+" ADDRESSES "([A-Za-z_]\\w*)[\\w.]* \\(?\\S+:\\d+\\)?(?: \\[(?!inline)\\w+\\])?$"
+	")";
+
+/* What follows a stack: another one, or the next part of the report. */
+static const char stack_end[] =
+	"^\\s*(?:Call [Tt]race:|Backtrace:|Allocated\\b|Freed\\b|The buggy address|Uninit was|Local variable|"
+	"kfence-#|page last free|Showing all locks|Sending NMI|NMI backtrace|Task dump for|task:.* state:|"
+	"other info that might|to a \\S+-unsafe lock|---\\[ end |={40})";
+
+void stack_read(struct matcher *matcher, struct span report, const char *start, struct stack *stack)
+{
+	struct match match;
+	struct span rest, line;
+
+	stack->count = 0;
+	stack->text = (struct span){ report.at + report.len, 0 };
+	if (!matcher_find(matcher, start ? start : call_trace, report, &match))
+		return;
+	rest = span_after(report, match.group[0]);
+	span_take_line(&rest, &line);
+	stack->text.at = rest.at;
+	while (stack->count < STACK_MAX_FRAMES && span_take_line(&rest, &line)) {
+		if (matcher_find(matcher, frame_line, line, &match))
+			stack->functions[stack->count++] = match.group[1];
+		/* A stack that starts at its header has its own "Call Trace:" in older kernels. */
+		else if (matcher_find(matcher, stack_end, line, NULL) && (stack->count || !start))
+			break;
+		stack->text.len = rest.at - stack->text.at;
+	}
+}
