@@ -14,6 +14,7 @@
 
 #define MAX_OUTPUT_BYTES (64 << 20)
 #define QUOTED_BYTES 240
+#define POLL_MS 50
 
 struct process {
 	pid_t pid;
@@ -157,19 +158,20 @@ void process_close(struct process *process)
 	free(process);
 }
 
-/* Reads both pipes until they close, or the command has ended and left them to a child of its own. */
-static void collect(struct process *process, const int fds[2], struct buf *const sinks[2], uint64_t deadline)
+/* Reads both pipes until the command has ended and they are drained. False if it was told to stop. */
+static bool collect(struct process *process, struct pollfd polls[3], struct buf *const sinks[2], uint64_t deadline)
 {
-	struct pollfd polls[2] = { { .fd = fds[0], .events = POLLIN }, { .fd = fds[1], .events = POLLIN } };
+	while (clock_ms() < deadline) {
+		bool open_pipes = polls[0].fd >= 0 || polls[1].fd >= 0;
+		bool ended = process_wait(process, open_pipes ? 0 : POLL_MS, NULL);
 
-	while ((polls[0].fd >= 0 || polls[1].fd >= 0) && clock_ms() < deadline) {
-		bool ended = process_wait(process, 0, NULL);
-
-		if (poll(polls, 2, ended ? 0 : MIN(clock_left_ms(deadline), 100)) <= 0) {
+		if (poll(polls, 3, ended || !open_pipes ? 0 : POLL_MS) <= 0) {
 			if (ended)
-				return;
+				break;
 			continue;
 		}
+		if (polls[2].revents)
+			return false;
 		for (int i = 0; i < 2; i++) {
 			char piece[16384];
 
@@ -183,6 +185,7 @@ static void collect(struct process *process, const int fds[2], struct buf *const
 				buf_add(sinks[i], piece, got);
 		}
 	}
+	return true;
 }
 
 static bool describe_failure(const char *program, int status, const struct buf *errors, struct error *err)
@@ -198,6 +201,12 @@ static bool describe_failure(const char *program, int status, const struct buf *
 }
 
 bool process_run(const char *const *argv, unsigned timeout_ms, struct buf *out, struct buf *errors, struct error *err)
+{
+	return process_run_until(argv, timeout_ms, -1, out, errors, err);
+}
+
+bool process_run_until(const char *const *argv, unsigned timeout_ms, int stop_fd, struct buf *out, struct buf *errors,
+		       struct error *err)
 {
 	SCOPED(buf_free) struct buf own_errors = { 0 };
 	uint64_t deadline = clock_ms() + timeout_ms;
@@ -217,8 +226,12 @@ bool process_run(const char *const *argv, unsigned timeout_ms, struct buf *out, 
 		return false;
 	if (!errors)
 		errors = &own_errors;
-	collect(process, (const int[]){ out_fd, err_fd }, (struct buf *const[]){ out, errors }, deadline);
-	if (!process_wait(process, clock_left_ms(deadline), &status))
+
+	struct pollfd polls[] = { { out_fd, POLLIN, 0 }, { err_fd, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
+
+	if (!collect(process, polls, (struct buf *const[]){ out, errors }, deadline))
+		return error_set(err, ERROR_LAB, "%s was interrupted", argv[0]);
+	if (!process_wait(process, 0, &status))
 		return error_set(err, ERROR_LAB, "%s did not finish in %u ms", argv[0], timeout_ms);
 	return status == 0 || describe_failure(argv[0], status, errors, err);
 }

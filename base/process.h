@@ -32,5 +32,8 @@ static inline void process_closep(struct process **process)
  */
 MUST_CHECK bool process_run(const char *const *argv, unsigned timeout_ms, struct buf *out, struct buf *errors,
 			    struct error *err);
+/* The same, but it gives up once stop_fd is readable. It does not read from it. */
+MUST_CHECK bool process_run_until(const char *const *argv, unsigned timeout_ms, int stop_fd, struct buf *out,
+				  struct buf *errors, struct error *err);
 
 #endif
