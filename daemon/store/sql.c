@@ -1,0 +1,74 @@
+#include "daemon/store/sql.h"
+
+#include <string.h>
+
+struct sql_value sql_integer(int64_t integer)
+{
+	return (struct sql_value){ .type = SQLITE_INTEGER, .integer = integer };
+}
+
+struct sql_value sql_text(const char *text)
+{
+	return (struct sql_value){ .type = text ? SQLITE_TEXT : 0, .data = text, .len = text ? strlen(text) : 0 };
+}
+
+struct sql_value sql_blob(const void *data, size_t len)
+{
+	return (struct sql_value){ .type = SQLITE_BLOB, .data = len ? data : "", .len = len };
+}
+
+static bool describe(sqlite3 *db, struct error *err)
+{
+	return error_set(err, ERROR_LAB, "%s: %s", sqlite3_db_filename(db, "main"), sqlite3_errmsg(db));
+}
+
+static int bind_value(sqlite3_stmt *prepared, int position, const struct sql_value *value)
+{
+	switch (value->type) {
+	case SQLITE_INTEGER:
+		return sqlite3_bind_int64(prepared, position, value->integer);
+	case SQLITE_TEXT:
+		return sqlite3_bind_text64(prepared, position, value->data, value->len, SQLITE_STATIC, SQLITE_UTF8);
+	case SQLITE_BLOB:
+		return sqlite3_bind_blob64(prepared, position, value->data, value->len, SQLITE_STATIC);
+	default:
+		return SQLITE_OK;
+	}
+}
+
+static void finalizep(sqlite3_stmt **prepared)
+{
+	sqlite3_finalize(*prepared);
+}
+
+bool sql_run(sqlite3 *db, const struct statement *statement, row_visitor *visit, void *ctx, struct error *err)
+{
+	SCOPED(finalizep) sqlite3_stmt *prepared = NULL;
+	int status = sqlite3_prepare_v2(db, statement->sql, -1, &prepared, NULL);
+
+	for (int i = 0; i < SQL_MAX_VALUES && status == SQLITE_OK; i++)
+		status = bind_value(prepared, i + 1, &statement->values[i]);
+	if (status != SQLITE_OK)
+		return describe(db, err);
+	while ((status = sqlite3_step(prepared)) == SQLITE_ROW)
+		if (visit)
+			visit(ctx, prepared);
+	return status == SQLITE_DONE || describe(db, err);
+}
+
+bool sql_script(sqlite3 *db, const char *sql, struct error *err)
+{
+	return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || describe(db, err);
+}
+
+void sql_take_integer(void *ctx, sqlite3_stmt *row)
+{
+	*(int64_t *)ctx = sqlite3_column_int64(row, 0);
+}
+
+const char *sql_column_text(sqlite3_stmt *row, int column)
+{
+	const unsigned char *text = sqlite3_column_text(row, column);
+
+	return text ? (const char *)text : "";
+}

@@ -1,0 +1,51 @@
+/* What the store's own files share: statements with their values, and the schema. */
+#ifndef DAEMON_STORE_SQL_H
+#define DAEMON_STORE_SQL_H
+
+#include "daemon/store/store.h"
+
+#include <sqlite3.h>
+
+#define SQL_MAX_VALUES 12
+
+struct sql_value {
+	int type; /* SQLITE_INTEGER, SQLITE_TEXT or SQLITE_BLOB; 0 is NULL */
+	int64_t integer;
+	const void *data;
+	size_t len;
+};
+
+struct statement {
+	const char *sql; /* static */
+	struct sql_value values[SQL_MAX_VALUES];
+};
+
+struct sql_value sql_integer(int64_t integer);
+/* NULL is SQL's NULL. */
+struct sql_value sql_text(const char *text);
+struct sql_value sql_blob(const void *data, size_t len);
+
+typedef void row_visitor(void *ctx, sqlite3_stmt *row);
+
+/* visit may be NULL. */
+MUST_CHECK bool sql_run(sqlite3 *db, const struct statement *statement, row_visitor *visit, void *ctx,
+			struct error *err);
+MUST_CHECK bool sql_script(sqlite3 *db, const char *sql, struct error *err);
+/* A row_visitor that stores the first column in the int64_t at ctx. */
+void sql_take_integer(void *ctx, sqlite3_stmt *row);
+/* Never NULL. */
+const char *sql_column_text(sqlite3_stmt *row, int column);
+
+/* Queues copies of the statements, which land in one transaction. */
+void store_write(struct store *store, const struct statement *statements, size_t count);
+MUST_CHECK bool store_read(struct store *store, const struct statement *statement, row_visitor *visit, void *ctx,
+			   struct error *err);
+
+/* Step i takes the schema from version i to i + 1. NULL ends the list. */
+extern const char *const schema_steps[];
+/* Refuses a database that is not labfuzz's, or is newer than steps. An empty one has version 0. */
+MUST_CHECK bool schema_version(sqlite3 *db, const char *const *steps, int64_t *version, struct error *err);
+/* Applies the missing steps, all or none. */
+MUST_CHECK bool schema_upgrade(sqlite3 *db, const char *const *steps, struct error *err);
+
+#endif

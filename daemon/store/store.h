@@ -1,0 +1,81 @@
+/*
+ * The lab's database. Any thread may call these.
+ *
+ * A store_put_*() copies its row and returns at once; one writer commits what has gathered in a
+ * single transaction. Reads see what has been committed, so store_flush() comes before telling
+ * anyone that something is stored.
+ */
+#ifndef DAEMON_STORE_STORE_H
+#define DAEMON_STORE_STORE_H
+
+#include "base/error.h"
+
+#include <jansson.h>
+
+struct store;
+
+/* Creates or upgrades the database in state_dir. One process at a time may do so. */
+struct store *store_open(const char *state_dir, struct error *err);
+/* For reading, beside a writer or without one. A lab that has never run reads as empty. */
+struct store *store_open_readonly(const char *state_dir, struct error *err);
+/* Waits until all that was put is on disk. Rows that could not be written stay queued. */
+MUST_CHECK bool store_flush(struct store *store, struct error *err);
+/* Flushes and frees. Takes NULL. */
+bool store_close(struct store *store, struct error *err);
+
+struct build_row {
+	const char *identity, *kernel, *arch, *build_id;
+};
+
+struct corpus_row {
+	uint64_t hash; /* of program */
+	const char *program;
+	const void *signal;
+	size_t signal_len;
+};
+
+typedef void corpus_visitor(void *ctx, const struct corpus_row *row);
+
+/* Notes that the build is in use now. */
+void store_put_build(struct store *store, const struct build_row *build);
+void store_put_entry(struct store *store, const char *identity, const struct corpus_row *row);
+/* Oldest first. */
+MUST_CHECK bool store_each_entry(struct store *store, const char *identity, corpus_visitor *visit, void *ctx,
+				 struct error *err);
+/* The corpus of the kernel's most recent other build that has one. */
+MUST_CHECK bool store_each_earlier_entry(struct store *store, const struct build_row *build, corpus_visitor *visit,
+					 void *ctx, struct error *err);
+
+struct bug_row {
+	int64_t id;
+	const char *title, *kind;
+	uint64_t crashes;
+};
+
+/* Text is valid UTF-8. */
+struct sample_row {
+	uint64_t number; /* which of its bug's crashes this is, from 1 */
+	int64_t campaign;
+	const char *board, *kernel, *identity;
+	bool corrupted;
+	const char *report, *log;
+	const char *program, *record_file; /* or NULL */
+};
+
+/* Adds or updates the bug, adds the sample, and drops the sample numbered `replaces` (0 for none). */
+void store_put_crash(struct store *store, const struct bug_row *bug, const struct sample_row *sample,
+		     uint64_t replaces);
+MUST_CHECK bool store_each_bug(struct store *store, void (*visit)(void *ctx, const struct bug_row *bug), void *ctx,
+			       struct error *err);
+/* As lab_bugs() and lab_bug() give them. */
+json_t *store_get_bugs(struct store *store, struct error *err);
+json_t *store_get_bug(struct store *store, int64_t id, struct error *err);
+
+/* summary is as lab_campaign() gives it, and replaces the one with its id. */
+void store_put_campaign(struct store *store, const json_t *summary);
+/* Marks the campaigns that an earlier process left running as interrupted. */
+void store_put_interrupted(struct store *store);
+json_t *store_get_campaign(struct store *store, int64_t id, struct error *err);
+MUST_CHECK bool store_last_campaign_id(struct store *store, int64_t *id, struct error *err);
+
+#endif
