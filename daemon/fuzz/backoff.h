@@ -1,0 +1,27 @@
+/*
+ * Keeps a known crash from eating the night. When a title repeats, programs lose the call that
+ * completes the pattern which its culprits share. The hold lapses now and then, to probe the bug.
+ * Any thread may call these.
+ */
+#ifndef DAEMON_FUZZ_BACKOFF_H
+#define DAEMON_FUZZ_BACKOFF_H
+
+#include "prog/prog.h"
+
+#include <jansson.h>
+
+struct backoff;
+
+/* kernel names the kernel in messages. */
+struct backoff *backoff_new(const char *kernel);
+void backoff_free(struct backoff *backoff);
+
+/* Learns from the program that caused a crash. syscall is the one on the crash's stack, or NULL. */
+void backoff_learn(struct backoff *backoff, const char *title, const char *syscall, const struct prog *culprit,
+		   uint64_t now_ms);
+/* Whether prog has a pattern that is being held. If so, *call is the one to remove. */
+bool backoff_match(struct backoff *backoff, const struct prog *prog, uint64_t now_ms, size_t *call);
+/* Appends an object for each pattern that is being held. */
+void backoff_list(struct backoff *backoff, uint64_t now_ms, json_t *array);
+
+#endif

@@ -1,0 +1,321 @@
+#include "daemon/fuzz/corpus.h"
+
+#include "base/arena.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/map.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* The first wait of an element that is set aside. It doubles with each strike. */
+#define ASIDE_MS 15000
+#define MAX_STRIKES 12
+#define PICK_TOURNAMENT 3
+
+/* An element's value in the map is its state plus STRIKE for each time it was set aside. */
+enum { FREE, CLAIMED, ASIDE, COVERED, STRIKE };
+
+/* Programs are held in wire form, which is many times smaller than their trees. */
+struct entry {
+	struct bytes wire;
+	uint64_t picks;
+};
+
+struct wait {
+	uint64_t element, until_ms;
+};
+
+struct corpus {
+	struct store *store;
+	const struct sys *sys;
+	const char *identity;
+
+	pthread_mutex_t lock;
+	struct arena arena;
+	struct entry *entries;
+	size_t nentries;
+	struct map hashes;
+	struct map elements;
+	uint64_t *covered, *freed; /* in order of events, for cursors */
+	size_t ncovered, nfreed;
+	struct wait *waits;
+	size_t nwaits;
+	uint64_t next_wake_ms;
+	struct bytes *inherited;
+	size_t ninherited, ntaken;
+
+	size_t unreadable;
+	struct error why_unreadable;
+};
+
+static unsigned state_of(uint64_t value)
+{
+	return value % STRIKE;
+}
+
+static void set_state(uint64_t *value, unsigned state)
+{
+	*value += (uint64_t)state - state_of(*value);
+}
+
+static bool is_covered(const struct corpus *corpus, uint64_t element)
+{
+	const uint64_t *value = map_find(&corpus->elements, element);
+
+	return value && state_of(*value) == COVERED;
+}
+
+static struct bytes keep_wire(struct corpus *corpus, const struct prog *prog)
+{
+	SCOPED(buf_free) struct buf wire = { 0 };
+
+	prog_encode(prog, &wire);
+	return (struct bytes){ arena_memdup(&corpus->arena, wire.data, wire.len), wire.len };
+}
+
+static struct prog *from_wire(const struct corpus *corpus, struct bytes wire)
+{
+	struct error err;
+	struct prog *prog = prog_decode(corpus->sys, wire.data, wire.len, &err);
+
+	if (!prog)
+		log_error("a corpus program does not decode: %s", err.text);
+	return prog;
+}
+
+static void insert(struct corpus *corpus, const struct prog *prog, uint64_t hash, const struct signal *signal)
+{
+	struct entry entry = { .wire = keep_wire(corpus, prog) };
+
+	PUSH(corpus->entries, corpus->nentries, entry);
+	map_put(&corpus->hashes, hash);
+	for (size_t i = 0; i < signal->len; i++) {
+		if (is_covered(corpus, signal->elements[i]))
+			continue;
+		*map_put(&corpus->elements, signal->elements[i]) = COVERED;
+		PUSH(corpus->covered, corpus->ncovered, signal->elements[i]);
+	}
+}
+
+/* A row that the descriptions no longer fit stays in the database, and claims no signal. */
+static void load_entry(void *ctx, const struct corpus_row *row)
+{
+	struct corpus *corpus = ctx;
+	struct error *why = &corpus->why_unreadable;
+	SCOPED(prog_freep) struct prog *prog = prog_parse(corpus->sys, row->program, strlen(row->program), why);
+	SCOPED(signal_free) struct signal signal = { 0 };
+
+	if (prog && (signal_decode(row->signal, row->signal_len, &signal) ||
+		     error_set(why, ERROR_LAB, "its signal is damaged")))
+		insert(corpus, prog, row->hash, &signal);
+	else
+		corpus->unreadable++;
+}
+
+static void inherit_entry(void *ctx, const struct corpus_row *row)
+{
+	struct corpus *corpus = ctx;
+
+	if (map_find(&corpus->hashes, row->hash))
+		return;
+	SCOPED(prog_freep)
+	struct prog *prog = prog_parse(corpus->sys, row->program, strlen(row->program), &corpus->why_unreadable);
+
+	if (prog)
+		PUSH(corpus->inherited, corpus->ninherited, keep_wire(corpus, prog));
+	else
+		corpus->unreadable++;
+}
+
+struct corpus *corpus_open(struct store *store, const struct sys *sys, const struct build_row *build, struct error *err)
+{
+	struct corpus *corpus = xmalloc(sizeof(*corpus));
+
+	*corpus = (struct corpus){ .store = store, .sys = sys, .lock = PTHREAD_MUTEX_INITIALIZER };
+	corpus->identity = arena_strdup(&corpus->arena, build->identity);
+	store_put_build(store, build);
+	if (!store_flush(store, err) || !store_each_entry(store, build->identity, load_entry, corpus, err) ||
+	    !store_each_earlier_entry(store, build, inherit_entry, corpus, err)) {
+		corpus_close(corpus);
+		return NULL;
+	}
+	if (corpus->nentries)
+		log_info("kernel %s: resuming with %zu programs that reach %zu PCs", build->kernel, corpus->nentries,
+			 corpus->ncovered);
+	if (corpus->ninherited)
+		log_info("kernel %s: trying %zu programs of its previous build", build->kernel, corpus->ninherited);
+	if (corpus->unreadable)
+		log_warn("kernel %s: %zu stored programs cannot be used with these descriptions, and stay stored (%s)",
+			 build->kernel, corpus->unreadable, corpus->why_unreadable.text);
+	return corpus;
+}
+
+void corpus_close(struct corpus *corpus)
+{
+	if (!corpus)
+		return;
+	arena_free(&corpus->arena);
+	map_free(&corpus->hashes);
+	map_free(&corpus->elements);
+	free(corpus->entries);
+	free(corpus->covered);
+	free(corpus->freed);
+	free(corpus->waits);
+	free(corpus->inherited);
+	free(corpus);
+}
+
+struct corpus_size corpus_size(struct corpus *corpus)
+{
+	LOCKED(&corpus->lock);
+	return (struct corpus_size){ .entries = corpus->nentries, .coverage = corpus->ncovered };
+}
+
+void corpus_claim(struct corpus *corpus, struct signal *signal)
+{
+	size_t kept = 0;
+
+	LOCKED(&corpus->lock);
+	for (size_t i = 0; i < signal->len; i++) {
+		uint64_t *value = map_put(&corpus->elements, signal->elements[i]);
+
+		if (state_of(*value) == FREE) {
+			set_state(value, CLAIMED);
+			signal->elements[kept++] = signal->elements[i];
+		}
+	}
+	signal->len = kept;
+}
+
+void corpus_drop_covered(struct corpus *corpus, struct signal *signal)
+{
+	size_t kept = 0;
+
+	LOCKED(&corpus->lock);
+	for (size_t i = 0; i < signal->len; i++)
+		if (!is_covered(corpus, signal->elements[i]))
+			signal->elements[kept++] = signal->elements[i];
+	signal->len = kept;
+}
+
+void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64_t now_ms)
+{
+	LOCKED(&corpus->lock);
+	for (size_t i = 0; i < signal->len; i++) {
+		uint64_t *value = map_put(&corpus->elements, signal->elements[i]);
+
+		if (state_of(*value) != CLAIMED)
+			continue;
+		uint64_t strikes = MIN(*value / STRIKE, MAX_STRIKES);
+		struct wait wait = { signal->elements[i], now_ms + ((uint64_t)ASIDE_MS << strikes) };
+
+		*value = ASIDE + (strikes + 1) * STRIKE;
+		PUSH(corpus->waits, corpus->nwaits, wait);
+	}
+}
+
+static void free_element(struct corpus *corpus, uint64_t element, unsigned from_state)
+{
+	uint64_t *value = map_put(&corpus->elements, element);
+
+	if (state_of(*value) != from_state)
+		return;
+	set_state(value, FREE);
+	PUSH(corpus->freed, corpus->nfreed, element);
+}
+
+void corpus_release(struct corpus *corpus, const struct signal *signal)
+{
+	LOCKED(&corpus->lock);
+	for (size_t i = 0; i < signal->len; i++)
+		free_element(corpus, signal->elements[i], CLAIMED);
+}
+
+bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct signal *signal)
+{
+	SCOPED(buf_free) struct buf text = { 0 };
+	SCOPED(buf_free) struct buf encoded = { 0 };
+	bool adds = false;
+
+	prog_format(prog, &text);
+	signal_encode(signal, &encoded);
+	struct corpus_row row = { .program = buf_str(&text), .signal = encoded.data, .signal_len = encoded.len };
+
+	row.hash = XXH3_64bits(text.data, text.len);
+
+	LOCKED(&corpus->lock);
+	for (size_t i = 0; i < signal->len && !adds; i++)
+		adds = !is_covered(corpus, signal->elements[i]);
+	/* A stored program that shows more this time has shown that the extra is flaky. */
+	if (!adds || map_find(&corpus->hashes, row.hash))
+		return false;
+	store_put_entry(corpus->store, corpus->identity, &row);
+	insert(corpus, prog, row.hash, signal);
+	return true;
+}
+
+static struct bytes pick_wire(struct corpus *corpus, struct rng *rng)
+{
+	LOCKED(&corpus->lock);
+	if (!corpus->nentries)
+		return (struct bytes){ 0 };
+	struct entry *best = &corpus->entries[rng_below(rng, corpus->nentries)];
+
+	for (int i = 1; i < PICK_TOURNAMENT; i++) {
+		struct entry *rival = &corpus->entries[rng_below(rng, corpus->nentries)];
+
+		if (rival->picks < best->picks)
+			best = rival;
+	}
+	best->picks++;
+	return best->wire;
+}
+
+struct prog *corpus_pick(struct corpus *corpus, struct rng *rng)
+{
+	struct bytes wire = pick_wire(corpus, rng);
+
+	return wire.data ? from_wire(corpus, wire) : NULL;
+}
+
+struct prog *corpus_take_inherited(struct corpus *corpus)
+{
+	LOCKED(&corpus->lock);
+	return corpus->ntaken < corpus->ninherited ? from_wire(corpus, corpus->inherited[corpus->ntaken++]) : NULL;
+}
+
+static void end_waits(struct corpus *corpus, uint64_t now_ms)
+{
+	size_t kept = 0;
+
+	if (now_ms < corpus->next_wake_ms)
+		return;
+	corpus->next_wake_ms = now_ms + 1000;
+	for (size_t i = 0; i < corpus->nwaits; i++) {
+		if (corpus->waits[i].until_ms <= now_ms)
+			free_element(corpus, corpus->waits[i].element, ASIDE);
+		else
+			corpus->waits[kept++] = corpus->waits[i];
+	}
+	corpus->nwaits = kept;
+}
+
+static struct signal take_since(const uint64_t *events, size_t count, size_t *cursor)
+{
+	size_t from = *cursor;
+
+	*cursor = count;
+	return from < count ? signal_from(events + from, count - from) : (struct signal){ 0 };
+}
+
+void corpus_follow(struct corpus *corpus, struct corpus_cursor *cursor, uint64_t now_ms, struct signal *covered,
+		   struct signal *freed)
+{
+	pthread_mutex_lock(&corpus->lock);
+	end_waits(corpus, now_ms);
+	*covered = take_since(corpus->covered, corpus->ncovered, &cursor->covered);
+	*freed = take_since(corpus->freed, corpus->nfreed, &cursor->freed);
+	pthread_mutex_unlock(&corpus->lock);
+	corpus_drop_covered(corpus, freed);
+}

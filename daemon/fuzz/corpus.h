@@ -1,0 +1,51 @@
+/*
+ * The programs that reach a kernel build's signal, shared by every board that runs the build.
+ * Any thread may call these.
+ *
+ * An element is free, claimed (being vetted), set aside (it did not repeat) or covered (a stored
+ * entry has shown it). Only covered elements count as coverage.
+ */
+#ifndef DAEMON_FUZZ_CORPUS_H
+#define DAEMON_FUZZ_CORPUS_H
+
+#include "daemon/fuzz/signal.h"
+#include "daemon/store/store.h"
+#include "prog/prog.h"
+
+struct corpus;
+
+/* Loads what is stored for the build. store and sys must outlive it. */
+struct corpus *corpus_open(struct store *store, const struct sys *sys, const struct build_row *build,
+			   struct error *err);
+void corpus_close(struct corpus *corpus);
+
+struct corpus_size {
+	size_t entries, coverage;
+};
+struct corpus_size corpus_size(struct corpus *corpus);
+
+/* Keeps only the free elements of signal, and claims them. Each must later be covered, set aside or released. */
+void corpus_claim(struct corpus *corpus, struct signal *signal);
+/* Removes from signal what is covered by now. */
+void corpus_drop_covered(struct corpus *corpus, struct signal *signal);
+/* The claimed elements become free again after a wait that grows each time. */
+void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64_t now_ms);
+/* The claimed elements become free at once. */
+void corpus_release(struct corpus *corpus, const struct signal *signal);
+/* Stores prog with the signal that was measured on it, unless it adds nothing or is there already. */
+bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct signal *signal);
+
+/* A copy of an entry to mutate, favouring those picked least. NULL while there is none. */
+struct prog *corpus_pick(struct corpus *corpus, struct rng *rng);
+/* The next program of the kernel's previous build, to try on this one, or NULL. */
+struct prog *corpus_take_inherited(struct corpus *corpus);
+
+/* How far one executor has followed the corpus. Zero it for a new executor. */
+struct corpus_cursor {
+	size_t covered, freed;
+};
+/* Gives what has been covered, and what has become free again, since the cursor. The caller frees both. */
+void corpus_follow(struct corpus *corpus, struct corpus_cursor *cursor, uint64_t now_ms, struct signal *covered,
+		   struct signal *freed);
+
+#endif
