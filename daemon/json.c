@@ -1,0 +1,35 @@
+#include "daemon/json.h"
+
+#include "base/text.h"
+#include "board-agents/agent.h"
+
+#include <math.h>
+#include <string.h>
+
+json_t *json_text(const char *text)
+{
+	SCOPED(buf_free) struct buf printable = { 0 };
+
+	if (!text || !text[0])
+		return json_null();
+	text_add_printable(&printable, text, strlen(text), false);
+	return json_string(buf_str(&printable));
+}
+
+json_t *json_tenths(double value)
+{
+	return json_real(round(value * 10) / 10);
+}
+
+json_t *json_seconds(uint64_t ms)
+{
+	return json_tenths((double)ms / 1000);
+}
+
+json_t *json_board(const struct board_config *board)
+{
+	return json_pack("{s:s, s:s, s:s, s:n, s:n, s:n, s:i, s:i, s:f, s:i, s:f, s:[]}", "name", board->name, "arch",
+			 arch_names[board->arch], "state", agent_state_name(AGENT_IDLE), "cause", "campaign", "kernel",
+			 "boots", 0, "programs", 0, "programs_per_second", 0.0, "crashes", 0, "fuzzing_seconds", 0.0,
+			 "missing_fences");
+}

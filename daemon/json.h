@@ -1,0 +1,16 @@
+/* Pieces of the lab's JSON that more than one view uses. Each returns a new reference. */
+#ifndef DAEMON_JSON_H
+#define DAEMON_JSON_H
+
+#include "daemon/config.h"
+
+#include <jansson.h>
+
+/* Any bytes as a printable string; null for NULL or "". */
+json_t *json_text(const char *text);
+json_t *json_tenths(double value);
+json_t *json_seconds(uint64_t ms);
+/* An idle board, with every key that a busy one has. */
+json_t *json_board(const struct board_config *board);
+
+#endif

@@ -1,0 +1,87 @@
+#include "daemon/targets.h"
+
+#include "base/lock.h"
+
+#include <string.h>
+
+struct held_target {
+	struct target target;
+	struct sys *sys;
+	char *identity;
+	unsigned users;
+	struct held_target *next;
+};
+
+struct targets {
+	struct store *store;
+	const char *descriptions;
+	pthread_mutex_t lock;
+	struct held_target *first;
+};
+
+struct targets *targets_new(struct store *store, const char *descriptions)
+{
+	struct targets *targets = xmalloc(sizeof(*targets));
+
+	*targets = (struct targets){ .store = store, .descriptions = descriptions, .lock = PTHREAD_MUTEX_INITIALIZER };
+	return targets;
+}
+
+void targets_free(struct targets *targets)
+{
+	free(targets);
+}
+
+static struct held_target *load(const struct targets *targets, const struct kernel_build *build, struct error *err)
+{
+	const struct image *image = &build->image;
+	const struct build_row row = { build->identity, image->name, arch_names[image->arch], image->build_id };
+	struct sys *sys = sys_load(targets->descriptions, image->arch, NULL, err);
+	struct corpus *corpus = sys ? corpus_open(targets->store, sys, &row, err) : NULL;
+
+	if (!corpus) {
+		sys_free(sys);
+		return NULL;
+	}
+	const struct held_target held = {
+		.target = { .sys = sys, .corpus = corpus, .backoff = backoff_new(image->name) },
+		.sys = sys,
+		.identity = xstrdup(build->identity),
+	};
+
+	return xmemdup(&held, sizeof(held));
+}
+
+const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err)
+{
+	LOCKED(&targets->lock);
+	struct held_target **link = &targets->first;
+
+	while (*link && strcmp((*link)->identity, build->identity) != 0)
+		link = &(*link)->next;
+	if (!*link)
+		*link = load(targets, build, err);
+	if (!*link)
+		return NULL;
+	(*link)->users++;
+	return &(*link)->target;
+}
+
+void targets_release(struct targets *targets, const struct target *target)
+{
+	LOCKED(&targets->lock);
+	struct held_target **link = &targets->first;
+
+	while (*link && &(*link)->target != target)
+		link = &(*link)->next;
+	struct held_target *held = *link;
+
+	if (!held || --held->users)
+		return;
+	*link = held->next;
+	backoff_free(held->target.backoff);
+	corpus_close(held->target.corpus);
+	sys_free(held->sys);
+	free(held->identity);
+	free(held);
+}

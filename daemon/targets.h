@@ -1,0 +1,29 @@
+/*
+ * The kernel builds being fuzzed. Boards that run one build share its target, whichever campaign
+ * they are in. Any thread may call these.
+ */
+#ifndef DAEMON_TARGETS_H
+#define DAEMON_TARGETS_H
+
+#include "daemon/fuzz/backoff.h"
+#include "daemon/fuzz/corpus.h"
+#include "daemon/kernels/prebuilt.h"
+
+struct target {
+	const struct sys *sys;
+	struct corpus *corpus;
+	struct backoff *backoff;
+};
+
+struct targets;
+
+/* descriptions is a folder, or NULL for the built-in ones. Both arguments must outlive it. */
+struct targets *targets_new(struct store *store, const char *descriptions);
+/* Every target must have been released. */
+void targets_free(struct targets *targets);
+
+/* The first to acquire a build's target loads its corpus, and the last to release it drops it from memory. */
+const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err);
+void targets_release(struct targets *targets, const struct target *target);
+
+#endif
