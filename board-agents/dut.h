@@ -1,0 +1,69 @@
+/*
+ * A board as the device under test: the steps that take it from no power to a ready executor. Which
+ * step comes when, and what follows a failure, is the caller's business. One thread uses it at a time.
+ */
+#ifndef BOARD_AGENTS_DUT_H
+#define BOARD_AGENTS_DUT_H
+
+#include "board-agents/link.h"
+#include "board-agents/rig.h"
+#include "board-agents/settings.h"
+
+/* For one short command or a login, on a board that may be very busy. */
+#define DUT_COMMAND_MS 60000
+/* A UUID and a NUL. */
+#define BOOT_ID_SIZE 37
+
+struct dut {
+	/* These last from dut_init() to dut_free(). */
+	const struct conf_section *board;
+	struct settings settings;
+	struct interrupt interrupt;
+	char *dir, *initrd_path;
+	ssh_key login_key, host_key; /* the second is NULL unless labfuzz makes it */
+	char host_boot_id[BOOT_ID_SIZE];
+
+	/* The caller sets these before the first step, and owns them. */
+	struct rig *rig;
+	const struct image *image;
+
+	char *cmdline;
+	bool root_built;       /* for this image; the caller clears it with a new one */
+	bool root_is_silent;   /* it did not say on the last boot when its network was up */
+	unsigned address_turn; /* which of the host name's addresses answered last */
+
+	/* Of this boot. */
+	uint64_t console_start;
+	struct remote *remote;			/* or NULL */
+	char fingerprint[KEY_FINGERPRINT_SIZE]; /* the host key to expect; empty takes any */
+	char boot_id[BOOT_ID_SIZE];		/* of the last proved boot */
+	bool proved;
+	uint64_t rig_checked_ms;
+};
+
+/* Loads or makes the keys. Touches no hardware. Call dut_free() whether or not it works. */
+MUST_CHECK bool dut_init(struct dut *dut, const struct conf_section *board, const char *state_dir,
+			 struct interrupt interrupt, struct error *err);
+void dut_free(struct dut *dut);
+
+/* The steps, in order. Close links before the first, which drops the connection. */
+MUST_CHECK bool dut_power_off(struct dut *dut, struct error *err);
+MUST_CHECK bool dut_deploy(struct dut *dut, struct error *err);
+/* Switches on and logs in. */
+MUST_CHECK bool dut_boot(struct dut *dut, struct error *err);
+/* Shows that SSH leads to this board, freshly booted into the image. Until then nothing on it is changed. */
+MUST_CHECK bool dut_prove(struct dut *dut, struct error *err);
+/* Sets the kernel's reporting options and loads the modules. */
+MUST_CHECK bool dut_prepare(struct dut *dut, bool panic_on_reports, struct error *err);
+MUST_CHECK bool dut_upload_executor(struct dut *dut, struct error *err);
+/* wrapper is NULL, or shell text that gets the executor's path as its last word. */
+struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct error *err);
+
+/* rig_healthy() for loops: it asks the rig only now and then. */
+MUST_CHECK bool dut_check_rig(struct dut *dut, struct error *err);
+void dut_disconnect(struct dut *dut);
+/* Replaces the connection, in one attempt. */
+MUST_CHECK bool dut_reconnect(struct dut *dut, uint64_t deadline_ms, struct error *err);
+MUST_CHECK bool dut_read_boot_id(struct dut *dut, char boot_id[BOOT_ID_SIZE], uint64_t deadline_ms, struct error *err);
+
+#endif

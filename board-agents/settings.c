@@ -1,0 +1,101 @@
+#include "board-agents/settings.h"
+
+#include "base/text.h"
+#include "board-agents/agent.h"
+#include "board-agents/rig.h"
+
+#include <string.h>
+
+#define SECOND_MS 1000ULL
+#define HOUR_MS (3600 * SECOND_MS)
+/* 32 bytes in base64 without padding. */
+#define FINGERPRINT_DIGITS 43
+
+static bool check_host_key(const char *value, struct error *err)
+{
+	static const char base64[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	if (strcmp(value, "lab") == 0 || strcmp(value, "per-boot") == 0)
+		return true;
+	if (text_starts_with(value, "SHA256:")) {
+		const char *digits = value + strlen("SHA256:");
+
+		if (strlen(digits) == FINGERPRINT_DIGITS && strspn(digits, base64) == FINGERPRINT_DIGITS)
+			return true;
+	}
+	return error_set(err, ERROR_INPUT, "expected lab, per-boot, or SHA256: and the %d characters of a fingerprint",
+			 FINGERPRINT_DIGITS);
+}
+
+static bool check_absolute(const char *value, struct error *err)
+{
+	return value[0] == '/' || error_set(err, ERROR_INPUT, "a path on the board must start with /");
+}
+
+static const struct conf_key keys[] = {
+	{ "ssh.user", CONF_TEXT, .fallback = "root" },
+	{ "ssh.key", .type = CONF_PATH },
+	{ "ssh.host-key", CONF_TEXT, .fallback = "lab", .check = check_host_key },
+	{ "cmdline", .type = CONF_TEXT },
+	{ "upload-dir", CONF_TEXT, .fallback = "/tmp/labfuzz", .check = check_absolute },
+	{ "devices", .type = CONF_LIST },
+	{ "workers-per-cpu", CONF_NUMBER, .min = 1, .max = WIRE_MAX_WORKERS },
+	{ "boot-timeout", CONF_DURATION, .fallback = "3m", .min = SECOND_MS, .max = HOUR_MS },
+	{ "silence-timeout", CONF_DURATION, .fallback = "30s", .min = 5 * SECOND_MS, .max = HOUR_MS },
+	/* The kernel takes half of this as watchdog_thresh, which ends at 60. */
+	{ "lockup-timeout", CONF_DURATION, .fallback = "40s", .min = 2 * SECOND_MS, .max = 120 * SECOND_MS },
+	{ "hung-task-timeout", CONF_DURATION, .fallback = "1m", .min = 5 * SECOND_MS, .max = HOUR_MS },
+	{ "record-size", CONF_SIZE, .fallback = "512M", .min = 1 << 20 },
+	{ 0 },
+};
+
+static void check_devices(const struct conf_section *board, struct conf_problems *problems)
+{
+	const char *const *devices = conf_words(board, "devices");
+	size_t count = 0;
+
+	for (; devices[count]; count++) {
+		const char *path = devices[count];
+
+		if (!text_starts_with(path, "/dev/") || strstr(path, "/../") || text_ends_with(path, "/.."))
+			conf_problem(problems, board, "devices", "devices: %s is not a path under /dev", path);
+		else if (strlen(path) > WIRE_MAX_TEXT_BYTES)
+			conf_problem(problems, board, "devices", "devices: a path is longer than %d bytes",
+				     WIRE_MAX_TEXT_BYTES);
+	}
+	if (count > WIRE_MAX_DEVICES)
+		conf_problem(problems, board, "devices", "devices: more than %d paths", WIRE_MAX_DEVICES);
+}
+
+void agent_declare(struct conf_section *board, struct conf_problems *problems)
+{
+	rig_declare(board, problems);
+	conf_declare(board, keys, problems);
+	check_devices(board, problems);
+}
+
+static enum host_key_policy policy_of(const char *value)
+{
+	if (strcmp(value, "lab") == 0)
+		return HOST_KEY_LAB;
+	return strcmp(value, "per-boot") == 0 ? HOST_KEY_PER_BOOT : HOST_KEY_FINGERPRINT;
+}
+
+struct settings settings_of(const struct conf_section *board)
+{
+	return (struct settings){
+		.user = conf_text(board, "ssh.user"),
+		.key_path = conf_text(board, "ssh.key"),
+		.host_key_policy = policy_of(conf_text(board, "ssh.host-key")),
+		.host_key = conf_text(board, "ssh.host-key"),
+		.cmdline = conf_text(board, "cmdline"),
+		.upload_dir = conf_text(board, "upload-dir"),
+		.devices = conf_words(board, "devices"),
+		.workers_per_cpu = conf_number(board, "workers-per-cpu"),
+		.boot_timeout_ms = conf_number(board, "boot-timeout"),
+		.silence_timeout_ms = conf_number(board, "silence-timeout"),
+		.lockup_timeout_ms = conf_number(board, "lockup-timeout"),
+		.hung_task_timeout_ms = conf_number(board, "hung-task-timeout"),
+		.record_bytes = conf_number(board, "record-size"),
+	};
+}
