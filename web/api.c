@@ -1,0 +1,251 @@
+#include "web/api.h"
+
+#include "base/embed.h"
+#include "base/text.h"
+#include "web/metrics.h"
+
+#include <string.h>
+
+#define JSON_TYPE "application/json"
+#define SCRIPT_TYPE "text/javascript; charset=utf-8"
+#define ID_MARK "{id}"
+#define MAX_ID_DIGITS 18
+#define MAX_DURATION_SECONDS 1e12
+
+struct api_call {
+	struct lab *lab;
+	const struct api_request *request;
+	const struct api_route *route;
+	int64_t id;
+};
+
+static void send_json(struct api_reply *reply, int status, json_t *json)
+{
+	SCOPED(freep) char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
+
+	json_decref(json);
+	reply->status = status;
+	reply->content_type = JSON_TYPE;
+	reply->body.len = 0;
+	buf_printf(&reply->body, "%s\n", text ? text : "null");
+}
+
+static const char *kind_of(int status)
+{
+	switch (status) {
+	case 401:
+		return "unauthorized";
+	case 403:
+		return "forbidden";
+	case 404:
+		return "not_found";
+	case 405:
+		return "method_not_allowed";
+	case 413:
+		return "too_large";
+	default:
+		return status < 500 ? "input" : "lab";
+	}
+}
+
+void api_fail(struct api_reply *reply, int status, const char *format, ...)
+{
+	SCOPED(buf_free) struct buf raw = { 0 };
+	SCOPED(buf_free) struct buf message = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&raw, format, args);
+	va_end(args);
+	text_add_printable(&message, raw.data, raw.len, false);
+	send_json(reply, status,
+		  json_pack("{s:{s:s, s:s}}", "error", "kind", kind_of(status), "message", buf_str(&message)));
+}
+
+void api_reply_free(struct api_reply *reply)
+{
+	buf_free(&reply->body);
+}
+
+/* Where a path names something by its id, the only input that can be wrong is the id. */
+static void send_error(const struct api_call *call, struct api_reply *reply, const struct error *err)
+{
+	int bad_input = strstr(call->route->path, ID_MARK) ? 404 : 400;
+
+	api_fail(reply, err->kind == ERROR_INPUT ? bad_input : 503, "%s", err->text);
+}
+
+static void send_result(const struct api_call *call, struct api_reply *reply, int status, json_t *json,
+			const struct error *err)
+{
+	if (json)
+		send_json(reply, status, json);
+	else
+		send_error(call, reply, err);
+}
+
+static void get_status(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	send_result(call, reply, 200, lab_status(call->lab, &err), &err);
+}
+
+static void get_bugs(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	send_result(call, reply, 200, lab_bugs(call->lab, &err), &err);
+}
+
+static void get_bug(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	send_result(call, reply, 200, lab_bug(call->lab, call->id, &err), &err);
+}
+
+static void get_campaign(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	send_result(call, reply, 200, lab_campaign(call->lab, call->id, &err), &err);
+}
+
+/* Returns the new run's id, or 0. */
+static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
+{
+	const char *name = json_string_value(json_object_get(body, "name"));
+	json_t *duration = json_object_get(body, "duration_seconds");
+	double seconds = json_number_value(duration);
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(body, key, value) {
+		struct spelling spelling = { .word = key };
+
+		spelling_offer(&spelling, "name");
+		spelling_offer(&spelling, "duration_seconds");
+		if (strcmp(key, spelling.best) != 0)
+			return error_set(err, ERROR_INPUT, "unknown key '%.64s'; the nearest is '%s'", key,
+					 spelling.best);
+	}
+	if (!name)
+		return error_set(err, ERROR_INPUT, "the body must be an object whose 'name' is a campaign's name");
+	if (duration && !json_is_null(duration) && (seconds < 1 || seconds > MAX_DURATION_SECONDS))
+		return error_set(err, ERROR_INPUT, "'duration_seconds' must be null or a number from 1 to %g",
+				 MAX_DURATION_SECONDS);
+	return lab_campaign_start(lab, name, (uint64_t)(seconds * 1000), err);
+}
+
+static void start_campaign(const struct api_call *call, struct api_reply *reply)
+{
+	json_error_t syntax;
+	json_t *body = json_loadb(call->request->body ? call->request->body : "", call->request->body_len,
+				  JSON_REJECT_DUPLICATES, &syntax);
+	struct error err;
+
+	if (!body) {
+		api_fail(reply, 400, "the body is not JSON: line %d: %s", syntax.line, syntax.text);
+		return;
+	}
+	int64_t id = start_as_asked(call->lab, body, &err);
+
+	json_decref(body);
+	send_result(call, reply, 201, id ? lab_campaign(call->lab, id, &err) : NULL, &err);
+}
+
+static void stop_campaign(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+	bool asked = lab_campaign_stop(call->lab, call->id, &err);
+
+	send_result(call, reply, 202, asked ? lab_campaign(call->lab, call->id, &err) : NULL, &err);
+}
+
+static void get_metrics(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+	json_t *status = lab_status(call->lab, &err);
+
+	if (!status) {
+		send_error(call, reply, &err);
+		return;
+	}
+	reply->status = 200;
+	reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
+	metrics_format(status, &reply->body);
+	json_decref(status);
+}
+
+static void get_asset(const struct api_call *call, struct api_reply *reply)
+{
+	const struct embedded *file = embed_find(call->route->asset);
+
+	if (!file) {
+		api_fail(reply, 500, "this build lacks %s", call->route->asset);
+		return;
+	}
+	reply->status = 200;
+	reply->content_type = call->route->content_type;
+	buf_add(&reply->body, file->data, file->len);
+}
+
+const struct api_route api_routes[] = {
+	{ "GET", "/api/v1/status", .handle = get_status },
+	{ "GET", "/api/v1/bugs", .handle = get_bugs },
+	{ "GET", "/api/v1/bugs/{id}", .handle = get_bug },
+	{ "POST", "/api/v1/campaigns", .handle = start_campaign },
+	{ "GET", "/api/v1/campaigns/{id}", .handle = get_campaign },
+	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },
+	{ "GET", "/api/v1/openapi.json", get_asset, "web/assets/openapi.json", JSON_TYPE },
+	{ "GET", "/metrics", .handle = get_metrics },
+	{ "GET", "/", get_asset, "web/assets/index.html", "text/html; charset=utf-8" },
+	{ "GET", "/assets/app.js", get_asset, "web/assets/app.js", SCRIPT_TYPE },
+	{ "GET", "/assets/dom.js", get_asset, "web/assets/dom.js", SCRIPT_TYPE },
+	{ "GET", "/assets/views.js", get_asset, "web/assets/views.js", SCRIPT_TYPE },
+	{ "GET", "/assets/style.css", get_asset, "web/assets/style.css", "text/css; charset=utf-8" },
+	{ "GET", "/assets/icon.svg", get_asset, "web/assets/icon.svg", "image/svg+xml" },
+	{ 0 },
+};
+
+static bool path_matches(const char *pattern, const char *path, int64_t *id)
+{
+	const char *mark = strstr(pattern, ID_MARK);
+
+	if (!mark)
+		return strcmp(pattern, path) == 0;
+	if (strncmp(pattern, path, mark - pattern) != 0)
+		return false;
+	path += mark - pattern;
+	size_t digits = strspn(path, "0123456789");
+
+	*id = strtoll(path, NULL, 10);
+	return digits && digits <= MAX_ID_DIGITS && strcmp(path + digits, mark + strlen(ID_MARK)) == 0;
+}
+
+void api_handle(struct lab *lab, const struct api_request *request, struct api_reply *reply)
+{
+	const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
+	struct api_call call = { .lab = lab, .request = request };
+	const char *other_method = NULL;
+
+	for (call.route = api_routes; call.route->method; call.route++) {
+		if (!path_matches(call.route->path, request->path, &call.id))
+			continue;
+		if (strcmp(call.route->method, method) == 0)
+			break;
+		other_method = call.route->method;
+	}
+	if (!call.route->method && other_method) {
+		reply->allow = other_method;
+		api_fail(reply, 405, "%s takes %s", request->path, other_method);
+	} else if (!call.route->method) {
+		api_fail(reply, 404, "there is no route %.200s; /api/v1/openapi.json lists them", request->path);
+	} else if (strcmp(method, "GET") != 0 && !request->authorized) {
+		api_fail(reply, 401,
+			 "a change needs 'Authorization: Bearer TOKEN', with the api.token of the state directory");
+	} else {
+		call.route->handle(&call, reply);
+	}
+}

@@ -1,0 +1,206 @@
+// @ts-check
+// The overview and a bug's page, from the API's replies.
+import { element, h } from "./dom.js";
+
+/**
+ * @typedef {import("./dom.js").Child} Child
+ * @typedef {{name: string, arch: string, state: string, cause: ?string, boots: number, programs: number,
+ *     programs_per_second: number, missing_fences: string[]}} Board
+ * @typedef {{seconds: number, programs: number, coverage: number}} Point
+ * @typedef {{kernel: string, title: string, calls: string[], held: number}} Backoff
+ * @typedef {{id: number, name: string, seconds: number, duration_seconds: ?number, programs: number,
+ *     programs_per_second: number, coverage: number, corpus: number, timeline: Point[], backoffs: Backoff[],
+ *     bugs: {id: number, new: boolean}[]}} Campaign
+ * @typedef {{boards: Board[], campaigns: Campaign[], bugs: number}} Status
+ * @typedef {{id: number, title: string, kind: string, crashes: number, first_seen: number, last_seen: number}} Bug
+ * @typedef {{date: number, board: string, kernel: string, corrupted: boolean, report: string, program: ?string,
+ *     log: string}} Sample
+ */
+
+/** @type {Record<string, string>} */
+const STATE_TONES = { running: ".good", failed: ".bad", idle: "" };
+
+/** @param {number} value */
+const count = (value) => Math.round(value).toLocaleString("en-US");
+/** @param {number} date */
+const localTime = (date) => new Date(date * 1000).toLocaleString("sv-SE");
+
+/** The two largest units, as in "3h 20m". @param {number} seconds */
+function duration(seconds) {
+	const s = Math.max(0, Math.floor(seconds));
+	const parts = [`${Math.floor(s / 86400)}d`, `${Math.floor(s / 3600) % 24}h`, `${Math.floor(s / 60) % 60}m`, `${s % 60}s`];
+	const first = parts.findIndex((part) => parseInt(part));
+
+	return first < 0 ? "0s" : parts.slice(first, first + 2).filter((part) => parseInt(part)).join(" ");
+}
+
+/** @param {number} date */
+function ago(date) {
+	const seconds = Date.now() / 1000 - date;
+	const text = seconds < 60 ? "just now" : `${duration(seconds - seconds % 60)} ago`;
+
+	return element("span", { title: localTime(date) }, text);
+}
+
+/** @param {Child[]} words */
+const empty = (...words) => h("p.card.empty", ...words);
+
+/** @param {string} list @param {string} item @param {Record<string, string>} values */
+function facts(list, item, values) {
+	return h(list, ...Object.entries(values).map(([name, value]) => h(item, h("dt", name), h("dd", value))));
+}
+
+/** @param {[heading: string, classes: string][]} columns @param {Child[][]} rows */
+function table(columns, rows) {
+	return h("div.card.table", h("table",
+		h("thead", h("tr", ...columns.map(([heading, classes]) => h(`th${classes}`, heading)))),
+		h("tbody", ...rows.map((row) => h("tr", ...row.map((cell, i) => h(`td${columns[i][1]}`, cell)))))));
+}
+
+/** @param {string} title @param {[seconds: number, value: number][]} points */
+function plot(title, points) {
+	const end = points[points.length - 1][0] || 1;
+	const top = points.reduce((most, [, value]) => Math.max(most, value), 0);
+	const line = points.map(([x, y]) => `${(100 * x / end).toFixed(2)},${(100 - 100 * y / (top || 1)).toFixed(2)}`);
+	const shape = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": title };
+
+	return h("div",
+		h("div.row.muted", h("span", title), h("span", `peak ${count(top)}`)),
+		element("svg", shape,
+			element("polygon", { points: `${100 * points[0][0] / end},100 ${line.join(" ")} 100,100` }),
+			element("polyline", { points: line.join(" ") })),
+		h("div.row.muted", h("span", "start"), h("span", duration(end))));
+}
+
+/** @param {Point[]} timeline */
+function plots(timeline) {
+	if (timeline.length < 3)
+		return h("div.plots", h("p.muted", "Plots appear once the boards have run for a while."));
+	return h("div.plots",
+		plot("Coverage in kernel PCs", timeline.map((point) => [point.seconds, point.coverage])),
+		plot("Programs a second", timeline.slice(1).map((point, i) => [
+			point.seconds,
+			(point.programs - timeline[i].programs) / (point.seconds - timeline[i].seconds || 1),
+		])));
+}
+
+/** @param {Campaign} run */
+function campaignCard(run) {
+	const limit = run.duration_seconds;
+
+	return h("div.card",
+		h("div.row",
+			h("h3", run.name),
+			h("span.muted", `run ${run.id} · ${count(run.programs)} programs`),
+			h("span.muted", duration(run.seconds) + (limit ? ` of ${duration(limit)}` : ", until stopped"))),
+		limit ? element("progress", { value: `${run.seconds}`, max: `${limit}`, "aria-label": "Time used" }) : null,
+		plots(run.timeline));
+}
+
+/** @param {Board} board */
+function boardCard(board) {
+	return h("div.card",
+		h("div.row",
+			h("h3", board.name),
+			h("span.muted", board.arch),
+			h(`span.pill${STATE_TONES[board.state] ?? ".busy"}`, board.state.replace(/[_-]/g, " "))),
+		facts("dl.facts", "div", {
+			"Per second": count(board.programs_per_second),
+			"Programs": count(board.programs),
+			"Boots": count(board.boots),
+		}),
+		board.cause && h(board.state === "failed" ? "p.note.bad" : "p.note.busy", board.cause),
+		board.missing_fences.length > 0 && h("p.note.busy", `Missing fences: ${board.missing_fences.join("; ")}`));
+}
+
+/** @param {Bug[]} bugs @param {Campaign[]} campaigns */
+function bugTable(bugs, campaigns) {
+	const fresh = new Set(campaigns.flatMap((run) => run.bugs).filter((bug) => bug.new).map((bug) => bug.id));
+
+	return table([["#", ".number.muted"], ["Title", ".wide"], ["Crashes", ".number"], ["First seen", ".muted"], ["Last seen", ".muted"]],
+		[...bugs].sort((a, b) => b.id - a.id).map((bug) => [
+			`${bug.id}`,
+			h("span", element("a", { href: `#bug/${bug.id}` }, bug.title), fresh.has(bug.id) && h("span.pill.bad", "new")),
+			count(bug.crashes),
+			ago(bug.first_seen),
+			ago(bug.last_seen),
+		]));
+}
+
+/** @param {Backoff[]} backoffs */
+function backoffTable(backoffs) {
+	return table([["Repeating crash", ".wide"], ["Calls held back", ""], ["Kernel", ".muted"], ["Programs changed", ".number"]],
+		backoffs.map((backoff) => [
+			backoff.title,
+			h("div.mono", ...backoff.calls.map((call) => h("div", call))),
+			backoff.kernel,
+			count(backoff.held),
+		]));
+}
+
+/** @param {Status} status @param {Bug[]} bugs */
+export function overview({ boards, campaigns }, bugs) {
+	/** @param {(run: Campaign) => number} figure */
+	const total = (figure) => campaigns.length ? count(campaigns.reduce((sum, run) => sum + figure(run), 0)) : "–";
+	const backoffs = campaigns.flatMap((run) => run.backoffs);
+
+	return [
+		facts("dl.totals", "div.card", {
+			"Boards fuzzing": `${boards.filter((board) => board.state === "running").length} of ${boards.length}`,
+			"Programs a second": total((run) => run.programs_per_second),
+			"Coverage in kernel PCs": total((run) => run.coverage),
+			"Programs in the corpus": total((run) => run.corpus),
+			"Bugs": count(bugs.length),
+		}),
+		h("h2", "Boards"),
+		boards.length ? h("div.boards", ...boards.map(boardCard))
+			: empty("No boards. Add a ", h("code", "[board]"), " section to lab.conf and restart the daemon."),
+		h("h2", "Campaigns"),
+		campaigns.length ? h("div.stack", ...campaigns.map(campaignCard))
+			: empty("No campaign is running. Start one with ", h("code", "labfuzz campaign run NAME"), "."),
+		h("h2", "Bugs"),
+		bugs.length ? bugTable(bugs, campaigns)
+			: empty("No bugs on file. A crash appears here as soon as a board's console shows it."),
+		h("h2", "Back-offs"),
+		backoffs.length ? backoffTable(backoffs)
+			: empty("None. When one crash keeps costing boots, the calls behind it are held back and listed here."),
+	];
+}
+
+/** @param {string} title @param {?string} text */
+const folded = (title, text) => text && h("details", h("summary", title), element("pre", { tabindex: "0" }, text));
+
+/** @param {Sample} sample @param {boolean} open */
+function sampleCard(sample, open) {
+	return element("details.card", open ? { open: "" } : {},
+		h("summary", localTime(sample.date), h("span.muted", `${sample.board} · ${sample.kernel}`),
+			sample.corrupted && h("span.pill.busy", "corrupted")),
+		element("pre", { tabindex: "0" }, sample.report),
+		folded("The program that was running", sample.program),
+		folded("Console log", sample.log));
+}
+
+const backLink = () => element("a", { href: "#" }, "← Overview");
+
+/** @param {Bug & {samples: Sample[]}} bug */
+export function bugPage(bug) {
+	const best = bug.samples.find((sample) => !sample.corrupted) ?? bug.samples[0];
+
+	return [
+		backLink(),
+		h("h1", bug.title),
+		facts("dl.facts.card", "div", {
+			"Bug": `${bug.id}`,
+			"Kind": bug.kind,
+			"Crashes": count(bug.crashes),
+			"First seen": localTime(bug.first_seen),
+			"Last seen": localTime(bug.last_seen),
+		}),
+		h("h2", "Reports"),
+		best ? h("div.stack", ...bug.samples.map((sample) => sampleCard(sample, sample === best)))
+			: empty("No report is stored for this bug."),
+	];
+}
+
+/** @param {string} message */
+export const notFound = (message) => [backLink(), h("h1", "Not found"), empty(message)];

@@ -1,0 +1,230 @@
+#include "web/server.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/rng.h"
+#include "base/text.h"
+#include "web/api.h"
+
+#include <arpa/inet.h>
+#include <civetweb.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOKEN_LEN 64
+
+#define COMMON_HEADERS \
+	"Connection: close\r\n" \
+	"Cache-Control: no-store\r\n" \
+	"Content-Security-Policy: default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " \
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " \
+	"require-trusted-types-for 'script'\r\n" \
+	"Cross-Origin-Resource-Policy: same-origin\r\n" \
+	"Referrer-Policy: no-referrer\r\n" \
+	"X-Content-Type-Options: nosniff\r\n"
+
+struct web {
+	struct lab *lab;
+	struct mg_context *context;
+	char *url, *url_path, *token_path;
+	char token[TOKEN_LEN + 1];
+};
+
+static void send_reply(struct mg_connection *conn, const struct api_reply *reply)
+{
+	const char *method = mg_get_request_info(conn)->request_method;
+	SCOPED(buf_free) struct buf out = { 0 };
+
+	buf_printf(&out, "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n" COMMON_HEADERS, reply->status,
+		   mg_get_response_code_text(NULL, reply->status), reply->content_type, reply->body.len);
+	if (reply->allow)
+		buf_printf(&out, "Allow: %s\r\n", reply->allow);
+	if (reply->status == 401)
+		buf_puts(&out, "WWW-Authenticate: Bearer\r\n");
+	buf_puts(&out, "\r\n");
+	if (!method || strcmp(method, "HEAD") != 0)
+		buf_add(&out, reply->body.data, reply->body.len);
+	mg_write(conn, out.data, out.len);
+}
+
+/*
+ * A page that rebinds its own name to 127.0.0.1 still sends that name as the Host.
+ * Any port will do, since an SSH tunnel may change it.
+ */
+static bool is_loopback_host(const char *host)
+{
+	const char *port = host[0] == '[' ? strchrnul(host, ']') : host;
+
+	port = strchrnul(port, ':');
+	SCOPED(freep) char *name = xstrndup(host, port - host);
+	struct in_addr address;
+
+	if (*port && port[1 + strspn(port + 1, "0123456789")])
+		return false;
+	return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
+	       (inet_pton(AF_INET, name, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+static bool check_source(const struct mg_connection *conn, struct api_reply *reply)
+{
+	const char *host = mg_get_header(conn, "Host"), *origin = mg_get_header(conn, "Origin");
+
+	if (!host || !is_loopback_host(host))
+		api_fail(reply, 403, "the Host header must name a loopback address or localhost");
+	else if (origin && (!text_starts_with(origin, "http://") || strcasecmp(origin + strlen("http://"), host) != 0))
+		api_fail(reply, 403, "requests from another origin are refused");
+	return !reply->status;
+}
+
+/* Takes as long for a near miss as for a far one. */
+static bool has_token(const struct web *web, const struct mg_connection *conn)
+{
+	const char *header = mg_get_header(conn, "Authorization");
+	size_t scheme_len = strlen("Bearer ");
+	unsigned difference = 0;
+
+	if (!header || strncasecmp(header, "Bearer ", scheme_len) != 0 || strlen(header) != scheme_len + TOKEN_LEN)
+		return false;
+	for (size_t i = 0; i < TOKEN_LEN; i++)
+		difference |= (uint8_t)header[scheme_len + i] ^ (uint8_t)web->token[i];
+	return difference == 0;
+}
+
+static bool read_body(struct mg_connection *conn, struct buf *body, struct api_reply *reply)
+{
+	long long announced = mg_get_request_info(conn)->content_length;
+	int got = 0;
+
+	while (announced <= API_MAX_BODY_BYTES && body->len <= API_MAX_BODY_BYTES &&
+	       (got = mg_read(conn, buf_reserve(body, BUFSIZ), BUFSIZ)) > 0)
+		body->len += got;
+	if (announced > API_MAX_BODY_BYTES || body->len > API_MAX_BODY_BYTES)
+		api_fail(reply, 413, "the body is larger than the limit of %d bytes", API_MAX_BODY_BYTES);
+	else if (got < 0 || (long long)body->len < announced)
+		api_fail(reply, 400, "the body ended early");
+	return !reply->status;
+}
+
+/* Answers every request, so civetweb's own handlers for files, scripts and CORS never run. */
+static int on_request(struct mg_connection *conn)
+{
+	const struct mg_request_info *info = mg_get_request_info(conn);
+	const struct web *web = info->user_data;
+	SCOPED(api_reply_free) struct api_reply reply = { 0 };
+	SCOPED(buf_free) struct buf body = { 0 };
+
+	if (check_source(conn, &reply) && read_body(conn, &body, &reply)) {
+		struct api_request request = { .method = info->request_method,
+					       .path = info->local_uri ? info->local_uri : "",
+					       .body = body.data,
+					       .body_len = body.len,
+					       .authorized = has_token(web, conn) };
+
+		api_handle(web->lab, &request, &reply);
+	}
+	send_reply(conn, &reply);
+	return reply.status;
+}
+
+/* For what civetweb cannot parse as a request. */
+static int on_http_error(struct mg_connection *conn, int status, const char *message)
+{
+	SCOPED(api_reply_free) struct api_reply reply = { 0 };
+
+	api_fail(&reply, status, "%s", message && message[0] ? message : mg_get_response_code_text(NULL, status));
+	send_reply(conn, &reply);
+	return 0;
+}
+
+static int on_log(const struct mg_connection *conn, const char *message)
+{
+	log_debug("web: %s", message);
+	return 1;
+}
+
+static void set_up_civetweb(void)
+{
+	mg_init_library(0);
+}
+
+/* civetweb only logs why it could not listen, so the port is tried here to learn the cause. */
+static bool explain_failure(const char *host, const char *port, struct error *err)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(strtoul(port, NULL, 10)) };
+	SCOPED(closep) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	inet_pton(AF_INET, host, &address.sin_addr);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) != 0)
+		return error_errno(err, ERROR_LAB, "cannot listen on %s:%s", host, port);
+	return error_set(err, ERROR_LAB, "cannot serve on %s:%s (LABFUZZ_DEBUG=1 shows why)", host, port);
+}
+
+static bool start_listening(struct web *web, const char *listen, struct error *err)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const char *port = strrchr(listen, ':') + 1;
+	SCOPED(freep)
+	char *host =
+		text_starts_with(listen, "localhost:") ? xstrdup("127.0.0.1") : xstrndup(listen, port - 1 - listen);
+	SCOPED(freep) char *address = xasprintf("%s:%s", host, port);
+	const char *options[][2] = {
+		{ "listening_ports", address },	 { "num_threads", "16" },	{ "request_timeout_ms", "10000" },
+		{ "max_request_size", "16384" }, { "enable_keep_alive", "no" }, { NULL },
+	};
+	struct mg_callbacks callbacks = { .begin_request = on_request,
+					  .http_error = on_http_error,
+					  .log_message = on_log };
+	struct mg_server_port bound;
+
+	pthread_once(&once, set_up_civetweb);
+	web->context = mg_start(&callbacks, web, (const char **)options);
+	if (!web->context || mg_get_server_ports(web->context, 1, &bound) != 1)
+		return explain_failure(host, port, err);
+	web->url = xasprintf("http://%s:%d", host, bound.port);
+	return true;
+}
+
+static bool write_line(const char *path, const char *text, struct error *err)
+{
+	SCOPED(freep) char *line = xasprintf("%s\n", text);
+
+	return file_write(path, line, strlen(line), 0600, err);
+}
+
+struct web *web_start(struct lab *lab, const char *state_dir, const char *listen, struct error *err)
+{
+	struct web *web = xcalloc(1, sizeof(*web));
+
+	web->lab = lab;
+	web->url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
+	web->token_path = xasprintf("%s/" WEB_TOKEN_FILE, state_dir);
+	rng_system_hex(web->token, sizeof(web->token));
+	/* A killed daemon leaves its address behind, which must never be read along with the new token. */
+	unlink(web->url_path);
+	if (config_check_listen(listen, err) && start_listening(web, listen, err) &&
+	    write_line(web->token_path, web->token, err) && write_line(web->url_path, web->url, err))
+		return web;
+	web_stop(web);
+	return NULL;
+}
+
+void web_stop(struct web *web)
+{
+	if (!web)
+		return;
+	unlink(web->url_path);
+	unlink(web->token_path);
+	if (web->context)
+		mg_stop(web->context);
+	free(web->url);
+	free(web->url_path);
+	free(web->token_path);
+	free(web);
+}
+
+const char *web_url(const struct web *web)
+{
+	return web->url;
+}
