@@ -43,9 +43,10 @@ void error_format_errno(struct error *err, enum error_kind kind, const char *for
 
 void error_format_prefix(struct error *err, const char *format, ...)
 {
+	struct error cause = *err;
 	va_list args;
 
 	va_start(args, format);
-	compose(err, format, args, err->text);
+	compose(err, format, args, cause.text);
 	va_end(args);
 }
