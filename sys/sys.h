@@ -55,7 +55,8 @@ struct resource {
  *
  * In a struct, offset counts from the end of the last variable-length field before this one,
  * or from the struct's start where there is none. For a bitfield it is the offset of the
- * storage unit (type->size bytes), whose bits from bit_offset up hold the value.
+ * storage unit (type->size bytes), whose bits from bit_offset up hold the value. A unit's other
+ * bits may belong to other fields or, in a packed struct, lie past the struct's end.
  */
 struct field {
 	const char *name;
@@ -147,6 +148,11 @@ struct syscall {
 	const char *unrunnable;
 };
 
+struct sys_omission {
+	const char *call;
+	const char *lacks; /* a constant such as "__NR_open", or a name from another architecture's file */
+};
+
 /* Calls that the architecture lacks, or whose constants it lacks, are left out. */
 struct sys {
 	enum arch arch;
@@ -154,6 +160,8 @@ struct sys {
 	size_t ncalls;
 	const struct resource *resources;
 	size_t nresources;
+	const struct sys_omission *omissions; /* the calls left out, in name order */
+	size_t nomissions;
 };
 
 /*

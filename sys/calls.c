@@ -1,0 +1,141 @@
+/* Calls: their numbers, arguments, results and attributes. */
+#include "base/text.h"
+#include "sys/compiler.h"
+
+#define MAX_TIMEOUT_MS 600000
+
+#define PSEUDO_NAME(name) #name,
+static const char *const pseudo_calls[] = { WIRE_PSEUDO_CALLS(PSEUDO_NAME) };
+
+static void set_number(struct compiler *compiler, struct draft_call *draft)
+{
+	struct syscall *call = &draft->call;
+
+	if (!text_starts_with(call->base_name, "syz_")) {
+		struct expr name = { .kind = EXPR_NAME,
+				     .pos = draft->pos,
+				     .text = arena_printf(&compiler->scratch, "__NR_%s", call->base_name) };
+
+		if (values_number(compiler, &name, &call->number, &draft->lacks) && call->number >= WIRE_PSEUDO_BASE)
+			diag_add(&compiler->diag, draft->pos, "%s is too large for a call's number", name.text);
+		return;
+	}
+	while (call->number < ARRAY_LEN(pseudo_calls) && strcmp(pseudo_calls[call->number], call->base_name) != 0)
+		call->number++;
+	if (call->number == ARRAY_LEN(pseudo_calls))
+		call->unrunnable = arena_printf(&compiler->kept, "the executor has no pseudo-call %s", call->base_name);
+	call->number += WIRE_PSEUDO_BASE;
+}
+
+static void set_result(struct compiler *compiler, const struct expr *expr, struct draft_call *draft)
+{
+	const struct node *result = types_compile(compiler, expr, PLACE_INNER);
+
+	if (!result->unsure && result->type.kind != TYPE_RESOURCE)
+		diag_add(&compiler->diag, expr->pos, "a call returns a resource or nothing");
+	draft->call.result = &result->type;
+}
+
+static void set_timeout(struct compiler *compiler, const struct expr *value, struct draft_call *draft)
+{
+	uint64_t ms = 0;
+
+	if (values_number(compiler, value, &ms, &draft->lacks) && ms > MAX_TIMEOUT_MS)
+		diag_add(&compiler->diag, value->pos, "the timeout is over the limit of %d ms", MAX_TIMEOUT_MS);
+	else
+		draft->call.timeout_ms = MAX(draft->call.timeout_ms, ms);
+}
+
+static void set_attr(struct compiler *compiler, const struct expr *attr, struct draft_call *draft)
+{
+	/* Those without an effect steer parts of syzkaller that have no counterpart here. */
+	static const struct {
+		const char *name;
+		enum { NO_EFFECT, DISABLE, TIMEOUT, NO_GENERATE, NO_MINIMIZE } effect;
+		unsigned nargs;
+	} attrs[] = {
+		{ "disabled", DISABLE, 0 },	    { "timeout", TIMEOUT, 1 },
+		{ "prog_timeout", TIMEOUT, 1 },	    { "no_generate", NO_GENERATE, 0 },
+		{ "no_minimize", NO_MINIMIZE, 0 },  { "ignore_return", NO_EFFECT, 0 },
+		{ "breaks_returns", NO_EFFECT, 0 }, { "remote_cover", NO_EFFECT, 0 },
+		{ "fsck", NO_EFFECT, 1 },	    { "automatic_helper", NO_EFFECT, 0 },
+	};
+	struct suggestion suggestion = { .word = attr->text };
+	size_t i = 0;
+
+	while (i < ARRAY_LEN(attrs) && (attr->kind != EXPR_NAME || strcmp(attrs[i].name, attr->text) != 0))
+		i++;
+	if (i == ARRAY_LEN(attrs)) {
+		for (i = 0; i < ARRAY_LEN(attrs); i++)
+			suggestion_offer(&suggestion, attrs[i].name);
+		diag_unknown(&compiler->diag, attr->pos, "call attribute", &suggestion);
+	} else if (attr->nargs != attrs[i].nargs || attr->colon) {
+		diag_add(&compiler->diag, attr->pos, "'%s' takes %s", attr->text,
+			 attrs[i].nargs ? "one argument" : "no arguments");
+	} else if (attrs[i].effect == DISABLE) {
+		draft->call.unrunnable = "its description disables it";
+	} else if (attrs[i].effect == TIMEOUT) {
+		set_timeout(compiler, &attr->args[0], draft);
+	} else {
+		draft->call.no_generate |= attrs[i].effect == NO_GENERATE;
+		draft->call.no_minimize |= attrs[i].effect == NO_MINIMIZE;
+	}
+}
+
+static struct draft_call compile_call(struct compiler *compiler, const struct decl *decl)
+{
+	struct group *args = arena_array(&compiler->scratch, 1, sizeof(*args));
+	struct draft_call draft = { .pos = decl->pos };
+
+	draft.call.name = arena_strdup(&compiler->kept, decl->name);
+	draft.call.base_name = arena_strndup(&compiler->kept, decl->name, strcspn(decl->name, "$"));
+	set_number(compiler, &draft);
+	if (decl->nmembers > WIRE_MAX_ARGS)
+		diag_add(&compiler->diag, decl->members[WIRE_MAX_ARGS].pos, "over the limit of %d arguments",
+			 WIRE_MAX_ARGS);
+	args->decl = decl;
+	groups_compile_members(compiler, args, NULL);
+	draft.call.args = args->fields;
+	draft.call.nargs = args->nfields;
+	if (decl->type)
+		set_result(compiler, decl->type, &draft);
+	for (size_t i = 0; i < decl->nattrs; i++)
+		set_attr(compiler, &decl->attrs[i], &draft);
+	return draft;
+}
+
+static void add_call(struct compiler *compiler, struct names *declared, const struct decl *decl)
+{
+	const struct decl *first = names_add(declared, decl->name, (void *)decl);
+
+	if (first != decl) {
+		diag_add(&compiler->diag, decl->pos, "'%s' is already declared at %s:%u", decl->name, first->pos.file,
+			 first->pos.line);
+		return;
+	}
+	if (compiler->ncalls == MAX_CALLS)
+		diag_add(&compiler->diag, decl->pos, "over the limit of %d calls", MAX_CALLS);
+	struct draft_call draft = compile_call(compiler, decl);
+
+	PUSH(compiler->calls, compiler->ncalls, draft);
+}
+
+static int compare_drafts(const void *a, const void *b)
+{
+	return strcmp(((const struct draft_call *)a)->call.name, ((const struct draft_call *)b)->call.name);
+}
+
+void calls_compile(struct compiler *compiler)
+{
+	SCOPED(names_free) struct names declared = { 0 };
+
+	for (size_t i = 0; i < compiler->nfiles; i++) {
+		const struct description *file = &compiler->files[i];
+
+		for (size_t j = 0; !file->excluded[compiler->arch] && j < file->ndecls; j++)
+			if (file->decls[j].kind == DECL_CALL)
+				add_call(compiler, &declared, &file->decls[j]);
+	}
+	if (compiler->ncalls)
+		qsort(compiler->calls, compiler->ncalls, sizeof(*compiler->calls), compare_drafts);
+}

@@ -1,0 +1,160 @@
+/* Decides which constants each description needs, and brings its .const file up to date. */
+#include "sys/extract.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sys/compiler.h"
+#include "sys/probe.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct extraction {
+	struct compiler compiler;
+	const struct extract_options *options;
+	struct names defined; /* by any description */
+	struct buf *diagnostics;
+};
+
+static void extraction_free(struct extraction *extraction)
+{
+	names_free(&extraction->defined);
+	compiler_free(&extraction->compiler);
+}
+
+static void list_defines(const struct description *file, struct names *names)
+{
+	for (size_t i = 0; i < file->ndecls; i++)
+		if (file->decls[i].kind == DECL_DEFINE)
+			names_add(names, file->decls[i].name, names);
+}
+
+/* A file answers for its defines, and for the constants it mentions that no file defines. */
+static void list_constants(const struct extraction *extraction, const struct description *file, struct names *names)
+{
+	const struct compiler *compiler = &extraction->compiler;
+
+	list_defines(file, names);
+	for (size_t i = 0; i < compiler->nwanted; i++) {
+		const struct expr *use = &compiler->wanted[i];
+
+		if (use->pos.file == file->path && !names_find(&extraction->defined, use->text))
+			names_add(names, use->text, names);
+	}
+}
+
+/* A damaged file is an error rather than a fresh start, since it holds the other architecture's values. */
+static bool read_consts(const struct extraction *extraction, const char *path, struct buf *text, struct consts *consts,
+			struct error *err)
+{
+	SCOPED(diag_free) struct diag diag = { 0 };
+
+	if (access(path, F_OK) != 0)
+		return true;
+	if (!load_text(path, text, err))
+		return false;
+	consts_parse(consts, path, buf_str(text), text->len, &diag);
+	return diag_report(&diag, extraction->diagnostics, err);
+}
+
+static bool fill_column(struct extraction *extraction, const struct description *file, struct consts *consts,
+			struct extract_result *result, struct error *err)
+{
+	struct arena *arena = &extraction->compiler.scratch;
+	SCOPED(names_free) struct names wanted = { 0 };
+	int column = consts_reset_column(consts, extraction->options->arch);
+
+	if (column < 0)
+		return error_set(err, ERROR_INPUT, "%s: over the limit of %d architectures", result->path,
+				 CONSTS_MAX_ARCHES);
+	list_constants(extraction, file, &wanted);
+	const char **names = arena_array(arena, wanted.count, sizeof(*names));
+	const char **absent = arena_array(arena, wanted.count, sizeof(*absent));
+	struct const_value *values = arena_array(arena, wanted.count, sizeof(*values));
+
+	for (size_t i = 0; i < wanted.count; i++)
+		names[i] = wanted.entries[i].name;
+	if (!probe_constants(file, extraction->options, names, wanted.count, values, err))
+		return false;
+	for (size_t i = 0; i < wanted.count; i++) {
+		consts_add(consts, names[i])->values[column] = values[i];
+		if (values[i].state == CONST_ABSENT)
+			absent[result->nabsent++] = names[i];
+	}
+	result->absent = absent;
+	result->nconstants = wanted.count;
+	return true;
+}
+
+static bool extract_file(struct extraction *extraction, const struct description *file, struct extract_result *result,
+			 struct error *err)
+{
+	SCOPED(consts_free) struct consts consts = { 0 };
+	SCOPED(buf_free) struct buf before = { 0 };
+	SCOPED(buf_free) struct buf after = { 0 };
+
+	if (!read_consts(extraction, result->path, &before, &consts, err) ||
+	    !fill_column(extraction, file, &consts, result, err))
+		return false;
+	consts_print(&consts, &after);
+	result->changed = strcmp(buf_str(&before), buf_str(&after)) != 0 && (before.len || result->nconstants);
+	return !result->changed || extraction->options->check_only ||
+	       file_write(result->path, after.data, after.len, 0644, err);
+}
+
+static const char *file_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static bool load(struct extraction *extraction, const char *path, bool is_folder, struct error *err)
+{
+	struct compiler *compiler = &extraction->compiler;
+
+	if (!is_folder && (!text_ends_with(path, ".txt") || file_name(path)[0] == '.'))
+		return error_set(err, ERROR_INPUT, "%s is not a description (NAME.txt) or a folder", path);
+	if (!load_folder(compiler, is_folder ? path : dirname(arena_strdup(&compiler->scratch, path)), err) ||
+	    !compiler_run(compiler, extraction->diagnostics, err))
+		return false;
+	for (size_t i = 0; i < compiler->nfiles; i++)
+		if (!compiler->files[i].excluded[compiler->arch])
+			list_defines(&compiler->files[i], &extraction->defined);
+	return true;
+}
+
+bool sys_extract(const char *path, const struct extract_options *options, extract_callback *callback, void *context,
+		 struct buf *diagnostics, struct error *err)
+{
+	SCOPED(extraction_free)
+	struct extraction extraction = { .compiler = { .arch = options->arch, .extracting = true },
+					 .options = options,
+					 .diagnostics = diagnostics };
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return error_errno(err, ERROR_INPUT, "%s", path);
+	bool is_folder = S_ISDIR(status.st_mode);
+
+	if (!load(&extraction, path, is_folder, err))
+		return false;
+	for (size_t i = 0; i < extraction.compiler.nfiles; i++) {
+		const struct description *file = &extraction.compiler.files[i];
+
+		if (strcmp(file->path, PRELUDE_PATH) == 0 ||
+		    (!is_folder && strcmp(file_name(file->path), file_name(path)) != 0))
+			continue;
+		/* Naming a file overrides its noextract. */
+		struct extract_result result = {
+			.path = arena_printf(&extraction.compiler.scratch, "%s.const", file->path),
+			.skipped = file->excluded[options->arch] || (file->noextract && is_folder),
+		};
+
+		if (!result.skipped && !extract_file(&extraction, file, &result, err))
+			return false;
+		callback(&result, context);
+	}
+	return true;
+}

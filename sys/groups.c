@@ -1,0 +1,150 @@
+/* Structs and unions: their fields and attributes. Each is compiled once, a template once for each set of arguments. */
+#include "sys/compiler.h"
+
+static void compile_field_attrs(struct compiler *compiler, const struct decl *decl, const struct member *member,
+				const struct expr *args, struct field *field)
+{
+	for (size_t i = 0; i < member->nattrs; i++) {
+		const struct expr *attr = templates_expand(compiler, decl, args, &member->attrs[i]);
+
+		if (!attr)
+			return;
+		if (decl->kind == DECL_CALL)
+			diag_add(&compiler->diag, attr->pos, "a call's argument takes no attributes");
+		else if (types_direction(attr) && field->dir)
+			diag_add(&compiler->diag, attr->pos, "the field already has a direction");
+		else if (types_direction(attr))
+			field->dir = types_direction(attr);
+		else if (strcmp(attr->text, "if") == 0)
+			diag_add(&compiler->diag, attr->pos, "conditional fields are not supported");
+		else if (expr_is(attr, "out_overlay"))
+			diag_add(&compiler->diag, attr->pos, "out_overlay is not supported");
+		else
+			diag_add(&compiler->diag, attr->pos, "expected a direction: in, out or inout");
+	}
+}
+
+static void check_field_name(struct compiler *compiler, struct names *taken, const struct member *member,
+			     struct field *field)
+{
+	if (names_add(taken, member->name, field) != field)
+		diag_add(&compiler->diag, member->pos, "the name '%s' is used twice", member->name);
+	else if (strcmp(member->name, "parent") == 0 || strcmp(member->name, "syscall") == 0)
+		diag_add(&compiler->diag, member->pos, "the name '%s' is reserved for the paths of lengths",
+			 member->name);
+}
+
+void groups_compile_members(struct compiler *compiler, struct group *group, const struct expr *args)
+{
+	const struct decl *decl = group->decl;
+	enum place place = decl->kind == DECL_CALL     ? PLACE_ARGUMENT
+			   : decl->kind == DECL_STRUCT ? PLACE_FIELD
+						       : PLACE_INNER;
+	SCOPED(names_free) struct names taken = { 0 };
+	unsigned outer_nesting = compiler->nesting;
+
+	if (!compiler_spend(compiler, decl->pos, sizeof(*group) + decl->nmembers * sizeof(*group->fields)))
+		return;
+	PUSH(compiler->groups, compiler->ngroups, group);
+	group->nfields = decl->nmembers;
+	group->fields = arena_array(&compiler->kept, group->nfields, sizeof(*group->fields));
+	compiler->nesting = 0;
+	for (size_t i = 0; i < decl->nmembers; i++) {
+		const struct member *member = &decl->members[i];
+		const struct expr *type = templates_expand(compiler, decl, args, &member->type);
+		struct node *node = type ? types_compile(compiler, type, place) : types_new_node(compiler, member->pos);
+		struct field *field = &group->fields[i];
+
+		node->unsure |= !type;
+		field->name = arena_strdup(&compiler->kept, member->name);
+		field->type = &node->type;
+		check_field_name(compiler, &taken, member, field);
+		compile_field_attrs(compiler, decl, member, args, field);
+	}
+	compiler->nesting = outer_nesting;
+}
+
+static void compile_byte_count(struct compiler *compiler, const struct expr *attr, struct node *node, uint64_t *bytes)
+{
+	if (attr->nargs != 1 || attr->colon)
+		types_reject(compiler, node, attr->pos, "expected %s[BYTES]", attr->text);
+	else if (!values_number(compiler, &attr->args[0], bytes, &node->lacks))
+		node->unsure = true;
+	else if (!*bytes || *bytes > MAX_TYPE_BYTES)
+		types_reject(compiler, node, attr->args[0].pos, "expected 1 byte to the limit of %llu MB",
+			     MAX_TYPE_BYTES >> 20);
+}
+
+static void compile_attr(struct compiler *compiler, const struct expr *attr, struct node *node,
+			 struct layout_rules *rules)
+{
+	bool is_struct = node->type.kind == TYPE_STRUCT;
+
+	if (is_struct && expr_is(attr, "packed")) {
+		rules->packed = true;
+	} else if (!is_struct && expr_is(attr, "varlen")) {
+		rules->varlen = true;
+	} else if (strcmp(attr->text, "size") == 0) {
+		compile_byte_count(compiler, attr, node, &rules->size);
+	} else if (is_struct && strcmp(attr->text, "align") == 0) {
+		compile_byte_count(compiler, attr, node, &rules->align);
+		if (rules->align & (rules->align - 1))
+			types_reject(compiler, node, attr->pos, "an alignment is a power of two");
+	} else {
+		types_reject(compiler, node, attr->pos, "expected %s",
+			     is_struct ? "packed, align[BYTES] or size[BYTES]" : "varlen or size[BYTES]");
+	}
+}
+
+static void compile_group(struct compiler *compiler, struct group *group, const struct expr *args)
+{
+	const struct decl *decl = group->decl;
+	struct node *node = group->node;
+	struct layout_rules rules = { 0 };
+
+	node->group = group;
+	node->type.kind = decl->kind == DECL_STRUCT ? TYPE_STRUCT : TYPE_UNION;
+	node->type.name = arena_strdup(&compiler->kept, decl->name);
+	if (!decl->nmembers)
+		types_reject(compiler, node, decl->pos, "'%s' has no fields", decl->name);
+	groups_compile_members(compiler, group, args);
+	node->type.group.fields = group->fields;
+	node->type.group.nfields = group->nfields;
+	node->unsure |= group->nfields != decl->nmembers;
+	for (size_t i = 0; i < group->nfields; i++)
+		types_inherit(node, node_of(group->fields[i].type));
+	for (size_t i = 0; i < decl->nattrs; i++) {
+		const struct expr *attr = templates_expand(compiler, decl, args, &decl->attrs[i]);
+
+		if (attr)
+			compile_attr(compiler, attr, node, &rules);
+	}
+	if (!node->unsure)
+		layout_group(compiler, group, &rules);
+}
+
+struct node *groups_compile(struct compiler *compiler, const struct decl *decl, const struct expr *use)
+{
+	SCOPED(buf_free) struct buf key = { 0 };
+
+	if (decl->nparams)
+		templates_spell(compiler, use, &key);
+	else
+		buf_puts(&key, decl->name);
+	if (!compiler_spend(compiler, use->pos, key.len))
+		return NULL;
+	struct group *group = names_find(&compiler->instances, buf_str(&key));
+
+	if (group && group->layout == IN_PROGRESS) {
+		diag_add(&compiler->diag, use->pos, "'%s' contains itself: use an optional pointer", decl->name);
+		return NULL;
+	}
+	if (group)
+		return group->node;
+	group = arena_array(&compiler->scratch, 1, sizeof(*group));
+	*group = (struct group){ .decl = decl, .node = types_new_node(compiler, decl->pos), .layout = IN_PROGRESS };
+	names_add(&compiler->instances, arena_strdup(&compiler->scratch, buf_str(&key)), group);
+	compile_group(compiler, group, use->args);
+	group->layout = FINISHED;
+	return group->node;
+}

@@ -1,0 +1,13 @@
+/* Asks the target's C compiler for the values of constants. */
+#ifndef SYS_PROBE_H
+#define SYS_PROBE_H
+
+#include "sys/ast.h"
+#include "sys/consts.h"
+#include "sys/extract.h"
+
+/* Sets values[i] to what names[i] is under the description's includes and defines, or to CONST_ABSENT. */
+MUST_CHECK bool probe_constants(const struct description *file, const struct extract_options *options,
+				const char *const *names, size_t count, struct const_value *values, struct error *err);
+
+#endif
