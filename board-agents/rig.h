@@ -8,6 +8,7 @@
 #include "base/conf.h"
 #include "board-agents/image.h"
 #include "console/console.h"
+#include "power/power.h"
 
 struct rig;
 
@@ -16,17 +17,24 @@ void rig_declare(struct conf_section *board, struct conf_problems *problems);
 
 /* dir is a private folder for this board's files. The console is listened to from here on. */
 struct rig *rig_open(const struct conf_section *board, const char *dir, struct error *err);
-/* Ends an emulated board. A physical board's power stays as it is. */
+/* Ends an emulated board. A physical board's power stays as it is. Takes NULL. */
 void rig_close(struct rig *rig);
 
+static inline void rig_closep(struct rig **rig)
+{
+	rig_close(*rig);
+}
+
 struct console *rig_console(struct rig *rig);
+/* For emulated/machine.h. NULL unless the board is emulated. */
+struct machine *rig_machine(struct rig *rig);
 
 /* What one boot takes, as files on the lab host. */
 struct boot_files {
 	enum arch arch;
 	const char *kernel;
-	const char *initrd; /* or NULL */
-	const char *cmdline;
+	const char *initrd;  /* or NULL */
+	const char *cmdline; /* the rig puts the deploy method's and the board's part in front */
 };
 
 /* A boot is rig_power(off), rig_stage(), rig_power(on), rig_boot(). */
@@ -35,6 +43,10 @@ MUST_CHECK bool rig_power(struct rig *rig, bool on, struct error *err);
 MUST_CHECK bool rig_stage(struct rig *rig, const struct boot_files *files, struct error *err);
 /* Leads the powered board's firmware up to the kernel, where the method has to. */
 MUST_CHECK bool rig_boot(struct rig *rig, const struct boot_files *files, struct error *err);
+/* Restarts the powered board with its RAM intact, where the power driver can. rig_boot() comes next. */
+MUST_CHECK bool rig_reset(struct rig *rig, struct error *err);
+/* Reads the switch back where it can be; otherwise gives what was last set. */
+MUST_CHECK bool rig_power_state(struct rig *rig, enum power_state *state, struct error *err);
 /* False, with the cause, where the rig knows that the lab and not the kernel has failed. */
 MUST_CHECK bool rig_healthy(struct rig *rig, struct error *err);
 

@@ -1,0 +1,44 @@
+/*
+ * One emulated board, which its three drivers share. Each power-on is a new QEMU process; the serial
+ * line outlasts them. Any thread may call these, and they wait for each other.
+ */
+#ifndef BOARD_AGENTS_EMULATED_MACHINE_H
+#define BOARD_AGENTS_EMULATED_MACHINE_H
+
+#include "base/arch.h"
+#include "base/buf.h"
+#include "base/conf.h"
+
+#include <sys/types.h>
+
+#define MACHINE_SSH_HOST "127.0.0.1"
+
+struct machine;
+
+/* It starts off. With serial, someone has to keep reading machine_serial_fd(). Waits end once stop_fd is readable. */
+struct machine *machine_new(const struct conf_section *board, bool serial, int stop_fd, struct error *err);
+/* Stops it first. Takes NULL. */
+void machine_free(struct machine *machine);
+
+enum arch machine_arch(const struct machine *machine);
+/* The host's end of the serial line. Non-blocking, and the machine's to close. */
+int machine_serial_fd(const struct machine *machine);
+
+/* Sets what later starts will boot. The strings are copied; initrd may be NULL. */
+void machine_load(struct machine *machine, const char *kernel, const char *initrd, const char *cmdline);
+/* Leaves a running machine alone. */
+MUST_CHECK bool machine_start(struct machine *machine, struct error *err);
+/* As abrupt as a power cut. */
+void machine_stop(struct machine *machine);
+/* False if QEMU itself has died, hangs or has given up on the guest. A machine that is off is healthy. */
+MUST_CHECK bool machine_healthy(struct machine *machine, struct error *err);
+
+/* Both are 0 while it is off. */
+pid_t machine_pid(struct machine *machine);
+unsigned machine_ssh_port(struct machine *machine);
+
+/* Runs a QMP command. arguments is a JSON object, or NULL. Appends the result as JSON unless result is NULL. */
+MUST_CHECK bool machine_qmp(struct machine *machine, const char *command, const char *arguments, struct buf *result,
+			    struct error *err);
+
+#endif

@@ -1,0 +1,122 @@
+#include "board-agents/emulated/qemu.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "board-agents/emulated/machine.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *const accel_names[] = { "auto", "tcg", "kvm", NULL };
+
+const struct conf_key qemu_keys[] = {
+	{ .name = "qemu.memory", .type = CONF_SIZE, .fallback = "1G", .min = 64 << 20 },
+	{ .name = "qemu.cpus", .type = CONF_NUMBER, .fallback = "1", .min = 1, .max = 255 },
+	{ .name = "qemu.accel", .type = CONF_CHOICE, .fallback = "auto", .choices = accel_names },
+	{ .name = "qemu.args", .type = CONF_COMMAND },
+	{ 0 },
+};
+
+/*
+ * Under emulation, x86's default machine spends half a minute in ACPI, and arm64's "max" CPU
+ * makes kexec_file_load oops. RDRAND lets the SSH server start without waiting for entropy.
+ */
+static const struct model {
+	const char *program, *machine, *kvm_machine, *emulated_cpu, *console_option;
+} models[ARCH_COUNT] = {
+	[ARCH_X86_64] = { "qemu-system-x86_64", "q35", "q35", "qemu64,+rdrand", "console=ttyS0" },
+	[ARCH_ARM64] = { "qemu-system-aarch64", "virt", "virt,gic-version=host", "cortex-a53", "console=ttyAMA0" },
+};
+
+static bool is_network_option(const char *word)
+{
+	word += text_starts_with(word, "--");
+	return strcmp(word, "-netdev") == 0 || strcmp(word, "-nic") == 0 || strcmp(word, "-net") == 0;
+}
+
+/* QEMU's user-mode network reaches whatever the host can, unless it is told not to. */
+void qemu_check(const struct conf_section *conf, struct conf_problems *problems)
+{
+	for (const char *const *word = conf_words(conf, "qemu.args"); word[0] && word[1]; word++) {
+		bool user_mode = text_starts_with(word[1], "user") || strstr(word[1], "type=user");
+
+		if (is_network_option(word[0]) && user_mode && !strstr(word[1], ",restrict=on"))
+			conf_problem(problems, conf, "qemu.args",
+				     "qemu.args: \"%s %s\" gives the board a route out; add restrict=on", word[0],
+				     word[1]);
+	}
+}
+
+const char *qemu_console_option(enum arch arch)
+{
+	return models[arch].console_option;
+}
+
+struct command {
+	const char **argv;
+	size_t argc;
+};
+
+static void add(struct command *command, const char *word)
+{
+	PUSH(command->argv, command->argc, word);
+}
+
+static void add_option(struct command *command, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	add(command, name);
+	add(command, value);
+}
+
+/*
+ * The sockets arrive as standard input and output, so no path can be too long for a socket address.
+ * Paths appear only as whole arguments, where QEMU gives commas no meaning.
+ */
+struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
+{
+	const struct model *model = &models[launch->arch];
+	SCOPED(arena_free) struct arena text = { 0 };
+	struct command command = { 0 };
+
+	add(&command, model->program);
+	add(&command, "-nodefaults");
+	add(&command, "-no-user-config");
+	/* A board that halts itself is still plugged in. So QEMU's exit is never the guest's doing. */
+	add(&command, "-no-shutdown");
+	add_option(&command, "-display", "none");
+	add_option(&command, "-M", launch->kvm ? model->kvm_machine : model->machine);
+	add_option(&command, "-accel", launch->kvm ? "kvm" : "tcg");
+	add_option(&command, "-cpu", launch->kvm ? "host" : model->emulated_cpu);
+	add_option(&command, "-smp", arena_printf(&text, "%u", launch->cpus));
+	add_option(&command, "-m", arena_printf(&text, "%" PRIu64 "M", launch->memory_bytes >> 20));
+	if (launch->serial_fd >= 0) {
+		add_option(&command, "-chardev", "socket,id=" QEMU_SERIAL_ID ",fd=0");
+		add_option(&command, "-serial", "chardev:" QEMU_SERIAL_ID);
+	}
+	if (launch->qmp_fd >= 0) {
+		add_option(&command, "-chardev", "socket,id=qmp,fd=1");
+		add_option(&command, "-mon", "chardev=qmp,mode=control");
+	}
+	if (launch->network) {
+		/* With port 0 the kernel picks one as QEMU binds it, so two labs cannot race for a port. */
+		add_option(&command, "-netdev",
+			   "user,id=" QEMU_NETDEV_ID ",restrict=on,hostfwd=tcp:" MACHINE_SSH_HOST ":0-:22");
+		/* A boot ROM is of use only where firmware has to find the kernel. */
+		add_option(&command, "-device",
+			   launch->kernel ? "virtio-net-pci,netdev=" QEMU_NETDEV_ID ",romfile="
+					  : "virtio-net-pci,netdev=" QEMU_NETDEV_ID);
+	}
+	add_option(&command, "-kernel", launch->kernel);
+	add_option(&command, "-initrd", launch->initrd);
+	add_option(&command, "-append", launch->cmdline);
+	for (const char *const *word = launch->extra_args; word && *word; word++)
+		add(&command, *word);
+	add(&command, NULL);
+
+	struct child *child = child_start(command.argv, launch->serial_fd, launch->qmp_fd, err);
+
+	free(command.argv);
+	return child;
+}

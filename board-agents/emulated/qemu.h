@@ -1,0 +1,35 @@
+/* QEMU's keys in lab.conf, and the command line that they lead to. */
+#ifndef BOARD_AGENTS_EMULATED_QEMU_H
+#define BOARD_AGENTS_EMULATED_QEMU_H
+
+#include "base/arch.h"
+#include "base/conf.h"
+#include "console/child.h"
+
+/* What QMP commands call the UART's character device and the network backend. */
+#define QEMU_SERIAL_ID "serial"
+#define QEMU_NETDEV_ID "net"
+
+/* In the order of qemu.accel's choices. */
+enum qemu_accel { QEMU_ACCEL_AUTO, QEMU_ACCEL_TCG, QEMU_ACCEL_KVM };
+
+extern const struct conf_key qemu_keys[];
+void qemu_check(const struct conf_section *conf, struct conf_problems *problems);
+
+/* "console=...", for the UART of that architecture's machine. */
+const char *qemu_console_option(enum arch arch);
+
+struct qemu_launch {
+	enum arch arch;
+	bool kvm;
+	uint64_t memory_bytes;
+	unsigned cpus;
+	bool network;			       /* with no route out, and SSH forwarded from a free loopback port */
+	const char *kernel, *initrd, *cmdline; /* each may be NULL */
+	const char *const *extra_args;	       /* ends with NULL; may be NULL */
+	int serial_fd, qmp_fd;		       /* connected sockets, or -1 */
+};
+
+struct child *qemu_start(const struct qemu_launch *launch, struct error *err);
+
+#endif

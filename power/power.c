@@ -1,0 +1,144 @@
+#include "power/power.h"
+
+#include "base/clock.h"
+#include "power/driver.h"
+
+#include <poll.h>
+
+#define CONFIRM_INTERVAL_MS 200
+
+const struct power_ops *const power_drivers[] = {
+	&power_command_ops,
+	NULL,
+};
+
+static const struct conf_key common_keys[] = {
+	{ .name = "power.off-time", .type = CONF_DURATION, .max = 3600 * 1000 },
+	{ .name = "power.confirm-time", .type = CONF_DURATION, .fallback = "10s", .max = 3600 * 1000 },
+	{ 0 },
+};
+
+struct power {
+	const struct power_ops *ops;
+	void *driver;
+	int stop_fd;
+	uint64_t off_ms, confirm_ms;
+	enum power_state state;
+	uint64_t may_start_ms; /* when the minimum off time ends */
+};
+
+const char *power_state_name(enum power_state state)
+{
+	static const char *const names[] = { [POWER_UNKNOWN] = "unknown", [POWER_OFF] = "off", [POWER_ON] = "on" };
+
+	return names[state];
+}
+
+void power_declare(const struct power_ops *ops, struct conf_section *conf, struct conf_problems *problems)
+{
+	conf_declare(conf, common_keys, problems);
+	conf_declare(conf, ops->keys, problems);
+	if (ops->check)
+		ops->check(conf, problems);
+}
+
+struct power *power_open(const struct power_ops *ops, const struct power_setup *setup, struct error *err)
+{
+	const struct conf_section *conf = setup->conf;
+	void *driver = ops->open(setup, err);
+
+	if (!driver)
+		return NULL;
+	struct power power = {
+		.ops = ops,
+		.driver = driver,
+		.stop_fd = setup->stop_fd,
+		.off_ms = conf_has(conf, "power.off-time") ? conf_number(conf, "power.off-time") : ops->off_ms,
+		.confirm_ms = conf_number(conf, "power.confirm-time"),
+	};
+
+	return xmemdup(&power, sizeof(power));
+}
+
+void power_close(struct power *power)
+{
+	if (power && power->ops->close)
+		power->ops->close(power->driver);
+	free(power);
+}
+
+static bool wait_until(const struct power *power, uint64_t deadline_ms, struct error *err)
+{
+	struct pollfd stop = { .fd = power->stop_fd, .events = POLLIN };
+
+	while (clock_ms() < deadline_ms)
+		if (poll(&stop, 1, clock_left_ms(deadline_ms)) > 0)
+			return error_set(err, ERROR_LAB, "interrupted");
+	return true;
+}
+
+static bool read_back(struct power *power, enum power_state *now, struct error *err)
+{
+	*now = POWER_UNKNOWN;
+	return !power->ops->get || power->ops->get(power->driver, now, err);
+}
+
+/* A BMC or a PDU accepts a request at once and acts on it later, and may not answer in between. */
+static bool confirm(struct power *power, enum power_state wanted, struct error *err)
+{
+	uint64_t deadline = clock_ms() + power->confirm_ms;
+
+	for (;;) {
+		enum power_state now;
+		bool answered = read_back(power, &now, err);
+
+		if (answered && (now == wanted || now == POWER_UNKNOWN))
+			return true;
+		if (clock_ms() >= deadline)
+			return answered ? error_set(err, ERROR_LAB, "the switch took the request but still reads %s",
+						    power_state_name(now))
+					: error_prefix(err, "cannot read the switch back");
+		if (!wait_until(power, MIN(deadline, clock_ms() + CONFIRM_INTERVAL_MS), err))
+			return false;
+	}
+}
+
+static void note_state(struct power *power, enum power_state state)
+{
+	if (state == POWER_OFF && power->state != POWER_OFF)
+		power->may_start_ms = clock_ms() + power->off_ms;
+	power->state = state;
+}
+
+bool power_set(struct power *power, bool on, struct error *err)
+{
+	enum power_state wanted = on ? POWER_ON : POWER_OFF;
+
+	if (on && !wait_until(power, power->may_start_ms, err))
+		return false;
+	if (power->ops->set(power->driver, on, err) && confirm(power, wanted, err)) {
+		note_state(power, wanted);
+		return true;
+	}
+	/* A request that failed may still have cut the power. */
+	note_state(power, wanted);
+	power->state = POWER_UNKNOWN;
+	return false;
+}
+
+bool power_get(struct power *power, enum power_state *state, struct error *err)
+{
+	if (!read_back(power, state, err))
+		return false;
+	if (*state != POWER_UNKNOWN)
+		note_state(power, *state);
+	*state = power->state;
+	return true;
+}
+
+bool power_reset(struct power *power, struct error *err)
+{
+	if (!power->ops->reset)
+		return error_set(err, ERROR_LAB, "power = %s cannot reset a board", power->ops->name);
+	return power->ops->reset(power->driver, err);
+}
