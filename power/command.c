@@ -28,7 +28,7 @@ static bool run(const struct power_setup *setup, const char *key, struct buf *ou
 
 	if (!argv[0])
 		return error_set(err, ERROR_LAB, "%s is not set", key);
-	return process_run(argv, conf_number(setup->conf, "power.timeout"), out, NULL, err) ||
+	return process_run_until(argv, conf_number(setup->conf, "power.timeout"), setup->stop_fd, out, NULL, err) ||
 	       error_prefix(err, "%s", key);
 }
 

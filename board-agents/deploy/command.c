@@ -77,7 +77,7 @@ static bool run(const struct deploy_setup *setup, const char *key, const struct 
 	if (!argc)
 		return true;
 	PUSH(argv, argc, NULL);
-	return process_run(argv, conf_number(setup->conf, "deploy.timeout"), NULL, NULL, err) ||
+	return process_run_until(argv, conf_number(setup->conf, "deploy.timeout"), setup->stop_fd, NULL, NULL, err) ||
 	       error_prefix(err, "%s", key);
 }
 
