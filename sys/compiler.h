@@ -10,6 +10,7 @@
 #include "sys/consts.h"
 #include "sys/sys.h"
 
+#define POINTER_BYTES 8
 #define MAX_TYPE_BYTES WIRE_DATA_SIZE
 #define MAX_RESOURCES 8192
 #define MAX_CALLS 65536

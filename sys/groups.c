@@ -136,7 +136,8 @@ struct node *groups_compile(struct compiler *compiler, const struct decl *decl, 
 	struct group *group = names_find(&compiler->instances, buf_str(&key));
 
 	if (group && group->layout == IN_PROGRESS) {
-		diag_add(&compiler->diag, use->pos, "'%s' contains itself: use an optional pointer", decl->name);
+		diag_add(&compiler->diag, use->pos, "'%s' contains itself, which is not supported without a pointer",
+			 decl->name);
 		return NULL;
 	}
 	if (group)

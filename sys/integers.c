@@ -105,7 +105,8 @@ static void compile_int(struct compiler *compiler, const struct expr *use, enum 
 {
 	const struct expr *first = use->args;
 
-	set_size(node, strcmp(use->text, "intptr") == 0 ? 8 : strtoul(use->text + strlen("int"), NULL, 10) / 8);
+	set_size(node,
+		 strcmp(use->text, "intptr") == 0 ? POINTER_BYTES : strtoul(use->text + strlen("int"), NULL, 10) / 8);
 	node->type.big_endian = text_ends_with(use->text, "be");
 	node->type.integer.step = 1;
 	if (use->colon)
@@ -125,7 +126,7 @@ static void compile_int(struct compiler *compiler, const struct expr *use, enum 
 /* Takes the size, byte order and width from the integer type at args[at], which a call's argument may leave out. */
 static void set_base(struct compiler *compiler, const struct expr *use, size_t at, enum place place, struct node *node)
 {
-	set_size(node, 8);
+	set_size(node, POINTER_BYTES);
 	if (use->nargs <= at) {
 		if (place != PLACE_ARGUMENT)
 			types_reject(compiler, node, use->pos,

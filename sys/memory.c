@@ -7,7 +7,7 @@
 static void set_address(struct node *node, enum type_kind kind)
 {
 	node->type.kind = kind;
-	node->type.size = node->type.align = node->least_bytes = 8;
+	node->type.size = node->type.align = node->least_bytes = POINTER_BYTES;
 }
 
 static void compile_ptr(struct compiler *compiler, const struct expr *use, enum place place, struct node *node)

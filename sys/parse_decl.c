@@ -191,17 +191,17 @@ static bool parse_include(struct parser *parser, struct decl *decl)
 /* Text that spilled out of its macro would get another constant blamed for it. */
 static bool is_one_c_expression(const char *text)
 {
-	int open = 0;
+	int parentheses = 0, braces = 0;
 
-	for (const char *at = text; *at && open >= 0; at++) {
+	for (const char *at = text; *at && parentheses >= 0 && braces >= 0; at++) {
 		if (at[0] == '\'' && at[1] && at[2] == '\'')
 			at += 2;
-		else if (strchr(";{}\\", *at) || strncmp(at, "//", 2) == 0 || strncmp(at, "/*", 2) == 0)
+		if (*at == '\\' || (*at == ';' && !braces) || strncmp(at, "//", 2) == 0 || strncmp(at, "/*", 2) == 0)
 			return false;
-		else
-			open += (*at == '(') - (*at == ')');
+		parentheses += (*at == '(') - (*at == ')');
+		braces += (*at == '{') - (*at == '}');
 	}
-	return *text && open == 0;
+	return *text && !parentheses && !braces;
 }
 
 /* define := "define" name C_EXPRESSION */
@@ -217,7 +217,7 @@ static bool parse_define(struct parser *parser, struct decl *decl)
 	decl->c_text = take_rest_of_line(parser, &text_pos);
 	if (is_one_c_expression(decl->c_text))
 		return true;
-	diag_add(parser->diag, text_pos, "expected one C expression, with balanced parentheses and no C comment");
+	diag_add(parser->diag, text_pos, "expected one C expression, with balanced brackets and no C comment");
 	return false;
 }
 

@@ -154,6 +154,19 @@ static struct node *compile_alias(struct compiler *compiler, const struct decl *
 	return types_compile(compiler, &meant, place);
 }
 
+/* As with the built-in types, a call's argument may leave out an integer type that comes last: `offset fileoff`. */
+static void supply_base(struct compiler *compiler, const struct decl *decl, struct expr *use)
+{
+	if (use->nargs + 1 != decl->nparams || !expr_is(&decl->params[use->nargs], "BASE"))
+		return;
+	struct expr *args = arena_array(&compiler->scratch, decl->nparams, sizeof(*args));
+
+	for (size_t i = 0; i < use->nargs; i++)
+		args[i] = use->args[i];
+	args[use->nargs++] = (struct expr){ .kind = EXPR_NAME, .pos = use->pos, .text = "intptr" };
+	use->args = args;
+}
+
 static struct node *compile_declared(struct compiler *compiler, struct expr use, enum place place)
 {
 	struct symbol *symbol = symbols_find(compiler, &compiler->types, &use);
@@ -164,6 +177,8 @@ static struct node *compile_declared(struct compiler *compiler, struct expr use,
 	bool optional = take_opt(&use, decl->nparams);
 	struct node *node;
 
+	if (place == PLACE_ARGUMENT)
+		supply_base(compiler, decl, &use);
 	if (use.nargs != decl->nparams) {
 		diag_add(&compiler->diag, use.pos, "'%s' takes %zu argument%s, not %u", decl->name, decl->nparams,
 			 decl->nparams == 1 ? "" : "s", use.nargs);
@@ -179,7 +194,7 @@ static struct node *compile_declared(struct compiler *compiler, struct expr use,
 		node = compile_alias(compiler, decl, &use, place);
 	else if (!(node = groups_compile(compiler, decl, &use)))
 		node = stand_in(compiler, use.pos, NULL);
-	if (optional && node->group)
+	if (optional && node->group && compiler_spend(compiler, use.pos, sizeof(*node)))
 		node = arena_memdup(&compiler->kept, node, sizeof(*node));
 	node->type.optional |= optional;
 	return node;

@@ -21,6 +21,15 @@ static void reject_constant(struct compiler *compiler, const struct expr *name)
 		 suggestion.best ? arena_printf(&compiler->scratch, "; the nearest is '%s'", suggestion.best) : "");
 }
 
+/* Nothing fills the gaps in such a file's constants, so they count as absent. */
+static bool is_noextract(struct compiler *compiler, struct pos pos)
+{
+	for (size_t i = 0; i < compiler->nfiles && compiler_spend(compiler, pos, 1); i++)
+		if (compiler->files[i].path == pos.file)
+			return compiler->files[i].noextract;
+	return false;
+}
+
 /* Ignores what follows a colon. */
 static bool evaluate(struct compiler *compiler, const struct expr *expr, uint64_t *number, const char **lacks)
 {
@@ -32,6 +41,10 @@ static bool evaluate(struct compiler *compiler, const struct expr *expr, uint64_
 		diag_add(&compiler->diag, expr->pos, "expected a number or a constant");
 		return false;
 	}
+	if (strcmp(expr->text, "PTR_SIZE") == 0) {
+		*number = POINTER_BYTES;
+		return true;
+	}
 	const struct known_const *known = names_find(&compiler->consts, expr->text);
 
 	if (known && known->value.state == CONST_PRESENT) {
@@ -40,7 +53,7 @@ static bool evaluate(struct compiler *compiler, const struct expr *expr, uint64_
 	}
 	if (compiler->extracting)
 		PUSH(compiler->wanted, compiler->nwanted, *expr);
-	else if (!known)
+	else if (!known && !is_noextract(compiler, expr->pos))
 		reject_constant(compiler, expr);
 	*lacks = expr->text;
 	return false;
