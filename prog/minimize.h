@@ -21,6 +21,11 @@ struct minimizer;
 struct minimizer *minimizer_new(const struct prog *prog, size_t keep, enum minimize_depth depth);
 void minimizer_free(struct minimizer *minimizer);
 
+static inline void minimizer_freep(struct minimizer **minimizer)
+{
+	minimizer_free(*minimizer);
+}
+
 /*
  * The next candidate and where the kept call stands in it, or NULL when nothing is left to try.
  * It belongs to the minimizer, and stays the same until minimizer_answer().

@@ -42,6 +42,12 @@ struct call_table;
 /* enabled has an entry for each call, or is NULL for all. Returns NULL if no call is left. */
 struct call_table *call_table_new(const struct sys *sys, const bool *enabled, struct error *err);
 void call_table_free(struct call_table *table);
+
+static inline void call_table_freep(struct call_table **table)
+{
+	call_table_free(*table);
+}
+
 bool call_table_has(const struct call_table *table, const struct syscall *call);
 
 /* About ncalls calls, counting those that make their resources. */
@@ -53,6 +59,16 @@ void prog_mutate(struct prog *prog, const struct call_table *table, struct rng *
 void prog_format(const struct prog *prog, struct buf *out);
 /* Reads all of text as one program. Errors start with "line:column". */
 struct prog *prog_parse(const struct sys *sys, const char *text, size_t len, struct error *err);
+
+/* What is left to read of a text that holds programs with blank lines between them. */
+struct prog_text {
+	const char *data;
+	size_t len;
+	size_t lines_read;
+};
+
+/* Reads the next program, or one without calls at the end. An error's line counts from the start of the text. */
+struct prog *prog_parse_next(const struct sys *sys, struct prog_text *text, struct error *err);
 
 /*
  * Appends the wire form, and returns how many of the bytes appended go to the board

@@ -1,0 +1,225 @@
+/* prog gen, prog mutate and prog fmt. */
+#include "cli/commands.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "executor/wire.h"
+#include "prog/prog.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_FILE_BYTES (256U << 20)
+#define MAX_COUNT 1000000
+#define DEFAULT_CALLS 10
+
+#define SEED_OPTION \
+	{ \
+		"seed", "N", "the same seed gives the same programs (default: a new one, shown on stderr)" \
+	}
+#define ARCH_OPTION \
+	{ \
+		"arch", "ARCH", "x86_64 (the default) or arm64" \
+	}
+#define DESCRIPTIONS_OPTION \
+	{ \
+		"descriptions", "DIR", "a folder of syzlang files, in place of the built-in ones" \
+	}
+
+struct job {
+	struct sys *sys;
+	struct call_table *table;
+	struct rng rng;
+	uint64_t seed;
+	struct prog **inputs;
+	size_t ninputs;
+	json_t *json; /* the programs so far, with --json */
+	size_t nprinted;
+};
+
+static void job_free(struct job *job)
+{
+	for (size_t i = 0; i < job->ninputs; i++)
+		prog_free(job->inputs[i]);
+	free(job->inputs);
+	json_decref(job->json);
+	call_table_free(job->table);
+	sys_free(job->sys);
+}
+
+static bool load_descriptions(struct job *job, const struct cli_args *args, struct error *err)
+{
+	enum arch arch = ARCH_X86_64;
+
+	if (!cli_arch(args, &arch, err))
+		return false;
+	job->sys = sys_load(cli_value(args, "descriptions"), arch, NULL, err);
+	job->json = cli_switch(args, "json") ? json_array() : NULL;
+	return job->sys;
+}
+
+static bool prepare_generator(struct job *job, const struct cli_args *args, struct error *err)
+{
+	/* Short enough to type again, and for any JSON reader to hold. */
+	job->seed = (uint32_t)rng_system_seed();
+	if (!cli_number(args, "seed", 0, UINT64_MAX, &job->seed, err))
+		return false;
+	job->rng.state = job->seed;
+	job->table = call_table_new(job->sys, NULL, err);
+	if (job->table && !cli_value(args, "seed"))
+		log_info("seed %" PRIu64, job->seed);
+	return job->table;
+}
+
+static const char *input_name(const struct cli_args *args)
+{
+	return strcmp(cli_operand(args, 0), "-") == 0 ? "<stdin>" : cli_operand(args, 0);
+}
+
+/* Reads the whole file before anything is printed, so that a mistake in it leaves no partial output. */
+static bool read_programs(struct job *job, const struct cli_args *args, struct error *err)
+{
+	SCOPED(buf_free) struct buf file = { 0 };
+
+	if (!file_read_text(cli_operand(args, 0), MAX_FILE_BYTES, &file, err))
+		return false;
+	for (struct prog_text text = { .data = file.data, .len = file.len }; text.len;) {
+		struct error problem = { 0 };
+		SCOPED(prog_freep) struct prog *prog = prog_parse_next(job->sys, &text, &problem);
+
+		if (!prog)
+			return error_set(err, ERROR_INPUT, "%s:%s", input_name(args), problem.text);
+		if (prog_len(prog))
+			PUSH(job->inputs, job->ninputs, prog_clone(prog));
+	}
+	return true;
+}
+
+static void print_program(struct job *job, const struct prog *prog)
+{
+	SCOPED(buf_free) struct buf text = { 0 };
+
+	prog_format(prog, &text);
+	if (job->json) {
+		json_t *calls = json_array();
+
+		for (size_t i = 0; i < prog_len(prog); i++)
+			json_array_append_new(calls, json_string(prog_call(prog, i)->name));
+		json_array_append_new(job->json, json_pack("{s:s, s:o}", "text", buf_str(&text), "calls", calls));
+	} else {
+		printf("%s%s", job->nprinted ? "\n" : "", buf_str(&text));
+	}
+	job->nprinted++;
+}
+
+static enum exit_status finish(struct job *job)
+{
+	if (job->json)
+		cli_print_json(json_pack("{s:s, s:O}", "arch", arch_names[job->sys->arch], "programs", job->json));
+	return EXIT_DONE;
+}
+
+static enum exit_status run_gen(const struct cli_args *args)
+{
+	SCOPED(job_free) struct job job = { 0 };
+	uint64_t count = 1, ncalls = DEFAULT_CALLS;
+	struct error err = { 0 };
+
+	if (!cli_number(args, "count", 0, MAX_COUNT, &count, &err) ||
+	    !cli_number(args, "calls", 1, WIRE_MAX_CALLS, &ncalls, &err) || !load_descriptions(&job, args, &err) ||
+	    !prepare_generator(&job, args, &err))
+		return cli_fail(&err);
+	for (uint64_t i = 0; i < count; i++) {
+		SCOPED(prog_freep) struct prog *prog = prog_generate(job.table, &job.rng, ncalls);
+
+		if (!prog_len(prog)) {
+			error_format(&err, ERROR_INPUT, "the described calls are too large to send to a board");
+			return cli_fail(&err);
+		}
+		print_program(&job, prog);
+	}
+	return finish(&job);
+}
+
+static enum exit_status run_mutate(const struct cli_args *args)
+{
+	SCOPED(job_free) struct job job = { 0 };
+	struct error err = { 0 };
+
+	if (!load_descriptions(&job, args, &err) || !read_programs(&job, args, &err))
+		return cli_fail(&err);
+	if (!job.ninputs) {
+		error_format(&err, ERROR_INPUT, "%s holds no program to mutate", input_name(args));
+		return cli_fail(&err);
+	}
+
+	uint64_t count = job.ninputs;
+
+	if (!cli_number(args, "count", 0, MAX_COUNT, &count, &err) || !prepare_generator(&job, args, &err))
+		return cli_fail(&err);
+	for (uint64_t i = 0; i < count; i++) {
+		SCOPED(prog_freep) struct prog *prog = prog_clone(job.inputs[i % job.ninputs]);
+
+		prog_mutate(prog, job.table, &job.rng, job.inputs[rng_below(&job.rng, job.ninputs)]);
+		print_program(&job, prog);
+	}
+	return finish(&job);
+}
+
+static enum exit_status run_fmt(const struct cli_args *args)
+{
+	SCOPED(job_free) struct job job = { 0 };
+	struct error err = { 0 };
+
+	if (!load_descriptions(&job, args, &err) || !read_programs(&job, args, &err))
+		return cli_fail(&err);
+	for (size_t i = 0; i < job.ninputs; i++)
+		print_program(&job, job.inputs[i]);
+	return finish(&job);
+}
+
+const struct command prog_gen_command = {
+	.name = "prog gen",
+	.summary = "Generate programs, with a blank line between them",
+	.options =
+		(const struct cli_option[]){
+			SEED_OPTION,
+			{ "count", "N", "how many programs (default: 1)" },
+			{ "calls", "N", "about how many calls in each (default: 10)" },
+			ARCH_OPTION,
+			DESCRIPTIONS_OPTION,
+			{ 0 },
+		},
+	.json = true,
+	.run = run_gen,
+};
+
+const struct command prog_mutate_command = {
+	.name = "prog mutate",
+	.operands = "FILE|-",
+	.summary = "Mutate the programs of a file, each in turn",
+	.options =
+		(const struct cli_option[]){
+			SEED_OPTION,
+			{ "count", "N", "how many programs to print (default: as many as the file holds)" },
+			ARCH_OPTION,
+			DESCRIPTIONS_OPTION,
+			{ 0 },
+		},
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run_mutate,
+};
+
+const struct command prog_fmt_command = {
+	.name = "prog fmt",
+	.operands = "FILE|-",
+	.summary = "Check programs and print them in their standard form",
+	.options = (const struct cli_option[]){ ARCH_OPTION, DESCRIPTIONS_OPTION, { 0 } },
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run_fmt,
+};

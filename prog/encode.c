@@ -1,0 +1,294 @@
+/* Writes the wire form (executor/wire.h) and the host's trailer. */
+#include "prog/trailer.h"
+
+#include <endian.h>
+#include <string.h>
+
+/* Numbers are stored eight bytes at a time, and a bitfield's unit may reach past a packed struct. */
+#define BLOCK_SLACK 8
+
+/* A counted list of the wire form. */
+struct section {
+	struct buf bytes;
+	size_t count;
+};
+
+struct encoder {
+	struct buf calls, trailer;
+	uint64_t extent;
+	/* Between these, the data area is still zero as far as the descriptions tell. */
+	uint64_t clean_from, mapped_from;
+	/* The call being encoded. */
+	struct section writes, values, reads;
+	/* The pointee being laid out. */
+	struct buf block;
+	struct section late_writes;
+	uint64_t block_address;
+	bool block_has_input;
+};
+
+static void put_byte_and_varint(struct buf *out, uint8_t byte, uint64_t value)
+{
+	buf_putc(out, byte);
+	buf_put_varint(out, value);
+}
+
+static uint8_t format_of(const struct type *type)
+{
+	return type->size | (type->big_endian ? WIRE_FORMAT_BIG_ENDIAN : 0);
+}
+
+static bool points_into_data(const struct arg *arg)
+{
+	return arg_has_pointee(arg) || (arg->type->kind == TYPE_VMA && arg->pages);
+}
+
+/* Whether only the board can know the value. */
+static bool is_late(const struct arg *arg)
+{
+	return arg->use || (arg->type->kind == TYPE_PROC && arg->value != PROC_NONE && proc_is_per_worker(arg->type));
+}
+
+static void put_late_value(struct buf *out, const struct arg *arg)
+{
+	if (arg->use) {
+		put_byte_and_varint(out, WIRE_VALUE_SLOT, arg->use - 1);
+		buf_put_varint(out, wire_zigzag(arg->type->resource->values[0]));
+		buf_put_varint(out, arg->div);
+		buf_put_varint(out, arg->add);
+	} else {
+		put_byte_and_varint(out, WIRE_VALUE_PROC, arg->type->proc.start + arg->value);
+		buf_put_varint(out, arg->type->proc.per_worker);
+	}
+}
+
+/* The bits of a value that the host knows. Those that the board will not get go to the trailer. */
+static uint64_t known_bits(struct encoder *enc, const struct arg *arg, bool in_memory)
+{
+	unsigned bits = sent_bits(arg->type, in_memory);
+	uint64_t value = arg->value;
+
+	if (points_into_data(arg))
+		value += WIRE_DATA_BASE;
+	else if (arg->type->kind == TYPE_PROC)
+		value = value == PROC_NONE ? 0 : arg->type->proc.start + value;
+	if (bits < 64)
+		buf_put_varint(&enc->trailer, wire_zigzag((int64_t)value >> bits));
+	return low_bits(value, bits);
+}
+
+static void put_shape(struct buf *trailer, const struct arg *arg)
+{
+	switch (arg->type->kind) {
+	case TYPE_RESOURCE:
+		buf_putc(trailer, (arg->use ? TRAILER_USE : 0) | (arg->def ? TRAILER_DEF : 0));
+		if (arg->dir == DIR_OUT)
+			buf_put_varint(trailer, wire_zigzag(arg->value));
+		break;
+	case TYPE_PROC:
+		buf_putc(trailer, arg->value != PROC_NONE);
+		break;
+	case TYPE_PTR:
+	case TYPE_ARRAY:
+		buf_put_varint(trailer, arg->nitems);
+		break;
+	case TYPE_VMA:
+		buf_put_varint(trailer, arg->pages);
+		break;
+	case TYPE_BUFFER:
+	case TYPE_UNION:
+		buf_put_varint(trailer, arg->value);
+		break;
+	default:
+		break;
+	}
+}
+
+static void put_argument(struct encoder *enc, const struct arg *arg)
+{
+	struct buf *out = &enc->values.bytes;
+
+	enc->values.count++;
+	put_shape(&enc->trailer, arg);
+	if (is_late(arg))
+		put_late_value(out, arg);
+	else if (points_into_data(arg))
+		put_byte_and_varint(out, WIRE_VALUE_DATA, arg->address);
+	else
+		put_byte_and_varint(out, WIRE_VALUE_CONST,
+				    wire_zigzag(in_byte_order(arg->type, known_bits(enc, arg, false))));
+}
+
+static void lay_out_scalar(struct encoder *enc, const struct arg *arg, uint64_t offset, unsigned bit_offset)
+{
+	if (arg->def) {
+		enc->reads.count++;
+		buf_put_varint(&enc->reads.bytes, arg->def - 1);
+		buf_put_varint(&enc->reads.bytes, enc->block_address + offset);
+		buf_putc(&enc->reads.bytes, format_of(arg->type));
+	}
+	if (is_late(arg)) {
+		enc->late_writes.count++;
+		put_byte_and_varint(&enc->late_writes.bytes, WIRE_WRITE_VALUE, enc->block_address + offset);
+		buf_putc(&enc->late_writes.bytes, format_of(arg->type));
+		put_late_value(&enc->late_writes.bytes, arg);
+	} else if (arg->type->kind != TYPE_RESOURCE || arg->dir != DIR_OUT) {
+		uint64_t word;
+
+		memcpy(&word, enc->block.data + offset, sizeof(word));
+		word |= htole64(in_byte_order(arg->type, known_bits(enc, arg, true) << bit_offset));
+		memcpy(enc->block.data + offset, &word, sizeof(word));
+	}
+}
+
+static void lay_out(struct encoder *enc, const struct arg *arg, uint64_t offset, unsigned bit_offset)
+{
+	const struct type *type = arg->type;
+	uint64_t base = 0;
+
+	enc->block_has_input |= arg->dir & DIR_IN;
+	put_shape(&enc->trailer, arg);
+	switch (type->kind) {
+	case TYPE_BUFFER:
+		if (arg->data)
+			memcpy(enc->block.data + offset, arg->data, arg->len);
+		break;
+	case TYPE_STRUCT:
+		for (size_t i = 0; i < arg->nitems; i++)
+			lay_out(enc, &arg->items[i], offset + arg_field_offset(arg, i, &base),
+				type->group.fields[i].bit_offset);
+		break;
+	case TYPE_ARRAY:
+	case TYPE_UNION:
+		for (size_t i = 0; i < arg->nitems; offset += arg_size(&arg->items[i++]))
+			lay_out(enc, &arg->items[i], offset, 0);
+		break;
+	default:
+		lay_out_scalar(enc, arg, offset, bit_offset);
+	}
+}
+
+/* Zeros at the end need no sending where memory is still zero, or where the call only writes. */
+static size_t bytes_to_send(const struct encoder *enc, size_t size)
+{
+	size_t dirty = 0;
+
+	if (enc->block_has_input && enc->block_address + size > enc->mapped_from)
+		dirty = size;
+	else if (enc->block_has_input && enc->clean_from > enc->block_address)
+		dirty = MIN(enc->clean_from - enc->block_address, size);
+	for (uint64_t word; size >= dirty + sizeof(word); size -= sizeof(word)) {
+		memcpy(&word, enc->block.data + size - sizeof(word), sizeof(word));
+		if (word)
+			break;
+	}
+	while (size > dirty && !enc->block.data[size - 1])
+		size--;
+	return size;
+}
+
+static void move_section(struct buf *out, struct section *section)
+{
+	if (section->count)
+		buf_add(out, section->bytes.data, section->bytes.len);
+	section->bytes.len = section->count = 0;
+}
+
+static void put_block(struct encoder *enc, const struct arg *pointee, size_t size, size_t mark_at)
+{
+	memset(buf_reserve(&enc->block, size + BLOCK_SLACK), 0, size + BLOCK_SLACK);
+	enc->block_has_input = false;
+	lay_out(enc, pointee, 0, 0);
+	size = bytes_to_send(enc, size);
+	if (size) {
+		enc->trailer.data[mark_at] = true;
+		enc->writes.count++;
+		put_byte_and_varint(&enc->writes.bytes, WIRE_WRITE_BYTES, enc->block_address);
+		buf_put_varint(&enc->writes.bytes, size);
+		buf_add(&enc->writes.bytes, enc->block.data, size);
+	}
+	enc->writes.count += enc->late_writes.count;
+	move_section(&enc->writes.bytes, &enc->late_writes);
+}
+
+static void put_pointee(struct encoder *enc, const struct arg *pointer)
+{
+	const struct arg *pointee = pointer->items;
+	uint64_t size = arg_size(pointee);
+
+	enc->block_address = pointer->address;
+	buf_putc(&enc->trailer, false);
+	if (pointee->type->kind == TYPE_BUFFER && !pointee->data)
+		put_shape(&enc->trailer, pointee);
+	else
+		put_block(enc, pointee, size, enc->trailer.len - 1);
+	enc->extent = MAX(enc->extent, pointer->address + size);
+	enc->clean_from = MAX(enc->clean_from, enc->extent);
+}
+
+static void put_section(struct buf *out, struct section *section)
+{
+	buf_put_varint(out, section->count);
+	move_section(out, section);
+}
+
+static void put_call(struct encoder *enc, const struct call *call)
+{
+	const struct syscall *desc = call->desc;
+	bool wrong_length = false;
+	struct walk walk;
+
+	buf_put_varint(&enc->trailer, desc->id);
+	for (size_t i = 0; i < desc->nargs; i++)
+		put_argument(enc, &call->args[i]);
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
+		wrong_length |= arg->pinned;
+		if (arg_has_pointee(arg))
+			put_pointee(enc, arg);
+		else if (points_into_data(arg))
+			enc->mapped_from = MIN(enc->mapped_from, arg->address);
+	}
+	/* The kernel may write past a buffer whose length is wrong. */
+	if (wrong_length)
+		enc->clean_from = UINT64_MAX;
+
+	buf_put_varint(&enc->calls, desc->number);
+	buf_put_varint(&enc->calls, (call->async ? WIRE_CALL_ASYNC : 0) | (desc->timeout_ms ? WIRE_CALL_TIMEOUT : 0));
+	if (desc->timeout_ms)
+		buf_put_varint(&enc->calls, desc->timeout_ms);
+	buf_put_varint(&enc->calls, call->def);
+	put_section(&enc->calls, &enc->writes);
+	put_section(&enc->calls, &enc->values);
+	put_section(&enc->calls, &enc->reads);
+}
+
+static void encoder_free(struct encoder *enc)
+{
+	buf_free(&enc->calls);
+	buf_free(&enc->trailer);
+	buf_free(&enc->writes.bytes);
+	buf_free(&enc->values.bytes);
+	buf_free(&enc->reads.bytes);
+	buf_free(&enc->late_writes.bytes);
+	buf_free(&enc->block);
+}
+
+size_t prog_encode(const struct prog *prog, struct buf *out)
+{
+	SCOPED(encoder_free) struct encoder enc = { .mapped_from = UINT64_MAX };
+	size_t start = out->len;
+
+	for (size_t i = 0; i < prog->ncalls; i++)
+		put_call(&enc, prog->calls[i]);
+	buf_put_varint(out, prog->ncalls);
+	buf_put_varint(out, prog->nvars);
+	buf_put_varint(out, enc.extent);
+	buf_add(out, enc.calls.data, enc.calls.len);
+
+	size_t board_len = out->len - start;
+	uint32_t footer = htole32(board_len);
+
+	buf_add(out, enc.trailer.data, enc.trailer.len);
+	buf_add(out, &footer, sizeof(footer));
+	return board_len;
+}

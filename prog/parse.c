@@ -1,0 +1,163 @@
+/* Reads programs in syzkaller's text form, one call a line. */
+#include "base/text.h"
+#include "prog/parser.h"
+
+#include <ctype.h>
+
+static bool is_variable(struct word name)
+{
+	for (int i = 1; i < name.len; i++)
+		if (!isdigit((unsigned char)name.text[i]))
+			return false;
+	return name.len > 1 && name.text[0] == 'r';
+}
+
+bool prog_parser_define(struct prog_parser *parser, struct word name, uint16_t *def)
+{
+	if (!is_variable(name))
+		return scanner_fail(&parser->in, name.text, "a variable is r and a number, such as r0");
+	if (parser->prog->nvars == PROG_MAX_VARS)
+		return scanner_fail(&parser->in, name.text, "the program defines more than %d variables",
+				    PROG_MAX_VARS);
+	*def = ++parser->prog->nvars;
+	parser->names[*def] = name;
+	return true;
+}
+
+static bool reject_call(struct prog_parser *parser, struct word name)
+{
+	const struct sys *sys = parser->prog->sys;
+	SCOPED(freep) char *wanted = xstrndup(name.text, name.len);
+	struct spelling spelling = { .word = wanted };
+
+	if (!name.len)
+		return scanner_expected(&parser->in, "a call");
+	for (size_t i = 0; i < sys->ncalls; i++)
+		spelling_offer(&spelling, sys->calls[i].name);
+	return scanner_fail(&parser->in, name.text, "%s has no call named %.100s%s%s", arch_names[sys->arch], wanted,
+			    spelling.best ? "; the nearest is " : "", spelling.best ? spelling.best : "");
+}
+
+/* arguments := "(" [arg ("," arg)*] ")" */
+static bool parse_arguments(struct prog_parser *parser, struct call *call)
+{
+	const struct syscall *desc = call->desc;
+	struct scanner *in = &parser->in;
+
+	if (!scanner_expect(in, '('))
+		return false;
+	for (size_t i = 0; i < desc->nargs; i++) {
+		if (scanner_peek(in) == ')')
+			return scanner_fail(in, in->at, "argument %zu of %zu (%s) is missing", i + 1, desc->nargs,
+					    desc->args[i].name);
+		if ((i && !scanner_expect(in, ',')) || !prog_parser_arg(parser, &call->args[i], 0))
+			return false;
+	}
+	if (scanner_peek(in) == ',')
+		return scanner_fail(in, in->at, "too many arguments: it takes %zu", desc->nargs);
+	return scanner_expect(in, ')');
+}
+
+/* properties := ["(" "async" ")"] */
+static bool parse_properties(struct scanner *in, struct call *call)
+{
+	if (!scanner_accept(in, '('))
+		return true;
+	do {
+		if (scanner_accept_word(in, "async")) {
+			call->async = true;
+			continue;
+		}
+		struct word name = scanner_word(in);
+
+		if (!name.len)
+			return scanner_expected(in, "a call property");
+		return scanner_fail(in, name.text, "the call property %.*s is not supported; only async is", name.len,
+				    name.text);
+	} while (scanner_accept(in, ','));
+	return scanner_expect(in, ')');
+}
+
+/* line := [variable "="] name arguments properties [comment] */
+static bool parse_call(struct prog_parser *parser)
+{
+	struct scanner *in = &parser->in;
+	struct prog *prog = parser->prog;
+	struct word name = scanner_word(in), variable = name;
+	uint16_t def = 0;
+
+	if (prog->ncalls == WIRE_MAX_CALLS)
+		return scanner_fail(in, name.text, "a program has at most %d calls", WIRE_MAX_CALLS);
+	parser->nvisible = prog->nvars;
+	if (name.len && scanner_accept(in, '=')) {
+		if (!prog_parser_define(parser, variable, &def))
+			return false;
+		name = scanner_word(in);
+	}
+
+	const struct syscall *desc = sys_find_call(prog->sys, name.text, name.len);
+
+	if (!desc)
+		return reject_call(parser, name);
+	in->call = desc->name;
+	if (def && !desc->result)
+		return scanner_fail(in, variable.text, "it returns no resource to put in %.*s", variable.len,
+				    variable.text);
+
+	struct call *call = call_new(prog, desc);
+
+	call->def = def;
+	if (!parse_arguments(parser, call) || !parse_properties(in, call))
+		return false;
+	if (!scanner_is_done(in))
+		return scanner_expected(in, "the end of the line");
+	call_update_lengths(call);
+	prog_insert_call(prog, prog->ncalls, call);
+	return true;
+}
+
+/* Reads to the end of the text or, with stop_at_blank, to the first blank line after a call. */
+static struct prog *parse_program(const struct sys *sys, struct prog_text *text, bool stop_at_blank, struct error *err)
+{
+	SCOPED(prog_freep) struct prog *prog = prog_new(sys);
+	struct prog_parser parser = { .in = { .line = text->lines_read, .err = err },
+				      .prog = prog,
+				      .follows_program = text->lines_read > 0 };
+	size_t lines[WIRE_MAX_CALLS] = { 0 };
+
+	while (text->len) {
+		const char *next = scanner_next_line(&parser.in, text->data, text->data + text->len);
+
+		text->len -= next - text->data;
+		text->data = next;
+		text->lines_read++;
+		if (stop_at_blank && prog->ncalls && scanner_is_blank(&parser.in))
+			break;
+		if (scanner_is_done(&parser.in))
+			continue;
+		if (!parse_call(&parser))
+			return NULL;
+		lines[prog->ncalls - 1] = text->lines_read;
+	}
+	prog_settle_vars(prog);
+	prog_place_rest(prog);
+
+	size_t fitting = prog_calls_within_limits(prog, err);
+
+	if (fitting < prog->ncalls) {
+		error_format_prefix(err, "%zu:1: %s", lines[fitting], prog->calls[fitting]->desc->name);
+		return NULL;
+	}
+	prog = NULL;
+	return parser.prog;
+}
+
+struct prog *prog_parse(const struct sys *sys, const char *text, size_t len, struct error *err)
+{
+	return parse_program(sys, &(struct prog_text){ .data = text, .len = len }, false, err);
+}
+
+struct prog *prog_parse_next(const struct sys *sys, struct prog_text *text, struct error *err)
+{
+	return parse_program(sys, text, true, err);
+}

@@ -1,0 +1,174 @@
+#include "prog/simplify.h"
+
+#include <string.h>
+
+/* Each try costs a run, so long arrays and dense flags are not taken apart to the last piece. */
+#define MAX_SINGLE_ELEMENTS 16
+#define MAX_SINGLE_FLAGS 12
+/* Cut everything, then a half, a quarter and an eighth. */
+#define CUT_STEPS 4
+
+enum outcome { CHANGED, UNCHANGED, NO_MORE_STEPS };
+
+static bool reset_number(struct arg *arg)
+{
+	const struct type *type = arg->type;
+	uint64_t simplest = 0;
+
+	if (type->kind != TYPE_INT && type->kind != TYPE_FLAGS)
+		return false;
+	if (type->kind == TYPE_INT && type->integer.ranged &&
+	    0 - type->integer.min > type->integer.max - type->integer.min)
+		simplest = type->integer.min;
+	if (!arg->value || arg->value == simplest)
+		return false;
+	arg->value = simplest;
+	return true;
+}
+
+static enum outcome simplify_flags(struct arg *arg, unsigned step)
+{
+	unsigned nbits = __builtin_popcountll(arg->value);
+	uint64_t rest = arg->value;
+
+	if (!step)
+		return reset_number(arg) ? CHANGED : UNCHANGED;
+	if (nbits < 2 || nbits > MAX_SINGLE_FLAGS || step > nbits)
+		return NO_MORE_STEPS;
+	while (--step)
+		rest &= rest - 1;
+	arg->value &= ~(rest & (0 - rest));
+	return CHANGED;
+}
+
+/* How much to cut from the end at this step. A cut that the step before would have made too is 0. */
+static uint64_t cut_at_step(const struct type *type, uint64_t len, unsigned step)
+{
+	uint64_t min = type_min_len(type);
+
+	return len > min ? (len - min) >> step : 0;
+}
+
+static enum outcome simplify_buffer(struct arg *arg, unsigned step)
+{
+	/* A name or a listed string that is cut is another name, not a simpler one. */
+	if ((arg->data && arg->type->buffer.kind != BUFFER_BLOB) || step > CUT_STEPS)
+		return NO_MORE_STEPS;
+	if (step < CUT_STEPS) {
+		uint64_t cut = cut_at_step(arg->type, arg->len, step);
+
+		arg->len -= cut;
+		return cut ? CHANGED : UNCHANGED;
+	}
+	for (size_t i = 0; arg->data && i < arg->len; i++) {
+		if (arg->data[i]) {
+			memset(arg->data, 0, arg->len);
+			return CHANGED;
+		}
+	}
+	return NO_MORE_STEPS;
+}
+
+static enum outcome simplify_array(struct arg *arg, unsigned step)
+{
+	if (step < 2) {
+		uint64_t cut = cut_at_step(arg->type, arg->nitems, step);
+
+		if (!cut || (step && arg->nitems < 4))
+			return UNCHANGED;
+		arg_remove_items(arg, arg->nitems - cut, cut);
+		return CHANGED;
+	}
+	if (arg->nitems < 2 || arg->nitems <= type_min_len(arg->type) ||
+	    step - 2 >= MIN(arg->nitems, MAX_SINGLE_ELEMENTS))
+		return NO_MORE_STEPS;
+	arg_remove_items(arg, step - 2, 1);
+	return CHANGED;
+}
+
+static enum outcome simplify_arg(struct arg *arg, unsigned step)
+{
+	switch (arg->type->kind) {
+	case TYPE_INT:
+		return !step && reset_number(arg) ? CHANGED : NO_MORE_STEPS;
+	case TYPE_FLAGS:
+		return simplify_flags(arg, step);
+	case TYPE_LEN:
+		if (step || !arg->pinned)
+			return NO_MORE_STEPS;
+		arg->pinned = false;
+		return CHANGED;
+	case TYPE_PTR:
+		if (step || !arg->nitems || !arg->type->optional)
+			return NO_MORE_STEPS;
+		*arg = (struct arg){ .type = arg->type, .dir = arg->dir };
+		return CHANGED;
+	case TYPE_BUFFER:
+		return simplify_buffer(arg, step);
+	case TYPE_ARRAY:
+		return simplify_array(arg, step);
+	default:
+		return NO_MORE_STEPS;
+	}
+}
+
+/* First its property goes. Then all its numbers are reset at once, where that may save a few runs. */
+static enum outcome simplify_call(struct call *call, unsigned step)
+{
+	size_t resettable = 0;
+	struct walk walk;
+
+	if (!step) {
+		bool was_async = call->async;
+
+		call->async = false;
+		return was_async ? CHANGED : UNCHANGED;
+	}
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
+		struct arg copy = *arg;
+
+		resettable += reset_number(&copy);
+	}
+	if (step > 1 || resettable < 3)
+		return NO_MORE_STEPS;
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
+		reset_number(arg);
+	return CHANGED;
+}
+
+static bool simplify_within(struct call *call, struct simplification *way)
+{
+	struct arg *arg = NULL;
+	struct walk walk;
+
+	walk_start(&walk, call);
+	for (size_t i = 0; i < way->arg; i++)
+		arg = walk_next(&walk);
+	while (arg || !way->arg) {
+		enum outcome outcome = arg ? simplify_arg(arg, way->step) : simplify_call(call, way->step);
+
+		if (outcome == CHANGED)
+			return true;
+		way->step++;
+		if (outcome == NO_MORE_STEPS) {
+			way->arg++;
+			way->step = 0;
+			arg = walk_next(&walk);
+		}
+	}
+	return false;
+}
+
+bool prog_simplify(struct prog *prog, struct simplification *way)
+{
+	for (; way->call < prog->ncalls; *way = (struct simplification){ .call = way->call + 1 }) {
+		struct call *call = prog->calls[way->call];
+
+		if (call->desc->no_minimize || !simplify_within(call, way))
+			continue;
+		call_update_lengths(call);
+		prog_settle_vars(prog);
+		return true;
+	}
+	return false;
+}

@@ -1,0 +1,17 @@
+/* What generation asks of a call table. Only prog/ includes this. */
+#ifndef PROG_TABLE_H
+#define PROG_TABLE_H
+
+#include "prog/prog.h"
+
+const struct sys *call_table_sys(const struct call_table *table);
+
+/* Each picks among the calls that may be generated. All but the first return NULL where none fits. */
+const struct syscall *call_table_any(const struct call_table *table, struct rng *rng);
+const struct syscall *call_table_maker(const struct call_table *table, struct rng *rng, const struct resource *kind);
+/* A call that takes this resource: more likely one made for its kind than one that takes any ancestor. */
+const struct syscall *call_table_user(const struct call_table *table, struct rng *rng, const struct resource *kind);
+/* A call that shares a struct, a set of flags, file names or mappings with this one. */
+const struct syscall *call_table_relative(const struct call_table *table, struct rng *rng, const struct syscall *call);
+
+#endif
