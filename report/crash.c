@@ -7,8 +7,6 @@
 
 /* Of the kernel's free text, such as the reason for a panic. */
 #define MAX_QUOTED_BYTES 120
-/* Even a kernel thread's stack has its function and the entry code. */
-#define MIN_FRAMES 2
 
 /* What fills the gaps in a rule's title. */
 struct title_parts {
@@ -107,7 +105,7 @@ static char *find_syscall(struct matcher *matcher, const struct stack *stack)
 	return NULL;
 }
 
-/* Whether another task's dump ran through the report before its stack had named the guilty function. */
+/* Whether another task's dump ran through the report before its stack had ended. */
 static bool is_interleaved(struct matcher *matcher, struct span report, const struct stack *stack)
 {
 	struct span head = { report.at, (size_t)(stack->text.at + stack->text.len - report.at) };
@@ -117,7 +115,7 @@ static bool is_interleaved(struct matcher *matcher, struct span report, const st
 
 static bool is_whole(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack)
 {
-	return !rule->fragment && (rule->stackless || stack->count >= MIN_FRAMES) &&
+	return !rule->fragment && (rule->stackless || stack->count) &&
 	       (!rule->needs || matcher_find(matcher, rule->needs, report, NULL));
 }
 

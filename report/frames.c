@@ -10,12 +10,12 @@ const char frames_helper[] =
 	/* Families that are known by a word anywhere in the name. */
 	"kasan|kmsan|kcsan|kfence|ubsan|lockdep|kmalloc|kzalloc|kcalloc|krealloc|kmem_cache|vmalloc|vzalloc|kvmalloc|"
 	"kvzalloc|kfree|vfree|alloc_pages|memdup|kstrn?dup|mutex_(try|un)?lock|spin_(try|un)?lock|(read|write)_(try|un)?lock|"
-	"rwsem|copy_(to|from)_(user|iter)|printk|dump_stack|show_stack|stack_trace|trace_|_panic$|refcount_"
+	"rwsem|copy_(to|from)_(user|iter)|printk|dump_stack|show_stack|stack_trace|_panic$|refcount_"
 	"|^_*(?:"
 	/* Printing a report, and the way from a trap to it. */
 	"dump_(backtrace|header|page)|show_(regs|trace)|walk_stackframe|unwind_|arch_stack_walk|save_stack|"
 	"(stack_)?depot_|print_(address|report|trailer|tainted|bad_pte|\\w+_bug|irq_inversion|bad_irq|lock)|"
-	"v?panic$|nmi_panic|check_panic_on_warn|warn$|warn_(slowpath|alloc|bogus_irq)|report_bug|fixup_bug|handle_bug|"
+	"v?panic($|_)|nmi_panic|check_panic_on_warn|warn$|warn_(slowpath|alloc|bogus_irq)|report_bug|fixup_bug|handle_bug|"
 	"bug_(brk_)?handler|(call_break|call_el1_break)_hook|brk_handler|do_debug_exception|el1_(dbg|abort|brk64)|"
 	"el1h?_(64_)?sync|do_(error_)?trap|(do_|exc_|asm_exc_)?invalid_op|do_(kernel_fault|tag_check_fault|mem_abort)|"
 	"do_(bad_area|translation_fault)|die(_|$)|program_check_|object_err|slab_(err|bug)|bad_page|stack_chk_fail|"
@@ -24,15 +24,15 @@ const char frames_helper[] =
 	"(hw)?asan_|msan_|tsan_|sanitizer_|instrument_|check_(memory_region|region|(heap_|stack_)?object|copy_size)|"
 	"check_preemption|debug_|(read|write)_once|read_word_at_a_time|this_cpu_preempt_check|might_|cant_(sleep|migrate)|"
 	"should_fail|fail_dump|ref_tracker_|x86_(indirect|return)_thunk|virt_to_|phys_addr|schedule_(bug|debug)|"
-	"perf_trace_|preempt_count_|"
+	"(perf_)?trace_|preempt_count_|"
 	/* Locks, and lockdep's own work. */
 	"lock_(acquire|release|downgrade|is_held|contended|set_class|(un)?pin_lock|sock|class)|(register|look_up)_lock_class|"
 	"mark_(held_)?lock|check_(prev|noncircular|irq_usage|deadlock|flags|chain_key|wait_context|usage)|validate_chain|"
 	"valid_state|hlock_class|reacquire_held|save_trace|assign_lock_key|raw_(spin|read|write)|do_raw_|spin_(dump|bug)|"
 	"rwlock_bug|(native_|pv_)?queued_|osq_|(rt_|ww_)?mutex_|(percpu_|ldsem_)?(down|up)($|_)|release_sock$|"
-	"fs_reclaim_|local_bh_|rcu_(read_|lock_|is_watching|dynticks|note_context)|srcu_read_|mmap_read_|"
+	"task_rq_lock|fs_reclaim_|local_bh_|rcu_(read_|lock_|is_watching|dynticks|note_context)|srcu_read_|mmap_read_|"
 	/* Waking, waiting, timers and deferred work. */
-	"wake_up($|_common|_locked|_sync|_process|_bit)|try_to_wake_up|complete(_all)?$|finish_wait|prepare_to_wait|"
+	"wake_up($|_common|_locked|_sync|_process|_bit)|complete(_all)?$|finish_wait|prepare_to_wait|"
 	"(do_)?wait_for_(completion|common)|kthread_stop|call_rcu|(try_to_)?del_timer|timer_(delete|shutdown)|mod_timer|"
 	"add_timer$|lock_timer_base|try_to_grab_pending|work_grab_pending|(cancel|flush|queue|insert)_(delayed_)?work|"
 	"start_flush_work|(drain|destroy)_workqueue|touch_(wq|work)_|(work|timer)_is_static_object|"
@@ -51,7 +51,7 @@ const char frames_helper[] =
 	"skb_(put|push|pull)$|"
 	/* The driver model and other registries, which keep objects for their owners. */
 	"kobject_|kref_|add_uevent_var|(get|put)_device|device_(add|del|(un)?register|destroy|release|for_each_child|"
-	"remove_|create)|devres_release|(dpm_)?sysfs_(remove|warn|create)|remove_proc_|proc_(register|create|mkdir)|"
+	"remove_|create)|devres_release|(dpm_)?sysfs_(remove|warn|create)|proc_(register|create|mkdir)|"
 	"(tty|hwrng)_unregister|i2c_del_adapter|unregister_client|usb_kill_|rollback_registered|unregister_netdev|"
 	"iput$|(drop|inc|clear|set)_nlink|truncate_inode_pages|find_lock_entries|(folio_unlock|unlock_page)$"
 	")";

@@ -27,6 +27,7 @@ struct report {
 	uint64_t caller;
 	uint64_t guest_caller; /* the CPU that is adding its backtrace, or 0 */
 	bool has_body;	       /* more than headers has come */
+	bool has_stack;
 	bool panicking;
 	bool damaged;
 };
@@ -90,15 +91,24 @@ static void release_ended(struct report_parser *parser)
 	}
 }
 
+static bool is_last_line(struct report_parser *parser, const struct report *report, const struct line *line)
+{
+	if (report->rule->ends_with_stack && report->has_stack && matches(parser, rules_stack_bottom, line))
+		return true;
+	return matches(parser, report->rule->end, line) || matches(parser, rules_panic_end, line);
+}
+
 static void extend_report(struct report_parser *parser, struct report *report, const struct line *line)
 {
+	static const char names_function[] = "\\+0x|\\.[chS]:\\d|</TASK>";
+
 	add_line(&report->text, line);
-	if (span_contains(line->text, "+0x") || span_contains(line->text, "</TASK>")) {
+	if (matches(parser, names_function, line)) {
 		report->useful_len = report->text.len;
 		report->useful_line = parser->line_number;
 	}
-	if (report->text.len > MAX_REPORT_BYTES || matches(parser, rules_panic_end, line) ||
-	    matches(parser, report->rule->end, line))
+	report->has_stack = report->has_stack || matches(parser, rules_stack_start, line);
+	if (report->text.len > MAX_REPORT_BYTES || is_last_line(parser, report, line))
 		end_report(parser, report);
 }
 
@@ -178,14 +188,8 @@ static bool follows_inlined_header(const struct report *report)
 
 static bool continues_report(struct report_parser *parser, const struct report *report, const struct line *line)
 {
-	static const char stack_begun[] = "Call [Tt]race:|[Bb]acktrace.*:";
-	struct span text = { report->text.data, report->text.len };
-
-	if (follows_inlined_header(report))
-		return true;
-	return matches(parser, report->rule->absorbs, line) &&
-	       (report->rule->fragment || !report->rule->end || strcmp(report->rule->kind, "KASAN") == 0 ||
-		!matcher_find(parser->matcher, stack_begun, text, NULL));
+	return follows_inlined_header(report) || matches(parser, report->rule->absorbs, line) ||
+	       (!report->has_stack && matches(parser, report->rule->restated, line));
 }
 
 static bool any_in_progress(const struct report_parser *parser)
@@ -196,6 +200,18 @@ static bool any_in_progress(const struct report_parser *parser)
 		if (!report->crash)
 			return true;
 	return false;
+}
+
+/* The next report's lead-in is not part of this one. */
+static void drop_lead_in(struct report *report, const struct buf *lead_in)
+{
+	struct buf *text = &report->text;
+
+	if (!lead_in->len || text->len - report->header_at <= lead_in->len ||
+	    memcmp(text->data + text->len - lead_in->len, lead_in->data, lead_in->len) != 0)
+		return;
+	text->len -= lead_in->len;
+	report->useful_len = MIN(report->useful_len, text->len);
 }
 
 static void take_header(struct report_parser *parser, const struct rule *rule, const struct line *line)
@@ -211,13 +227,7 @@ static void take_header(struct report_parser *parser, const struct rule *rule, c
 	if (caused && (any_in_progress(parser) || parser->line_number < parser->panic_expected_until))
 		return;
 	if (owner && !rule->one_line) {
-		/* The next report's lead-in is not part of this one. */
-		if (parser->lead_in.len && owner->text.len - owner->header_at > parser->lead_in.len &&
-		    memcmp(owner->text.data + owner->text.len - parser->lead_in.len, parser->lead_in.data,
-			   parser->lead_in.len) == 0) {
-			owner->text.len -= parser->lead_in.len;
-			owner->useful_len = MIN(owner->useful_len, owner->text.len);
-		}
+		drop_lead_in(owner, &parser->lead_in);
 		abandon_report(parser, owner);
 	}
 	start_report(parser, rule, line);
@@ -250,8 +260,7 @@ static void take_reset(struct report_parser *parser)
 	TAILQ_FOREACH(report, &parser->pending, link) {
 		if (report->crash)
 			continue;
-		/* arm64 prints nothing after a stack, so only a marker that both architectures print is missed. */
-		report->damaged |= report->rule->end && !report->panicking && !strstr(report->rule->end, "</TASK>");
+		report->damaged |= report->rule->end && !report->panicking;
 		abandon_report(parser, report);
 	}
 	parser->panic_expected_until = 0;

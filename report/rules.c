@@ -3,7 +3,6 @@
 /* End markers. Any report also ends with the panic that it causes. */
 #define END_TRACE "---\\[ end trace "
 #define END_RULER "^={40,}$"
-#define END_TASK_STACK "^ *</TASK>$"
 
 /* The line that die() prints: "Oops: 0002 [#1] SMP". Since Linux 6.10 x86 puts another "Oops: " in front. */
 #define DIE ": [0-9a-f]{1,16} \\[#\\d+\\]"
@@ -17,24 +16,23 @@
 /* A stall is reported from the timer interrupt. The code that stalls is what it interrupted. */
 #define TIMER_INTERRUPT "\\b(?:\\w*apic_timer_interrupt\\w*|el1h?_(?:64_)?irq|__irq_svc)[+ ]"
 
+/* Every sleeper passes through these, and every leaked object came from one of those. */
 #define SLEEPING \
-	"schedule|^_*switch_to|^context_switch|^finish_task_switch|^_*cond_resched|^(bit_)?wait_|^out_of_line_wait|" \
-	"_wait_(bit|on|for)|^_*(folio_|page_)?lock_(page|buffer|killable)|^_*folio_(lock|wait)|^__wait_on|^msleep|" \
-	"^rcu_barrier|^_rcu_barrier|^console_lock|^__fdget_pos|^fdget_pos|^__rela_dyn|^exp_funnel_lock|^__wait_rcu_gp"
-#define ALLOCATING \
-	"^create_object|^kmemleak_|^(idr|ida|radix_tree|pcpu)_|alloc_percpu|^_*(dev_|netdev_|napi_)?alloc_skb|" \
-	"^skb_clone|^sk_(prot_)?alloc$|^slab_|^sock_alloc|^kmalloc_reserve"
+	"schedule|wait|^_*(switch_to|context_switch|finish_task_switch|cond_resched|lock_(page|buffer)|folio_lock|" \
+	"msleep|rcu_barrier|console_lock|exp_funnel_lock|rela_dyn_start)"
+#define ALLOCATING "alloc|^(create_object|(kmemleak|idr|ida|radix_tree|pcpu)_)"
+#define INTERRUPT_ENTRY "apic_timer_interrupt|sysvec_|^(irqentry_|retint_|el1h?_)"
 
 #define SANITIZER(name) .kind = (name), .end = END_RULER
 #define KASAN SANITIZER("KASAN"), .sites = { HEADER_FUNCTION }, .absorbs = SLAB_REPORT "|" SLAB_DETAIL
-#define FAULT .end = END_TRACE, .sites = { FAULTING_PC }, .absorbs = DIE "|Unhandled fault|PANIC: double fault"
+#define FAULT .end = END_TRACE, .sites = { FAULTING_PC }, .restated = DIE "|Unhandled fault|PANIC: double fault"
 #define OOPS .kind = "OOPS", FAULT
 #define BUG_ON .kind = "BUG", FAULT
 #define WARN_ON .kind = "WARNING", .end = END_TRACE, .sites = { HEADER_FUNCTION }
-#define LOCKDEP .kind = "LOCKDEP", .end = END_TASK_STACK
-#define DUMP(name) .kind = (name), .end = END_TASK_STACK
+#define DUMP(name) .kind = (name), .ends_with_stack = true
+#define LOCKDEP DUMP("LOCKDEP")
 #define PANIC .kind = "PANIC"
-#define STALL .kind = "HANG", .pick = PICK_DISPATCHED, .all_cpus = true
+#define STALL .kind = "HANG", .pick = PICK_DISPATCHED, .skip = INTERRUPT_ENTRY, .all_cpus = true
 #define ONE_LINE(name) .kind = (name), .one_line = true, .stackless = true
 
 #define ACCESS "^(Read|Write) (?:of size|at addr)"
@@ -56,10 +54,8 @@ const struct rule report_rules[] = {
 	  .sites = { HEADER_FUNCTION }, .stack = AFTER_HEADER, .needs = "^(Uninit was|Local variable)|[Oo]rigin:" },
 	{ "BUG: KCSAN: ([a-z: -]+) in (\\w+\\S* / \\w+|\\w+)", .title = "KCSAN: {1} in {2}", SANITIZER("KCSAN"),
 	  .stack = AFTER_HEADER },
-	{ "BUG: KFENCE: (use-after-free|out-of-bounds|[a-z ]+?)(?: read| write)?(?<!invalid) in ",
-	  .title = "KFENCE: {1} in {frame}", SANITIZER("KFENCE"), .sites = { HEADER_FUNCTION }, .stack = AFTER_HEADER },
-	{ "BUG: KFENCE: (invalid \\w+) in ", .title = "KFENCE: {1} in {frame}", SANITIZER("KFENCE"),
-	  .sites = { HEADER_FUNCTION }, .stack = AFTER_HEADER },
+	{ "BUG: KFENCE: (invalid \\w+|memory corruption|[a-z-]+)(?: read| write)? in ", .title = "KFENCE: {1} in {frame}",
+	  SANITIZER("KFENCE"), .sites = { HEADER_FUNCTION }, .stack = AFTER_HEADER },
 	{ "UBSAN: Undefined behaviour in ", .title = "UBSAN: undefined-behaviour in {frame}", SANITIZER("UBSAN") },
 	{ "UBSAN: ([a-z_-]+) in \\S+:\\d", .title = "UBSAN: {1} in {frame}", .kind = "UBSAN",
 	  .end = END_RULER "|" END_TRACE },
@@ -134,7 +130,7 @@ const struct rule report_rules[] = {
 	  LOCKDEP },
 	{ "BUG: (MAX_\\w+) too low!", .title = "BUG: {1} too low!", LOCKDEP, .stackless = true },
 	{ "BUG: key \\S+ (has not been registered|not in \\.data)", .title = "BUG: key {1} in {frame}", LOCKDEP,
-	  .absorbs = WARNING_AT },
+	  .restated = WARNING_AT },
 	{ "BUG: looking up invalid subclass: ", .title = "BUG: looking up invalid subclass: NUM", LOCKDEP,
 	  .stackless = true },
 	{ "BUG: (spinlock|rwlock) ([A-Za-z ]+) on CPU", .title = "BUG: {1} {2} in {frame}", LOCKDEP },
@@ -151,11 +147,11 @@ const struct rule report_rules[] = {
 
 	/* kernel/hung_task.c, kernel/rcu/tree_stall.h, kernel/watchdog.c */
 	{ "INFO: task .*:\\d+ blocked (?:in I/O wait )?for more than", .title = "INFO: task hung in {frame}",
-	  .kind = "HANG", .skip = SLEEPING, .absorbs = "INFO: task .* is blocked on" },
+	  .kind = "HANG", .skip = SLEEPING },
 	{ "INFO: task .*:\\d+ can't die for more than", .title = "INFO: task can't die in {frame}", .kind = "HANG",
 	  .skip = SLEEPING },
 	{ "INFO: rcu_\\w+ (?:self-)?detected (?:expedited )?stall", .title = "INFO: rcu detected stall in {frame}", STALL,
-	  .stack = TIMER_INTERRUPT, .absorbs = "INFO: rcu_|" WARNING_AT },
+	  .stack = TIMER_INTERRUPT, .restated = "INFO: rcu_|" WARNING_AT },
 	{ "BUG: soft lockup", .title = "BUG: soft lockup in {frame}", STALL, .sites = { FAULTING_PC } },
 	{ "Watchdog detected hard LOCKUP", .title = "BUG: hard lockup in {frame}", STALL, .sites = { FAULTING_PC } },
 	{ "BUG: workqueue lockup", .title = "BUG: workqueue lockup", ONE_LINE("HANG") },
@@ -164,8 +160,8 @@ const struct rule report_rules[] = {
 
 	/* mm/kmemleak.c. Tools that read it put "BUG: memory leak" above each entry. */
 	{ "^(?:kmemleak: )?unreferenced object\\b|^BUG: memory leak$", .title = "memory leak in {frame}", .kind = "LEAK",
-	  .stack = "^ *(?:kmemleak: +)?backtrace.*:", .skip = ALLOCATING, .end = "^$",
-	  .absorbs = "^unreferenced object" },
+	  .skip = ALLOCATING, .end = "^$",
+	  .restated = "^unreferenced object" },
 
 	/* Other checks in mm/, fs/ and the x86 unwinder */
 	{ SLAB_REPORT "([A-Za-z][A-Za-z :-]*[a-z])", .title = "BUG: {1}", .kind = "BUG",
@@ -177,16 +173,19 @@ const struct rule report_rules[] = {
 	{ "BUG: Bad rss-counter state", .title = "BUG: Bad rss-counter state", ONE_LINE("BUG") },
 	{ "BUG: non-zero (\\w+) on freeing mm", .title = "BUG: non-zero {1} on freeing mm", ONE_LINE("BUG") },
 	{ "BUG: Dentry .* still in use", .title = "BUG: Dentry still in use in unmount", .kind = "BUG", .end = END_TRACE,
-	  .absorbs = WARNING_AT, .stackless = true },
+	  .restated = WARNING_AT, .stackless = true },
 	{ "VFS: Busy inodes after unmount", .title = "VFS: Busy inodes after unmount (use-after-free)", .kind = "BUG",
-	  .end = END_TRACE, .absorbs = WARNING_AT "|[Kk]ernel BUG at|" DIE, .stackless = true },
+	  .end = END_TRACE, .restated = WARNING_AT "|[Kk]ernel BUG at|" DIE, .stackless = true },
 	{ "VFS: Close: file count is (?:0|zero)", .title = "VFS: Close: file count is zero (use-after-free)",
-	  .kind = "BUG", .end = END_TRACE, .absorbs = WARNING_AT "|[Kk]ernel BUG at|" DIE, .stackless = true },
+	  .kind = "BUG", .end = END_TRACE, .restated = WARNING_AT "|[Kk]ernel BUG at|" DIE, .stackless = true },
 	{ "WARNING: kernel stack regs at .* has bad '(\\w+)' value",
 	  .title = "WARNING: kernel stack regs has bad '{1}' value", ONE_LINE("WARNING") },
 	{ "WARNING: kernel stack frame pointer at .* has bad value",
 	  .title = "WARNING: kernel stack frame pointer has bad value", ONE_LINE("WARNING") },
-	{ "^BUG: (?!arch topology|.* messages suppressed)(\\w.*)", .title = "BUG: {1}", DUMP("BUG"), .stackless = true },
+	{ "^WARNING: (stack going in the wrong direction\\?|can't (?:access|dereference) (?:iret )?registers|stack recursion)",
+	  .title = "WARNING: {1}", ONE_LINE("WARNING") },
+	{ "BUG: (assuming (?:atomic|non migratable) context) at ", .title = "BUG: {1} in {frame}", DUMP("ATOMIC") },
+	{ "BUG: mempool element poison mismatch", .title = "BUG: mempool element poison mismatch in {frame}", DUMP("BUG") },
 
 	/* Errors that the hardware raises. The kernel logs corrected ones without the word "Exception". */
 	{ "SError Interrupt on CPU", .title = "kernel panic: Asynchronous SError Interrupt", .kind = "HARDWARE",
@@ -210,6 +209,13 @@ const struct rule report_rules[] = {
 	{ PANIC_BECAUSE "(hung_task: blocked tasks|softlockup: hung tasks|scheduling while atomic)",
 	  .title = "kernel panic: {1}", PANIC, .fragment = true },
 	{ PANIC_BECAUSE "(.*)", .title = "kernel panic: {1}", PANIC },
+
+	/* Headers that lost characters, and those of kernels that are newer than these rules */
+	{ "^WARNING: CPU\\b", .title = "WARNING in {frame}", WARN_ON, .fragment = true },
+	{ "^(?:Oops: )?general protection fault", .title = "general protection fault in {frame}", OOPS, .fragment = true },
+	{ "^(UBSAN: \\w.*|INFO: task .* blocked for)", .title = "{1}", DUMP("BUG"), .fragment = true },
+	{ "^BUG: (?!arch topology|.* messages suppressed)(\\w.*)", .title = "BUG: {1}", DUMP("BUG"), .restated = DIE,
+	  .fragment = true },
 };
 /* clang-format on */
 
@@ -231,6 +237,10 @@ const char rules_caused_panic[] = PANIC_BECAUSE
 	"Aiee, killing|Oopsed too often|.*system warned too often)";
 
 const char rules_panic_end[] = "^(?:---\\[ end Kernel panic|Kernel Offset: |Rebooting in \\d+ seconds)";
+
+const char rules_stack_start[] = "\\b(?:Call [Tt]race|Backtrace):|^ *(?:kmemleak: +)?backtrace.*:";
+
+const char rules_stack_bottom[] = "^ *(?:</TASK>|el0t_(?:64|32)_sync\\+)";
 
 const char rules_cpu_backtrace[] = "^NMI backtrace for cpu";
 

@@ -39,10 +39,12 @@ struct rule {
 	bool fragment;	   /* what is left of a report whose start was lost, so always corrupted */
 
 	/* The parser takes these from the first rule whose header matches. */
-	const char *end;     /* the last line, where the kernel prints one */
-	const char *absorbs; /* headers that belong to this report */
-	bool one_line;	     /* the header is all there is, and a report in progress goes on after it */
-	bool all_cpus;	     /* other CPUs add their backtraces to it */
+	const char *end;      /* the last line, where the kernel prints one */
+	const char *restated; /* headers that say the same again, if they come before the stack */
+	const char *absorbs;  /* headers that belong to this report wherever they come */
+	bool ends_with_stack;
+	bool one_line; /* the header is all there is, and a report in progress goes on after it */
+	bool all_cpus; /* other CPUs add their backtraces to it */
 };
 
 /* In rules.c. The first match wins, so specific rules come first. */
@@ -57,6 +59,9 @@ extern const char rules_boot_banner[];
 /* Panics that say only that a report came before, and the last lines of any panic. */
 extern const char rules_caused_panic[];
 extern const char rules_panic_end[];
+/* The line above a stack, and the last one of a stack where that can be told. */
+extern const char rules_stack_start[];
+extern const char rules_stack_bottom[];
 /* The start of a backtrace that one CPU prints at another's request. */
 extern const char rules_cpu_backtrace[];
 /* Signs that another task's dump runs through a report, for logs without caller IDs. */
