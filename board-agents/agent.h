@@ -103,4 +103,7 @@ void agent_status(struct agent *agent, struct agent_status *status);
  */
 void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known);
 
+/* The board's wiring, or NULL until the agent has opened it. It lasts until agent_stop(). */
+struct rig *agent_rig(struct agent *agent);
+
 #endif

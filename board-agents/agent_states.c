@@ -1,0 +1,262 @@
+/* The agent's state machine. Each state is a function that returns the next one. */
+#include "board-agents/agent_private.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "board-agents/incident.h"
+#include "board-agents/record_write.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define SILENCE_MS (3 * WIRE_HEARTBEAT_MS)
+/* Beyond the hung-task timeout, so that the kernel's own report comes first where there is one. */
+#define STUCK_MARGIN_MS 15000
+/* An executor that dies this often points at a kernel that is not as well as it looks. */
+#define MAX_EXECUTOR_STARTS 8
+#define FIRST_BACK_OFF_MS 1000
+#define LAST_BACK_OFF_MS (5 * 60 * 1000)
+/* After power-off, the old boot's last output may still be in buffers. */
+#define DRAINED_MS 20
+#define MAX_DRAIN_MS 500
+
+static const char *board_name(const struct agent *agent)
+{
+	return conf_name(agent->dut.board);
+}
+
+bool agent_may_go_on(void *ctx, struct error *err)
+{
+	struct agent *agent = ctx;
+
+	if (agent->stopping)
+		return error_set(err, ERROR_LAB, "stopped");
+	return !watch_has_report(agent->watch) || error_set(err, ERROR_KERNEL, "the kernel began a report");
+}
+
+static void note(struct agent *agent, const char *event)
+{
+	record_add_text(agent->record, RECORD_EVENT, event, strlen(event));
+}
+
+static void set_cause(struct agent *agent, const char *cause, bool failed_attempt)
+{
+	LOCKED(&agent->lock);
+	snprintf(agent->status.cause, sizeof(agent->status.cause), "%s", cause);
+	agent->status.failures += failed_attempt;
+}
+
+static void end_executor(struct agent *agent)
+{
+	link_close(agent->link);
+	agent->link = NULL;
+	pump_abandon(&agent->pump);
+}
+
+/* A step on the way to running has failed. Unless a report or the lab explains it, the cause is all there is. */
+static enum agent_state fail(struct agent *agent, const struct error *err)
+{
+	struct finding finding = {
+		.remedy = err->kind == ERROR_KERNEL ? REMEDY_NONE : REMEDY_REBOOT,
+		.verdict = VERDICT_LAB_FAULT,
+		.detail = *err,
+	};
+
+	if (!incident_conclude(agent, &finding)) {
+		if (agent->stopping)
+			return AGENT_IDLE;
+		log_warn("board %s: %s", board_name(agent), err->text);
+	}
+	set_cause(agent, finding.detail.text, true);
+	return AGENT_FAILED;
+}
+
+static bool open_rig(struct agent *agent, struct error *err)
+{
+	struct rig *rig = rig_open(agent->dut.board, agent->dut.dir, err);
+
+	if (!rig)
+		return false;
+	console_listen(rig_console(rig), watch_feed, agent->watch);
+	LOCKED(&agent->lock);
+	agent->dut.rig = rig;
+	agent->dut.console_start = 0;
+	if (agent->stopping)
+		rig_interrupt(rig);
+	return true;
+}
+
+static enum agent_state power_off(struct agent *agent)
+{
+	struct error err;
+
+	end_executor(agent);
+	watch_reset(agent->watch, false);
+	record_clear(agent->record);
+	if ((!agent->dut.rig && !open_rig(agent, &err)) || !dut_power_off(&agent->dut, &err))
+		return fail(agent, &err);
+	note(agent, "power off");
+	for (uint64_t deadline_ms = clock_ms() + MAX_DRAIN_MS; clock_ms() < deadline_ms;) {
+		clock_sleep_ms(DRAINED_MS);
+		if (watch_quiet_ms(agent->watch) >= DRAINED_MS)
+			break;
+	}
+	return AGENT_DEPLOYING;
+}
+
+static enum agent_state deploy(struct agent *agent)
+{
+	struct error err;
+
+	return dut_deploy(&agent->dut, &err) ? AGENT_BOOTING : fail(agent, &err);
+}
+
+static enum agent_state boot(struct agent *agent)
+{
+	struct error err;
+
+	watch_reset(agent->watch, true);
+	agent->executor_starts = 0;
+	note(agent, "power on");
+	return dut_boot(&agent->dut, &err) ? AGENT_PROVING : fail(agent, &err);
+}
+
+static enum agent_state prove(struct agent *agent)
+{
+	struct error err;
+
+	if (!dut_prove(&agent->dut, &err))
+		return fail(agent, &err);
+	note(agent, "boot proved");
+	watch_forget_banner(agent->watch);
+	LOCKED(&agent->lock);
+	agent->status.boots++;
+	return AGENT_UPLOADING;
+}
+
+static enum agent_state upload(struct agent *agent)
+{
+	struct dut *dut = &agent->dut;
+	struct error err;
+
+	if (!agent->executor_starts++ && (!dut_prepare(dut, true, &err) || !dut_upload_executor(dut, &err)))
+		return fail(agent, &err);
+	agent->link = dut_start_executor(dut, NULL, &err);
+	if (!agent->link)
+		return fail(agent, &err);
+	note(agent, "executor started");
+	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));
+	LOCKED(&agent->lock);
+	agent->status.failures = 0;
+	agent->status.cause[0] = '\0';
+	return AGENT_RUNNING;
+}
+
+static enum agent_state meet(struct agent *agent, enum trouble trouble)
+{
+	agent->trouble = trouble;
+	return AGENT_RECOVERING;
+}
+
+static enum agent_state run(struct agent *agent)
+{
+	uint64_t stuck_ms = agent->dut.settings.hung_task_timeout_ms + STUCK_MARGIN_MS, entered_ms = clock_ms();
+	struct error *cause = &agent->trouble_cause;
+
+	agent->pump.overtaken_ms = stuck_ms;
+	while (!agent->stopping) {
+		if (watch_has_report(agent->watch) || watch_has_banner(agent->watch)) {
+			error_format(cause, ERROR_KERNEL, "the connection was lost");
+			return meet(agent, TROUBLE_CONSOLE);
+		}
+		if (!pump_step(&agent->pump, agent->link, cause))
+			return meet(agent, TROUBLE_LINK);
+		uint64_t now_ms = clock_ms(), heard_ms = link_heard_ms(agent->link);
+
+		if (now_ms - MIN(heard_ms, agent->pump.progress_ms) > stuck_ms) {
+			error_format(cause, ERROR_KERNEL, "no program was answered in %" PRIu64 " s", stuck_ms / 1000);
+			return meet(agent, TROUBLE_STUCK);
+		}
+		if (now_ms - MAX(heard_ms, entered_ms) > SILENCE_MS) {
+			error_format(cause, ERROR_KERNEL, "the executor's connection fell silent");
+			return meet(agent, TROUBLE_SILENCE);
+		}
+	}
+	return AGENT_IDLE;
+}
+
+static enum agent_state recover(struct agent *agent)
+{
+	struct finding finding =
+		diagnose(&agent->dut, agent->watch, &agent->link, agent->trouble, agent->trouble_cause.text);
+
+	if (!incident_conclude(agent, &finding)) {
+		watch_forget_banner(agent->watch);
+		return agent->link ? AGENT_RUNNING : meet(agent, TROUBLE_LINK);
+	}
+	bool restart = finding.remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
+
+	set_cause(agent, finding.detail.text, false);
+	end_executor(agent);
+	return restart ? AGENT_UPLOADING : AGENT_POWERING_OFF;
+}
+
+static enum agent_state back_off(struct agent *agent)
+{
+	uint64_t wait_ms = (uint64_t)FIRST_BACK_OFF_MS << MIN(agent->status.failures - 1, 16);
+	uint64_t until_ms = clock_ms() + MIN(wait_ms, LAST_BACK_OFF_MS);
+	struct error err;
+
+	/* A crashed kernel spins. If the switch fails, the next attempt says so. */
+	watch_reset(agent->watch, false);
+	if (agent->dut.rig && !dut_power_off(&agent->dut, &err))
+		log_debug("board %s: %s", board_name(agent), err.text);
+	while (!agent->stopping && clock_ms() < until_ms)
+		clock_sleep_ms(INTERRUPT_POLL_MS);
+	return AGENT_POWERING_OFF;
+}
+
+static const struct {
+	const char *name;
+	enum agent_state (*enter)(struct agent *agent);
+} states[] = {
+	[AGENT_IDLE] = { "idle", NULL },
+	[AGENT_POWERING_OFF] = { "powering-off", power_off },
+	[AGENT_DEPLOYING] = { "deploying", deploy },
+	[AGENT_BOOTING] = { "booting", boot },
+	[AGENT_PROVING] = { "proving", prove },
+	[AGENT_UPLOADING] = { "uploading", upload },
+	[AGENT_RUNNING] = { "running", run },
+	[AGENT_RECOVERING] = { "recovering", recover },
+	[AGENT_FAILED] = { "failed", back_off },
+};
+
+const char *agent_state_name(enum agent_state state)
+{
+	return states[state].name;
+}
+
+static void show_state(struct agent *agent, enum agent_state state)
+{
+	LOCKED(&agent->lock);
+	agent->status.state = state;
+}
+
+void *agent_thread(void *arg)
+{
+	struct agent *agent = arg;
+
+	for (enum agent_state state = AGENT_POWERING_OFF, next; !agent->stopping; state = next) {
+		uint64_t entered_ms = clock_ms();
+
+		show_state(agent, state);
+		next = states[state].enter(agent);
+		log_debug("board %s: %s took %" PRIu64 " ms", board_name(agent), states[state].name,
+			  clock_ms() - entered_ms);
+	}
+	end_executor(agent);
+	dut_disconnect(&agent->dut);
+	return NULL;
+}

@@ -1,0 +1,214 @@
+#include "board-agents/diagnose.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/rng.h"
+#include "board-agents/listener.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* How long the old connection has to prove that a banner on the console was not a restart. */
+#define BANNER_GRACE_MS 2000
+#define RECONNECT_PAUSE_MS 500
+/* A report that ended the executor may still be on its way down a slow line. */
+#define REPORT_LAG_MS 200
+#define BREAK_TO_KEY_MS 100
+#define DUMP_QUIET_MS 1000
+#define MAX_DUMP_MS 20000
+#define NONCE_DIGITS 8
+
+struct probe {
+	struct dut *dut;
+	struct watch *watch;
+	struct link **link;
+	const char *cause;
+	uint64_t start_ms, reconnect_ms;
+	bool settled; /* the finding stands */
+	struct finding finding;
+};
+
+PRINTF_LIKE(4, 5)
+static void settle(struct probe *probe, enum remedy remedy, enum verdict verdict, const char *format, ...)
+{
+	va_list args;
+
+	if (probe->settled)
+		return;
+	probe->settled = true;
+	probe->finding = (struct finding){ .remedy = remedy, .verdict = verdict };
+	va_start(args, format);
+	vsnprintf(probe->finding.detail.text, sizeof(probe->finding.detail.text), format, args);
+	va_end(args);
+}
+
+static bool may_go_on(struct probe *probe)
+{
+	struct error err;
+
+	if (!probe->settled && !interrupt_check(&probe->dut->interrupt, &err))
+		probe->settled = true;
+	if (!probe->settled && !dut_check_rig(probe->dut, &err))
+		settle(probe, REMEDY_REBOOT, VERDICT_LAB_FAULT, "%s", err.text);
+	return !probe->settled;
+}
+
+static void pause_ms(struct probe *probe, unsigned ms)
+{
+	for (uint64_t until_ms = clock_ms() + ms; may_go_on(probe) && clock_ms() < until_ms;)
+		clock_sleep_ms(INTERRUPT_POLL_MS);
+}
+
+static void drop_connection(struct probe *probe)
+{
+	link_close(*probe->link);
+	*probe->link = NULL;
+	dut_disconnect(probe->dut);
+}
+
+static void try_new_connection(struct probe *probe)
+{
+	uint64_t deadline_ms = clock_ms() + probe->dut->settings.silence_timeout_ms / 2;
+	char boot_id[BOOT_ID_SIZE];
+	struct error err;
+
+	drop_connection(probe);
+	if (!dut_reconnect(probe->dut, deadline_ms, &err) ||
+	    !dut_read_boot_id(probe->dut, boot_id, deadline_ms, &err)) {
+		log_debug("board %s: %s", conf_name(probe->dut->board), err.text);
+		dut_disconnect(probe->dut);
+		probe->reconnect_ms = clock_ms() + RECONNECT_PAUSE_MS;
+	} else if (strcmp(boot_id, probe->dut->boot_id) != 0) {
+		settle(probe, REMEDY_REBOOT, VERDICT_RESET, "the board restarted unasked: it has a new boot_id");
+	} else {
+		pause_ms(probe, REPORT_LAG_MS);
+		settle(probe, REMEDY_RESTART_EXECUTOR, VERDICT_EXECUTOR_DEAD, "%s", probe->cause);
+	}
+}
+
+/* One short step. Any answer settles the matter. */
+static void try_ssh(struct probe *probe)
+{
+	struct remote *remote = probe->dut->remote;
+	struct error err;
+
+	if (remote && remote_poll(remote, INTERRUPT_POLL_MS, &err))
+		probe->settled = remote_ping(remote) || link_has_news(*probe->link);
+	else if (clock_ms() >= probe->reconnect_ms)
+		try_new_connection(probe);
+	else
+		clock_sleep_ms(INTERRUPT_POLL_MS);
+}
+
+/* Keeps trying SSH for that long, or until listener (if any) hears its text, which it returns. */
+static bool await(struct probe *probe, struct listener *listener, uint64_t ms)
+{
+	for (uint64_t until_ms = clock_ms() + ms; may_go_on(probe);) {
+		if (watch_has_banner(probe->watch) && clock_ms() - probe->start_ms > BANNER_GRACE_MS)
+			settle(probe, REMEDY_REBOOT, VERDICT_RESET,
+			       "the board restarted unasked: its console shows a boot");
+		else if (listener && listener_wait(listener, 0))
+			return true;
+		else if (clock_ms() >= until_ms)
+			break;
+		else
+			try_ssh(probe);
+	}
+	return false;
+}
+
+/* A shell takes the line as a comment, and any open terminal echoes it, if the kernel still runs tasks. */
+static bool console_echoes(struct probe *probe, uint64_t ms)
+{
+	struct console *console = rig_console(probe->dut->rig);
+	char nonce[NONCE_DIGITS + 1];
+	struct error err;
+
+	if (!may_go_on(probe))
+		return false;
+	rng_system_hex(nonce, sizeof(nonce));
+	SCOPED(freep) char *line = xasprintf("# labfuzz probe %s\n", nonce);
+	struct listener echo = listener_at(console, console_position(console), nonce);
+
+	if (!console_write(console, line, strlen(line), &err))
+		log_debug("board %s: console probe: %s", conf_name(probe->dut->board), err.text);
+	return await(probe, &echo, ms);
+}
+
+static bool send_sysrq(struct probe *probe, char key, struct error *err)
+{
+	struct console *console = rig_console(probe->dut->rig);
+
+	if (!console_break(console, err))
+		return false;
+	clock_sleep_ms(BREAK_TO_KEY_MS);
+	return console_write(console, &key, 1, err);
+}
+
+/* It asks only for the help text, because the dumps restart the kernel's lock-up detectors. */
+static bool sysrq_answers(struct probe *probe, uint64_t ms, struct error *why_not)
+{
+	struct console *console = rig_console(probe->dut->rig);
+	struct listener help = listener_at(console, console_position(console), "sysrq: ");
+
+	error_format(why_not, ERROR_KERNEL, "no answer");
+	bool sent = may_go_on(probe) && send_sysrq(probe, 'h', why_not);
+
+	return await(probe, sent ? &help : NULL, ms);
+}
+
+/* Backtraces of all CPUs, blocked tasks, held locks and memory. They reach the incident through the console. */
+static void dump_state(struct probe *probe)
+{
+	struct error err;
+
+	for (const char *key = "lwdm"; *key && may_go_on(probe) && send_sysrq(probe, *key, &err); key++) {
+		uint64_t deadline_ms = clock_ms() + MAX_DUMP_MS;
+
+		do
+			pause_ms(probe, DUMP_QUIET_MS / 2);
+		while (!probe->settled && watch_quiet_ms(probe->watch) < DUMP_QUIET_MS && clock_ms() < deadline_ms);
+	}
+}
+
+/* SSH may answer at any point: an overloaded board is slow at everything. */
+static void climb_ladder(struct probe *probe)
+{
+	const struct settings *settings = &probe->dut->settings;
+	uint64_t step_ms = settings->silence_timeout_ms / 4;
+	struct error sysrq_cause;
+
+	await(probe, NULL, 2 * step_ms);
+	if (console_echoes(probe, step_ms)) {
+		try_new_connection(probe);
+		dump_state(probe);
+		settle(probe, REMEDY_REBOOT, VERDICT_NETWORK_DEAD, "the console answers and SSH does not");
+	} else if (sysrq_answers(probe, step_ms, &sysrq_cause)) {
+		/* Interrupts work, so the soft lock-up detector will name the place. It looks five times a timeout. */
+		uint64_t detected_ms = probe->start_ms + settings->lockup_timeout_ms * 3 / 2;
+
+		await(probe, NULL, clock_left_ms(detected_ms));
+		dump_state(probe);
+		settle(probe, REMEDY_REBOOT, VERDICT_STUCK, "the kernel answers SysRq, but not SSH or the console");
+	} else {
+		settle(probe, REMEDY_REBOOT, VERDICT_SILENT, "no answer over SSH or on the console; SysRq: %s",
+		       sysrq_cause.text);
+	}
+}
+
+struct finding diagnose(struct dut *dut, struct watch *watch, struct link **link, enum trouble trouble,
+			const char *cause)
+{
+	struct probe probe = { .dut = dut, .watch = watch, .link = link, .cause = cause, .start_ms = clock_ms() };
+
+	/* A new connection is sure to end an executor that has gone wrong, and whatever it still sends. */
+	if (trouble == TROUBLE_LINK)
+		drop_connection(&probe);
+	if (trouble == TROUBLE_STUCK) {
+		dump_state(&probe);
+		settle(&probe, REMEDY_REBOOT, VERDICT_STUCK, "%s", cause);
+	} else {
+		climb_ladder(&probe);
+	}
+	return probe.finding;
+}

@@ -1,0 +1,104 @@
+#include "board-agents/incident.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "board-agents/record_write.h"
+
+#include <string.h>
+
+/* A report with no closing line has ended once the console is this quiet. */
+#define REPORT_QUIET_MS 3000
+#define MAX_REPORT_MS 60000
+#define REPORT_POLL_MS 10
+#define CONSOLE_TAIL_BYTES (256U << 10)
+
+static struct crash *await_report(struct agent *agent)
+{
+	uint64_t deadline_ms = clock_ms() + MAX_REPORT_MS;
+
+	while (watch_has_report(agent->watch)) {
+		struct crash *crash = watch_take_report(agent->watch);
+
+		if (crash)
+			return crash;
+		if (agent->stopping || watch_quiet_ms(agent->watch) >= REPORT_QUIET_MS || clock_ms() >= deadline_ms) {
+			watch_flush(agent->watch);
+			return watch_take_report(agent->watch);
+		}
+		clock_sleep_ms(REPORT_POLL_MS);
+	}
+	return NULL;
+}
+
+static uint64_t named_seq(const struct crash *crash, uint64_t last_seq)
+{
+	if (!crash || !crash->task || !text_starts_with(crash->task, WIRE_TASK_PREFIX))
+		return 0;
+	const char *digits = crash->task + strlen(WIRE_TASK_PREFIX);
+	uint64_t seq = strtoull(digits, NULL, 10);
+
+	return strspn(digits, "0123456789") == strlen(digits) && seq <= last_seq ? seq : 0;
+}
+
+static void add_console_tail(struct buf *out, const struct dut *dut)
+{
+	if (!dut->rig)
+		return;
+	struct console *console = rig_console(dut->rig);
+	uint64_t end = console_position(console), cursor = end - MIN(end - dut->console_start, CONSOLE_TAIL_BYTES);
+
+	console_read(console, &cursor, out, 0);
+}
+
+static void tell_client(struct agent *agent, const struct finding *finding, const struct crash *crash)
+{
+	SCOPED(freep) char *event = xasprintf("%s: %s", verdict_name(finding->verdict), finding->detail.text);
+	SCOPED(freep) uint64_t *unanswered = pump_unanswered(&agent->pump);
+	SCOPED(buf_free) struct buf console = { 0 };
+
+	record_add_text(agent->record, RECORD_EVENT, event, strlen(event));
+	add_console_tail(&console, &agent->dut);
+	struct incident incident = {
+		.verdict = finding->verdict,
+		.detail = finding->detail.text,
+		.crash = crash,
+		.console = buf_str(&console),
+		.console_len = console.len,
+		.record = agent->record,
+		.named_seq = named_seq(crash, agent->pump.last_seq),
+		.unanswered = unanswered,
+		.nunanswered = agent->pump.flights.count,
+	};
+
+	agent->pump.client->incident(agent->pump.ctx, &incident);
+}
+
+bool incident_conclude(struct agent *agent, struct finding *finding)
+{
+	struct crash *crash = await_report(agent);
+	struct error err;
+
+	/* A kernel that died in mid-line may have got as far as a report's first words. */
+	if (!crash && finding->remedy != REMEDY_NONE) {
+		watch_flush(agent->watch);
+		crash = watch_take_report(agent->watch);
+	}
+	if (crash) {
+		*finding = (struct finding){ .remedy = REMEDY_REBOOT, .verdict = VERDICT_REPORT };
+		error_format(&finding->detail, ERROR_KERNEL, "%s", crash->title);
+	} else if (finding->verdict != VERDICT_LAB_FAULT || finding->remedy == REMEDY_NONE) {
+		if (agent->dut.rig && !rig_healthy(agent->dut.rig, &err))
+			*finding = (struct finding){ REMEDY_REBOOT, VERDICT_LAB_FAULT, err };
+	}
+	/* A stop interrupts the rig, and its failures then mean nothing. */
+	if (finding->remedy == REMEDY_NONE || (agent->stopping && !crash))
+		return false;
+	/* The fewer programs are unanswered, the fewer are suspects. */
+	if (agent->link && !pump_drain(&agent->pump, agent->link, &err))
+		log_debug("board %s: %s", conf_name(agent->dut.board), err.text);
+	tell_client(agent, finding, crash);
+	if (crash)
+		crash_free(crash);
+	return true;
+}

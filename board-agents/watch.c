@@ -1,0 +1,146 @@
+#include "board-agents/watch.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "board-agents/record_write.h"
+
+#include <string.h>
+
+#define MAX_LINE_BYTES 4096
+
+struct watch {
+	struct record *record;
+	pthread_mutex_t lock;
+	struct report_parser *parser; /* NULL while the board is off */
+	struct crash *first;
+	struct buf line;
+	uint64_t fed_ms;
+	bool banner;
+};
+
+struct watch *watch_new(struct record *record)
+{
+	struct watch *watch = xmalloc(sizeof(*watch));
+
+	*watch = (struct watch){ .record = record, .lock = PTHREAD_MUTEX_INITIALIZER };
+	return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+	if (!watch)
+		return;
+	watch_reset(watch, false);
+	buf_free(&watch->line);
+	pthread_mutex_destroy(&watch->lock);
+	free(watch);
+}
+
+/* A line may start with noise from the reset, and the kernel's with a timestamp. */
+static bool is_banner(const struct buf *line)
+{
+	static const char *const banners[] = { "Linux version ", "U-Boot 20", "U-Boot SPL " };
+
+	for (size_t i = 0; i < ARRAY_LEN(banners); i++)
+		if (memmem(line->data, line->len, banners[i], strlen(banners[i])))
+			return true;
+	return false;
+}
+
+static void end_line(struct watch *watch)
+{
+	struct buf *line = &watch->line;
+
+	while (line->len && line->data[line->len - 1] == '\r')
+		line->len--;
+	if (!line->len)
+		return;
+	watch->banner |= is_banner(line);
+	record_add_text(watch->record, RECORD_CONSOLE, line->data, line->len);
+	line->len = 0;
+}
+
+/* Later reports come from a kernel that is damaged already. They stay in the console text. */
+static void collect_reports(struct watch *watch)
+{
+	for (struct crash *crash; (crash = report_parser_take(watch->parser));) {
+		if (watch->first)
+			crash_free(crash);
+		else
+			watch->first = crash;
+	}
+}
+
+void watch_feed(void *ctx, const char *data, size_t len)
+{
+	struct watch *watch = ctx;
+
+	LOCKED(&watch->lock);
+	watch->fed_ms = clock_ms();
+	for (size_t i = 0; i < len; i++) {
+		if (data[i] != '\n')
+			buf_putc(&watch->line, data[i]);
+		if (data[i] == '\n' || watch->line.len == MAX_LINE_BYTES)
+			end_line(watch);
+	}
+	if (watch->parser) {
+		report_parser_feed(watch->parser, data, len);
+		collect_reports(watch);
+	}
+}
+
+void watch_reset(struct watch *watch, bool powered)
+{
+	LOCKED(&watch->lock);
+	end_line(watch);
+	if (watch->first)
+		crash_free(watch->first);
+	if (watch->parser)
+		report_parser_free(watch->parser);
+	watch->first = NULL;
+	watch->parser = powered ? report_parser_new() : NULL;
+	watch->banner = false;
+}
+
+bool watch_has_report(struct watch *watch)
+{
+	LOCKED(&watch->lock);
+	return watch->first || (watch->parser && report_parser_busy(watch->parser));
+}
+
+struct crash *watch_take_report(struct watch *watch)
+{
+	LOCKED(&watch->lock);
+	struct crash *crash = watch->first;
+
+	watch->first = NULL;
+	return crash;
+}
+
+void watch_flush(struct watch *watch)
+{
+	LOCKED(&watch->lock);
+	end_line(watch);
+	if (watch->parser) {
+		report_parser_flush(watch->parser);
+		collect_reports(watch);
+	}
+}
+
+uint64_t watch_quiet_ms(struct watch *watch)
+{
+	LOCKED(&watch->lock);
+	return clock_ms() - watch->fed_ms;
+}
+
+bool watch_has_banner(struct watch *watch)
+{
+	LOCKED(&watch->lock);
+	return watch->banner;
+}
+
+void watch_forget_banner(struct watch *watch)
+{
+	LOCKED(&watch->lock);
+	watch->banner = false;
+}
