@@ -25,6 +25,7 @@ struct agent {
 	struct pump pump;
 	struct link *link;
 	unsigned executor_starts; /* in this boot */
+	bool fences_logged;	  /* for this image */
 	enum trouble trouble;
 	struct error trouble_cause;
 };

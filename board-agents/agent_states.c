@@ -136,6 +136,13 @@ static enum agent_state prove(struct agent *agent)
 	return AGENT_UPLOADING;
 }
 
+static void log_missing_fences(struct agent *agent, const struct executor_info *info)
+{
+	for (size_t i = 0; i < info->nmissing_fences && !agent->fences_logged; i++)
+		log_warn("board %s: sandbox: %s", board_name(agent), info->missing_fences[i]);
+	agent->fences_logged = true;
+}
+
 static enum agent_state upload(struct agent *agent)
 {
 	struct dut *dut = &agent->dut;
@@ -147,6 +154,7 @@ static enum agent_state upload(struct agent *agent)
 	if (!agent->link)
 		return fail(agent, &err);
 	note(agent, "executor started");
+	log_missing_fences(agent, link_info(agent->link));
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));
 	LOCKED(&agent->lock);
 	agent->status.failures = 0;

@@ -74,6 +74,15 @@ static void tell_client(struct agent *agent, const struct finding *finding, cons
 	agent->pump.client->incident(agent->pump.ctx, &incident);
 }
 
+/* The client files the other verdicts as bugs, and says so. */
+static void log_verdict(const struct agent *agent, const struct finding *finding)
+{
+	enum verdict verdict = finding->verdict;
+
+	if (verdict == VERDICT_NETWORK_DEAD || verdict == VERDICT_EXECUTOR_DEAD || verdict == VERDICT_LAB_FAULT)
+		log_warn("board %s: %s: %s", conf_name(agent->dut.board), verdict_name(verdict), finding->detail.text);
+}
+
 bool incident_conclude(struct agent *agent, struct finding *finding)
 {
 	struct crash *crash = await_report(agent);
@@ -97,6 +106,7 @@ bool incident_conclude(struct agent *agent, struct finding *finding)
 	/* The fewer programs are unanswered, the fewer are suspects. */
 	if (agent->link && !pump_drain(&agent->pump, agent->link, &err))
 		log_debug("board %s: %s", conf_name(agent->dut.board), err.text);
+	log_verdict(agent, finding);
 	tell_client(agent, finding, crash);
 	if (crash)
 		crash_free(crash);

@@ -38,6 +38,8 @@ static void add_reporting_options(struct buf *script, const struct settings *set
 		{ "kernel/hung_task_check_interval_secs", 5 },
 		/* Later than the soft lock-up detector, so that one bug has one title. */
 		{ "/sys/module/rcupdate/parameters/rcu_cpu_stall_timeout", lockup_s + lockup_s / 2 },
+		/* A busy board takes longer than the default 10 s to tear down a network namespace. */
+		{ "net/core/netdev_unregister_timeout_secs", 140 },
 		{ "kernel/sysrq", 1 },
 		{ "kernel/kptr_restrict", 0 },
 		/* Programs fault and run out of memory all the time. */
