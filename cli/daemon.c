@@ -1,0 +1,29 @@
+/* labfuzz daemon */
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/service.h"
+#include "cli/settings.h"
+#include "cli/signals.h"
+
+#include <limits.h>
+
+static enum exit_status run_daemon(const struct cli_args *args)
+{
+	struct error err;
+	SCOPED(config_freep) struct config *config = settings_load(args, &err);
+	struct service service;
+
+	signals_block();
+	if (!config || !service_start(&service, config, false, &err))
+		return cli_fail(&err);
+	while (!signals_wait(UINT_MAX))
+		;
+	log_info("stopping");
+	return service_stop(&service, &err) ? EXIT_DONE : cli_fail(&err);
+}
+
+const struct command daemon_command = {
+	.name = "daemon",
+	.summary = "Run the lab, its dashboard and its API until SIGINT or SIGTERM",
+	.run = run_daemon,
+};

@@ -1,0 +1,30 @@
+#include "cli/service.h"
+
+#include "base/log.h"
+
+bool service_start(struct service *service, const struct config *config, bool any_port, struct error *err)
+{
+	struct error closing;
+
+	service->lab = lab_open(config, err);
+	if (!service->lab)
+		return false;
+	service->web = web_start(service->lab, config->state_dir, config->listen, err);
+	if (!service->web && any_port) {
+		log_info("%s; taking a free port", err->text);
+		service->web = web_start(service->lab, config->state_dir, "127.0.0.1:0", err);
+	}
+	if (service->web) {
+		log_info("dashboard: %s/", web_url(service->web));
+		return true;
+	}
+	if (!lab_close(service->lab, &closing))
+		log_error("%s", closing.text);
+	return false;
+}
+
+bool service_stop(struct service *service, struct error *err)
+{
+	web_stop(service->web);
+	return lab_close(service->lab, err);
+}

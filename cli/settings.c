@@ -1,0 +1,44 @@
+#include "cli/settings.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define LOCAL_PATH "lab.conf"
+#define SYSTEM_PATH "/etc/labfuzz/lab.conf"
+
+struct config *settings_load_path(const char *path, struct error *err)
+{
+	SCOPED(buf_free) struct buf problems = { 0 };
+	struct config *config = config_load(path, &problems);
+	size_t count = 0;
+
+	if (config)
+		return config;
+	for (size_t i = 0; i < problems.len; i++)
+		count += problems.data[i] == '\n';
+	fputs(buf_str(&problems), stderr);
+	error_format(err, ERROR_INPUT, "cannot use %s: %zu problem%s", path, count, count == 1 ? "" : "s");
+	return NULL;
+}
+
+/* A file that is there but cannot be read must be an error, and not a reason to take another lab's. */
+static bool is_absent(const char *path)
+{
+	struct stat info;
+
+	return lstat(path, &info) != 0 && errno == ENOENT;
+}
+
+struct config *settings_load(const struct cli_args *args, struct error *err)
+{
+	const char *path = cli_value(args, "config");
+
+	if (!path)
+		path = !is_absent(LOCAL_PATH) ? LOCAL_PATH : !is_absent(SYSTEM_PATH) ? SYSTEM_PATH : NULL;
+	if (path)
+		return settings_load_path(path, err);
+	error_format(err, ERROR_INPUT,
+		     "there is no ./" LOCAL_PATH " and no " SYSTEM_PATH ": name a file with -c, or try 'labfuzz demo'");
+	return NULL;
+}
