@@ -84,7 +84,7 @@ const struct conf_key *conf_next_key(const struct conf_section *section, size_t 
 MUST_CHECK bool conf_parse_duration(const char *text, uint64_t *ms, struct error *err);
 /* Appends a duration as conf_parse_duration() reads it, such as 1h30m. */
 void conf_add_duration(struct buf *out, uint64_t ms);
-/* Appends text, in quotes where it needs them, so that it reads back as one value or one word of a list. */
+/* Appends text, in quotes where it needs them, so that it reads back as one value, path or argument. */
 void conf_add_quoted(struct buf *out, const char *text);
 /* The closing quote that matches the one at text, or NULL. */
 const char *conf_closing_quote(const char *text);

@@ -231,7 +231,11 @@ static bool split_words(struct arena *arena, bool command, struct conf_value *va
 			return error_set(err, ERROR_INPUT, "the list has an empty word");
 		value->words[count++] = arena_strdup(arena, buf_str(&word));
 	}
-	return count || !command || error_set(err, ERROR_INPUT, "needs a value");
+	if (command && count == 1 && strpbrk(value->words[0], BLANKS) && access(value->words[0], F_OK) != 0)
+		return error_set(err, ERROR_INPUT,
+				 "there is no program '%s'; leave out the quotes around a whole command",
+				 value->words[0]);
+	return true;
 }
 
 static const char *strip_quotes(struct arena *arena, const char *text)
@@ -284,7 +288,8 @@ bool conf_value_parse(struct arena *arena, const struct conf_key *key, const cha
 	bool may_be_empty = !key->required && (is_list || key->type == CONF_TEXT);
 
 	*value = (struct conf_value){ .text = written };
-	if (!is_list && key->type != CONF_COMMAND)
+	/* Only paths and arguments hold blanks, so in other lists outer quotes do not make one word. */
+	if (key->type != CONF_PATHS && key->type != CONF_COMMAND)
 		value->text = strip_quotes(arena, written);
 	if (!value->text[0] && !may_be_empty)
 		return error_set(err, ERROR_INPUT, "needs a value");

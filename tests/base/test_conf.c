@@ -58,6 +58,8 @@ static void values_follow_their_type(void **state)
 		{ { .type = CONF_COMMAND },
 		  "a 'b $c' d\\ e --f=\"g\\\"\" '' h,i",
 		  .value = "|a|b $c|d e|--f=g\"||h,i" },
+		{ { .type = CONF_LIST }, "\"a b\"", .value = "|a|b" },
+		{ { .type = CONF_COMMAND }, "\"relay on\"", .error = "leave out the quotes" },
 		{ { .type = CONF_COMMAND }, "a 'b", .error = "never closed" },
 	};
 
@@ -91,7 +93,6 @@ static void quoted_text_reads_back(void **state)
 	static const char *const texts[] = { "plain", " a b ", "a;b #c", "\"", "'x'", "a\\", "\\\"$`", "a,b" };
 	static const struct conf_key keys[] = {
 		{ .name = "text" },
-		{ .name = "list", .type = CONF_LIST },
 		{ .name = "command", .type = CONF_COMMAND },
 		{ 0 },
 	};
@@ -102,12 +103,12 @@ static void quoted_text_reads_back(void **state)
 		SCOPED(buf_free) struct buf quoted = { 0 };
 
 		conf_add_quoted(&quoted, texts[i]);
-		for (const struct conf_key *key = keys; key->name; key++)
-			conf_set(section, key->name, buf_str(&quoted), 2);
+		conf_set(section, "text", buf_str(&quoted), 2);
+		buf_puts(&quoted, " argument");
+		conf_set(section, "command", buf_str(&quoted), 3);
 		conf_declare(section, keys, problems);
 		assert_int_equal(conf_problem_count(problems), 0);
 		assert_string_equal(conf_text(section, "text"), texts[i]);
-		assert_string_equal(conf_words(section, "list")[0], texts[i]);
 		assert_string_equal(conf_words(section, "command")[0], texts[i]);
 		conf_problems_free(problems);
 		conf_section_free(section);
