@@ -1,0 +1,188 @@
+/* The demo lab from end to end: it fuzzes, files bugs, is killed in mid-campaign, and resumes. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "daemon/store/sql.h"
+#include "tests/support/background.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <zstd.h>
+
+#define BOARDS 2
+#define MAX_RECORD_BYTES (256 << 20)
+
+static const char *state_dir;
+
+static struct background start_demo(void)
+{
+	return background_labfuzz("demo", "--state", state_dir, "--listen", "127.0.0.1:0", "--json");
+}
+
+/* Each board has hit a bug, booted again, and run programs since. */
+static bool boards_went_on(const json_t *status)
+{
+	static double programs_at_reboot[BOARDS];
+	size_t i, went_on = 0;
+	json_t *board;
+
+	json_array_foreach(json_at(status, "boards"), i, board) {
+		assert_in_range(i, 0, BOARDS - 1);
+		if (!programs_at_reboot[i] && number_at(board, "crashes") >= 1 && number_at(board, "boots") >= 2)
+			programs_at_reboot[i] = number_at(board, "programs");
+		went_on += programs_at_reboot[i] && number_at(board, "programs") > programs_at_reboot[i];
+	}
+	return went_on == BOARDS;
+}
+
+static bool boards_run(const json_t *status)
+{
+	return number_at(status, "boards.0.programs") > 0 && number_at(status, "boards.1.programs") > 0;
+}
+
+/* The live processes whose command line names the state directory: labfuzz and its QEMUs. */
+static size_t count_lab_processes(void)
+{
+	size_t count = 0;
+	glob_t found;
+
+	assert_int_equal(glob("/proc/[0-9]*/cmdline", 0, NULL, &found), 0);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		SCOPED(buf_free) struct buf line = { 0 };
+		struct error err;
+
+		count += file_read(found.gl_pathv[i], 1 << 20, &line, &err) &&
+			 memmem(line.data, line.len, state_dir, strlen(state_dir));
+	}
+	globfree(&found);
+	return count;
+}
+
+static void await_no_lab_process(void)
+{
+	for (int i = 0; i < 600 && count_lab_processes(); i++)
+		clock_sleep_ms(100);
+	assert_int_equal(count_lab_processes(), 0);
+}
+
+static void add_key(void *ctx, sqlite3_stmt *row)
+{
+	json_object_set_new(ctx, sql_column_text(row, 0), json_true());
+}
+
+/* The set of the query's answers, as the keys of an object. */
+static json_t *stored(const char *sql)
+{
+	SCOPED(freep) char *path = xasprintf("%s/lab.db", state_dir);
+	json_t *rows = json_object();
+	struct error err;
+	sqlite3 *db;
+
+	assert_int_equal(sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL), SQLITE_OK);
+	assert_ok(sql_run(db, &(struct statement){ .sql = sql }, add_key, rows, &err), &err);
+	sqlite3_close(db);
+	return rows;
+}
+
+#define PROGRAMS "SELECT build || program || hex(signal) FROM corpus"
+#define BUGS "SELECT id || title || first_seen FROM bugs"
+
+static void assert_still_stored(const char *sql, json_t *before)
+{
+	json_auto_t *now = stored(sql);
+	const char *row;
+	json_t *value;
+
+	json_object_foreach(before, row, value)
+		if (!json_object_get(now, row))
+			test_fail("lost: %s", row);
+}
+
+static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
+{
+	struct background demo = start_demo();
+	json_auto_t *status = background_await(&demo, state_dir, boards_went_on);
+	struct outcome second = run_labfuzz(NULL, "demo", "--state", state_dir, "--listen", "127.0.0.1:0");
+
+	assert_int_equal(second.status, 3);
+	assert_contains(second.err, state_dir);
+	assert_true(count_lab_processes() > 1);
+	assert_int_equal(background_finish(&demo, SIGKILL).status, 128 + SIGKILL);
+	await_no_lab_process();
+
+	json_auto_t *health = stored("PRAGMA integrity_check");
+	json_auto_t *programs = stored(PROGRAMS);
+	json_auto_t *bugs = stored(BUGS);
+
+	assert_non_null(json_object_get(health, "ok"));
+	assert_true(number_at(status, "campaigns.0.corpus") > 0);
+	assert_true(json_object_size(programs) >= number_at(status, "campaigns.0.corpus"));
+	assert_true(json_object_size(bugs) >= number_at(status, "bugs"));
+
+	demo = start_demo();
+	json_decref(background_await(&demo, state_dir, boards_run));
+
+	struct outcome stopped = background_finish(&demo, SIGTERM);
+	json_auto_t *summary = outcome_json(stopped);
+	json_auto_t *states = stored("SELECT id || ' ' || (summary ->> 'state') FROM campaigns");
+
+	assert_in_range(stopped.status, 0, 1);
+	assert_int_equal(count_lab_processes(), 0);
+	assert_non_null(json_object_get(states, "1 interrupted"));
+	assert_non_null(json_object_get(states, "2 stopped"));
+	assert_true(number_at(summary, "corpus") >= json_object_size(programs));
+	assert_true(number_at(summary, "timeline.0.coverage") >= number_at(status, "campaigns.0.coverage"));
+	assert_still_stored(PROGRAMS, programs);
+	assert_still_stored(BUGS, bugs);
+}
+
+static char *unpack(const char *name)
+{
+	SCOPED(freep) char *path = xasprintf("%s/%s", state_dir, name);
+	SCOPED(buf_free) struct buf packed = { 0 };
+	struct buf text = { 0 };
+	struct error err;
+
+	assert_ok(file_read(path, MAX_RECORD_BYTES, &packed, &err), &err);
+	size_t len = ZSTD_getFrameContentSize(packed.data, packed.len);
+
+	assert_in_range(len, 1, MAX_RECORD_BYTES);
+	assert_int_equal(ZSTD_decompress(buf_reserve(&text, len), len, packed.data, packed.len), len);
+	text.len = len;
+	return buf_take(&text);
+}
+
+static void a_bug_has_its_report_program_and_record(void **state)
+{
+	json_auto_t *ids = stored("SELECT min(bug) FROM samples WHERE report LIKE '%[planted]%' AND program NOTNULL");
+	const char *id = json_object_iter_key(json_object_iter(ids));
+	json_auto_t *bug = outcome_json(run_labfuzz(NULL, "bug", "show", id, "--state", state_dir, "--json"));
+	size_t i, checked = 0;
+	json_t *sample;
+
+	assert_contains(run_labfuzz(NULL, "bug", "list", "--state", state_dir).out, text_at(bug, "title"));
+	json_array_foreach(json_at(bug, "samples"), i, sample) {
+		if (json_is_null(json_at(sample, "program")))
+			continue;
+		SCOPED(freep) char *record = unpack(text_at(sample, "record_file"));
+		const char *arch = strstr(text_at(sample, "kernel"), "arm64") ? "arm64" : "x86_64";
+
+		assert_contains(text_at(sample, "program"), "$planted");
+		assert_contains(text_at(sample, "log"), "[planted]");
+		assert_contains(strstr(record, "named in the report"), text_at(sample, "program"));
+		assert_contains(record, " console: ");
+		assert_int_equal(run_labfuzz(record, "prog", "fmt", "--arch", arch, "-").status, 0);
+		checked++;
+	}
+	assert_true(checked > 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_killed_lab_resumes_with_every_program_and_bug),
+		cmocka_unit_test(a_bug_has_its_report_program_and_record),
+	};
+
+	state_dir = test_path("demo, with 'odd' characters");
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

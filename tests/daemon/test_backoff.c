@@ -1,0 +1,107 @@
+#include "daemon/fuzz/backoff.h"
+#include "tests/support/test.h"
+#include "tests/support/toy.h"
+
+#define MINUTE_MS 60000
+#define PASSES (-1)
+
+static void backoff_freep(struct backoff **backoff)
+{
+	backoff_free(*backoff);
+}
+
+static void crash(struct toy *toy, struct backoff *backoff, const char *syscall, const char *text, unsigned minute)
+{
+	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+
+	backoff_learn(backoff, "WARNING in toy", syscall, prog, (uint64_t)minute * MINUTE_MS);
+}
+
+/* The call that the program would lose. */
+static int held_call(struct toy *toy, struct backoff *backoff, const char *text, unsigned minute)
+{
+	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+	size_t call;
+
+	return backoff_match(backoff, prog, (uint64_t)minute * MINUTE_MS, &call) ? (int)call : PASSES;
+}
+
+static void a_repeat_holds_only_what_the_culprits_share(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+	json_auto_t *listed = json_array();
+
+	crash(*state, backoff, "ioctl", "sync()\nioctl$B(0x1)\nioctl$A(0x7)", 0);
+	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$B(0x1)\nioctl$A(0x7)", 0), PASSES);
+	crash(*state, backoff, "ioctl", "sync()\nioctl$A(0x7)", 0);
+	assert_int_equal(held_call(*state, backoff, "getpid()\nioctl$A(0x7)\nsync()", 1), 1);
+	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$A(0x8)", 1), PASSES);
+	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$B(0x1)", 1), PASSES);
+
+	backoff_list(backoff, MINUTE_MS, listed);
+	SCOPED(freep) char *text = json_dumps(listed, 0);
+
+	assert_string_equal(text, "[{\"kernel\": \"toy\", \"title\": \"WARNING in toy\", \"calls\": [\"ioctl$A\"], "
+				  "\"held\": 1}]");
+}
+
+static void a_sequence_is_held_and_its_calls_alone_are_not(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+
+	crash(*state, backoff, NULL, "ioctl$A(0x1)\ngetpid()\nsync()", 0);
+	crash(*state, backoff, NULL, "alarm(0x1)\nioctl$A(0x2)\nsync()", 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x3)\nsync()\ngetpid()", 0), 1);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x3)", 0), PASSES);
+	assert_int_equal(held_call(*state, backoff, "sync()", 0), PASSES);
+}
+
+static void a_crash_that_gets_past_widens_the_hold(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+
+	crash(*state, backoff, "ioctl", "ioctl$B(0x1)\nioctl$A(0x7)", 0);
+	crash(*state, backoff, "ioctl", "ioctl$B(0x1)\nioctl$A(0x7)", 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x9)", 0), PASSES);
+	crash(*state, backoff, "ioctl", "ioctl$A(0x8)", 1);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x9)", 1), 0);
+}
+
+static void another_way_to_one_title_is_a_pattern_of_its_own(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+
+	for (int i = 0; i < 2; i++) {
+		crash(*state, backoff, "ioctl", "ioctl$A(0x1)", 0);
+		crash(*state, backoff, "ioctl", "ioctl$B(0x1)", 0);
+	}
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x1)", 0), 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$B(0x1)", 0), 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$C(0x1)", 0), PASSES);
+}
+
+static void the_hold_lapses_and_doubles_if_the_bug_is_still_there(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+
+	crash(*state, backoff, "sync", "sync()", 0);
+	crash(*state, backoff, "sync", "sync()", 0);
+	assert_int_equal(held_call(*state, backoff, "sync()", 4), 0);
+	assert_int_equal(held_call(*state, backoff, "sync()", 5), PASSES);
+	crash(*state, backoff, "sync", "sync()", 6);
+	assert_int_equal(held_call(*state, backoff, "sync()", 15), 0);
+	assert_int_equal(held_call(*state, backoff, "sync()", 16), PASSES);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		toy_test(a_repeat_holds_only_what_the_culprits_share),
+		toy_test(a_sequence_is_held_and_its_calls_alone_are_not),
+		toy_test(a_crash_that_gets_past_widens_the_hold),
+		toy_test(another_way_to_one_title_is_a_pattern_of_its_own),
+		toy_test(the_hold_lapses_and_doubles_if_the_bug_is_still_there),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
