@@ -64,9 +64,17 @@ static inline uint64_t wire_unzigzag(uint64_t value)
 
 /*
  * A signal element is one kernel PC, the same on every boot of a build. The low half is its
- * offset in the text of the kernel or of a module. The high half is 0 for the kernel, and a
- * hash of the name for a module.
+ * offset in the text of the kernel (from _stext) or of a module. The high half is 0 for the
+ * kernel, and this hash of the name for a module.
  */
+static inline uint32_t wire_module_hash(const char *name)
+{
+	uint32_t hash = 2166136261U;
+
+	while (*name)
+		hash = (hash ^ (uint8_t)*name++) * 16777619U;
+	return hash ? hash : 1;
+}
 
 /* While a worker runs a program, its task name is this prefix and the sequence number in decimal. */
 #define WIRE_TASK_PREFIX "lf."

@@ -1,0 +1,28 @@
+#include "executor/kcov.h"
+
+#include <fcntl.h>
+#include <linux/kcov.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+bool kcov_open(struct kcov *kcov)
+{
+	kcov->fd = open(KCOV_PATH, O_RDWR | O_CLOEXEC);
+	if (kcov->fd < 0 || ioctl(kcov->fd, KCOV_INIT_TRACE, (unsigned long)KCOV_WORDS))
+		return false;
+	kcov->area = mmap(NULL, KCOV_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, kcov->fd, 0);
+	return kcov->area != MAP_FAILED;
+}
+
+bool kcov_enable(const struct kcov *kcov)
+{
+	return ioctl(kcov->fd, KCOV_ENABLE, (unsigned long)KCOV_TRACE_PC) == 0;
+}
+
+void kcov_close(struct kcov *kcov)
+{
+	ioctl(kcov->fd, KCOV_DISABLE, 0UL);
+	munmap(kcov->area, KCOV_BYTES);
+	close(kcov->fd);
+}

@@ -1,0 +1,168 @@
+/* From the workers' rings to RESULT frames. Nothing in a ring is trusted. */
+#include "executor/supervisor.h"
+
+#include <string.h>
+
+#define INSERTION_SORT_MAX 32
+
+struct ring_reader {
+	const uint32_t *ring;
+	uint32_t at, end;
+	bool failed;
+};
+
+struct checked_call {
+	uint32_t index, status, count;
+	uint32_t *positions;
+};
+
+static uint32_t take_word(struct ring_reader *in, uint32_t max)
+{
+	uint32_t word = in->ring[in->at % RING_WORDS];
+
+	if (in->at == in->end || word > max) {
+		in->failed = true;
+		return 0;
+	}
+	in->at++;
+	return word;
+}
+
+/* Every fresh run brings thousands of positions, for which qsort() costs as much as the run. */
+static void sort_positions(uint32_t *positions, uint32_t count, uint32_t limit)
+{
+	static uint32_t spare[MAX_CALL_SIGNAL];
+	uint32_t *from = positions, *to = spare;
+
+	if (count <= INSERTION_SORT_MAX) {
+		for (uint32_t i = 1; i < count; i++) {
+			uint32_t position = positions[i], j = i;
+
+			for (; j && positions[j - 1] > position; j--)
+				positions[j] = positions[j - 1];
+			positions[j] = position;
+		}
+		return;
+	}
+	for (unsigned shift = 2; shift < 32 && limit >> shift; shift += 8) {
+		uint32_t starts[257] = { 0 }, *sorted = to;
+
+		for (uint32_t i = 0; i < count; i++)
+			starts[(from[i] >> shift & 0xff) + 1]++;
+		for (unsigned digit = 1; digit < 256; digit++)
+			starts[digit] += starts[digit - 1];
+		for (uint32_t i = 0; i < count; i++)
+			to[starts[from[i] >> shift & 0xff]++] = from[i];
+		to = from;
+		from = sorted;
+	}
+	if (from != positions)
+		memcpy(positions, from, count * sizeof(*positions));
+}
+
+/* Leaves the positions ascending and distinct. With `learn`, only the new ones stay, and become known. */
+static void sift(struct text *text, struct checked_call *call, bool learn)
+{
+	uint32_t kept = 0;
+
+	sort_positions(call->positions, call->count, text->size);
+	for (uint32_t i = 0; i < call->count; i++) {
+		uint32_t position = call->positions[i];
+
+		if ((kept && position <= call->positions[kept - 1]) || (learn && text_is_known(text->known, position)))
+			continue;
+		if (learn)
+			text_set_known(text, position, true);
+		call->positions[kept++] = position;
+	}
+	call->count = kept;
+}
+
+static void send_result(struct supervisor *self, unsigned worker, const uint32_t *header, struct checked_call *calls)
+{
+	struct link *link = &self->link;
+	struct text *text = &self->setup.text;
+	uint32_t slot = header[RESULT_JOB] % QUEUE_JOBS, reported = 0;
+	bool all = self->jobs[slot].flags & WIRE_RUN_ALL_SIGNAL;
+
+	for (uint32_t i = 0; i < header[RESULT_CALLS]; i++) {
+		sift(text, &calls[i], !all);
+		if (all || calls[i].count)
+			calls[reported++] = calls[i];
+	}
+	link_begin(link, WIRE_RESULT);
+	link_put(link, self->jobs[slot].seq);
+	link_put(link, header[RESULT_OUTCOME]);
+	link_put(link, worker);
+	link_put(link, header[RESULT_IN_PLACE]);
+	link_put(link, header[RESULT_STARTED]);
+	link_put(link, header[RESULT_DURATION_US]);
+	link_put(link, reported);
+	for (const struct checked_call *call = calls; call < calls + reported; call++) {
+		uint64_t before = 0;
+
+		link_put(link, call->index);
+		link_put(link, call->status);
+		link_put(link, call->count);
+		for (uint32_t i = 0; i < call->count; i++) {
+			uint32_t position = call->positions[i];
+			uint64_t element = position < text->regions[0].size ? position : text_element(text, position);
+
+			link_put(link, element - before);
+			before = element;
+		}
+	}
+	link_end(link);
+	self->jobs[slot].answered = true;
+	self->unanswered--;
+	self->unsent++;
+}
+
+void results_give_up(struct supervisor *self, uint32_t id, unsigned worker, enum wire_outcome outcome)
+{
+	struct checked_call none;
+
+	send_result(self, worker, (uint32_t[RESULT_WORDS]){ [RESULT_JOB] = id, [RESULT_OUTCOME] = outcome }, &none);
+}
+
+static void take_result(struct supervisor *self, unsigned worker, struct ring_reader *in)
+{
+	static const uint32_t limits[RESULT_WORDS] = {
+		[RESULT_JOB] = UINT32_MAX,	   [RESULT_OUTCOME] = WIRE_REFUSED,   [RESULT_IN_PLACE] = 1,
+		[RESULT_STARTED] = WIRE_MAX_CALLS, [RESULT_DURATION_US] = UINT32_MAX, [RESULT_CALLS] = WIRE_MAX_CALLS,
+	};
+	static uint32_t positions[MAX_RUN_SIGNAL];
+	static struct checked_call calls[WIRE_MAX_CALLS];
+	uint32_t header[RESULT_WORDS], used = 0;
+
+	for (unsigned i = 0; i < RESULT_WORDS; i++)
+		header[i] = take_word(in, limits[i]);
+	for (uint32_t i = 0; i < header[RESULT_CALLS] && !in->failed; i++) {
+		struct checked_call *call = &calls[i];
+
+		call->index = take_word(in, WIRE_MAX_CALLS - 1);
+		call->status = take_word(in, WIRE_MAX_ERRNO + 1);
+		call->count = take_word(in, MIN(MAX_CALL_SIGNAL, MAX_RUN_SIGNAL - used));
+		call->positions = &positions[used];
+		for (uint32_t j = 0; j < call->count; j++)
+			positions[used++] = take_word(in, self->setup.text.size - 1);
+		if (call->index >= header[RESULT_STARTED] || (i && call->index <= call[-1].index))
+			in->failed = true;
+	}
+	/* A keeper answers for a dead runner without knowing whether it had a job, or had answered it. */
+	if (!in->failed && job_is_open(self, header[RESULT_JOB]) && job_owner(self, header[RESULT_JOB]) == worker + 1)
+		send_result(self, worker, header, calls);
+}
+
+bool results_collect(struct supervisor *self, unsigned worker)
+{
+	struct post *post = &self->posts[worker];
+	struct ring_reader in = { .ring = post->mailbox->ring, .at = post->read, .end = post->mailbox->written };
+
+	if (in.end - in.at > RING_WORDS)
+		return false;
+	while (in.at != in.end && !in.failed)
+		take_result(self, worker, &in);
+	post->mailbox->read = post->read = in.at;
+	return !in.failed;
+}

@@ -1,0 +1,205 @@
+/* The worker's long-lived process: it takes a job, runs it here or in a child, undoes it and answers. */
+#include "executor/signals.h"
+#include "executor/worker.h"
+
+#include <errno.h>
+#include <linux/keyctl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Whatever a program leaves that the worker does not know to undo lasts no longer than this. */
+#define JOBS_PER_RUNNER 8192
+/* A new network costs as much as dozens of programs, so only a fresh run gets one without delay. */
+#define NETWORK_DELAY_US 2000000
+
+struct runner {
+	struct worker *worker;
+	uint64_t spoiled_us; /* when the network was found changed, or 0 */
+	bool in_keepers_network;
+};
+
+static void name_task(struct worker *worker, uint64_t seq)
+{
+	char digits[20], *name = stpcpy(worker->task_name, WIRE_TASK_PREFIX);
+	size_t count = 0;
+
+	do
+		digits[count++] = (char)('0' + seq % 10);
+	while (seq /= 10);
+	while (count)
+		*name++ = digits[--count];
+	*name = '\0';
+	raw(SYS_prctl, PR_SET_NAME, worker->task_name);
+}
+
+/* Writing also faults the pages in, which would otherwise show in the first call that used each. */
+static void clear_data(const struct program *program)
+{
+	memset((void *)WIRE_DATA_BASE, 0, program->data_extent);
+}
+
+static int child_main(void *arg)
+{
+	struct worker *worker = arg;
+
+	worker->run->pid = (int)raw(SYS_getpid);
+	/* Signals to its group then spare the runner. */
+	raw(SYS_setpgid, 0, 0);
+	if (worker->program.uses_keys)
+		raw(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
+	clear_data(&worker->program);
+	if (crew_found(worker, CREW_THREADS))
+		crew_run(worker);
+	return (int)raw(SYS_exit_group, 0);
+}
+
+static enum wire_outcome run_in_child(struct worker *worker, enum isolation isolation)
+{
+	struct thread *first = &worker->threads[CREW_THREADS];
+	struct run *run = worker->run;
+	int status;
+
+	int pid = clone(child_main, first->stack + sizeof(first->stack),
+			SIGCHLD | (isolation == OWN_MEMORY ? 0 : CLONE_VM), worker);
+	if (pid < 0)
+		_exit(EXIT_FAILURE);
+	for (;;) {
+		long ended = raw(SYS_wait4, pid, &status, WUNTRACED | __WALL);
+
+		if (ended == pid && WIFSTOPPED(status))
+			kill(pid, SIGKILL);
+		else if (ended != -EINTR)
+			break;
+	}
+	run->phase = PHASE_CLEANING;
+	if (run->ledger.effects & EFFECT_TASKS && !(worker->lacking_fences & 1U << FENCE_PID)) {
+		kill(-1, SIGKILL);
+		while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
+			;
+	}
+	answer_salvage(worker, CREW_THREADS);
+	signals_restore_handlers(0);
+	return run->complete ? WIRE_DONE : run->gave_up ? WIRE_TIMED_OUT : WIRE_WORKER_DIED;
+}
+
+static void renew_network(struct runner *runner)
+{
+	/* Threads stay in the namespace where they began. */
+	crew_dismiss(runner->worker);
+	if (!network_renew())
+		_exit(EXIT_SANDBOX_SPOILED);
+	runner->spoiled_us = 0;
+	runner->in_keepers_network = false;
+}
+
+static void check_network(struct runner *runner)
+{
+	struct worker *worker = runner->worker;
+	unsigned effects = worker->run->ledger.effects;
+
+	if (worker->lacking_fences & 1U << FENCE_NET || !(effects & (EFFECT_NETWORK | EFFECT_SETTINGS)))
+		return;
+	if (!network_changed() && !(effects & EFFECT_SETTINGS))
+		return;
+	if (!runner->spoiled_us)
+		runner->spoiled_us = worker->run->start_us;
+	if (runner->in_keepers_network)
+		worker->run->network_spoiled = true;
+	/* Most programs need no more of it than this. */
+	sandbox_start_network();
+}
+
+static void begin_job(struct worker *worker, const struct job *job)
+{
+	struct run *run = worker->run;
+
+	run->start_us = os_now_us();
+	run->all_signal = job->flags & WIRE_RUN_ALL_SIGNAL;
+	run->phase = PHASE_CLEANING;
+	watcher_step(worker);
+	name_task(worker, job->seq);
+}
+
+/* Returns the exit status that asks the keeper for a new start, or 0 to go on. */
+static int run_job(struct runner *runner, const struct job *job, pid_t pid)
+{
+	struct worker *worker = runner->worker;
+	struct program *program = &worker->program;
+	struct run *run = worker->run;
+	enum wire_outcome outcome = WIRE_DONE;
+	bool fresh = job->flags & WIRE_RUN_FRESH, can_renew = !(worker->lacking_fences & 1U << FENCE_USER);
+
+	begin_job(worker, job);
+	if (!program_decode(program, &worker->setup->queue->bytes[job->offset], job->len, worker->lacking_fences)) {
+		answer_send(worker, WIRE_REFUSED);
+		return 0;
+	}
+	if (runner->spoiled_us && program->uses_network &&
+	    (fresh || run->start_us - runner->spoiled_us > NETWORK_DELAY_US))
+		renew_network(runner);
+	memset(run->calls, 0, program->ncalls * sizeof(run->calls[0]));
+	memset(worker->slots.filled, 0, sizeof(worker->slots.filled));
+
+	enum isolation isolation = fresh ? MAX(program->isolation, OWN_TASK) : program->isolation;
+	run->in_place = isolation == IN_PLACE;
+	if (run->in_place) {
+		run->pid = pid;
+		clear_data(program);
+		crew_run(worker);
+	} else {
+		outcome = run_in_child(worker, isolation);
+	}
+
+	watcher_step(worker);
+	bool process_ok = !run->in_place || undo_process(&run->ledger);
+	process_ok &= isolation == OWN_MEMORY || undo_memory(&run->ledger);
+	bool sandbox_ok = undo_sandbox(&run->ledger);
+	check_network(runner);
+	undo_clear(&run->ledger);
+	answer_send(worker, outcome);
+	if (!sandbox_ok || (runner->spoiled_us && !can_renew))
+		return EXIT_SANDBOX_SPOILED;
+	/* A child that died in the shared address space may have left it in any state. */
+	return process_ok && (outcome == WIRE_DONE || isolation == OWN_MEMORY) ? 0 : EXIT_FAILURE;
+}
+
+static bool start(struct runner *runner)
+{
+	struct worker *worker = runner->worker;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_DUMPABLE, 1);
+	setpgid(0, 0);
+	sandbox_write_file("/proc/self/oom_score_adj", "1000");
+	/* A forked child has no use for these, and copying their page tables is much of its cost. */
+	for (unsigned i = 0; i < CREW_THREADS; i++)
+		madvise(worker->threads[i].kcov.area, KCOV_BYTES, MADV_DONTFORK);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ PROGRAM_FDS, FD_END });
+	if (worker->run->network_spoiled)
+		renew_network(runner);
+	crew_install(worker);
+	return crew_found(worker, 0) && watcher_start(worker);
+}
+
+void runner_main(struct worker *worker)
+{
+	struct runner runner = { .worker = worker, .in_keepers_network = true };
+	const struct setup *setup = worker->setup;
+	struct run *run = worker->run;
+	pid_t pid = getpid();
+	int status = start(&runner) ? 0 : EXIT_SANDBOX_SPOILED;
+
+	for (unsigned jobs = 0; !status && jobs < JOBS_PER_RUNNER; jobs++) {
+		run->started = run->nsignal = 0;
+		run->complete = run->gave_up = run->in_place = false;
+		run->phase = PHASE_IDLE;
+		run->unanswered = true;
+		claims_take(setup, worker->index, FD_DOORBELL, &run->job);
+		status = run_job(&runner, &setup->queue->jobs[run->job % QUEUE_JOBS], pid);
+	}
+	_exit(status);
+}

@@ -1,0 +1,95 @@
+/*
+ * The memory that the supervisor shares with its workers. Programs can scribble on whatever a
+ * worker can write, so the supervisor keeps its own books and checks what it reads here.
+ */
+#ifndef EXECUTOR_SHARED_H
+#define EXECUTOR_SHARED_H
+
+#include "executor/os.h"
+#include "executor/runtime/sandbox.h"
+#include "executor/text.h"
+#include "executor/wire.h"
+
+#include <sched.h>
+
+#define QUEUE_JOBS 4096U
+#define QUEUE_BYTES (4U << 20)
+
+/* A job's id counts up and wraps; its slot is the id modulo QUEUE_JOBS. */
+struct job {
+	uint64_t seq;
+	uint32_t flags, offset, len;
+};
+
+/* Read-only in the workers. */
+struct queue {
+	_Atomic uint32_t end;	  /* the id after the last job */
+	_Atomic uint32_t ring_at; /* whoever claims this job rings the doorbell */
+	struct job jobs[QUEUE_JOBS];
+	uint8_t bytes[QUEUE_BYTES];
+};
+
+/*
+ * Written by all. Of the workers on one CPU only one is busy, so that its watcher runs as soon as
+ * a call sleeps. The others wait until it has to sit out a long sleep.
+ */
+struct claims {
+	_Atomic uint32_t next; /* no job before this one is unclaimed */
+	_Atomic uint32_t busy[WIRE_MAX_WORKERS];
+	_Atomic uint32_t wakeups[WIRE_MAX_WORKERS]; /* a futex for each CPU */
+	_Atomic uint32_t owners[QUEUE_JOBS];
+};
+
+/* The id's low bits tell a slot's job from the one before it. An owner is a worker's index plus 1, or 0. */
+static inline uint32_t claim_word(uint32_t id, unsigned owner)
+{
+	return id << 8 | owner;
+}
+
+#define MAX_CALL_SIGNAL 8192U
+#define MAX_RUN_SIGNAL (64U << 10)
+#define RING_WORDS (128U << 10)
+
+/* A result in the ring is these words, then for each call: its index, status, count and that many positions. */
+enum result_word {
+	RESULT_JOB,
+	RESULT_OUTCOME,
+	RESULT_IN_PLACE,
+	RESULT_STARTED,
+	RESULT_DURATION_US,
+	RESULT_CALLS,
+	RESULT_WORDS
+};
+
+enum mailbox_state { MAILBOX_STARTING, MAILBOX_READY, MAILBOX_FAILED };
+#define CALL_NUMBERS 512
+
+/* One for each worker. */
+struct mailbox {
+	_Atomic uint32_t state;
+	struct sandbox sandbox;	    /* as it was built, once the state has changed */
+	bool missing[CALL_NUMBERS]; /* calls that the kernel lacks */
+	_Atomic uint32_t progress;  /* changes with every call, and while a wait is on purpose */
+	_Atomic uint32_t overdue;   /* the claim word of a job that the supervisor wants ended */
+	_Atomic uint32_t written, read;
+	uint32_t ring[RING_WORDS];
+};
+
+/* What every worker starts from. It does not change once they run. */
+struct setup {
+	unsigned cpus, workers;
+	int cpu_ids[WIRE_MAX_WORKERS]; /* worker n runs on cpu_ids[n % cpus] */
+	struct sandbox sandbox;
+	struct text text;
+	struct queue *queue;
+	struct claims *claims;
+	int doorbell; /* an eventfd that wakes the supervisor */
+};
+
+/* Wakes a worker on that CPU if there is a job for it and none is busy there. */
+void claims_wake(const struct setup *setup, unsigned cpu);
+/* Waits for a job and for the worker's turn on its CPU. *id is set before the claim is made. */
+void claims_take(const struct setup *setup, unsigned worker, int doorbell, _Atomic uint32_t *id);
+void claims_ring(int doorbell);
+
+#endif

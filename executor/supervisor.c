@@ -1,0 +1,144 @@
+/* The supervisor's loop: frames into the queue, and results out in batches. */
+#include "executor/supervisor.h"
+
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TICK_MS 50
+/* A packet over SSH costs the board as much as several programs, so results wait for company. */
+#define MAX_HOLD_MS 100
+
+static void take_known(struct supervisor *self, struct reader *frame)
+{
+	bool known = reader_byte(frame);
+	uint64_t element = 0;
+
+	for (uint64_t left = reader_varint(frame); left && !frame->failed; left--) {
+		element += reader_varint(frame);
+
+		uint32_t position = text_position_of_element(&self->setup.text, element);
+		if (position != TEXT_NOWHERE)
+			text_set_known(&self->setup.text, position, known);
+	}
+}
+
+/* Programs lie in the order of their jobs, each in one piece. */
+static bool find_room(struct supervisor *self, uint32_t len, uint32_t *offset)
+{
+	while (self->oldest != self->end && self->jobs[self->oldest % QUEUE_JOBS].answered)
+		self->oldest++;
+	if (self->oldest == self->end) {
+		*offset = 0;
+		return true;
+	}
+
+	uint32_t first = self->jobs[self->oldest % QUEUE_JOBS].offset;
+	bool wrapped = self->bytes_end < first;
+	bool fits_at_end = self->bytes_end + len < (wrapped ? first : QUEUE_BYTES);
+	*offset = fits_at_end ? self->bytes_end : 0;
+	return self->end - self->oldest < QUEUE_JOBS && (fits_at_end || (!wrapped && len < first));
+}
+
+/* False while the queue is full. */
+static bool take_run(struct supervisor *self, struct reader *frame)
+{
+	struct queue *queue = self->setup.queue;
+	uint32_t slot = self->end % QUEUE_JOBS, offset;
+	uint64_t seq = reader_varint(frame);
+	uint32_t flags = reader_varint(frame);
+	/* An empty program is malformed, so a worker refuses it. */
+	uint32_t len = reader_left(frame) > WIRE_MAX_PROGRAM_BYTES ? 0 : reader_left(frame);
+
+	if (!find_room(self, len, &offset))
+		return false;
+	memcpy(&queue->bytes[offset], frame->at, len);
+	queue->jobs[slot] = (struct job){ .seq = seq, .flags = flags, .offset = offset, .len = len };
+	self->jobs[slot].seq = seq;
+	self->jobs[slot].flags = flags;
+	self->jobs[slot].offset = offset;
+	self->jobs[slot].answered = false;
+	self->bytes_end = offset + len;
+	self->unanswered++;
+	self->setup.claims->owners[slot] = claim_word(self->end, 0);
+	queue->end = ++self->end;
+	return true;
+}
+
+/* Returns false if a frame has to wait for room. */
+static bool take_frames(struct supervisor *self)
+{
+	struct reader frame;
+
+	while (link_peek(&self->link, &frame)) {
+		unsigned type = reader_byte(&frame);
+
+		if (type == WIRE_KNOWN)
+			take_known(self, &frame);
+		else if (type != WIRE_RUN)
+			frame.failed = true;
+		else if (!take_run(self, &frame))
+			return false;
+		if (frame.failed)
+			link_fatal(&self->link, "the host sent a malformed frame of type %u", type);
+		link_drop(&self->link, &frame);
+	}
+	return true;
+}
+
+static uint32_t jobs_waiting(const struct supervisor *self)
+{
+	uint32_t waiting = self->end - self->setup.claims->next;
+
+	return MIN(waiting, self->unanswered);
+}
+
+/* Results go out once half of the host's work is done, so that more arrives before the rest runs out. */
+static bool batch_is_due(const struct supervisor *self)
+{
+	return self->unsent && self->unsent >= jobs_waiting(self);
+}
+
+static void set_doorbell(struct supervisor *self)
+{
+	uint32_t waiting = jobs_waiting(self);
+
+	self->setup.queue->ring_at = self->end - waiting + (waiting - MIN(waiting, self->unsent) + 1) / 2;
+}
+
+void supervisor_serve(struct supervisor *self)
+{
+	uint64_t tended_ms = os_now_us() / 1000, sent_ms = tended_ms, rung;
+
+	for (;;) {
+		bool room = take_frames(self);
+		struct pollfd fds[] = { { self->setup.doorbell, POLLIN, 0 }, { STDIN_FILENO, room ? POLLIN : 0, 0 } };
+
+		set_doorbell(self);
+		for (unsigned cpu = 0; cpu < self->setup.cpus; cpu++)
+			claims_wake(&self->setup, cpu);
+		poll(fds, ARRAY_LEN(fds), self->unanswered ? TICK_MS : WIRE_HEARTBEAT_MS / 4);
+		if (fds[0].revents && read(self->setup.doorbell, &rung, sizeof(rung)) < 0)
+			link_fatal(&self->link, "the workers' doorbell is broken");
+		if (fds[1].revents)
+			link_receive(&self->link);
+
+		/* A longer gap means that the whole board stood still, which is no program's doing. */
+		uint64_t now_ms = os_now_us() / 1000;
+		unsigned elapsed_ms = now_ms - tended_ms < TICK_MS ? 0 : MIN(now_ms - tended_ms, 2ULL * TICK_MS);
+		if (elapsed_ms)
+			tended_ms = now_ms;
+		posts_tend(self, elapsed_ms);
+
+		bool quiet = now_ms - sent_ms >= WIRE_HEARTBEAT_MS;
+		if (quiet && !self->unsent) {
+			link_begin(&self->link, WIRE_HEARTBEAT);
+			link_end(&self->link);
+		}
+		if (quiet || batch_is_due(self) || (self->unsent && now_ms - sent_ms >= MAX_HOLD_MS)) {
+			link_flush(&self->link);
+			self->unsent = 0;
+			sent_ms = now_ms;
+		}
+	}
+}

@@ -1,0 +1,234 @@
+/*
+ * The watcher has the lowest priority on the worker's CPU, so it runs the moment that nothing else
+ * there can. The scheduler also gives it the odd slice, so it asks /proc before it believes in a sleep.
+ */
+#include "executor/signals.h"
+#include "executor/worker.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Uninterruptible sleep mostly ends by itself, after a grace period of RCU or some I/O. */
+#define GRACE_US 100000
+/* After this long, calls that outlast the program are ended along with their process. */
+#define GIVE_UP_US 400000
+#define NAP_MS 10
+
+struct watcher {
+	struct worker *worker;
+	struct run *run;
+	struct {
+		int tid, fd;
+	} stats[CALLERS];
+	uint32_t step; /* the last that it saw, and since when */
+	uint64_t since_us;
+};
+
+uint32_t watcher_step(struct worker *worker)
+{
+	struct run *run = worker->run;
+	uint32_t step = ++run->steps;
+
+	worker->mailbox->progress++;
+	if (run->watcher_asleep) {
+		worker->setup->claims->busy[worker->index] = true;
+		run->watcher_asleep = false;
+		os_wake(&run->watcher_asleep);
+	}
+	return step;
+}
+
+/* Leaves the CPU to another worker until this one takes a step, or for timeout_ms unless that is 0. */
+static void nap(struct watcher *watcher, unsigned timeout_ms)
+{
+	const struct worker *worker = watcher->worker;
+	struct run *run = watcher->run;
+
+	run->watcher_asleep = true;
+	if (run->steps != watcher->step)
+		return;
+	if (timeout_ms) {
+		worker->setup->claims->busy[worker->index] = false;
+		claims_wake(worker->setup, worker->index % worker->setup->cpus);
+	}
+	os_wait(&run->watcher_asleep, true, timeout_ms);
+}
+
+/* How long it has seen no step. */
+static uint64_t waited_us(struct watcher *watcher)
+{
+	uint64_t now_us = os_now_us();
+
+	if (!watcher->since_us)
+		watcher->since_us = now_us;
+	return now_us - watcher->since_us;
+}
+
+/* The letter that ps shows. A thread that cannot be looked at counts as asleep, and one that is gone as 'X'. */
+static char thread_state(struct watcher *watcher, unsigned index)
+{
+	int tid = watcher->run->callers[index].tid;
+	char text[64];
+
+	if (watcher->stats[index].tid != tid) {
+		if (watcher->stats[index].tid)
+			raw(SYS_close, watcher->stats[index].fd);
+		snprintf(text, sizeof(text), "/proc/%d/task/%d/stat", watcher->run->pid, tid);
+		watcher->stats[index].tid = tid;
+		watcher->stats[index].fd = (int)raw(SYS_openat, AT_FDCWD, text, O_RDONLY);
+	}
+	long len = raw(SYS_pread64, watcher->stats[index].fd, text, sizeof(text), 0);
+	if (len <= 0)
+		return raw(SYS_tkill, tid, 0) ? 'X' : 'S';
+	/* "tid (name) S ...", where only the name can hold a parenthesis. */
+	const char *close = memrchr(text, ')', len);
+	return close && close + 2 < text + len ? close[2] : 'S';
+}
+
+static bool has_ended(char state)
+{
+	return strchr("XZTt", state);
+}
+
+static void kill_crew(struct watcher *watcher)
+{
+	raw(SYS_kill, watcher->run->pid, SIGKILL);
+	nap(watcher, NAP_MS);
+}
+
+static void interrupt(struct run *run, unsigned index)
+{
+	run->callers[index].interrupted = true;
+	raw(SYS_tgkill, run->pid, run->callers[index].tid, SIGNAL_INTERRUPT);
+}
+
+/* With every thread asleep, the oldest call makes way. */
+static void free_a_thread(struct watcher *watcher)
+{
+	struct run *run = watcher->run;
+	unsigned oldest = run->holder % CALLERS;
+
+	for (unsigned i = crew_first(run); i < crew_first(run) + CREW_THREADS; i++)
+		if (run->callers[i].call && run->callers[i].call < run->callers[oldest].call)
+			oldest = i;
+	if (!run->callers[oldest].interrupted) {
+		interrupt(run, oldest);
+	} else if (waited_us(watcher) > GIVE_UP_US) {
+		run->gave_up = true;
+		kill_crew(watcher);
+	} else if (thread_state(watcher, oldest) != 'R') {
+		nap(watcher, NAP_MS);
+	}
+}
+
+static void watch_call(struct watcher *watcher)
+{
+	struct run *run = watcher->run;
+	const struct program *program = &watcher->worker->program;
+	uint32_t ticket = run->ticket, started = run->started;
+
+	if (!ticket || started - 1 >= program->ncalls)
+		return;
+	char state = thread_state(watcher, run->holder % CALLERS);
+	if (state == 'R' || run->ticket != ticket)
+		return;
+	if (has_ended(state)) {
+		kill_crew(watcher);
+		return;
+	}
+
+	uint64_t patience_us = program->calls[started - 1].timeout_ms * 1000ULL + (state == 'S' ? 0 : GRACE_US);
+	if (patience_us && waited_us(watcher) < patience_us) {
+		watcher->worker->mailbox->progress++;
+		nap(watcher, NAP_MS);
+	} else if (started < program->ncalls && !crew_has_idle(run)) {
+		free_a_thread(watcher);
+	} else if (atomic_compare_exchange_strong(&run->ticket, &ticket, 0)) {
+		if (started == program->ncalls)
+			crew_end_turns(run);
+		else
+			crew_pass_turn(run);
+	}
+}
+
+/* Calls that the last ones woke get to finish. Those that still sleep are interrupted. */
+static void watch_drain(struct watcher *watcher)
+{
+	struct run *run = watcher->run;
+	unsigned first = crew_first(run), asleep = 0;
+	bool stubborn = false;
+
+	for (unsigned i = first; i < first + CREW_THREADS; i++) {
+		if (!run->callers[i].call)
+			continue;
+		char state = thread_state(watcher, i);
+		if (state == 'R')
+			return;
+		if (state == 'S' && !run->callers[i].interrupted)
+			asleep |= 1U << i;
+		else
+			stubborn = true;
+	}
+	if (run->steps != watcher->step)
+		return;
+	for (unsigned i = first; i < first + CREW_THREADS; i++)
+		if (asleep & 1U << i)
+			interrupt(run, i);
+	if (asleep || !stubborn)
+		return;
+	if (waited_us(watcher) < GIVE_UP_US) {
+		nap(watcher, NAP_MS);
+	} else {
+		run->complete = true;
+		kill_crew(watcher);
+	}
+}
+
+static int watcher_main(void *arg)
+{
+	struct worker *worker = arg;
+	struct watcher watcher = { .worker = worker, .run = worker->run };
+	struct run *run = worker->run;
+	unsigned looks = 0;
+
+	raw(SYS_sched_setscheduler, 0, SCHED_IDLE, &(struct sched_param){ 0 });
+	for (;; raw(SYS_sched_yield)) {
+		uint32_t step = run->steps;
+
+		if (step != watcher.step) {
+			watcher.step = step;
+			watcher.since_us = 0;
+			looks = 0;
+		}
+		switch (run->phase) {
+		case PHASE_CALLING:
+			watch_call(&watcher);
+			break;
+		case PHASE_DRAINING:
+			watch_drain(&watcher);
+			break;
+		case PHASE_CLEANING:
+			/* Closing a descriptor can sleep. A wrong guess only lets a second worker start. */
+			if (looks++)
+				nap(&watcher, NAP_MS);
+			break;
+		default:
+			nap(&watcher, 0);
+		}
+	}
+	return 0;
+}
+
+bool watcher_start(struct worker *worker)
+{
+	const uint64_t all = UINT64_MAX;
+	uint64_t before;
+
+	/* It takes no signals, and has descriptors of its own. */
+	raw(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof(all));
+	int tid = clone(watcher_main, worker->watcher_stack + sizeof(worker->watcher_stack),
+			CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, worker);
+	raw(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(before));
+	return tid > 0;
+}
