@@ -15,6 +15,8 @@
 
 /* A stall is reported from the timer interrupt. The code that stalls is what it interrupted. */
 #define TIMER_INTERRUPT "\\b(?:\\w*apic_timer_interrupt\\w*|el1h?_(?:64_)?irq|__irq_svc)[+ ]"
+/* Where the stalled CPU is the one that reports, dump_cpu_task() prints the interrupted registers and stack alone. */
+#define OWN_REGISTERS "^(?!NMI backtrace).*\\nCPU: .*\\n(?:.*\\n){0,6}(?:RIP:|pc :) (?:.*\\n){1,40}?Call [Tt]race:"
 
 /* Every sleeper passes through these, and every leaked object came from one of those. */
 #define SLEEPING \
@@ -40,6 +42,7 @@
 #define SLAB_DETAIL "^INFO: (?:(?:Allocated|Freed) in |(?:Slab|Object) 0x|0x[0-9a-f]+-0x)"
 #define WARNING_AT "WARNING: (?:CPU: \\d+ PID: \\d+ at |at (?=\\S+:\\d)|(?=\\S+:\\d+ at ))"
 #define WARNING_IN(file) WARNING_AT "\\S*" file
+#define RCU_STALL "INFO: rcu_\\w+ (?:self-)?detected (?:expedited )?stall"
 #define PANIC_BECAUSE "(?<!end )Kernel panic - not syncing: "
 
 /* clang-format off */
@@ -142,7 +145,7 @@ const struct rule report_rules[] = {
 	  DUMP("ATOMIC"), .skip = SLEEPING },
 	{ "BUG: using (\\w+)\\(\\) in preemptible", .title = "BUG: using {1}() in preemptible code in {frame}",
 	  DUMP("ATOMIC") },
-	{ "BUG: workqueue leaked (lock or atomic|atomic, lock or RCU)", "last function: (\\w+)",
+	{ "BUG: workqueue leaked (lock or atomic|atomic, lock or RCU)", "(?:last function: |workfn=)(\\w+)",
 	  .title = "BUG: workqueue leaked {1} in {body}", DUMP("ATOMIC"), .stackless = true },
 
 	/* kernel/hung_task.c, kernel/rcu/tree_stall.h, kernel/watchdog.c */
@@ -150,8 +153,9 @@ const struct rule report_rules[] = {
 	  .kind = "HANG", .skip = SLEEPING },
 	{ "INFO: task .*:\\d+ can't die for more than", .title = "INFO: task can't die in {frame}", .kind = "HANG",
 	  .skip = SLEEPING },
-	{ "INFO: rcu_\\w+ (?:self-)?detected (?:expedited )?stall", .title = "INFO: rcu detected stall in {frame}", STALL,
-	  .stack = TIMER_INTERRUPT, .restated = "INFO: rcu_|" WARNING_AT },
+	{ RCU_STALL, TIMER_INTERRUPT, .title = "INFO: rcu detected stall in {frame}", STALL, .stack = TIMER_INTERRUPT,
+	  .restated = RCU_STALL "|" WARNING_AT },
+	{ RCU_STALL, .title = "INFO: rcu detected stall in {frame}", STALL, .stack = OWN_REGISTERS },
 	{ "BUG: soft lockup", .title = "BUG: soft lockup in {frame}", STALL, .sites = { FAULTING_PC } },
 	{ "Watchdog detected hard LOCKUP", .title = "BUG: hard lockup in {frame}", STALL, .sites = { FAULTING_PC } },
 	{ "BUG: workqueue lockup", .title = "BUG: workqueue lockup", ONE_LINE("HANG") },
