@@ -36,7 +36,7 @@ static void check_word(const struct conf_section *conf, const char *key, const c
 		spelling_offer(&spelling, placeholders[i]);
 	}
 	if (word[0] == '{' && text_ends_with(word, "}") && strlen(word) > 2 && !strpbrk(word, " \":"))
-		conf_problem(problems, conf, key, "%s: unknown placeholder %s; did you mean %s?", key, word,
+		conf_problem(problems, conf, key, "%s: unknown placeholder %s; the nearest is '%s'", key, word,
 			     spelling.best);
 }
 

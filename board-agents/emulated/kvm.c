@@ -5,7 +5,6 @@
 #include "base/lock.h"
 #include "base/log.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -29,6 +28,7 @@ enum answer {
 	ANSWER_NONE, /* the trial could not be held, or showed nothing about KVM */
 	ANSWER_WORKS,
 	ANSWER_BROKEN,
+	ANSWER_REFUSED, /* no device, or no permission: quick to learn and easy to change, so it is not cached */
 };
 
 static const char *const answer_names[] = { [ANSWER_WORKS] = "works", [ANSWER_BROKEN] = "broken" };
@@ -100,9 +100,9 @@ static enum answer watch_trial(struct child *qemu, int serial_fd, int stop_fd, s
 		}
 		ssize_t got = read(serial_fd, buf_reserve(&output, READ_BYTES), READ_BYTES);
 
-		/* QEMU may as well have refused the kernel as KVM, and a quick failure is cheap to repeat. */
+		/* If QEMU refused the kernel, the next one may still run under KVM. */
 		if (got <= 0 && !child_running(qemu, EXIT_WAIT_MS, err))
-			return ANSWER_NONE;
+			return strstr(err->text, "failed to initialize kvm") ? ANSWER_REFUSED : ANSWER_NONE;
 		output.len += MAX(got, 0);
 		if (memmem(output.data, output.len, SIGN_OF_LIFE, strlen(SIGN_OF_LIFE)))
 			return ANSWER_WORKS;
@@ -142,19 +142,13 @@ static enum answer hold_trial(const struct qemu_launch *board, int stop_fd, stru
 
 static enum answer find_answer(const struct qemu_launch *launch, int stop_fd, struct error *why_not)
 {
-	SCOPED(closep) int device = open("/dev/kvm", O_RDWR | O_CLOEXEC);
-
-	if (device < 0) {
-		error_format_errno(why_not, ERROR_LAB, "/dev/kvm");
-		return ANSWER_BROKEN;
-	}
 	SCOPED(freep) char *dir = cache_dir();
 	SCOPED(freep) char *path = dir ? xasprintf("%s/kvm-trial", dir) : NULL;
 	enum answer answer = path ? recall(path) : ANSWER_NONE;
 
-	if (answer == ANSWER_NONE) {
+	if (answer == ANSWER_NONE || (answer == ANSWER_WORKS && access("/dev/kvm", R_OK | W_OK) != 0)) {
 		answer = hold_trial(launch, stop_fd, why_not);
-		if (path && answer != ANSWER_NONE)
+		if (path && (answer == ANSWER_WORKS || answer == ANSWER_BROKEN))
 			remember(dir, path, answer);
 	}
 	if (answer == ANSWER_BROKEN)

@@ -81,6 +81,7 @@ static int boot(enum arch arch)
 	expect("Linux version", BOOT_MS);
 	expect(arch == ARCH_X86_64 ? "line: console=ttyS0" : "line: console=ttyAMA0", BOOT_MS);
 	expect(" board=a,b sysrq_always_enabled", BOOT_MS);
+	expect("NET: Registered", BOOT_MS); /* what the KVM trial waits for */
 	expect("labfuzz: network is up", BOOT_MS);
 	return 0;
 }
