@@ -31,7 +31,7 @@ struct conf_section {
 struct problem {
 	char *text;
 	unsigned line;
-	const struct entry *missing; /* only compared: it may be gone */
+	const struct entry *about; /* set where a misspelled key could explain it; only compared */
 };
 
 struct conf_problems {
@@ -56,9 +56,9 @@ void conf_problems_free(struct conf_problems *problems)
 
 /* Boards that share a template find the same mistake on the same line. */
 static void record(struct conf_problems *problems, const char *file, unsigned line, const char *message,
-		   const struct entry *missing)
+		   const struct entry *about)
 {
-	struct problem problem = { xasprintf("%s:%u: %s", file, line, message), line, missing };
+	struct problem problem = { xasprintf("%s:%u: %s", file, line, message), line, about };
 	size_t at = problems->count;
 
 	while (at && problems->list[at - 1].line > line)
@@ -74,18 +74,17 @@ static void record(struct conf_problems *problems, const char *file, unsigned li
 	problems->list[at] = problem;
 }
 
-static void retract_missing(struct conf_problems *problems, const struct conf_section *section,
-			    const struct entry *entry)
+static void retract(struct conf_problems *problems, const struct entry *about)
 {
-	for (size_t i = 0; i < problems->count; i++) {
-		struct problem *problem = &problems->list[i];
+	size_t kept = 0;
 
-		if (problem->missing == entry && problem->line == section->line) {
-			free(problem->text);
-			memmove(problem, problem + 1, (--problems->count - i) * sizeof(*problem));
-			return;
-		}
+	for (size_t i = 0; i < problems->count; i++) {
+		if (about && problems->list[i].about == about)
+			free(problems->list[i].text);
+		else
+			problems->list[kept++] = problems->list[i];
 	}
+	problems->count = kept;
 }
 
 void conf_problem_at(struct conf_problems *problems, const char *file, unsigned line, const char *format, ...)
@@ -239,9 +238,25 @@ void conf_finish(struct conf_section *section, struct conf_problems *problems)
 		}
 		conf_problem_at(problems, section->file, entry->line, "unknown key '%s'; the nearest is '%s'",
 				entry->name, spelling.best);
-		if (spelling.distance <= TYPO_DISTANCE)
-			retract_missing(problems, section, find(section, spelling.best, strlen(spelling.best)));
+		if (spelling.distance <= TYPO_DISTANCE && !conf_line(section, spelling.best)) {
+			retract(problems, find(section, spelling.best, strlen(spelling.best)));
+			retract(problems, find_group(section, spelling.best));
+		}
 	}
+}
+
+/* Whether the key, the driver that it belongs to or, if it names a driver, one of that driver's keys is broken. */
+static bool touches_broken(const struct conf_section *section, const char *key)
+{
+	const struct entry *own = find(section, key, strlen(key));
+
+	for (size_t i = 0; own && i < section->nentries; i++) {
+		const struct entry *entry = section->entries[i];
+
+		if (entry->broken && (entry == own || (entry->written && find_group(section, entry->name) == own)))
+			return true;
+	}
+	return group_is_broken(section, key);
 }
 
 void conf_problem(struct conf_problems *problems, const struct conf_section *section, const char *key,
@@ -252,13 +267,12 @@ void conf_problem(struct conf_problems *problems, const struct conf_section *sec
 	bool written = entry && entry->written;
 	va_list args;
 
-	if (section->allow_missing || (entry && entry->broken) || (key && group_is_broken(section, key)))
+	if (section->allow_missing || (key && touches_broken(section, key)))
 		return;
 	va_start(args, format);
 	buf_vprintf(&message, format, args);
 	va_end(args);
-	record(problems, section->file, written ? entry->line : section->line, buf_str(&message),
-	       written ? NULL : entry);
+	record(problems, section->file, written ? entry->line : section->line, buf_str(&message), entry);
 }
 
 const char *conf_name(const struct conf_section *section)
