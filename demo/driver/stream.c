@@ -150,6 +150,7 @@ long planted_calibrate(struct camera *camera)
 	return error;
 }
 
+/* It copies in a loop, since KASAN does not check memcpy() on x86_64 with GCC before 13. */
 noinline long planted_apply_calibration(struct camera *camera)
 {
 	long error = 0;
@@ -163,7 +164,8 @@ noinline long planted_apply_calibration(struct camera *camera)
 		error = -EAGAIN;
 	} else {
 		/* Planted, state left behind: another open may have calibrated more channels than this one has. */
-		memcpy(camera->stream->gains, calibration.gains, calibration.channels);
+		for (u32 i = 0; i < calibration.channels; i++)
+			camera->stream->gains[i] = calibration.gains[i];
 	}
 	mutex_unlock(&calibration_lock);
 	return error;
