@@ -99,7 +99,7 @@ static void report_extracted(const struct extract_result *result, void *context)
 	}
 	progress->any_changed |= result->changed;
 	for (size_t i = 0; i < result->nabsent; i++)
-		buf_printf(&absent, "%s%s", i ? ", " : "; not in the headers: ", result->absent[i]);
+		buf_printf(&absent, "%s%s", i ? ", " : "; these do not compile and are left out: ", result->absent[i]);
 	const char *change = progress->options->check_only ? "out of date" : "written";
 
 	log_info("%s: %s, %zu constant%s for %s%s", result->path, result->changed ? change : "up to date",

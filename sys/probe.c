@@ -160,12 +160,15 @@ static void print_declarations(struct buf *out, const struct description *file, 
 	}
 }
 
-/* An enumerator must be an integer, which rules out addresses: the object file would hold 0 for those. */
+/*
+ * Many headers use _IOW without including what defines it. An enumerator must be an integer,
+ * which rules out addresses: the object file would hold 0 for those.
+ */
 static bool write_source(const struct probe *probe, struct error *err)
 {
 	SCOPED(buf_free) struct buf text = { 0 };
 
-	buf_puts(&text, "#include <asm/unistd.h>\n");
+	buf_puts(&text, "#include <asm/ioctl.h>\n#include <asm/unistd.h>\n");
 	print_declarations(&text, probe->file, DECL_INCLUDE);
 	print_declarations(&text, probe->file, DECL_DEFINE);
 	for (size_t i = 0; i < probe->count; i++)
