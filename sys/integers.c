@@ -163,6 +163,7 @@ static void set_path(struct compiler *compiler, const struct expr *first, struct
 {
 	size_t count = 0;
 
+	node->pos = first->pos;
 	for (const struct expr *step = first; step; step = step->colon, count++) {
 		if (step->kind != EXPR_NAME || step->nargs) {
 			types_reject(compiler, node, step->pos, "expected a field's name");
@@ -171,7 +172,6 @@ static void set_path(struct compiler *compiler, const struct expr *first, struct
 	}
 	const char **path = arena_array(&compiler->kept, count, sizeof(*path));
 
-	node->pos = first->pos;
 	node->type.len.path = path;
 	node->type.len.npath = count;
 	for (const struct expr *step = first; step; step = step->colon) {

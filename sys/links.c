@@ -1,4 +1,4 @@
-/* Checks on how structs, unions and calls refer to each other. Pointers make long chains, so nothing here recurses. */
+/* Checks on how structs, unions and calls refer to each other. Chains of pointers are too long to recurse along. */
 #include "sys/compiler.h"
 
 struct holder {
@@ -133,6 +133,25 @@ static void follow_fields(struct compiler *compiler, const struct node *len, con
 	}
 }
 
+/* Each further "parent" in the path is one level up, wherever group is used. */
+static void follow_parents(struct compiler *compiler, const struct node *len, const struct group *group, size_t at)
+{
+	if (at == len->type.len.npath || strcmp(len->type.len.path[at], "parent") != 0) {
+		follow_fields(compiler, len, group, at);
+		return;
+	}
+	if (!compiler_enter(compiler, len->pos))
+		return;
+	for (const struct holder *holder = group->holders; holder; holder = holder->next) {
+		if (holder->group->node)
+			follow_parents(compiler, len, holder->group, at + 1);
+		else
+			diag_add(&compiler->diag, len->pos, "'%s' is not inside a struct where %s uses it",
+				 group->decl->name, holder->group->decl->name);
+	}
+	compiler_leave(compiler);
+}
+
 static bool is_named(const struct group *group, const char *name)
 {
 	return strcmp(group->node ? group->decl->name : "syscall", name) == 0;
@@ -180,8 +199,10 @@ static void check_path(struct compiler *compiler, const struct node *len, struct
 {
 	const char *root = len->type.len.path[0];
 
-	if (strcmp(root, "parent") == 0)
-		follow_fields(compiler, len, owner, 1);
+	if (strcmp(root, "parent") == 0 && !owner->node)
+		diag_add(&compiler->diag, len->pos, "a call's argument has no parent: name another argument");
+	else if (strcmp(root, "parent") == 0)
+		follow_parents(compiler, len, owner, 1);
 	else if (strcmp(root, "syscall") == 0 ||
 		 (owner->node && names_a_group(compiler, root) && !find_field(compiler, len, owner, root)))
 		follow_from_above(compiler, len, owner);
