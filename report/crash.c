@@ -17,8 +17,15 @@ struct title_parts {
 static char *printable_copy(struct span text, bool keep_lines)
 {
 	struct buf copy = { 0 };
+	size_t plain = 0;
 
-	text_add_printable(&copy, text.at, text.len, keep_lines);
+	/* Nearly always all of it. */
+	while (plain < text.len &&
+	       ((text.at[plain] >= ' ' && text.at[plain] <= '~') || (keep_lines && text.at[plain] == '\n')))
+		plain++;
+	buf_add(&copy, text.at, plain);
+	if (plain < text.len)
+		text_add_printable(&copy, text.at + plain, text.len - plain, keep_lines);
 	return buf_take(&copy);
 }
 

@@ -96,7 +96,8 @@ char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span 
 	struct match match;
 
 	while (span_take_line(&rest, &line)) {
-		if (!matcher_find(matcher, source_line, line, &match) || matcher_find(matcher, history, line, NULL))
+		if (!span_contains(line, ".") || !matcher_find(matcher, source_line, line, &match) ||
+		    matcher_find(matcher, history, line, NULL))
 			continue;
 		struct span file = path_in_tree(matcher, match.group[1]);
 

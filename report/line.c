@@ -180,17 +180,30 @@ static bool is_control(char c)
 	return (uint8_t)c < ' ' && c != '\t';
 }
 
+/* Browsers and mail programs turn blanks into U+00A0. */
+static bool is_no_break_space(const char *text, size_t len)
+{
+	return len >= 2 && text[0] == '\xc2' && text[1] == '\xa0';
+}
+
 /* Removes colour codes and control characters, in place. Returns the new length. */
 static size_t scrub(char *text, size_t len)
 {
 	size_t kept = 0;
 
-	while (kept < len && !is_control(text[kept]))
+	while (kept < len && (signed char)text[kept] >= ' ')
 		kept++;
 	for (size_t i = kept; i < len;) {
-		if (!is_control(text[i]))
-			text[kept++] = text[i];
-		i += text[i] == ESCAPE ? escape_len(text + i, len - i) : 1;
+		if (text[i] == ESCAPE) {
+			i += escape_len(text + i, len - i);
+		} else if (is_no_break_space(text + i, len - i)) {
+			text[kept++] = ' ';
+			i += 2;
+		} else if (is_control(text[i])) {
+			i++;
+		} else {
+			text[kept++] = text[i++];
+		}
 	}
 	return kept;
 }

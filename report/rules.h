@@ -33,10 +33,10 @@ struct rule {
 	const char *sites[3];
 	const char *stack; /* matches where the stack starts; NULL for the first "Call Trace:" */
 	const char *skip;  /* further helpers */
-	enum pick pick;
-	bool stackless;	   /* whole without a stack */
 	const char *needs; /* optional: a report that lacks this is corrupted */
-	bool fragment;	   /* what is left of a report whose start was lost, so always corrupted */
+	enum pick pick;
+	bool stackless; /* whole without a stack */
+	bool fragment;	/* what is left of a report whose start was lost, so always corrupted */
 
 	/* The parser takes these from the first rule whose header matches. */
 	const char *end;      /* the last line, where the kernel prints one */

@@ -52,7 +52,8 @@ static void json_has_the_crashes_in_log_order(void **state)
 
 static void no_crash_is_no_failure(void **state)
 {
-	struct outcome boot = run_labfuzz(NULL, "report", "--json", LOGS "x86_64/boot.log");
+	const char *path = LOGS "x86_64/boot.log";
+	struct outcome boot = run_labfuzz(NULL, "report", "--json", path);
 	struct outcome empty = run_labfuzz("", "report", "-");
 
 	assert_int_equal(boot.status, 0);

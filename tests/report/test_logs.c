@@ -167,6 +167,7 @@ static void saved_forms_read_the_same(void **state)
 		"[12.000345 0.000012] %T%C %M\n",
 		"[1798185805.123456] %T%C %M\n",
 		"> %T%C %M\n",
+		">\xc2\xa0%C\xc2\xa0%M\n",
 		"> > %M\n",
 		">> Dec 25 08:03:25 rpi4-a kernel: %M\n",
 	};
