@@ -68,7 +68,7 @@ void agent_start(struct agent *agent, const struct image *image, const struct ag
 	agent->dut.root_built = agent->dut.root_is_silent = false;
 	agent->pump.client = client;
 	agent->pump.ctx = ctx;
-	agent->fences_logged = false;
+	agent->warned = false;
 	agent->stopping = false;
 	set_status(agent, &(struct agent_status){ .state = AGENT_POWERING_OFF });
 	int status = pthread_create(&agent->thread, NULL, agent_thread, agent);

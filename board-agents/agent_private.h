@@ -25,7 +25,7 @@ struct agent {
 	struct pump pump;
 	struct link *link;
 	unsigned executor_starts; /* in this boot */
-	bool fences_logged;	  /* for this image */
+	bool warned;		  /* of what the executor lacks on this image */
 	enum trouble trouble;
 	struct error trouble_cause;
 };

@@ -136,11 +136,21 @@ static enum agent_state prove(struct agent *agent)
 	return AGENT_UPLOADING;
 }
 
-static void log_missing_fences(struct agent *agent, const struct executor_info *info)
+/* They are the same on every boot of an image. */
+static void log_warnings_once(struct agent *agent)
 {
-	for (size_t i = 0; i < info->nmissing_fences && !agent->fences_logged; i++)
+	const struct executor_info *info = link_info(agent->link);
+	const struct buf *warnings = link_warnings(agent->link);
+	SCOPED(freep) char *lines = xstrndup(warnings->len ? warnings->data : "", warnings->len);
+
+	if (agent->warned)
+		return;
+	agent->warned = true;
+	for (size_t i = 0; i < info->nmissing_fences; i++)
 		log_warn("board %s: sandbox: %s", board_name(agent), info->missing_fences[i]);
-	agent->fences_logged = true;
+	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+		if (line[0])
+			log_warn("board %s: %s", board_name(agent), line);
 }
 
 static enum agent_state upload(struct agent *agent)
@@ -154,7 +164,7 @@ static enum agent_state upload(struct agent *agent)
 	if (!agent->link)
 		return fail(agent, &err);
 	note(agent, "executor started");
-	log_missing_fences(agent, link_info(agent->link));
+	log_warnings_once(agent);
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));
 	LOCKED(&agent->lock);
 	agent->status.failures = 0;

@@ -101,16 +101,11 @@ static bool build_root(struct dut *dut, struct error *err)
 
 bool dut_deploy(struct dut *dut, struct error *err)
 {
-	/* Where the kernel meets a parameter twice, the later one counts. */
-	const char *parts[] = { dut->image->cmdline, dut->settings.cmdline };
-	struct buf cmdline = { 0 };
+	const char *extra = dut->image->cmdline ? dut->image->cmdline : "";
 
-	buf_puts(&cmdline, QUIET_BOOT);
-	for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-		if (parts[i] && parts[i][0])
-			buf_printf(&cmdline, " %s", parts[i]);
+	/* Where the kernel meets a parameter twice, the later one counts. */
 	free(dut->cmdline);
-	dut->cmdline = buf_take(&cmdline);
+	dut->cmdline = xasprintf(QUIET_BOOT "%s%s", extra[0] ? " " : "", extra);
 	if (dut->image->root && !dut->root_built && !build_root(dut, err))
 		return false;
 	struct boot_files files = boot_files(dut);

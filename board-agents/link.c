@@ -109,6 +109,11 @@ const struct executor_info *link_info(const struct link *link)
 	return &link->info;
 }
 
+const struct buf *link_warnings(const struct link *link)
+{
+	return exec_errors(link->channel);
+}
+
 struct buf *link_outbox(struct link *link)
 {
 	return &link->outbox;

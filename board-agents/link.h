@@ -17,6 +17,8 @@ void link_close(struct link *link);
 
 /* Lasts as long as the link. */
 const struct executor_info *link_info(const struct link *link);
+/* The end of what the executor has written to stderr, raw. */
+const struct buf *link_warnings(const struct link *link);
 
 /* Frames that have not been sent. Append with protocol_put_run() and protocol_put_known(). */
 struct buf *link_outbox(struct link *link);

@@ -16,7 +16,6 @@ struct settings {
 	const char *key_path; /* or NULL for the lab's own key */
 	enum host_key_policy host_key_policy;
 	const char *host_key; /* as written */
-	const char *cmdline;
 	const char *upload_dir;
 	const char *const *devices;
 	unsigned workers_per_cpu;

@@ -79,7 +79,7 @@ static void programs_that_get_no_answer_are_stuck(void **state)
 
 static void a_crash_during_boot_is_an_incident_and_a_failed_attempt(void **state)
 {
-	struct client *client = start(state, "cmdline", "rdinit=/missing");
+	struct client *client = start(state, "deploy.cmdline", "rdinit=/missing");
 
 	for (unsigned attempt = 1; attempt <= 2; attempt++) {
 		assert_contains(client_await_incident(client, VERDICT_REPORT).title, "Unable to mount root");
