@@ -185,9 +185,10 @@ static enum agent_state run(struct agent *agent)
 
 	agent->pump.overtaken_ms = stuck_ms;
 	while (!agent->stopping) {
-		if (watch_has_report(agent->watch) || watch_has_banner(agent->watch)) {
+		if (watch_has_report(agent->watch) || watch_has_banner(agent->watch) ||
+		    !dut_check_rig(&agent->dut, cause)) {
 			error_format(cause, ERROR_KERNEL, "the connection was lost");
-			return meet(agent, TROUBLE_CONSOLE);
+			return meet(agent, TROUBLE_ALARM);
 		}
 		if (!pump_step(&agent->pump, agent->link, cause))
 			return meet(agent, TROUBLE_LINK);

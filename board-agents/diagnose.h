@@ -7,7 +7,7 @@
 #include "board-agents/watch.h"
 
 enum trouble {
-	TROUBLE_CONSOLE, /* a report or a boot banner */
+	TROUBLE_ALARM,	 /* a report, a boot banner or a fault of the rig */
 	TROUBLE_SILENCE, /* not even heartbeats */
 	TROUBLE_STUCK,	 /* no results for longer than any program takes */
 	TROUBLE_LINK,	 /* the executor or the connection ended, or broke the protocol */

@@ -17,7 +17,7 @@
 /* How often to try anyway, since another root may never say so. */
 #define UNANNOUNCED_RETRY_MS 10000
 #define RETRY_MS 100
-#define RIG_CHECK_MS 500
+#define RIG_CHECK_MS 1000
 #define FIRST_GREETING_MS 1000
 #define LAST_GREETING_MS 10000
 
