@@ -146,6 +146,7 @@ static bool connect_drivers(struct rig *rig, struct error *err)
 	struct deploy_setup deploy = {
 		.conf = rig->conf,
 		.dir = rig->dir,
+		.rig = rig,
 		.console = rig->console,
 		.power = rig->power,
 		.stop_fd = rig->stop_fd,

@@ -35,6 +35,8 @@ struct console_ops {
 	void (*explain)(void *state, struct error *err);
 	/* Optional. */
 	void (*close)(void *state);
+	/* Optional: appends lab.conf lines, with comments, for each such device on this host. It switches nothing. */
+	bool (*discover)(struct buf *out, struct error *err);
 };
 
 extern const struct console_ops console_command_ops, console_tcp_ops;

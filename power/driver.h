@@ -2,6 +2,7 @@
 #ifndef POWER_DRIVER_H
 #define POWER_DRIVER_H
 
+#include "base/buf.h"
 #include "base/conf.h"
 #include "power/power.h"
 
@@ -27,6 +28,8 @@ struct power_ops {
 	bool (*reset)(void *state, struct error *err);
 	/* Optional. */
 	void (*close)(void *state);
+	/* Optional: appends lab.conf lines, with comments, for each such device on this host. It switches nothing. */
+	bool (*discover)(struct buf *out, struct error *err);
 };
 
 extern const struct power_ops power_command_ops;

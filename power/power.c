@@ -7,11 +7,6 @@
 
 #define CONFIRM_INTERVAL_MS 200
 
-const struct power_ops *const power_drivers[] = {
-	&power_command_ops,
-	NULL,
-};
-
 static const struct conf_key common_keys[] = {
 	{ .name = "power.off-time", .type = CONF_DURATION, .max = 3600 * 1000 },
 	{ .name = "power.confirm-time", .type = CONF_DURATION, .fallback = "10s", .max = 3600 * 1000 },

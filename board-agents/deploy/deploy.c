@@ -1,14 +1,5 @@
 #include "board-agents/deploy/deploy.h"
 
-/* The board boots whatever it has. The proof of boot shows whether that is the right kernel. */
-static const struct deploy_ops deploy_none_ops = { .name = "none" };
-
-const struct deploy_ops *const deploy_methods[] = {
-	&deploy_command_ops,
-	&deploy_none_ops,
-	NULL,
-};
-
 static const struct conf_key common_keys[] = {
 	{ .name = "deploy.cmdline", .type = CONF_TEXT },
 	{ 0 },
