@@ -66,7 +66,7 @@ static void mutate(struct rng *rng, struct buf *text)
 	if (kind < 4)
 		buf_add(&mutant, text->data + from, other_len);
 	else if (kind == 4)
-		buf_add(&mutant, text->data + from, MIN(rng_below(rng, 40), text->len - from));
+		buf_add(&mutant, text->data + from, rng_below(rng, MIN(40, text->len - from)));
 	else if (kind == 5)
 		buf_puts(&mutant, numbers[rng_below(rng, ARRAY_LEN(numbers))]);
 	else if (kind == 6)
