@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #define LOG_BYTES 100000000
@@ -73,17 +74,20 @@ static bool measure(const struct filler *filler, const struct buf *boot, const s
 		     error_errno(err, ERROR_LAB, "cannot write the log");
 	SCOPED(freep) char *path = xasprintf("/proc/self/fd/%d", fileno(file));
 	uint64_t start_ms = clock_ms();
+	clock_t start_cpu = clock();
 
 	ok = ok && report_read_saved(path, count_crash, &found, err);
 	uint64_t took_ms = clock_ms() - start_ms;
+	long cpu_ms = (clock() - start_cpu) / (CLOCKS_PER_SEC / 1000);
 
 	fclose(file);
 	if (!ok)
 		return false;
 	bool hit = took_ms < TARGET_MS && found == planted;
 
-	printf("report: %zu MB of %s in %u ms (target %u), %zu of %zu crashes%s\n", planted * block.len / 1000000,
-	       filler->name, (unsigned)took_ms, TARGET_MS, found, planted, hit ? "" : ": MISSED");
+	printf("report: %zu MB of %s in %u ms (target %u; %ld ms of CPU), %zu of %zu crashes%s\n",
+	       planted * block.len / 1000000, filler->name, (unsigned)took_ms, TARGET_MS, cpu_ms, found, planted,
+	       hit ? "" : ": MISSED");
 	*met &= hit;
 	return true;
 }
