@@ -81,9 +81,14 @@ static void show_progress(const json_t *run)
 {
 	SCOPED(buf_free) struct buf line = { 0 };
 	bool timed = json_is_number(json_object_get(run, "duration_seconds"));
+	const json_t *boards = json_object_get(run, "boards"), *board;
+	size_t running = 0, i;
 
+	json_array_foreach(boards, i, board)
+		running += strcmp(view_string(board, "state"), "running") == 0;
 	view_format(&line, timed ? "{~seconds} of {~duration_seconds}" : "{~seconds}", run);
-	view_format(&line, " | {programs} programs, {programs_per_second}/s | {coverage} PCs | corpus {corpus}", run);
+	buf_printf(&line, " | boards %zu/%zu", running, json_array_size(boards));
+	view_format(&line, " | {programs_per_second} programs/s | {coverage} PCs | corpus {corpus}", run);
 	buf_printf(&line, " | bugs %zu", json_array_size(json_object_get(run, "bugs")));
 	log_progress(buf_str(&line));
 }

@@ -49,6 +49,8 @@ static void it_writes_its_lab_whatever_the_paths_hold(void **state)
 
 	assert_contains(run.err, "building x86_64\nbuilding arm64\n");
 	assert_contains(run.err, "dashboard: http://127.0.0.1:");
+	assert_contains(run.err, "kernel demo-x86_64: image");
+	assert_int_equal(run.status, 2);
 	SCOPED(config_freep) struct config *both = load(conf);
 
 	assert_string_equal(both->state_dir, test_path("state " ODD "/labfuzz/demo"));
