@@ -66,6 +66,29 @@ static void place_field(struct compiler *compiler, struct group *group, size_t i
 	cursor->bit += type->bit_len;
 }
 
+static bool share_a_unit(const struct field *a, const struct field *b)
+{
+	return a->type->bit_len && b->type->bit_len && a->offset == b->offset && a->type->size == b->type->size &&
+	       a->type->big_endian == b->type->big_endian;
+}
+
+/*
+ * A big-endian unit fills from its last byte, where GCC's rules would put the next field or the struct's end.
+ * So it must start with a bitfield of its own, and be whole.
+ */
+static void check_big_endian_unit(struct compiler *compiler, struct group *group, size_t index, uint64_t end)
+{
+	const struct field *field = &group->fields[index], *next = index + 1 < group->nfields ? field + 1 : NULL;
+	uint64_t unit_end = field->offset + field->type->size;
+	bool starts_well = !field->bit_offset || (index && share_a_unit(field - 1, field));
+	bool ends_well = next ? share_a_unit(field, next) || next->offset >= unit_end : end >= unit_end;
+
+	if (!starts_well || !ends_well)
+		types_reject(compiler, group->node, group->decl->members[index].pos,
+			     "'%s' is big-endian, so bitfields of its type must fill its %" PRIu64 " bytes",
+			     field->name, field->type->size);
+}
+
 /* Returns the bytes that the fields of its smallest value take. */
 static uint64_t layout_struct(struct compiler *compiler, struct group *group, const struct layout_rules *rules)
 {
@@ -83,6 +106,9 @@ static uint64_t layout_struct(struct compiler *compiler, struct group *group, co
 	}
 	if (rules->align)
 		type->align = rules->align;
+	for (size_t i = 0; i < group->nfields; i++)
+		if (group->fields[i].type->bit_len && group->fields[i].type->big_endian)
+			check_big_endian_unit(compiler, group, i, roundup(free_byte(&cursor), type->align));
 	if (type->varlen)
 		type->group.tail_size = free_byte(&cursor);
 	else

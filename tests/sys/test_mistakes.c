@@ -221,6 +221,10 @@ static void unsupported_features(void **state)
 		{ "f(a ptr[in, ^compressed_image])", "'compressed_image' is not supported" },
 		{ "s {\na int8\nb int8 (^if[value[s:a] & 1 == 1 || (value[a] != 2)])\n}", "not supported" },
 		{ "s {\na int8\nb int8 (^out_overlay)\n}", "not supported" },
+		{ "s {\na int8\n^b int16be:4\n}", "bitfields of its type must fill its 2 bytes" },
+		{ "s {\n^a int16be:4\nb int8\n}", "must fill its 2 bytes" },
+		{ "s {\n^a int16be:4\nb int16:12\n}", "must fill its 2 bytes" },
+		{ "s {\n^a int32be:4\n} [packed]", "must fill its 4 bytes" },
 		{ "s {\na int8:1\n^b int64:64\n} [packed]", "not supported" },
 	};
 
