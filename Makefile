@@ -29,7 +29,7 @@ HARDENING := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -
 	-D_FORTIFY_SOURCE=2 -fstack-protector-strong)
 HOST_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread $(CFLAGS)
 LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -larchive -lzstd -lz \
-	-lxxhash -lm
+	-lxxhash -lgpiod -lserialport -lusb-1.0 -lm
 
 find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 objects = $(1:%.c=$(OUT)/%.o)
@@ -54,11 +54,11 @@ HOST_PROGRAMS := $(UNIT_TESTS) $(GUEST_TESTS) $(LONG_TESTS) $(BENCHMARKS) $(LONG
 
 .PHONY: all deps kernels demo check unit-tests test test-long bench lint format analyze clean FORCE
 
-all: $(OUT)/labfuzz
+all: $(OUT)/labfuzz $(EXECUTORS)
 
 ## The host
 
-$(OUT)/%.o: %.c Makefile
+$(OUT)/%.o: %.c
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(HOST_CFLAGS) -MMD -MP -c -o $@ $<
@@ -68,7 +68,7 @@ $(OUT)/files.list: FORCE
 	@mkdir -p $(@D)
 	@echo $(LIBRARY_SOURCES) $(ASSETS) | cmp -s - $@ || echo $(LIBRARY_SOURCES) $(ASSETS) >$@
 
-EXECUTORS := $(if $(EXECUTOR_SOURCES),$(EXECUTORS))
+$(OUT)/power/drivers.o $(OUT)/board-agents/deploy/methods.o: $(OUT)/files.list
 $(OUT)/embedded.o: scripts/embed $(ASSETS) $(EXECUTORS) $(OUT)/files.list
 	$(call say,EMBED)
 	$(Q)scripts/embed $(EXECUTORS) $(ASSETS) | $(CC) -x assembler -c -o $@ -
@@ -94,7 +94,7 @@ $(HOST_PROGRAMS): %: %.o $(OUT)/libsupport.a $(OUT)/liblabfuzz.a
 BOARD_CFLAGS := $(LANGUAGE) $(WARNINGS) -O2 -pthread
 
 define board_rules
-build/$(1)/%.o: %.c Makefile
+build/$(1)/%.o: %.c
 	$$(call say,CC)
 	@mkdir -p $$(@D)
 	$(Q)$(CC_$(1)) $(BOARD_CFLAGS) -MMD -MP -c -o $$@ $$<

@@ -33,6 +33,7 @@ struct machine *rig_machine(struct rig *rig);
 struct boot_files {
 	enum arch arch;
 	const char *kernel;
+	const char *dtb;     /* or NULL */
 	const char *initrd;  /* or NULL */
 	const char *cmdline; /* the rig puts the deploy method's and the board's part in front */
 };

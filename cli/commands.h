@@ -17,5 +17,14 @@ extern const struct command prog_fmt_command __attribute__((weak));
 extern const struct command sys_check_command __attribute__((weak));
 extern const struct command sys_extract_command __attribute__((weak));
 extern const struct command report_command __attribute__((weak));
+extern const struct command board_list_command __attribute__((weak));
+extern const struct command board_discover_command __attribute__((weak));
+extern const struct command board_test_command __attribute__((weak));
+extern const struct command board_power_command __attribute__((weak));
+extern const struct command board_console_command __attribute__((weak));
+extern const struct command board_deploy_command __attribute__((weak));
+extern const struct command board_hold_command __attribute__((weak));
+extern const struct command board_release_command __attribute__((weak));
+extern const struct command board_dnsmasq_command __attribute__((weak));
 
 #endif

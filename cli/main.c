@@ -9,9 +9,12 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-	&demo_command,	    &daemon_command,	  &status_command,   &check_command,	   &campaign_run_command,
-	&bug_list_command,  &bug_show_command,	  &prog_gen_command, &prog_mutate_command, &prog_fmt_command,
-	&sys_check_command, &sys_extract_command, &report_command,
+	&demo_command,		&daemon_command,	 &status_command,     &check_command,
+	&board_list_command,	&board_discover_command, &board_test_command, &board_power_command,
+	&board_console_command, &board_deploy_command,	 &board_hold_command, &board_release_command,
+	&board_dnsmasq_command, &campaign_run_command,	 &bug_list_command,   &bug_show_command,
+	&prog_gen_command,	&prog_mutate_command,	 &prog_fmt_command,   &sys_check_command,
+	&sys_extract_command,	&report_command,
 };
 
 enum exit_status cli_fail(const struct error *err)
