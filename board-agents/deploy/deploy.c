@@ -69,3 +69,9 @@ bool deploy_boot(struct deploy *deploy, const struct boot_files *files, uint64_t
 
 	return !deploy->ops->boot || deploy->ops->boot(deploy->method, &whole, cursor, err);
 }
+
+void deploy_distrust(struct deploy *deploy)
+{
+	if (deploy->ops->distrust)
+		deploy->ops->distrust(deploy->method);
+}

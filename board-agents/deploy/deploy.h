@@ -28,6 +28,8 @@ struct deploy_ops {
 	bool (*stage)(void *state, const struct boot_files *files, struct error *err);
 	/* Once it is on. What the console has said since then starts at cursor. */
 	bool (*boot)(void *state, const struct boot_files *files, uint64_t cursor, struct error *err);
+	/* The last boot did not come up as the staged kernel: forget what the board was thought to hold. */
+	void (*distrust)(void *state);
 	void (*close)(void *state);
 };
 
@@ -46,5 +48,6 @@ void deploy_close(struct deploy *deploy);
 
 MUST_CHECK bool deploy_stage(struct deploy *deploy, const struct boot_files *files, struct error *err);
 MUST_CHECK bool deploy_boot(struct deploy *deploy, const struct boot_files *files, uint64_t cursor, struct error *err);
+void deploy_distrust(struct deploy *deploy);
 
 #endif
