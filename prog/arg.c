@@ -24,6 +24,8 @@ uint64_t arg_size(const struct arg *arg)
 		return MIN(type->size, LARGEST_SIZE);
 	if (type->kind == TYPE_BUFFER)
 		return arg->len;
+	if (type->kind == TYPE_ARRAY && !type->array.elem->varlen)
+		return MIN(arg->nitems * MIN(type->array.elem->size, LARGEST_SIZE), LARGEST_SIZE);
 	if (type->kind == TYPE_STRUCT) {
 		for (size_t i = 0; i < arg->nitems; i++)
 			arg_field_offset(arg, i, &size);

@@ -6,6 +6,8 @@
 
 /* Numbers are stored eight bytes at a time, and a bitfield's unit may reach past a packed struct. */
 #define BLOCK_SLACK 8
+/* Room to start with, so that most programs never make a buffer grow. */
+#define USUAL_BYTES 1000
 
 /* A counted list of the wire form. */
 struct section {
@@ -278,6 +280,9 @@ size_t prog_encode(const struct prog *prog, struct buf *out)
 	SCOPED(encoder_free) struct encoder enc = { .mapped_from = UINT64_MAX };
 	size_t start = out->len;
 
+	buf_reserve(&enc.calls, USUAL_BYTES);
+	buf_reserve(&enc.trailer, USUAL_BYTES);
+	buf_reserve(&enc.writes.bytes, USUAL_BYTES);
 	for (size_t i = 0; i < prog->ncalls; i++)
 		put_call(&enc, prog->calls[i]);
 	buf_put_varint(out, prog->ncalls);

@@ -114,23 +114,54 @@ void prog_remove_call(struct prog *prog, size_t index)
 	prog_settle_vars(prog);
 }
 
-static void shift_vars(struct call *call, unsigned by)
+static uint64_t data_end(const struct prog *prog)
+{
+	struct walk walk;
+	uint64_t end = 0;
+
+	for (size_t i = 0; i < prog->ncalls; i++)
+		for (struct arg *arg = walk_first(&walk, prog->calls[i]); arg; arg = walk_next(&walk))
+			if (arg_has_pointee(arg))
+				end = MAX(end, arg->address + arg_size(arg->items));
+	return end;
+}
+
+/*
+ * How far to move tail's pointees so that they lie on fresh memory, as they do when it runs alone.
+ * Whole pages keep their alignment. They stay put where they might leave or meet a mapping.
+ */
+static uint64_t data_shift(const struct prog *head, const struct prog *tail)
+{
+	uint64_t shift = round_up(data_end(head), WIRE_PAGE_SIZE), end = shift + data_end(tail);
+	struct walk walk;
+
+	for (size_t i = 0; i < tail->ncalls; i++)
+		for (struct arg *arg = walk_first(&walk, tail->calls[i]); arg; arg = walk_next(&walk))
+			if (arg->type->kind == TYPE_VMA && arg->pages && arg->address < end)
+				return 0;
+	return end <= WIRE_DATA_SIZE / 2 ? shift : 0;
+}
+
+static void shift_call(struct call *call, unsigned vars, uint64_t bytes)
 {
 	struct walk walk;
 
 	if (call->def)
-		call->def += by;
+		call->def += vars;
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
 		if (arg->def)
-			arg->def += by;
+			arg->def += vars;
 		if (arg->use)
-			arg->use += by;
+			arg->use += vars;
+		if (arg_has_pointee(arg))
+			arg->address += bytes;
 	}
 }
 
 bool prog_append(struct prog *prog, const struct prog *tail)
 {
 	size_t head_calls = prog->ncalls, tail_calls = tail->ncalls;
+	uint64_t shift = data_shift(prog, tail);
 	unsigned head_vars = prog->nvars;
 	struct error err;
 
@@ -140,7 +171,7 @@ bool prog_append(struct prog *prog, const struct prog *tail)
 	for (size_t i = 0; i < tail_calls; i++) {
 		struct call *call = call_copy(prog, tail->calls[i]);
 
-		shift_vars(call, head_vars);
+		shift_call(call, head_vars, shift);
 		prog->calls[prog->ncalls++] = call;
 	}
 	prog->nvars += tail->nvars;

@@ -161,10 +161,11 @@ static void add_call(struct footprint *total, const struct call *call)
 {
 	struct walk walk;
 
+	total->args += call->desc->nargs;
 	total->vars += call->def != 0;
 	total->wire_bytes += WIRE_HEADER_BYTES + call->desc->nargs * WIRE_VALUE_BYTES;
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
-		total->args++;
+		total->args += arg->nitems;
 		total->vars += arg->def != 0;
 		if (arg->type->kind == TYPE_RESOURCE || arg->type->kind == TYPE_PROC) {
 			total->wire_bytes += WIRE_VALUE_BYTES;

@@ -61,7 +61,8 @@ struct prog {
 
 /*
  * Visits a call's arguments, each before its items. The items of the latest argument are
- * read only at the next step, so the caller may replace them.
+ * read only at the next step, so the caller may replace them. The elements of an array of
+ * constants are passed over: reserved fields are many, and nothing ever happens to them.
  */
 struct walk {
 	struct arg *latest;
@@ -84,7 +85,7 @@ static inline struct arg *walk_next(struct walk *walk)
 {
 	struct arg *arg = walk->latest;
 
-	if (arg && arg->nitems) {
+	if (arg && arg->nitems && (arg->type->kind != TYPE_ARRAY || arg->type->array.elem->kind != TYPE_CONST)) {
 		walk->depth++;
 		walk->levels[walk->depth].parent = arg;
 		walk->levels[walk->depth].next = arg->items + 1;
