@@ -192,7 +192,7 @@ static bool change_buffer(struct gen *gen, struct arg *arg, unsigned depth)
 		return gen_mutate_bytes(gen, arg);
 	if (!regenerate(gen, arg, depth))
 		return false;
-	return arg->len != old.len || (old.data && memcmp(arg->data, old.data, old.len) != 0);
+	return arg->len != old.len || (old.data && arg->data && memcmp(arg->data, old.data, old.len) != 0);
 }
 
 static bool change_scalar(struct gen *gen, struct arg *arg, unsigned depth)

@@ -9,7 +9,7 @@ struct row {
 	const char *needs[4]; /* a candidate works if its text has all of these */
 	const char *result;
 	size_t kept_at;
-	unsigned most_questions;
+	size_t most_questions;
 };
 
 static bool works(const struct row *row, const struct prog *candidate)
@@ -37,7 +37,7 @@ static void check_rows(const struct sys *sys, const struct row *rows, size_t cou
 		assert_text(minimizer_best(minimizer, &keep), row->result);
 		assert_int_equal(keep, row->kept_at);
 		if (questions > row->most_questions)
-			test_fail("%u questions, not %u, to reach:\n%s", questions, row->most_questions, row->result);
+			test_fail("%u questions, not %zu, to reach:\n%s", questions, row->most_questions, row->result);
 	}
 }
 
