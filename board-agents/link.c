@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-/* An executor says each heartbeat after a second of silence. Replies that a slow host let pile up are still few. */
+/* An executor sends one a second. The limit allows for an hour of them piling up while the host was suspended. */
 #define MAX_HEARTBEATS_A_SECOND 4096
 
 struct link {

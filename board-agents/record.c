@@ -10,7 +10,6 @@
 #include "base/reader.h"
 
 #include <string.h>
-#include <sys/queue.h>
 #include <zstd.h>
 
 #define BLOCK_BYTES (256U << 10)
@@ -26,7 +25,7 @@ struct span {
 };
 
 struct block {
-	TAILQ_ENTRY(block) link;
+	struct block *next;
 	struct span span;
 	size_t raw_len, len;
 	char data[];
@@ -43,7 +42,7 @@ struct record {
 	struct span open_span;
 
 	pthread_mutex_t blocks_lock;
-	TAILQ_HEAD(, block) blocks;
+	struct block *oldest, *newest; /* the second means nothing without the first */
 	size_t bytes;
 	struct record_entry pinned[MAX_PINNED]; /* by ascending seq; each owns its data */
 	size_t npinned;
@@ -62,7 +61,6 @@ struct record *record_new(size_t max_bytes, uint64_t keep_ms)
 	record->start_ms = clock_ms();
 	pthread_mutex_init(&record->open_lock, NULL);
 	pthread_mutex_init(&record->blocks_lock, NULL);
-	TAILQ_INIT(&record->blocks);
 	record->compressor = ZSTD_createCCtx();
 	if (!record->compressor)
 		abort();
@@ -71,9 +69,9 @@ struct record *record_new(size_t max_bytes, uint64_t keep_ms)
 
 static void drop_oldest(struct record *record)
 {
-	struct block *block = TAILQ_FIRST(&record->blocks);
+	struct block *block = record->oldest;
 
-	TAILQ_REMOVE(&record->blocks, block, link);
+	record->oldest = block->next;
 	record->bytes -= block->len;
 	if (record->unpacked_block == block)
 		record->unpacked_block = NULL;
@@ -83,7 +81,7 @@ static void drop_oldest(struct record *record)
 void record_clear(struct record *record)
 {
 	LOCKED(&record->blocks_lock);
-	while (!TAILQ_EMPTY(&record->blocks))
+	while (record->oldest)
 		drop_oldest(record);
 	while (record->npinned)
 		free((void *)record->pinned[--record->npinned].data);
@@ -111,7 +109,7 @@ void record_free(struct record *record)
 
 static void trim(struct record *record, uint64_t now_ms)
 {
-	for (const struct block *oldest; (oldest = TAILQ_FIRST(&record->blocks));) {
+	for (const struct block *oldest; (oldest = record->oldest);) {
 		bool aged = now_ms - oldest->span.last_ms > record->keep_ms;
 
 		if (record->bytes <= (aged ? record->max_bytes / 8 : record->max_bytes))
@@ -152,7 +150,11 @@ static void seal(struct record *record)
 
 	*block = (struct block){ .span = span, .raw_len = raw->len, .len = len };
 	memcpy(block->data, record->packed.data, len);
-	TAILQ_INSERT_TAIL(&record->blocks, block, link);
+	if (record->oldest)
+		record->newest->next = block;
+	else
+		record->oldest = block;
+	record->newest = block;
 	record->bytes += len;
 	trim(record, span.last_ms);
 }
@@ -248,10 +250,8 @@ static const struct record_entry *find_pinned(const struct record *record, uint6
 /* With blocks_lock held. The entry's data lasts until another block is unpacked. */
 static bool find_in_blocks(struct record *record, uint64_t seq, struct record_entry *entry)
 {
-	const struct block *block;
-
 	seal(record);
-	TAILQ_FOREACH(block, &record->blocks, link) {
+	for (const struct block *block = record->oldest; block; block = block->next) {
 		if (seq < block->span.first_seq || seq > block->span.last_seq)
 			continue;
 		for (struct reader in = unpack(record, block); next_entry(&in, entry);)
@@ -295,12 +295,11 @@ void record_walk(struct record *record, uint64_t span_ms, void (*visit)(void *ct
 {
 	LOCKED(&record->blocks_lock);
 	uint64_t now_ms = clock_ms() - record->start_ms, from_ms = now_ms - MIN(now_ms, span_ms);
-	const struct block *block;
 	struct record_entry entry;
 	size_t pin = 0;
 
 	seal(record);
-	TAILQ_FOREACH(block, &record->blocks, link) {
+	for (const struct block *block = record->oldest; block; block = block->next) {
 		if (block->span.last_ms < from_ms)
 			continue;
 		for (struct reader in = unpack(record, block); next_entry(&in, &entry);) {
