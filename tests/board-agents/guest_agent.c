@@ -161,7 +161,7 @@ static void a_wrong_host_key_is_refused(void **state)
 	expect_refusal(start(state, demo_image(ARCH_X86_64, false), keys), "wrong host key: got SHA256:");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest one_board[] = {
 		cmocka_unit_test(programs_run),
@@ -176,6 +176,10 @@ int main(void)
 		cmocka_unit_test_teardown(a_wrong_build_id_is_refused, client_teardown),
 		cmocka_unit_test_teardown(a_wrong_host_key_is_refused, client_teardown),
 	};
+
+	/* An argument picks tests by a pattern with * and ?. */
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	int failed = cmocka_run_group_tests(one_board, start_shared_board, client_teardown);
 
 	return failed + cmocka_run_group_tests(a_board_each, NULL, NULL);
