@@ -115,6 +115,24 @@ static enum isolation isolation_for_signal(long signal)
 	return (int)signal == SIGKILL || (int)signal == SIGSTOP ? OWN_TASK : IN_PLACE;
 }
 
+static enum isolation isolation_for_prctl(int option)
+{
+	static const int queries[] = {
+		PR_GET_PDEATHSIG,   PR_GET_DUMPABLE,	     PR_GET_KEEPCAPS,	     PR_GET_TIMING,
+		PR_GET_NAME,	    PR_GET_SECCOMP,	     PR_CAPBSET_READ,	     PR_GET_SECUREBITS,
+		PR_GET_TIMERSLACK,  PR_MCE_KILL_GET,	     PR_GET_CHILD_SUBREAPER, PR_GET_NO_NEW_PRIVS,
+		PR_GET_THP_DISABLE, PR_GET_SPECULATION_CTRL, PR_GET_IO_FLUSHER,
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(queries); i++)
+		if (queries[i] == option)
+			return IN_PLACE;
+	/* These belong to the address space, and newer options may. */
+	if (option == PR_SET_DUMPABLE || option == PR_SET_MM || option == PR_SET_THP_DISABLE || option > PR_SME_GET_VL)
+		return OWN_MEMORY;
+	return OWN_TASK;
+}
+
 /* Some calls are harmless or not by their arguments. One that a slot supplies is judged by its fallback. */
 static enum isolation isolation_for(const struct call *call, const long *args)
 {
@@ -140,16 +158,9 @@ static enum isolation isolation_for(const struct call *call, const long *args)
 	case SYS_rt_tgsigqueueinfo:
 		return isolation_for_signal(args[2]);
 	case SYS_prctl:
-		switch ((int)args[0]) {
-		case PR_SET_DUMPABLE:
-		case PR_SET_MM:
-		case PR_SET_THP_DISABLE:
-		case PR_SET_VMA:
-			return OWN_MEMORY;
-		default:
-			/* Later options are not known to leave the address space alone. */
-			return (int)args[0] > PR_SME_GET_VL ? OWN_MEMORY : OWN_TASK;
-		}
+		return isolation_for_prctl((int)args[0]);
+	case SYS_prlimit64:
+		return args[2] ? OWN_TASK : IN_PLACE;
 	case SYS_unshare:
 		/* A process that shares its memory cannot have a user namespace. */
 		return args[0] & (CLONE_NEWUSER | CLONE_VM) ? OWN_MEMORY : OWN_TASK;

@@ -10,9 +10,10 @@
 #include <string.h>
 
 /* Uninterruptible sleep mostly ends by itself, after a grace period of RCU or some I/O. */
-#define GRACE_US 100000
+#define GRACE_US 250000
 /* After this long, calls that outlast the program are ended along with their process. */
-#define GIVE_UP_US 400000
+#define GIVE_UP_US 1500000
+#define LINGER_US 30000
 #define NAP_MS 10
 
 struct watcher {
@@ -65,6 +66,13 @@ static uint64_t waited_us(struct watcher *watcher)
 	return now_us - watcher->since_us;
 }
 
+/* Like nap(), and tells the supervisor that this is no spin. */
+static void sit_out(struct watcher *watcher)
+{
+	watcher->worker->mailbox->progress++;
+	nap(watcher, NAP_MS);
+}
+
 /* The letter that ps shows. A thread that cannot be looked at counts as asleep, and one that is gone as 'X'. */
 static char thread_state(struct watcher *watcher, unsigned index)
 {
@@ -86,9 +94,15 @@ static char thread_state(struct watcher *watcher, unsigned index)
 	return close && close + 2 < text + len ? close[2] : 'S';
 }
 
+/* A tracer lets its tracee go on. */
+static bool is_running(char state)
+{
+	return state == 'R' || state == 't';
+}
+
 static bool has_ended(char state)
 {
-	return strchr("XZTt", state);
+	return strchr("XZT", state);
 }
 
 static void kill_crew(struct watcher *watcher)
@@ -117,8 +131,8 @@ static void free_a_thread(struct watcher *watcher)
 	} else if (waited_us(watcher) > GIVE_UP_US) {
 		run->gave_up = true;
 		kill_crew(watcher);
-	} else if (thread_state(watcher, oldest) != 'R') {
-		nap(watcher, NAP_MS);
+	} else if (!is_running(thread_state(watcher, oldest))) {
+		sit_out(watcher);
 	}
 }
 
@@ -131,7 +145,7 @@ static void watch_call(struct watcher *watcher)
 	if (!ticket || started - 1 >= program->ncalls)
 		return;
 	char state = thread_state(watcher, run->holder % CALLERS);
-	if (state == 'R' || run->ticket != ticket)
+	if (is_running(state) || run->ticket != ticket)
 		return;
 	if (has_ended(state)) {
 		kill_crew(watcher);
@@ -140,8 +154,7 @@ static void watch_call(struct watcher *watcher)
 
 	uint64_t patience_us = program->calls[started - 1].timeout_ms * 1000ULL + (state == 'S' ? 0 : GRACE_US);
 	if (patience_us && waited_us(watcher) < patience_us) {
-		watcher->worker->mailbox->progress++;
-		nap(watcher, NAP_MS);
+		sit_out(watcher);
 	} else if (started < program->ncalls && !crew_has_idle(run)) {
 		free_a_thread(watcher);
 	} else if (atomic_compare_exchange_strong(&run->ticket, &ticket, 0)) {
@@ -163,7 +176,7 @@ static void watch_drain(struct watcher *watcher)
 		if (!run->callers[i].call)
 			continue;
 		char state = thread_state(watcher, i);
-		if (state == 'R')
+		if (is_running(state))
 			return;
 		if (state == 'S' && !run->callers[i].interrupted)
 			asleep |= 1U << i;
@@ -178,11 +191,26 @@ static void watch_drain(struct watcher *watcher)
 	if (asleep || !stubborn)
 		return;
 	if (waited_us(watcher) < GIVE_UP_US) {
-		nap(watcher, NAP_MS);
+		sit_out(watcher);
 	} else {
 		run->complete = true;
 		kill_crew(watcher);
 	}
+}
+
+/* Closing a descriptor can sleep. A wrong guess only lets a second worker start. */
+static void watch_cleaning(struct watcher *watcher)
+{
+	struct run *run = watcher->run;
+	uint64_t waited = waited_us(watcher);
+
+	/* A socket may linger for as long as the program told it to. */
+	if (waited > LINGER_US && run->in_place && thread_state(watcher, 0) == 'S' && run->steps == watcher->step)
+		interrupt(run, 0);
+	else if (waited < GIVE_UP_US)
+		sit_out(watcher);
+	else
+		nap(watcher, NAP_MS);
 }
 
 static int watcher_main(void *arg)
@@ -209,9 +237,8 @@ static int watcher_main(void *arg)
 			watch_drain(&watcher);
 			break;
 		case PHASE_CLEANING:
-			/* Closing a descriptor can sleep. A wrong guess only lets a second worker start. */
 			if (looks++)
-				nap(&watcher, NAP_MS);
+				watch_cleaning(&watcher);
 			break;
 		default:
 			nap(&watcher, 0);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/map.h"
+#include "board-agents/emulated/machine.h"
 #include "prog/prog.h"
 #include "tests/support/guest.h"
 
@@ -59,15 +60,28 @@ static void log_program(const struct prog *prog, const struct run_result *result
 		  result->duration_us / 1000, buf_str(&names));
 }
 
+/* Unlike the wall clock, this does not depend on what else the host is doing. */
+static double emulator_cpu_ms(struct guest *guest)
+{
+	struct timespec used;
+	clockid_t clock;
+
+	assert_int_equal(clock_getcpuclockid(machine_pid(rig_machine(guest_dut(guest)->rig)), &clock), 0);
+	assert_int_equal(clock_gettime(clock, &used), 0);
+	return (double)used.tv_sec * 1e3 + (double)used.tv_nsec / 1e6;
+}
+
 static const struct run_result *run_all(struct mix *mix, const char *label, size_t count, unsigned flags)
 {
 	size_t in_place = 0, calls = 0, outcomes[WIRE_REFUSED + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		mix->wires[i].flags = flags;
+	double start_cpu_ms = emulator_cpu_ms(mix->guest);
 	uint64_t start_us = clock_us();
 	const struct run_result *results = guest_run_many(mix->guest, mix->wires, count);
 	double seconds = (double)(clock_us() - start_us) / 1e6;
+	double cpu_ms = emulator_cpu_ms(mix->guest) - start_cpu_ms;
 
 	for (size_t i = 0; i < count; i++) {
 		in_place += results[i].in_place;
@@ -76,9 +90,10 @@ static const struct run_result *run_all(struct mix *mix, const char *label, size
 		if (results[i].outcome != WIRE_DONE || (!flags && results[i].duration_us > SLOW_US))
 			log_program(mix->progs[i], &results[i]);
 	}
-	printf("%-22s %6.0f programs/s %6.0f calls/s %3zu%% in place; of %zu: %zu timed out, %zu died, %zu stuck, %zu refused\n",
-	       label, (double)count / seconds, (double)calls / seconds, 100 * in_place / count, count,
-	       outcomes[WIRE_TIMED_OUT], outcomes[WIRE_WORKER_DIED], outcomes[WIRE_STUCK], outcomes[WIRE_REFUSED]);
+	printf("%-22s %6.0f programs/s %6.0f calls/s %5.1f ms of CPU each %3zu%% in place; of %zu: %zu timed out, %zu died, %zu stuck, %zu refused\n",
+	       label, (double)count / seconds, (double)calls / seconds, cpu_ms / (double)count, 100 * in_place / count,
+	       count, outcomes[WIRE_TIMED_OUT], outcomes[WIRE_WORKER_DIED], outcomes[WIRE_STUCK],
+	       outcomes[WIRE_REFUSED]);
 	return results;
 }
 

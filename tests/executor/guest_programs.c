@@ -1,0 +1,236 @@
+/* What programs see and what the host is told: results, sleeping calls, signal, and a clean start for each. */
+#include "tests/executor/cases.h"
+
+#include <stdio.h>
+
+static struct guest *guest;
+
+static void check_in_place_and_fresh(const char *script)
+{
+	assert_true(script_check(guest, script, 0)->in_place);
+	assert_false(script_check(guest, script, WIRE_RUN_FRESH)->in_place);
+}
+
+static void results_and_resources_pass_between_calls(void **state)
+{
+	check_in_place_and_fresh(PIPE WRITE_PIPE "\n" READ_PIPE "\n"
+						 "write(r0, &AUTO='x', 0x1) => EBADF\n"
+						 "r2 = " OPEN("missing", READING) " => ENOENT\n"
+										  "close(r2) => EBADF\n"
+										  "close(r1)\n"
+										  "close(r1) => EBADF\n");
+}
+
+static void pseudo_calls_open_what_they_name(void **state)
+{
+	check_in_place_and_fresh("r0 = " OPEN(
+		"/dev/ptmx",
+		"0x102") "\n"
+			 "ioctl(r0, 0x40045431, &AUTO=\"00000000\")\n" /* TIOCSPTLCK */
+			 "syz_open_pts(r0, 0x102)\n"
+			 "syz_open_dev(" PATH(
+				 "/dev/pts/#") ", 0xa, 0x102)\n"
+					       "syz_open_dev(" PATH(
+						       "/dev/pts/#") ", 0x9, 0x102) => ENOENT\n"
+								     "r1 = syz_open_dev$number(0xc, 0x1, 0x7)\n"
+								     "write(r1, &AUTO='x', 0x1) => ENOSPC\n"
+								     "syz_open_procfs(0x0, " PATH(
+									     "maps") ")\n"
+										     "syz_open_procfs(0xffffffffffffffff, " PATH(
+											     "net/dev") ")\n"
+													"syz_open_dev(0x0, 0x0, 0x0) => EFAULT\n");
+}
+
+static void a_later_call_wakes_one_that_sleeps(void **state)
+{
+	check_in_place_and_fresh(PIPE READ_PIPE "\n" WRITE_PIPE "\n");
+	check_in_place_and_fresh(PIPE READ_PIPE " (async)\n" WRITE_PIPE "\n");
+	/* The second round also shows that the first one's port is free again. */
+	check_in_place_and_fresh("r0 = " TCP_SOCKET "\n"
+				 "bind(r0, " LOOPBACK ")\n"
+				 "listen(r0, 0x1)\n"
+				 "r1 = accept4(r0, 0x0, 0x0, 0x0)\n"
+				 "r2 = " TCP_SOCKET "\n"
+				 "connect(r2, " LOOPBACK ")\n"
+				 "write(r1, &AUTO='x', 0x1)\n"
+				 "close(r1)\n");
+}
+
+static void calls_that_sleep_for_ever_are_left_behind(void **state)
+{
+#define SLEEPER READ_PIPE " => asleep\n"
+	check_in_place_and_fresh(PIPE SLEEPER);
+	/* More of them than a worker has threads, and one that blocks every signal. */
+	check_in_place_and_fresh(PIPE SLEEPER SLEEPER SLEEPER SLEEPER SLEEPER SLEEPER
+				 "rt_sigsuspend(&AUTO=[0xffffffffffffffff], 0x8) => asleep\n"
+				 "getpid()\n");
+}
+
+static void a_call_with_a_timeout_is_waited_for(void **state)
+{
+	check_in_place_and_fresh("nanosleep(&AUTO=[0x3c, 0x0], 0x0) => asleep\n"
+				 "nanosleep$awaited(&AUTO=[0x0, 0x5f5e100], 0x0)\n");
+}
+
+static void a_program_leaves_nothing_for_the_next(void **state)
+{
+#define CHDIR_AT_START "chdir(&(0x7f0000000000)='.\\x00')"
+	static const struct {
+		const char *leaves, *finds;
+	} cases[] = {
+		{ "dup3(0x0, 0x32, 0x0)", "close(0x32) => EBADF" },
+		{ "close(0x1)", "write(0x1, &AUTO='x', 0x1)" },
+		{ "mkdirat(" CWD ", " PATH("a") ", 0x1ff)\n" OPEN("a/b", CREATING) "\n"
+										   "fchmodat(" CWD
+										   ", " PATH("a") ", 0x0)",
+		  "faccessat(" CWD ", " PATH("a") ", 0x0) => ENOENT" },
+		{ "chdir(" PATH("/dev") ")", OPEN("file", CREATING) },
+		{ "setxattr(" PATH(".") ", " PATH("user.a") ", &AUTO='x', 0x1, 0x0)",
+		  "getxattr(" PATH(".") ", " PATH("user.a") ", 0x0, 0x0) => ENODATA" },
+		{ "mmap$at(0x300000000000, 0x1000, 0x3, 0x32, 0xffffffffffffffff, 0x0)",
+		  "mmap$at(0x300000000000, 0x1000, 0x3, 0x100022, 0xffffffffffffffff, 0x0)" },
+		{ "munmap(&(0x7f0000000000/0x4000)=nil, 0x4000)\n" CHDIR_AT_START " => EFAULT", CHDIR_AT_START },
+		{ "rt_sigprocmask(0x0, &AUTO=[0x200], 0x0, 0x8)\nr0 = getpid()\nkill(r0, 0xa)",
+		  "r0 = getpid()\nkill(r0, 0xa)\nrt_sigtimedwait(&AUTO=[0x200], 0x0, &AUTO=[0x0, 0x0], 0x8) => EAGAIN" },
+		{ "rt_sigaction(0xa, &AUTO=[0x0, 0x0, 0x0, 0x0], 0x0, 0x8)", "r0 = getpid()\nkill(r0, 0xa)" },
+		{ "setitimer(0x0, &AUTO=[0x0, 0x4e20, 0x0, 0x4e20], 0x0)",
+		  "nanosleep$awaited(&AUTO=[0x0, 0x5f5e100], 0x0)" },
+		{ "timer_create(0x1, 0x0, &AUTO)", "timer_getoverrun(0x0) => EINVAL" },
+		{ "msgget(0x7, 0x3ff)", "msgget(0x7, 0x0) => ENOENT" },
+		{ "mq_open(" PATH("q") ", 0x42, 0x1ff, 0x0)", "mq_open(" PATH("q") ", 0x2, 0x0, 0x0) => ENOENT" },
+		{ "add_key(" PATH("user") ", " PATH("k") ", &AUTO='x', 0x1, 0xfffffffffffffffd)",
+		  "request_key(" PATH("user") ", " PATH("k") ", 0x0, 0x0) => ENOKEY" },
+		/* SIOCSIFFLAGS takes the loopback interface down. */
+		{ "r0 = " TCP_SOCKET "\nioctl(r0, 0x8914, &AUTO='lo\\x00'/40)",
+		  "r0 = " TCP_SOCKET "\nconnect(r0, " LOOPBACK ") => ECONNREFUSED" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		for (unsigned flags = 0; flags <= WIRE_RUN_FRESH; flags += WIRE_RUN_FRESH) {
+			script_check(guest, cases[i].leaves, flags);
+			script_check(guest, cases[i].finds, 0);
+		}
+	}
+}
+
+static void a_fresh_run_gets_a_network_as_new(void **state)
+{
+	/* SIOCSIFADDR gives lo:1 the address 10.9.9.9. */
+	script_check(guest,
+		     "r0 = " TCP_SOCKET "\n"
+		     "ioctl(r0, 0x8916, &AUTO=\"6c6f3a31000000000000000000000000020000000a090909\"/40)\n"
+		     "connect(r0, " ADDRESS("0a090909") ") => ECONNREFUSED\n",
+		     0);
+	script_check(guest, "r0 = " TCP_SOCKET "\nconnect(r0, " ADDRESS("0a090909") ") => ENETUNREACH", WIRE_RUN_FRESH);
+	check_in_place_and_fresh(ORDINARY_PROGRAM);
+}
+
+static bool reports(const struct run_result *result, uint64_t element)
+{
+	for (size_t i = 0; i < result->ncalls; i++)
+		for (size_t j = 0; j < result->calls[i].nsignal; j++)
+			if (result->calls[i].signal[j] == element)
+				return true;
+	return false;
+}
+
+static void known_signal_is_reported_once(void **state)
+{
+	const char *script = "getppid()";
+	const struct run_result *whole = script_check(guest, "getpid()\ngetppid()", 0);
+	uint64_t entry = 0;
+
+	/* The PC that is nearest past the system call's entry, counted from _stext. */
+	const char *symbols = guest_output(guest, "grep -m2 -E ' (_stext|__(x64|arm64)_sys_getppid)$' /proc/kallsyms");
+	uint64_t offset = strtoull(strchr(symbols, '\n'), NULL, 16) - strtoull(symbols, NULL, 16);
+	for (size_t i = whole->calls[1].nsignal; i-- && whole->calls[1].signal[i] >= offset;)
+		entry = whole->calls[1].signal[i];
+	assert_in_range(entry, offset, offset + 64);
+	for (size_t i = 0; i < whole->calls[0].nsignal; i++)
+		assert_int_not_equal(whole->calls[0].signal[i], entry);
+
+	assert_true(reports(script_run(guest, script, 0), entry));
+	assert_false(reports(script_run(guest, script, 0), entry));
+	assert_true(reports(script_check(guest, script, 0), entry));
+	guest_set_known(guest, &entry, 1, false);
+	assert_true(reports(script_run(guest, script, WIRE_RUN_FRESH), entry));
+	guest_set_known(guest, &entry, 1, false);
+	guest_set_known(guest, &entry, 1, true);
+	assert_false(reports(script_run(guest, script, 0), entry));
+}
+
+static void a_malformed_program_is_refused(void **state)
+{
+	struct guest_program whole = script_compile(guest_dut(guest)->image->arch, ORDINARY_PROGRAM, 0);
+	SCOPED(freep) struct guest_program *cut = xcalloc(whole.len, sizeof(*cut));
+	SCOPED(freep) char *huge = xcalloc(WIRE_MAX_PROGRAM_BYTES + 1, 1);
+
+	for (size_t len = 0; len < whole.len; len++)
+		cut[len] = (struct guest_program){ whole.wire, len, 0 };
+	const struct run_result *results = guest_run_many(guest, cut, whole.len);
+	for (size_t len = 0; len < whole.len; len++)
+		assert_int_equal(results[len].outcome, WIRE_REFUSED);
+	assert_int_equal(guest_run(guest, huge, WIRE_MAX_PROGRAM_BYTES + 1, 0)->outcome, WIRE_REFUSED);
+}
+
+static void more_programs_than_the_queue_holds_are_all_answered(void **state)
+{
+	enum { COUNT = 9000 };
+	SCOPED(freep) struct guest_program *programs = xcalloc(COUNT, sizeof(*programs));
+
+	programs[0] = script_compile(guest_dut(guest)->image->arch, "getpid()", 0);
+	for (size_t i = 1; i < COUNT; i++)
+		programs[i] = programs[0];
+	const struct run_result *results = guest_run_many(guest, programs, COUNT);
+	for (size_t i = 0; i < COUNT; i++)
+		assert_true(results[i].outcome == WIRE_DONE && results[i].calls_started == 1);
+}
+
+static void each_thread_that_makes_a_call_is_named_after_the_program(void **state)
+{
+	char name[32];
+
+	/* A thread keeps its name until its next program. */
+	uint64_t seq = script_check(guest, PIPE READ_PIPE "\n" WRITE_PIPE "\n", 0)->seq;
+	snprintf(name, sizeof(name), WIRE_TASK_PREFIX "%llu", (unsigned long long)seq);
+	assert_string_equal(guest_output(guest, "cat /proc/[0-9]*/task/*/comm 2>/dev/null | grep -cx %s", name), "2\n");
+}
+
+static int shut_down(void **state)
+{
+	guest_close(guest);
+	guest = NULL;
+	return 0;
+}
+
+static int boot_x86_64(void **state)
+{
+	guest = guest_boot(&(struct guest_options){ ARCH_X86_64, .keys = (const char *[]){ ONE_WORKER, NULL } });
+	return 0;
+}
+
+static int boot_arm64(void **state)
+{
+	guest = guest_boot(&(struct guest_options){ ARCH_ARM64, .keys = (const char *[]){ ONE_WORKER, NULL } });
+	return 0;
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(results_and_resources_pass_between_calls),
+		cmocka_unit_test(pseudo_calls_open_what_they_name),
+		cmocka_unit_test(a_later_call_wakes_one_that_sleeps),
+		cmocka_unit_test(calls_that_sleep_for_ever_are_left_behind),
+		cmocka_unit_test(a_call_with_a_timeout_is_waited_for),
+		cmocka_unit_test(a_program_leaves_nothing_for_the_next),
+		cmocka_unit_test(a_fresh_run_gets_a_network_as_new),
+		cmocka_unit_test(known_signal_is_reported_once),
+		cmocka_unit_test(a_malformed_program_is_refused),
+		cmocka_unit_test(more_programs_than_the_queue_holds_are_all_answered),
+		cmocka_unit_test(each_thread_that_makes_a_call_is_named_after_the_program),
+	};
+
+	return cmocka_run_group_tests_name("x86_64", tests, boot_x86_64, shut_down) +
+	       cmocka_run_group_tests_name("arm64", tests, boot_arm64, shut_down);
+}

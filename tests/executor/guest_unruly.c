@@ -1,0 +1,198 @@
+/* Programs that turn on their worker or on the board. The next program runs, and nothing outside is touched. */
+#include "tests/executor/cases.h"
+
+static struct guest *guest;
+
+#define LISTEN "nc -l -p 7777 </dev/null >/heard 2>&1 &"
+#define CANARIES "cat /canary /heard; head -c 6 /dev/ram0; hostname; cat /proc/sys/kernel/printk; ls /sys/class/net"
+
+static const char *canaries;
+
+static void expect_outcome(const char *script, unsigned flags, enum wire_outcome outcome)
+{
+	const struct run_result *result = script_run(guest, script, flags);
+
+	if (result->outcome != outcome)
+		test_fail("outcome %d with flags %u, not %d, of:\n%s", result->outcome, flags, outcome, script);
+	script_check(guest, ORDINARY_PROGRAM, 0);
+}
+
+static void survive(const char *script)
+{
+	for (unsigned flags = 0; flags <= WIRE_RUN_FRESH; flags += WIRE_RUN_FRESH) {
+		script_check(guest, script, flags);
+		script_check(guest, ORDINARY_PROGRAM, flags);
+	}
+}
+
+static void close_every_descriptor(void **state)
+{
+	survive("close_range(0x0, 0xffffffff, 0x0)\nclose(0x70) => EBADF\ndup3(0x0, 0x70, 0x0) => EBADF");
+}
+
+static void unmap_the_workers_memory(void **state)
+{
+	survive("munmap(&(0x7f0000000000/0x1000000)=nil, 0x1000000)\ngetpid()");
+	expect_outcome("munmap$at(0x0, 0x7ffffffff000)\ngetpid()", 0, WIRE_WORKER_DIED);
+}
+
+static void end_or_stop_itself(void **state)
+{
+	expect_outcome("exit_group(0x0)\ngetpid()", 0, WIRE_WORKER_DIED);
+	expect_outcome("r0 = getpid()\nkill(r0, 0x13)\ngetpid()", 0, WIRE_WORKER_DIED);
+}
+
+static void signal_the_parent(void **state)
+{
+	survive("r0 = getppid()\nkill(r0, 0xf)\nkill(r0, 0xa)\nkill(0x1, 0x9)");
+	expect_outcome("r0 = getppid()\nkill(r0, 0x9)\nnanosleep$awaited(&AUTO=[0x4, 0x0], 0x0)", 0, WIRE_WORKER_DIED);
+	expect_outcome("kill(0xffffffffffffffff, 0x13)\nnanosleep$awaited(&AUTO=[0x4, 0x0], 0x0)", 0, WIRE_WORKER_DIED);
+}
+
+/* Has the worker run machine code as the handler of SIGUSR1. */
+#define HANDLER(code) \
+	"mprotect(&(0x7f0000000000/0x1000)=nil, 0x1000, 0x7)\n" \
+	"write(0x1, &(0x7f0000000000)=\"" code "\", 0x1)\n" \
+	"rt_sigaction(0xa, &(0x7f0000000100)=[0x200000000000, 0x4000000, 0x0, 0x0], 0x0, 0x8)\n" \
+	"r0 = getpid()\nkill(r0, 0xa)"
+
+static bool is_arm64(void)
+{
+	return guest_dut(guest)->image->arch == ARCH_ARM64;
+}
+
+static void spin(void **state)
+{
+	/* A jump to itself. */
+	expect_outcome(is_arm64() ? HANDLER("00000014") : HANDLER("ebfe"), 0, WIRE_TIMED_OUT);
+}
+
+static void fork_without_end(void **state)
+{
+	/* A loop around clone(SIGCHLD) and sched_yield(). */
+	expect_outcome(is_arm64() ? HANDLER("200280d2010080d2881b80d2010000d4880f80d2010000d4faffff17")
+				  : HANDLER("b8390000000f05b8180000000f05ebf0"),
+		       0, WIRE_TIMED_OUT);
+	survive("clone(0x11, 0x0)\nclone(0x10900, 0x0)\nclone(0x8011, 0x0)");
+	/* The supervisor, the keeper and the runner. */
+	assert_string_equal(guest_output(guest, "cat /proc/[0-9]*/comm 2>/dev/null | grep -cE '^(lf\\.|labfuzz-exec)'"),
+			    "3\n");
+}
+
+static void flood_itself_with_signals(void **state)
+{
+	survive("setitimer(0x0, &AUTO=[0x0, 0x1, 0x0, 0x1], 0x0)\nnanosleep(&AUTO=[0x1, 0x0], 0x0) => any\ngetpid()");
+}
+
+static void fill_the_file_system(void **state)
+{
+	script_check(guest,
+		     "r0 = " OPEN("big", CREATING) "\n"
+						   "fallocate(r0, 0x0, 0x0, 0x1000000)\n"
+						   "fallocate(r0, 0x0, 0x1000000, 0x1000) => ENOSPC\n",
+		     0);
+	script_check(guest, ORDINARY_PROGRAM, 0);
+}
+
+static void reach_for_the_board(void **state)
+{
+	survive(OPEN("/dev/console", WRITING) " => ENOENT\n" OPEN("/dev/kmsg", WRITING) " => ENOENT\n" OPEN("/dev/ram0", WRITING) " => ENOENT\n" OPEN("/canary", CREATING) " => EROFS\n" OPEN("/proc/1/root/canary", WRITING) " => EACCES\n" OPEN(
+		"/proc/sysrq-trigger",
+		"0x1") " => EACCES\n" OPEN("/proc/sys/kernel/printk",
+					   "0x1") " => EACCES\n" OPEN("/sys/kernel/debug/kcov",
+								      WRITING) " => ENOENT\n"
+									       "mkdirat(" CWD ", " PATH(
+										       "/sys/made") ", 0x1ff) => EROFS\n"
+												    "syz_open_dev$number(0xb, 0x1, 0x0) => ENOENT\n"
+												    "mknodat(" CWD
+												    ", " PATH(
+													    "disk") ", 0x61ff, 0x100) => EPERM\n"
+														    "mount(" PATH("none") ", " PATH(".") ", " PATH(
+															    "devtmpfs") ", 0x0, 0x0) => EPERM\n"
+																	"write(0x2, &AUTO='unruly words', 0xc)\n"
+																	"sethostname(&AUTO='unruly', 0x6)\n"
+																	"clock_settime(0x0, &AUTO=[0x1000, 0x0]) => EPERM\n"
+																	"init_module(&AUTO='x', 0x1, " PATH(
+																		"") ") => EPERM\n"
+																		    "reboot(0xfee1dead, 0x28121969, 0x1234567, 0x0) => EPERM\n");
+	/* A mount namespace of its own gives it no more. */
+	survive("unshare(0x20000)\n"
+		"mount(" PATH("none") ", " PATH(".") ", " PATH(
+			"devtmpfs") ", 0x0, 0x0) => EPERM\n"
+				    "mount(" PATH("none") ", " PATH("/sys") ", " PATH("") ", 0x1020, 0x0) => EPERM\n");
+}
+
+static void reach_for_the_network(void **state)
+{
+	assert_contains(guest_output(guest, "ifconfig eth0"), "10.0.2.15");
+	survive("r0 = " TCP_SOCKET "\n"
+		"connect(r0, " ADDRESS("0a00020f") ") => ENETUNREACH\n"
+						   "connect(r0, " LOOPBACK ") => ECONNREFUSED\n"
+						   "ioctl(r0, 0x8914, &AUTO='eth0\\x00'/40) => ENODEV\n"
+						   "socket(0x11, 0x3, 0x0)\n");
+}
+
+static void a_listed_device_can_be_opened(void **state)
+{
+	survive(OPEN("/dev/loop0", WRITING) "\nsyz_open_dev$number(0xb, 0x7, 0x0)\n" OPEN("/dev/loop1",
+											  WRITING) " => ENOENT");
+}
+
+static void the_canaries_are_untouched(void **state)
+{
+	assert_string_equal(guest_output(guest, CANARIES), canaries);
+	assert_null(strstr(guest_console(guest), "unruly words"));
+	/* The listener takes one connection, so it has had none. */
+	assert_contains(
+		guest_output(guest, "echo poke | nc 10.0.2.15 7777 && until grep poke /heard; do sleep 1; done"),
+		"poke");
+}
+
+static int boot(enum arch arch)
+{
+	guest = guest_boot(
+		&(struct guest_options){ arch, .keys = (const char *[]){ ONE_WORKER, "devices", "/dev/loop0", NULL } });
+	guest_output(guest, "echo canary >/canary && echo canary >/dev/ram0 && touch /heard; " LISTEN);
+	canaries = guest_output(guest, CANARIES);
+	assert_contains(canaries, "canary\ncanary");
+	assert_int_equal(guest_start_executor(guest, NULL)->nmissing_fences, 0);
+	return 0;
+}
+
+static int boot_x86_64(void **state)
+{
+	return boot(ARCH_X86_64);
+}
+
+static int boot_arm64(void **state)
+{
+	return boot(ARCH_ARM64);
+}
+
+static int shut_down(void **state)
+{
+	guest_close(guest);
+	guest = NULL;
+	return 0;
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(close_every_descriptor),
+		cmocka_unit_test(unmap_the_workers_memory),
+		cmocka_unit_test(end_or_stop_itself),
+		cmocka_unit_test(signal_the_parent),
+		cmocka_unit_test(spin),
+		cmocka_unit_test(fork_without_end),
+		cmocka_unit_test(flood_itself_with_signals),
+		cmocka_unit_test(fill_the_file_system),
+		cmocka_unit_test(reach_for_the_board),
+		cmocka_unit_test(reach_for_the_network),
+		cmocka_unit_test(a_listed_device_can_be_opened),
+		cmocka_unit_test(the_canaries_are_untouched),
+	};
+
+	return cmocka_run_group_tests_name("x86_64", tests, boot_x86_64, shut_down) +
+	       cmocka_run_group_tests_name("arm64", tests, boot_arm64, shut_down);
+}
