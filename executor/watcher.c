@@ -229,7 +229,7 @@ static int watcher_main(void *arg)
 			watcher.since_us = 0;
 			looks = 0;
 		}
-		switch (run->phase) {
+		switch (atomic_load(&run->phase)) {
 		case PHASE_CALLING:
 			watch_call(&watcher);
 			break;

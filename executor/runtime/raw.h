@@ -21,11 +21,11 @@ static inline bool raw_failed(long result)
  */
 #if defined(__x86_64__)
 
-#define RAW_CALL(instructions) \
+#define RAW_CALL(afterwards) \
 	register long r10 __asm__("r10") = d; \
 	register long r8 __asm__("r8") = e; \
 	register long r9 __asm__("r9") = f; \
-	__asm__ volatile(instructions \
+	__asm__ volatile(RAW_TRAP afterwards \
 			 : "+a"(number) \
 			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9), [exit] "i"(SYS_exit) \
 			 : "rcx", "r11", "memory", "cc"); \
@@ -35,7 +35,7 @@ static inline bool raw_failed(long result)
 
 #elif defined(__aarch64__)
 
-#define RAW_CALL(instructions) \
+#define RAW_CALL(afterwards) \
 	register long x8 __asm__("x8") = number; \
 	register long x0 __asm__("x0") = a; \
 	register long x1 __asm__("x1") = b; \
@@ -43,7 +43,7 @@ static inline bool raw_failed(long result)
 	register long x3 __asm__("x3") = d; \
 	register long x4 __asm__("x4") = e; \
 	register long x5 __asm__("x5") = f; \
-	__asm__ volatile(instructions \
+	__asm__ volatile(RAW_TRAP afterwards \
 			 : "+r"(x0) \
 			 : "r"(x8), "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), [exit] "i"(SYS_exit) \
 			 : "memory", "cc"); \
@@ -57,12 +57,12 @@ static inline bool raw_failed(long result)
 
 static inline long raw_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-	RAW_CALL(RAW_TRAP);
+	RAW_CALL("");
 }
 
 static inline long raw_spawn(long number, long a, long b, long c, long d, long e, long f)
 {
-	RAW_CALL(RAW_TRAP RAW_CHILD_EXITS);
+	RAW_CALL(RAW_CHILD_EXITS);
 }
 
 #endif
