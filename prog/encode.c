@@ -20,6 +20,9 @@ struct encoder {
 	uint64_t extent;
 	/* Between these, the data area is still zero as far as the descriptions tell. */
 	uint64_t clean_from, mapped_from;
+	bool has_wrong_length;
+	const struct arg **pointers; /* those met so far that have a pointee */
+	size_t npointers;
 	/* The call being encoded. */
 	struct section writes, values, reads;
 	/* The pointee being laid out. */
@@ -29,10 +32,19 @@ struct encoder {
 	bool block_has_input;
 };
 
+/* Nearly every number takes one byte. */
+static inline void put_varint(struct buf *out, uint64_t value)
+{
+	if (value < 0x80)
+		buf_putc(out, (int)value);
+	else
+		buf_put_varint(out, value);
+}
+
 static void put_byte_and_varint(struct buf *out, uint8_t byte, uint64_t value)
 {
 	buf_putc(out, byte);
-	buf_put_varint(out, value);
+	put_varint(out, value);
 }
 
 static uint8_t format_of(const struct type *type)
@@ -55,12 +67,12 @@ static void put_late_value(struct buf *out, const struct arg *arg)
 {
 	if (arg->use) {
 		put_byte_and_varint(out, WIRE_VALUE_SLOT, arg->use - 1);
-		buf_put_varint(out, wire_zigzag(arg->type->resource->values[0]));
-		buf_put_varint(out, arg->div);
-		buf_put_varint(out, arg->add);
+		put_varint(out, wire_zigzag(arg->type->resource->values[0]));
+		put_varint(out, arg->div);
+		put_varint(out, arg->add);
 	} else {
 		put_byte_and_varint(out, WIRE_VALUE_PROC, arg->type->proc.start + arg->value);
-		buf_put_varint(out, arg->type->proc.per_worker);
+		put_varint(out, arg->type->proc.per_worker);
 	}
 }
 
@@ -75,7 +87,7 @@ static uint64_t known_bits(struct encoder *enc, const struct arg *arg, bool in_m
 	else if (arg->type->kind == TYPE_PROC)
 		value = value == PROC_NONE ? 0 : arg->type->proc.start + value;
 	if (bits < 64)
-		buf_put_varint(&enc->trailer, wire_zigzag((int64_t)value >> bits));
+		put_varint(&enc->trailer, wire_zigzag((int64_t)value >> bits));
 	return low_bits(value, bits);
 }
 
@@ -85,25 +97,34 @@ static void put_shape(struct buf *trailer, const struct arg *arg)
 	case TYPE_RESOURCE:
 		buf_putc(trailer, (arg->use ? TRAILER_USE : 0) | (arg->def ? TRAILER_DEF : 0));
 		if (arg->dir == DIR_OUT)
-			buf_put_varint(trailer, wire_zigzag(arg->value));
+			put_varint(trailer, wire_zigzag(arg->value));
 		break;
 	case TYPE_PROC:
 		buf_putc(trailer, arg->value != PROC_NONE);
 		break;
 	case TYPE_PTR:
 	case TYPE_ARRAY:
-		buf_put_varint(trailer, arg->nitems);
+		put_varint(trailer, arg->nitems);
 		break;
 	case TYPE_VMA:
-		buf_put_varint(trailer, arg->pages);
+		put_varint(trailer, arg->pages);
 		break;
 	case TYPE_BUFFER:
 	case TYPE_UNION:
-		buf_put_varint(trailer, arg->value);
+		put_varint(trailer, arg->value);
 		break;
 	default:
 		break;
 	}
+}
+
+static void note_memory(struct encoder *enc, const struct arg *arg)
+{
+	enc->has_wrong_length |= arg->pinned;
+	if (arg_has_pointee(arg))
+		PUSH(enc->pointers, enc->npointers, arg);
+	else if (points_into_data(arg))
+		enc->mapped_from = MIN(enc->mapped_from, arg->address);
 }
 
 static void put_argument(struct encoder *enc, const struct arg *arg)
@@ -111,6 +132,7 @@ static void put_argument(struct encoder *enc, const struct arg *arg)
 	struct buf *out = &enc->values.bytes;
 
 	enc->values.count++;
+	note_memory(enc, arg);
 	put_shape(&enc->trailer, arg);
 	if (is_late(arg))
 		put_late_value(out, arg);
@@ -123,10 +145,11 @@ static void put_argument(struct encoder *enc, const struct arg *arg)
 
 static void lay_out_scalar(struct encoder *enc, const struct arg *arg, uint64_t offset, unsigned bit_offset)
 {
+	note_memory(enc, arg);
 	if (arg->def) {
 		enc->reads.count++;
-		buf_put_varint(&enc->reads.bytes, arg->def - 1);
-		buf_put_varint(&enc->reads.bytes, enc->block_address + offset);
+		put_varint(&enc->reads.bytes, arg->def - 1);
+		put_varint(&enc->reads.bytes, enc->block_address + offset);
 		buf_putc(&enc->reads.bytes, format_of(arg->type));
 	}
 	if (is_late(arg)) {
@@ -206,7 +229,7 @@ static void put_block(struct encoder *enc, const struct arg *pointee, size_t siz
 		enc->trailer.data[mark_at] = true;
 		enc->writes.count++;
 		put_byte_and_varint(&enc->writes.bytes, WIRE_WRITE_BYTES, enc->block_address);
-		buf_put_varint(&enc->writes.bytes, size);
+		put_varint(&enc->writes.bytes, size);
 		buf_add(&enc->writes.bytes, enc->block.data, size);
 	}
 	enc->writes.count += enc->late_writes.count;
@@ -228,37 +251,41 @@ static void put_pointee(struct encoder *enc, const struct arg *pointer)
 	enc->clean_from = MAX(enc->clean_from, enc->extent);
 }
 
+/* Follows the pointers met since `first`, each all the way down before the next: the order of struct walk. */
+static void put_pointees(struct encoder *enc, size_t first)
+{
+	for (size_t i = first, end = enc->npointers; i < end; i++) {
+		size_t nested = enc->npointers;
+
+		put_pointee(enc, enc->pointers[i]);
+		put_pointees(enc, nested);
+	}
+}
+
 static void put_section(struct buf *out, struct section *section)
 {
-	buf_put_varint(out, section->count);
+	put_varint(out, section->count);
 	move_section(out, section);
 }
 
 static void put_call(struct encoder *enc, const struct call *call)
 {
 	const struct syscall *desc = call->desc;
-	bool wrong_length = false;
-	struct walk walk;
+	size_t first_pointer = enc->npointers;
 
-	buf_put_varint(&enc->trailer, desc->id);
+	put_varint(&enc->trailer, desc->id);
 	for (size_t i = 0; i < desc->nargs; i++)
 		put_argument(enc, &call->args[i]);
-	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
-		wrong_length |= arg->pinned;
-		if (arg_has_pointee(arg))
-			put_pointee(enc, arg);
-		else if (points_into_data(arg))
-			enc->mapped_from = MIN(enc->mapped_from, arg->address);
-	}
+	put_pointees(enc, first_pointer);
 	/* The kernel may write past a buffer whose length is wrong. */
-	if (wrong_length)
+	if (enc->has_wrong_length)
 		enc->clean_from = UINT64_MAX;
 
-	buf_put_varint(&enc->calls, desc->number);
-	buf_put_varint(&enc->calls, (call->async ? WIRE_CALL_ASYNC : 0) | (desc->timeout_ms ? WIRE_CALL_TIMEOUT : 0));
+	put_varint(&enc->calls, desc->number);
+	put_varint(&enc->calls, (call->async ? WIRE_CALL_ASYNC : 0) | (desc->timeout_ms ? WIRE_CALL_TIMEOUT : 0));
 	if (desc->timeout_ms)
-		buf_put_varint(&enc->calls, desc->timeout_ms);
-	buf_put_varint(&enc->calls, call->def);
+		put_varint(&enc->calls, desc->timeout_ms);
+	put_varint(&enc->calls, call->def);
 	put_section(&enc->calls, &enc->writes);
 	put_section(&enc->calls, &enc->values);
 	put_section(&enc->calls, &enc->reads);
@@ -273,6 +300,7 @@ static void encoder_free(struct encoder *enc)
 	buf_free(&enc->reads.bytes);
 	buf_free(&enc->late_writes.bytes);
 	buf_free(&enc->block);
+	free(enc->pointers);
 }
 
 size_t prog_encode(const struct prog *prog, struct buf *out)
@@ -285,9 +313,9 @@ size_t prog_encode(const struct prog *prog, struct buf *out)
 	buf_reserve(&enc.writes.bytes, USUAL_BYTES);
 	for (size_t i = 0; i < prog->ncalls; i++)
 		put_call(&enc, prog->calls[i]);
-	buf_put_varint(out, prog->ncalls);
-	buf_put_varint(out, prog->nvars);
-	buf_put_varint(out, enc.extent);
+	put_varint(out, prog->ncalls);
+	put_varint(out, prog->nvars);
+	put_varint(out, enc.extent);
 	buf_add(out, enc.calls.data, enc.calls.len);
 
 	size_t board_len = out->len - start;

@@ -81,23 +81,6 @@ static uint64_t first_fit(const struct arg *pointee, uint64_t size, uint64_t fro
 	return (from + align - 1) & ~(align - 1);
 }
 
-void prog_place_all(struct prog *prog)
-{
-	struct walk walk;
-	uint64_t end = 0;
-
-	for (size_t i = 0; i < prog->ncalls; i++) {
-		for (struct arg *arg = walk_first(&walk, prog->calls[i]); arg; arg = walk_next(&walk)) {
-			if (!arg_has_pointee(arg))
-				continue;
-			uint64_t size = arg_size(arg->items);
-
-			arg->address = first_fit(arg->items, size, end);
-			end = arg->address + size;
-		}
-	}
-}
-
 struct span {
 	uint64_t start, end;
 };
@@ -157,7 +140,8 @@ struct footprint {
 	uint64_t args, vars, wire_bytes, data_end;
 };
 
-static void add_call(struct footprint *total, const struct call *call)
+/* With `pack`, each pointee first moves to just after the one before, which saves mutation a walk. */
+static void add_call(struct footprint *total, const struct call *call, bool pack)
 {
 	struct walk walk;
 
@@ -173,6 +157,8 @@ static void add_call(struct footprint *total, const struct call *call)
 			const struct arg *pointee = arg->items;
 			uint64_t size = arg_size(pointee);
 
+			if (pack)
+				arg->address = first_fit(pointee, size, total->data_end);
 			total->data_end = MAX(total->data_end, MIN(arg->address, WIRE_DATA_SIZE + 1) + size);
 			if (pointee->type->kind != TYPE_BUFFER || pointee->data)
 				total->wire_bytes += WIRE_HEADER_BYTES + size;
@@ -195,16 +181,21 @@ static bool check_footprint(const struct footprint *total, struct error *err)
 	return true;
 }
 
-size_t prog_calls_within_limits(const struct prog *prog, struct error *err)
+static size_t count_fitting(const struct prog *prog, bool pack, struct error *err)
 {
 	struct footprint total = { .wire_bytes = WIRE_HEADER_BYTES };
 
 	for (size_t i = 0; i < prog->ncalls; i++) {
-		add_call(&total, prog->calls[i]);
+		add_call(&total, prog->calls[i], pack);
 		if (!check_footprint(&total, err))
 			return i;
 	}
 	return prog->ncalls;
+}
+
+size_t prog_calls_within_limits(const struct prog *prog, struct error *err)
+{
+	return count_fitting(prog, false, err);
 }
 
 void prog_settle(struct prog *prog)
@@ -212,9 +203,8 @@ void prog_settle(struct prog *prog)
 	struct error err;
 
 	prog_settle_vars(prog);
-	prog_place_all(prog);
 
-	size_t fitting = prog_calls_within_limits(prog, &err);
+	size_t fitting = count_fitting(prog, true, &err);
 
 	if (fitting < prog->ncalls) {
 		prog->ncalls = fitting;

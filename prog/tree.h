@@ -185,8 +185,6 @@ void call_unpin_lengths(struct call *call);
 
 /* Gives defaults to the uses of variables that no earlier call defines, drops unused ones and renumbers. */
 void prog_settle_vars(struct prog *prog);
-/* Packs all pointees from the start of the data area. */
-void prog_place_all(struct prog *prog);
 /* Places the unplaced pointees around the others. */
 void prog_place_rest(struct prog *prog);
 /* How many of the first calls stay within every limit. Where that is not all, err names the limit. */
