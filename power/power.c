@@ -62,9 +62,9 @@ void power_close(struct power *power)
 	free(power);
 }
 
-static bool wait_until(const struct power *power, uint64_t deadline_ms, struct error *err)
+bool power_wait(int stop_fd, uint64_t deadline_ms, struct error *err)
 {
-	struct pollfd stop = { .fd = power->stop_fd, .events = POLLIN };
+	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
 
 	while (clock_ms() < deadline_ms)
 		if (poll(&stop, 1, clock_left_ms(deadline_ms)) > 0)
@@ -93,7 +93,7 @@ static bool confirm(struct power *power, enum power_state wanted, struct error *
 			return answered ? error_set(err, ERROR_LAB, "the switch took the request but still reads %s",
 						    power_state_name(now))
 					: error_prefix(err, "cannot read the switch back");
-		if (!wait_until(power, MIN(deadline, clock_ms() + CONFIRM_INTERVAL_MS), err))
+		if (!power_wait(power->stop_fd, MIN(deadline, clock_ms() + CONFIRM_INTERVAL_MS), err))
 			return false;
 	}
 }
@@ -109,7 +109,7 @@ bool power_set(struct power *power, bool on, struct error *err)
 {
 	enum power_state wanted = on ? POWER_ON : POWER_OFF;
 
-	if (on && !wait_until(power, power->may_start_ms, err))
+	if (on && !power_wait(power->stop_fd, power->may_start_ms, err))
 		return false;
 	if (power->ops->set(power->driver, on, err) && confirm(power, wanted, err)) {
 		note_state(power, wanted);
