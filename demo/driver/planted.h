@@ -13,7 +13,7 @@
 #define PLANTED_MAX_BUFFERS 8
 #define PLANTED_MAX_BUFFER_SIZE 4096
 /* The bytes that the buffers of one open may hold together. */
-#define PLANTED_QUOTA 7168
+#define PLANTED_QUOTA 5120
 #define PLANTED_CALIBRATION_MS 1000
 
 enum planted_state { PLANTED_STOPPED, PLANTED_RUNNING, PLANTED_PAUSED };
