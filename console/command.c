@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <termios.h>
 
 /* Its terminal closes a moment before its exit status is known. */
 #define EXIT_WAIT_MS 500
@@ -28,16 +27,6 @@ static void command_close(void *state)
 	free(command);
 }
 
-static bool make_raw(int fd)
-{
-	struct termios mode;
-
-	if (tcgetattr(fd, &mode) != 0)
-		return false;
-	cfmakeraw(&mode);
-	return tcsetattr(fd, TCSANOW, &mode) == 0;
-}
-
 /* It gets a terminal, because console clients insist on one and stdio holds output back from a pipe. */
 static void *command_open(const struct console_setup *setup, struct error *err)
 {
@@ -47,7 +36,7 @@ static void *command_open(const struct console_setup *setup, struct error *err)
 	SCOPED(closep) int terminal = unlocked ? ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
 
 	command->master_fd = master;
-	if (terminal >= 0 && make_raw(terminal))
+	if (terminal >= 0 && console_make_raw(terminal))
 		command->child = child_start(conf_words(setup->conf, "console.command"), terminal, terminal, err);
 	else
 		error_format_errno(err, ERROR_LAB, "cannot make a terminal for console.command");

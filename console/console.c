@@ -20,14 +20,13 @@
 #define WRITE_POLL_MS 100
 
 const struct console_ops *const console_drivers[] = {
-	&console_command_ops,
-	&console_tcp_ops,
-	NULL,
+	&console_serial_ops, &console_pty_ops, &console_command_ops, &console_tcp_ops, NULL,
 };
 
 static const struct conf_key common_keys[] = {
 	{ .name = "console.log-size", .type = CONF_SIZE, .fallback = "16M", .min = 4096 },
 	{ .name = "console.char-delay", .type = CONF_DURATION, .fallback = "0s", .max = 1000 },
+	{ .name = "console.appear-time", .type = CONF_DURATION, .min = 1 },
 	{ 0 },
 };
 
@@ -35,6 +34,7 @@ struct console {
 	const struct console_ops *ops;
 	struct console_setup setup;
 	uint64_t char_delay_ms;
+	uint64_t appear_ms; /* 0 unless the device exists only while the board is on */
 	atomic_bool interrupted;
 	pthread_t thread;
 	struct console_log *log; /* the thread's */
@@ -52,6 +52,8 @@ struct console {
 	pthread_cond_t changed;
 	bool away;
 	struct error why_away;
+	bool powered;
+	uint64_t powered_ms;
 	struct console_ring ring;
 };
 
@@ -131,10 +133,30 @@ static bool pump(struct console *con, struct error *err)
 	}
 }
 
+/* Whether a device that comes with the board's power is due at any moment. */
+static bool is_due(struct console *con)
+{
+	LOCKED(&con->lock);
+	return con->powered && clock_ms() - con->powered_ms < con->appear_ms;
+}
+
+/* Returns false once the console is closing. A device that is due cuts the wait short, or its first words are lost. */
+static bool await_retry(struct console *con, int retry_ms)
+{
+	struct pollfd stop = { .fd = con->setup.stop_fd, .events = POLLIN };
+
+	for (int waited_ms = 0; waited_ms < retry_ms; waited_ms += FIRST_RETRY_MS) {
+		if (poll(&stop, 1, FIRST_RETRY_MS) > 0)
+			return false;
+		if (is_due(con))
+			break;
+	}
+	return true;
+}
+
 static void *read_device(void *arg)
 {
 	struct console *con = arg;
-	struct pollfd stop = { .fd = con->setup.stop_fd, .events = POLLIN };
 
 	for (int retry_ms = FIRST_RETRY_MS;; retry_ms = MIN(2 * retry_ms, LAST_RETRY_MS)) {
 		if (con->driver) {
@@ -145,7 +167,7 @@ static void *read_device(void *arg)
 			if (clock_ms() - since > LAST_RETRY_MS)
 				retry_ms = FIRST_RETRY_MS;
 		}
-		if (poll(&stop, 1, retry_ms) > 0)
+		if (!await_retry(con, retry_ms))
 			return NULL;
 		attach(con);
 	}
@@ -181,6 +203,7 @@ struct console *console_open(const struct console_ops *ops, const struct conf_se
 
 	con->ops = ops;
 	con->setup = (struct console_setup){ .conf = conf, .machine = machine };
+	con->appear_ms = conf_number(conf, "console.appear-time");
 	con->char_delay_ms = conf_number(conf, "console.char-delay");
 	pthread_mutex_init(&con->driver_lock, NULL);
 	pthread_mutex_init(&con->listener_lock, NULL);
@@ -215,10 +238,28 @@ void console_listen(struct console *con, void (*listen)(void *ctx, const char *d
 	con->listen_ctx = ctx;
 }
 
-bool console_healthy(struct console *con, struct error *err)
+void console_note_power(struct console *con, bool on)
+{
+	LOCKED(&con->lock);
+	con->powered = on;
+	con->powered_ms = clock_ms();
+}
+
+static bool is_present(struct console *con, struct error *err)
 {
 	LOCKED(&con->lock);
 	return !con->away || error_set(err, ERROR_LAB, "the console is away: %s", con->why_away.text);
+}
+
+static bool may_be_away(struct console *con)
+{
+	LOCKED(&con->lock);
+	return con->appear_ms && (!con->powered || clock_ms() - con->powered_ms < con->appear_ms);
+}
+
+bool console_healthy(struct console *con, struct error *err)
+{
+	return may_be_away(con) || is_present(con, err);
 }
 
 uint64_t console_position(struct console *con)
@@ -263,7 +304,7 @@ bool console_expect(struct console *con, uint64_t *cursor, const char *text, uns
 		if (con->interrupted)
 			return error_set(err, ERROR_LAB, "interrupted");
 	} while (clock_ms() < deadline);
-	return console_healthy(con, err) &&
+	return is_present(con, err) &&
 	       error_set(err, ERROR_LAB, "\"%s\" did not appear on the console in %u ms", text, timeout_ms);
 }
 
@@ -308,7 +349,7 @@ static bool send_piece(struct console *con, const char *data, size_t len, struct
 bool console_write(struct console *con, const void *data, size_t len, struct error *err)
 {
 	LOCKED(&con->driver_lock);
-	if (!console_healthy(con, err))
+	if (!is_present(con, err))
 		return false;
 	if (!con->char_delay_ms)
 		return send_piece(con, data, len, err);
@@ -327,5 +368,5 @@ bool console_break(struct console *con, struct error *err)
 	if (!con->ops->send_break)
 		return error_set(err, ERROR_LAB, "console = %s cannot send a BREAK", con->ops->name);
 	LOCKED(&con->driver_lock);
-	return console_healthy(con, err) && con->ops->send_break(con->driver, err);
+	return is_present(con, err) && con->ops->send_break(con->driver, err);
 }

@@ -27,6 +27,11 @@ MUST_CHECK bool console_break(struct console *con, struct error *err);
 MUST_CHECK bool console_arrival(struct console *con, uint64_t position, uint64_t *time_ms);
 /* False, with the cause, while the device is away. The thread keeps trying to reopen it. */
 MUST_CHECK bool console_healthy(struct console *con, struct error *err);
+/*
+ * Call just before and just after the board is switched or reset. With console.appear-time, the device's
+ * absence is then no fault while the board is off, or for that long after it came on.
+ */
+void console_note_power(struct console *con, bool on);
 /* From now on no call waits. Output is still read and logged. */
 void console_interrupt(struct console *con);
 

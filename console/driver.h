@@ -6,7 +6,21 @@
 #define CONSOLE_DRIVER_H
 
 #include "base/conf.h"
+#include "base/serial.h"
 #include "console/console.h"
+
+/* Rows for the key tables of the drivers that set a line's speed. */
+#define CONSOLE_BAUD_KEY \
+	{ \
+		.name = "console.baud", .type = CONF_NUMBER, .fallback = "115200", .min = 50, .max = 12000000 \
+	}
+#define CONSOLE_FLOW_KEY \
+	{ \
+		.name = "console.flow", .type = CONF_CHOICE, .fallback = "none", .choices = serial_flow_names \
+	}
+
+/* What tcsendbreak() gives. It outlasts a character at any rate, and the delays of USB and of a network. */
+#define CONSOLE_BREAK_MS 250
 
 /* Lasts as long as the console. */
 struct console_setup {
@@ -39,7 +53,10 @@ struct console_ops {
 	bool (*discover)(struct buf *out, struct error *err);
 };
 
-extern const struct console_ops console_command_ops, console_tcp_ops;
+extern const struct console_ops console_command_ops, console_pty_ops, console_serial_ops, console_tcp_ops;
+
+/* For drivers: makes a terminal pass bytes unchanged. On failure errno says why. */
+MUST_CHECK bool console_make_raw(int fd);
 
 /* The hardware drivers, then NULL. */
 extern const struct console_ops *const console_drivers[];

@@ -1,0 +1,14 @@
+/* Keeps two programs from reading one terminal device, where each would get a part of the bytes. */
+#ifndef BASE_SERIAL_LOCK_H
+#define BASE_SERIAL_LOCK_H
+
+#include "base/error.h"
+
+/* In both, device is a path without links. */
+
+/* Fails, naming it, if a process has the device open or owns its UUCP lock file. It does not open the device. */
+MUST_CHECK bool serial_check_unused(const char *device, struct error *err);
+/* Opens a terminal, non-blocking, and takes its flock. Returns the descriptor, or -1. */
+int serial_open_locked(const char *device, struct error *err);
+
+#endif
