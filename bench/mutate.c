@@ -1,13 +1,14 @@
-/* How many programs one core clones, mutates and encodes in a second of CPU time, as the fuzzing loop does. */
-#include "prog/prog.h"
+/* How many programs one core picks, mutates and encodes in a second of CPU time, with the fuzzing loop's own code. */
+#include "daemon/fuzz/breeder.h"
+#include "tests/support/test.h"
 
 #include <stdio.h>
 #include <time.h>
 
 #define TARGET_PER_SECOND 50000
 #define PROGRAMS 200000
-/* Like a corpus: too large for the caches, with programs of many lengths that have been mutated before. */
-#define POOL_PROGRAMS 4000
+/* Programs of many lengths that have been mutated before: longer, on average, than a campaign keeps. */
+#define CORPUS_PROGRAMS 4000
 #define MOST_GENERATED_CALLS 12
 #define MOST_EARLIER_MUTATIONS 4
 
@@ -19,33 +20,32 @@ static double cpu_seconds(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-static void fill_pool(struct prog **pool, const struct call_table *table, struct rng *rng)
+static void fill_corpus(struct corpus *corpus, const struct call_table *table, struct rng *rng)
 {
-	for (size_t i = 0; i < POOL_PROGRAMS; i++) {
-		SCOPED(prog_freep)
-		struct prog *prog = prog_generate(table, rng, 1 + rng_below(rng, MOST_GENERATED_CALLS));
+	for (uint64_t element = 0; element < CORPUS_PROGRAMS; element++) {
+		size_t ncalls = 1 + rng_below(rng, MOST_GENERATED_CALLS);
+		SCOPED(prog_freep) struct prog *prog = prog_generate(table, rng, ncalls);
+		SCOPED(prog_freep) struct prog *donor = corpus_pick(corpus, rng);
 
 		for (uint64_t n = rng_below(rng, MOST_EARLIER_MUTATIONS + 1); n; n--)
-			prog_mutate(prog, table, rng, i ? pool[rng_below(rng, i)] : NULL);
-		pool[i] = prog_clone(prog);
+			prog_mutate(prog, table, rng, donor);
+		corpus_add(corpus, prog, &(struct signal){ &element, 1 });
 	}
 }
 
-static bool measure(enum arch arch, const struct call_table *table)
+static bool measure(enum arch arch, struct corpus *corpus, const struct call_table *table)
 {
-	SCOPED(freep) struct prog **pool = xcalloc(POOL_PROGRAMS, sizeof(*pool));
+	SCOPED(breeder_free) struct breeder breeder = { .corpus = corpus, .rng = { 1 } };
 	SCOPED(buf_free) struct buf wire = { 0 };
-	struct rng rng = { 1 };
 	size_t calls = 0, board_bytes = 0;
 
-	fill_pool(pool, table, &rng);
+	fill_corpus(corpus, table, &breeder.rng);
 
 	double start = cpu_seconds();
 
 	for (size_t i = 0; i < PROGRAMS; i++) {
-		SCOPED(prog_freep) struct prog *prog = prog_clone(pool[rng_below(&rng, POOL_PROGRAMS)]);
+		SCOPED(prog_freep) struct prog *prog = breeder_next(&breeder, table);
 
-		prog_mutate(prog, table, &rng, pool[rng_below(&rng, POOL_PROGRAMS)]);
 		wire.len = 0;
 		board_bytes += prog_encode(prog, &wire);
 		calls += prog_len(prog);
@@ -56,25 +56,26 @@ static bool measure(enum arch arch, const struct call_table *table)
 	printf("mutate, %s: %.0f programs a second (target %d: %s), %.1f calls and %.0f bytes a program\n",
 	       arch_names[arch], rate, TARGET_PER_SECOND, rate >= TARGET_PER_SECOND ? "met" : "MISSED",
 	       (double)calls / PROGRAMS, (double)board_bytes / PROGRAMS);
-	for (size_t i = 0; i < POOL_PROGRAMS; i++)
-		prog_free(pool[i]);
 	return rate >= TARGET_PER_SECOND;
 }
 
 int main(void)
 {
+	struct error err = { 0 };
+	struct store *store = store_open(test_path("."), &err);
 	bool met = true;
 
+	assert_ok(store, &err);
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++) {
-		struct error err = { 0 };
+		const struct build_row build = { arch_names[arch], "bench", arch_names[arch], "" };
 		SCOPED(sys_freep) struct sys *sys = sys_load(NULL, arch, NULL, &err);
 		SCOPED(call_table_freep) struct call_table *table = sys ? call_table_new(sys, NULL, &err) : NULL;
+		struct corpus *corpus = table ? corpus_open(store, sys, &build, &err) : NULL;
 
-		if (!table) {
-			fprintf(stderr, "mutate: %s\n", err.text);
-			return 2;
-		}
-		met &= measure(arch, table);
+		assert_ok(corpus, &err);
+		met &= measure(arch, corpus, table);
+		corpus_close(corpus);
 	}
+	assert_ok(store_close(store, &err), &err);
 	return met ? 0 : 1;
 }

@@ -1,17 +1,15 @@
 #include "daemon/fuzz/fuzzer.h"
 
 #include "base/clock.h"
+#include "daemon/fuzz/breeder.h"
 #include "daemon/fuzz/vetting.h"
 
 #include <string.h>
 #include <sys/queue.h>
 
 #define HISTORY_PROGRAMS 3
-#define GENERATED_CALLS 12
 /* Exploring goes on beside a backlog of vettings, since it may find something worth more. */
 #define EXPLORE_ONE_IN 4
-#define GENERATE_ONE_IN 8
-#define SPLICE_ONE_IN 4
 /* A vetting's run is repeated this often when the board stops under it through no known fault of its own. */
 #define MAX_LOSSES 2
 /* Vettings wait in one queue for each power of two of their worth. */
@@ -31,7 +29,7 @@ struct fuzzer {
 	struct corpus *corpus;
 	struct backoff *backoff;
 	struct call_table *table;
-	struct rng rng;
+	struct breeder breeder;
 	TAILQ_HEAD(, task) waiting[RANKS];
 	/* What each worker last ran in place, oldest first. */
 	struct prog *history[WIRE_MAX_WORKERS][HISTORY_PROGRAMS];
@@ -42,7 +40,8 @@ struct fuzzer *fuzzer_new(const struct sys *sys, struct corpus *corpus, struct b
 {
 	struct fuzzer *fuzzer = xmalloc(sizeof(*fuzzer));
 
-	*fuzzer = (struct fuzzer){ .sys = sys, .corpus = corpus, .backoff = backoff, .rng = { seed } };
+	*fuzzer = (struct fuzzer){ .sys = sys, .corpus = corpus, .backoff = backoff };
+	fuzzer->breeder = (struct breeder){ .corpus = corpus, .rng = { seed } };
 	for (size_t rank = 0; rank < RANKS; rank++)
 		TAILQ_INIT(&fuzzer->waiting[rank]);
 	return fuzzer;
@@ -96,6 +95,7 @@ void fuzzer_free(struct fuzzer *fuzzer)
 	for (struct task *task; (task = take_waiting(fuzzer));)
 		task_free(task);
 	fuzzer_set_calls(fuzzer, NULL);
+	breeder_free(&fuzzer->breeder);
 	buf_free(&fuzzer->culprit);
 	free(fuzzer);
 }
@@ -106,25 +106,6 @@ void fuzzer_set_calls(struct fuzzer *fuzzer, struct call_table *table)
 	if (fuzzer->table)
 		call_table_free(fuzzer->table);
 	fuzzer->table = table;
-}
-
-static struct prog *invent(struct fuzzer *fuzzer)
-{
-	struct rng *rng = &fuzzer->rng;
-	struct prog *prog = corpus_take_inherited(fuzzer->corpus);
-
-	if (prog)
-		return prog;
-	if (!rng_one_in(rng, GENERATE_ONE_IN))
-		prog = corpus_pick(fuzzer->corpus, rng);
-	if (!prog)
-		return prog_generate(fuzzer->table, rng, 2 + rng_below(rng, GENERATED_CALLS - 1));
-
-	SCOPED(prog_freep)
-	struct prog *donor = rng_one_in(rng, SPLICE_ONE_IN) ? corpus_pick(fuzzer->corpus, rng) : NULL;
-
-	prog_mutate(prog, fuzzer->table, rng, donor);
-	return prog;
 }
 
 /* The corpus is shared with boards and campaigns that may run other calls than this one. */
@@ -143,7 +124,7 @@ static void remove_unwanted(struct fuzzer *fuzzer, struct prog *prog)
 static struct task *next_exploration(struct fuzzer *fuzzer)
 {
 	for (int i = 0; i < MAX_TRIES; i++) {
-		struct prog *prog = invent(fuzzer);
+		struct prog *prog = breeder_next(&fuzzer->breeder, fuzzer->table);
 
 		remove_unwanted(fuzzer, prog);
 		if (prog_len(prog))
@@ -176,7 +157,7 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 
 	if (!fuzzer->table)
 		return false;
-	if (!rng_one_in(&fuzzer->rng, EXPLORE_ONE_IN))
+	if (!rng_one_in(&fuzzer->breeder.rng, EXPLORE_ONE_IN))
 		task = next_vetting(fuzzer, &job->flags);
 	if (!task) {
 		job->flags = 0;
