@@ -145,7 +145,7 @@ static bool send_sysrq(struct probe *probe, char key, struct error *err)
 	return console_write(console, &key, 1, err);
 }
 
-/* It asks only for the help text, because the dumps restart the kernel's lock-up detectors. */
+/* The help text is short, and every kernel with SysRq has it. */
 static bool sysrq_answers(struct probe *probe, uint64_t ms, struct error *why_not)
 {
 	struct console *console = rig_console(probe->dut->rig);
@@ -183,11 +183,14 @@ static void climb_ladder(struct probe *probe)
 		try_new_connection(probe);
 		dump_state(probe);
 		settle(probe, REMEDY_REBOOT, VERDICT_NETWORK_DEAD, "the console answers and SSH does not");
-	} else if (sysrq_answers(probe, step_ms, &sysrq_cause)) {
-		/* Interrupts work, so the soft lock-up detector will name the place. It looks five times a timeout. */
-		uint64_t detected_ms = probe->start_ms + settings->lockup_timeout_ms * 3 / 2;
-
-		await(probe, NULL, clock_left_ms(detected_ms));
+		return;
+	}
+	/*
+	 * The soft lock-up detector names the place, and looks five times a timeout. It goes
+	 * before SysRq, because a serial console restarts it with every line that it prints.
+	 */
+	await(probe, NULL, clock_left_ms(probe->start_ms + settings->lockup_timeout_ms * 5 / 4));
+	if (sysrq_answers(probe, step_ms, &sysrq_cause)) {
 		dump_state(probe);
 		settle(probe, REMEDY_REBOOT, VERDICT_STUCK, "the kernel answers SysRq, but not SSH or the console");
 	} else {
