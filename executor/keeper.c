@@ -90,7 +90,7 @@ static bool clear_up(struct worker *worker)
 	struct run *run = worker->run;
 	bool overdue = is_overdue(worker);
 
-	worker->mailbox->overdue = 0;
+	worker->mailbox->overdue = worker->mailbox->calling = 0;
 	worker->setup->claims->busy[worker->index] = false;
 	claims_wake(worker->setup, worker->index % worker->setup->cpus);
 	/* This reaches the sandbox's user alone, with or without a PID namespace. */

@@ -11,6 +11,8 @@
 /* For one call that neither returns nor sleeps, and for a whole program however it spends the time. */
 #define SPIN_DEADLINE_MS 1000
 #define PROGRAM_DEADLINE_MS 30000
+/* For setting a program up, or undoing it. */
+#define CHORE_DEADLINE_MS 8000
 /* From the order to kill a program until its worker counts as stuck. */
 #define KILL_DEADLINE_MS 4000
 #define START_DEADLINE_MS 25000
@@ -89,6 +91,7 @@ static void reap(struct supervisor *self)
 static void hold_to_deadline(struct supervisor *self, unsigned worker, uint32_t id, unsigned elapsed_ms)
 {
 	struct post *post = &self->posts[worker];
+	unsigned patience_ms = post->mailbox->calling ? SPIN_DEADLINE_MS : CHORE_DEADLINE_MS;
 	uint32_t progress = post->mailbox->progress;
 
 	if (post->job != id)
@@ -103,7 +106,7 @@ static void hold_to_deadline(struct supervisor *self, unsigned worker, uint32_t 
 		replace_worker(self, worker, WIRE_STUCK);
 	} else if (post->overdue_ms) {
 		post->overdue_ms += elapsed_ms;
-	} else if (post->stalled_ms > SPIN_DEADLINE_MS || post->running_ms > PROGRAM_DEADLINE_MS) {
+	} else if (post->stalled_ms > patience_ms || post->running_ms > PROGRAM_DEADLINE_MS) {
 		post->overdue_ms = 1;
 		post->mailbox->overdue = claim_word(id, worker + 1);
 		kill(post->keeper, SIGUSR1);

@@ -146,6 +146,8 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 
 	enum isolation isolation = fresh ? MAX(program->isolation, OWN_TASK) : program->isolation;
 	run->in_place = isolation == IN_PLACE;
+	worker->mailbox->progress++;
+	worker->mailbox->calling = true;
 	if (run->in_place) {
 		run->pid = pid;
 		clear_data(program);
@@ -155,6 +157,7 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 	}
 
 	watcher_step(worker);
+	worker->mailbox->calling = false;
 	bool process_ok = !run->in_place || undo_process(&run->ledger);
 	process_ok &= isolation == OWN_MEMORY || undo_memory(&run->ledger);
 	bool sandbox_ok = undo_sandbox(&run->ledger);

@@ -70,6 +70,7 @@ struct mailbox {
 	struct sandbox sandbox;	    /* as it was built, once the state has changed */
 	bool missing[CALL_NUMBERS]; /* calls that the kernel lacks */
 	_Atomic uint32_t progress;  /* changes with every call, and while a wait is on purpose */
+	_Atomic uint32_t calling;   /* the program has control, as against the worker's own code */
 	_Atomic uint32_t overdue;   /* the claim word of a job that the supervisor wants ended */
 	_Atomic uint32_t written, read;
 	uint32_t ring[RING_WORDS];

@@ -16,7 +16,7 @@
 
 #define SLOW_US 100000
 /* One program in this many is also run for its whole signal. */
-#define SAMPLE_EVERY 8
+#define SAMPLE_EVERY 2
 
 struct mix {
 	struct guest *guest;
@@ -132,9 +132,9 @@ static void compare(const struct mix *mix, const char *label, const struct run_r
 
 int main(int argc, char **argv)
 {
-	struct mix mix = { .count = argc > 2 ? strtoul(argv[2], NULL, 10) : 4000 };
+	struct mix mix = { .count = argc > 2 ? strtoul(argv[2], NULL, 10) : 1000 };
 	enum arch arch = ARCH_X86_64;
-	struct error err = { .text = "COUNT is a number from 8 to 1000000" };
+	struct error err = { .text = "COUNT is a number from 2 to 1000000" };
 
 	if (mix.count < SAMPLE_EVERY || mix.count > 1000000 || (argc > 1 && !arch_parse(argv[1], &arch, &err))) {
 		log_error("%s", err.text);
