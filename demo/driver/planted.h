@@ -9,7 +9,7 @@
 #include <linux/types.h>
 
 #define PLANTED_MAX_CHANNELS 4
-#define PLANTED_MAX_EXPOSURE_US 20000
+#define PLANTED_MAX_EXPOSURE_US 100000
 #define PLANTED_MAX_BUFFERS 8
 #define PLANTED_MAX_BUFFER_SIZE 4096
 /* The bytes that the buffers of one open may hold together. */

@@ -201,11 +201,12 @@ static void each_planted_bug_is_reported(void **state)
 		{ "out-of-bounds", "planted_apply_calibration",
 		  .earlier = OPEN WITH(SET_CHANNELS, "0x2") BARE(START) BARE(CALIBRATE),
 		  .program = OPEN BARE(START) BARE(APPLY_CALIBRATION) },
+		{ "null-ptr-deref", "planted_finish_frame",
+		  .program = OPEN ALLOC(0x10, 0x0) BARE(START) WITH(CAPTURE, "{r1, 0x186a0}") BARE(STOP),
+		  .retries = RACE_TRIES },
+		/* Last, since arm64 goes on to warn about the state that a BUG leaves behind. */
 		{ "kernel BUG", "planted_set_vendor_register",
 		  .program = OPEN WITH(SET_REGISTER, "{0xd3, 0x6b, 0x9e}") },
-		{ "null-ptr-deref", "planted_finish_frame",
-		  .program = OPEN ALLOC(0x10, 0x0) BARE(START) WITH(CAPTURE, "{r1, 0x4e20}") BARE(STOP),
-		  .retries = RACE_TRIES },
 	};
 	struct lab *lab = *state;
 
