@@ -55,7 +55,7 @@ struct planted_transfer {
 
 struct planted_capture {
 	__u32 id;
-	__u32 exposure_us; /* up to PLANTED_MAX_EXPOSURE_US; the call sleeps this long */
+	__u32 exposure_us; /* up to PLANTED_MAX_EXPOSURE_US; the call sleeps this long, or until a signal */
 };
 
 /* Bank 0 holds PLANTED_REGISTERS plain registers. The other banks are the vendor's. */

@@ -101,7 +101,6 @@ long planted_capture(struct camera *camera, const struct planted_capture *reques
 {
 	struct buffer *buffer = planted_find_buffer(camera, request->id);
 	ktime_t exposure = ns_to_ktime((u64)request->exposure_us * NSEC_PER_USEC);
-	int error;
 
 	if (!buffer)
 		return -ENOENT;
@@ -113,11 +112,9 @@ long planted_capture(struct camera *camera, const struct planted_capture *reques
 	buffer->capturing = true;
 	mutex_unlock(&camera->lock);
 	set_current_state(TASK_INTERRUPTIBLE);
-	error = schedule_hrtimeout(&exposure, HRTIMER_MODE_REL);
+	schedule_hrtimeout(&exposure, HRTIMER_MODE_REL);
 	mutex_lock(&camera->lock);
 	buffer->capturing = false;
-	if (error)
-		return error;
 
 	/* Planted, a race: the stream may have stopped while the lock was free. */
 	planted_finish_frame(camera->stream, buffer);
