@@ -29,7 +29,7 @@ HARDENING := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -
 	-D_FORTIFY_SOURCE=2 -fstack-protector-strong)
 HOST_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread $(CFLAGS)
 LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -larchive -lzstd -lz \
-	-lxxhash -lgpiod -lserialport -lusb-1.0 -lm
+	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lm
 
 find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 objects = $(1:%.c=$(OUT)/%.o)
@@ -108,6 +108,8 @@ $(BOARD_SOURCES:%.board.c=build/$(1)/%): %: %.board.o
 	$(Q)$(CC_$(1)) $(BOARD_CFLAGS) -static -s -o $$@ $$^
 endef
 $(foreach arch,$(ARCHES),$(eval $(call board_rules,$(arch))))
+
+-include gpiod.mk
 
 ## Running things
 

@@ -25,7 +25,7 @@ static void fill_corpus(struct corpus *corpus, const struct call_table *table, s
 	for (uint64_t element = 0; element < CORPUS_PROGRAMS; element++) {
 		size_t ncalls = 1 + rng_below(rng, MOST_GENERATED_CALLS);
 		SCOPED(prog_freep) struct prog *prog = prog_generate(table, rng, ncalls);
-		SCOPED(prog_freep) struct prog *donor = corpus_pick(corpus, rng);
+		SCOPED(prog_freep) struct prog *donor = corpus_pick(corpus, rng, &(size_t){ 0 });
 
 		for (uint64_t n = rng_below(rng, MOST_EARLIER_MUTATIONS + 1); n; n--)
 			prog_mutate(prog, table, rng, donor);
@@ -44,7 +44,7 @@ static bool measure(enum arch arch, struct corpus *corpus, const struct call_tab
 	double start = cpu_seconds();
 
 	for (size_t i = 0; i < PROGRAMS; i++) {
-		SCOPED(prog_freep) struct prog *prog = breeder_next(&breeder, table);
+		SCOPED(prog_freep) struct prog *prog = breeder_next(&breeder, table, &(size_t){ 0 });
 
 		wire.len = 0;
 		board_bytes += prog_encode(prog, &wire);

@@ -9,11 +9,14 @@ struct breeder {
 	struct corpus *corpus;
 	struct rng rng;
 	struct prog *parent, *donor;
+	size_t parent_entry;
 	unsigned children_left;
 };
 
-/* The caller frees the result. It may hold corpus calls that table lacks. */
-struct prog *breeder_next(struct breeder *breeder, const struct call_table *table);
+#define BREEDER_NO_PARENT SIZE_MAX
+
+/* The caller frees the result, which may hold corpus calls that table lacks. *parent is the entry that it came from. */
+struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, size_t *parent);
 void breeder_free(struct breeder *breeder);
 
 #endif

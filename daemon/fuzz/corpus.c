@@ -19,7 +19,7 @@ enum { FREE, CLAIMED, ASIDE, COVERED, STRIKE };
 /* Programs are held in wire form, which is many times smaller than their trees. */
 struct entry {
 	struct bytes wire;
-	uint64_t picks;
+	uint64_t spent_us;
 };
 
 struct wait {
@@ -255,7 +255,7 @@ bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct sig
 	return true;
 }
 
-static struct bytes pick_wire(struct corpus *corpus, struct rng *rng)
+static struct bytes pick_wire(struct corpus *corpus, struct rng *rng, size_t *entry)
 {
 	LOCKED(&corpus->lock);
 	if (!corpus->nentries)
@@ -265,16 +265,22 @@ static struct bytes pick_wire(struct corpus *corpus, struct rng *rng)
 	for (int i = 1; i < PICK_TOURNAMENT; i++) {
 		struct entry *rival = &corpus->entries[rng_below(rng, corpus->nentries)];
 
-		if (rival->picks < best->picks)
+		if (rival->spent_us < best->spent_us)
 			best = rival;
 	}
-	best->picks++;
+	*entry = best - corpus->entries;
 	return best->wire;
 }
 
-struct prog *corpus_pick(struct corpus *corpus, struct rng *rng)
+void corpus_charge(struct corpus *corpus, size_t entry, unsigned duration_us)
 {
-	struct bytes wire = pick_wire(corpus, rng);
+	LOCKED(&corpus->lock);
+	corpus->entries[entry].spent_us += duration_us;
+}
+
+struct prog *corpus_pick(struct corpus *corpus, struct rng *rng, size_t *entry)
+{
+	struct bytes wire = pick_wire(corpus, rng, entry);
 
 	return wire.data ? from_wire(corpus, wire) : NULL;
 }

@@ -35,8 +35,10 @@ void corpus_release(struct corpus *corpus, const struct signal *signal);
 /* Stores prog with the signal that was measured on it, unless it adds nothing or is there already. */
 bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct signal *signal);
 
-/* A copy of an entry to mutate, favouring those picked least. NULL while there is none. */
-struct prog *corpus_pick(struct corpus *corpus, struct rng *rng);
+/* A copy of an entry to mutate, favouring those that have been charged least. NULL while there is none. */
+struct prog *corpus_pick(struct corpus *corpus, struct rng *rng, size_t *entry);
+/* Charges an entry for the board's time that one of its children took. */
+void corpus_charge(struct corpus *corpus, size_t entry, unsigned duration_us);
 /* The next program of the kernel's previous build, to try on this one, or NULL. */
 struct prog *corpus_take_inherited(struct corpus *corpus);
 

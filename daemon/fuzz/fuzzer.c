@@ -20,6 +20,7 @@
 struct task {
 	struct prog *prog;	 /* as sent */
 	struct vetting *vetting; /* NULL while exploring */
+	size_t parent;
 	unsigned losses;
 	TAILQ_ENTRY(task) link;
 };
@@ -124,11 +125,12 @@ static void remove_unwanted(struct fuzzer *fuzzer, struct prog *prog)
 static struct task *next_exploration(struct fuzzer *fuzzer)
 {
 	for (int i = 0; i < MAX_TRIES; i++) {
-		struct prog *prog = breeder_next(&fuzzer->breeder, fuzzer->table);
+		size_t parent;
+		struct prog *prog = breeder_next(&fuzzer->breeder, fuzzer->table, &parent);
 
 		remove_unwanted(fuzzer, prog);
 		if (prog_len(prog))
-			return xmemdup(&(struct task){ .prog = prog }, sizeof(struct task));
+			return xmemdup(&(struct task){ .prog = prog, .parent = parent }, sizeof(struct task));
 		prog_free(prog);
 	}
 	return NULL;
@@ -218,6 +220,8 @@ void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *re
 	struct task *task = tag;
 
 	task->losses = 0;
+	if (!task->vetting && task->parent != BREEDER_NO_PARENT)
+		corpus_charge(fuzzer->corpus, task->parent, result->duration_us);
 	if (task->vetting)
 		vetting_answer(task->vetting, result, clock_ms());
 	else if (result->ncalls)

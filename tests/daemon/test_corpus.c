@@ -73,17 +73,35 @@ static void a_restart_loses_nothing(void **state)
 	struct signal covered, freed;
 	struct rng rng = { 1 };
 
-	assert_null(corpus_pick(toy->corpus, &rng));
+	assert_null(corpus_pick(toy->corpus, &rng, &(size_t){ 0 }));
 	assert_true(add(toy, "alarm(0x5)", SIGNAL(1, IN_MODULE)));
 	toy_reopen(toy, "first");
 
-	SCOPED(prog_freep) struct prog *picked = corpus_pick(toy->corpus, &rng);
+	SCOPED(prog_freep) struct prog *picked = corpus_pick(toy->corpus, &rng, &(size_t){ 0 });
 
 	assert_prog_is(picked, "alarm(0x5)\n");
 	corpus_follow(toy->corpus, &(struct corpus_cursor){ 0 }, 0, &covered, &freed);
 	assert_same(covered, SIGNAL(1, IN_MODULE));
 	assert_same(freed, (struct signal){ 0 });
 	assert_null(corpus_take_inherited(toy->corpus));
+}
+
+static void slow_entries_are_picked_less(void **state)
+{
+	static const unsigned durations_us[] = { 100000, 1000 };
+	struct toy *toy = *state;
+	struct rng rng = { test_seed() };
+	unsigned picks[2] = { 0 };
+	size_t entry;
+
+	assert_true(add(toy, "sync()", SIGNAL(1)));
+	assert_true(add(toy, "getpid()", SIGNAL(2)));
+	for (int i = 0; i < 2000; i++) {
+		prog_free(corpus_pick(toy->corpus, &rng, &entry));
+		corpus_charge(toy->corpus, entry, durations_us[entry]);
+		picks[entry]++;
+	}
+	assert_in_range(picks[0], 1, picks[1] / 3);
 }
 
 static void a_new_build_gets_the_programs_but_not_their_signal(void **state)
@@ -161,6 +179,7 @@ int main(void)
 		cmocka_unit_test(signal_is_a_sorted_set_that_round_trips),
 		toy_test(only_entries_that_add_signal_are_kept),
 		toy_test(a_restart_loses_nothing),
+		toy_test(slow_entries_are_picked_less),
 		toy_test(a_new_build_gets_the_programs_but_not_their_signal),
 		toy_test(a_program_without_descriptions_claims_nothing_and_stays_stored),
 		toy_test(an_element_is_claimed_once_until_released),
