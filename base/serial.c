@@ -46,7 +46,13 @@ static bool set_flow(int fd, enum serial_flow flow, struct error *err)
 	       error_set(err, ERROR_LAB, "the port has no RTS/CTS flow control");
 }
 
-/* A driver that cannot make a rate takes another without complaint. A receiver tolerates about 3%. */
+/* A receiver tolerates about 3%. */
+bool serial_baud_matches(unsigned asked, unsigned chosen)
+{
+	return MAX(asked, chosen) - MIN(asked, chosen) <= asked / 33;
+}
+
+/* A driver that cannot make a rate takes another without complaint. */
 static bool check_baud(struct sp_port *port, unsigned baud, struct error *err)
 {
 	struct sp_port_config *config = NULL;
@@ -56,7 +62,7 @@ static bool check_baud(struct sp_port *port, unsigned baud, struct error *err)
 		     checked(sp_get_config_baudrate(config, &actual), "read the settings", err);
 
 	sp_free_config(config);
-	return known && (labs(actual - (long)baud) <= baud / 33 ||
+	return known && (serial_baud_matches(baud, actual) ||
 			 error_set(err, ERROR_LAB, "the port cannot run at %u baud: it chose %d", baud, actual));
 }
 

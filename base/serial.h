@@ -16,6 +16,9 @@ struct serial_settings {
 	enum serial_flow flow;
 };
 
+/* Whether a port that was asked for one rate and chose another can still be understood. */
+bool serial_baud_matches(unsigned asked, unsigned chosen);
+
 struct serial;
 
 /* Raw, 8N1 and exclusive: a port that is in use, even by this process, is an error that names the holder. */

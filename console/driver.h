@@ -39,6 +39,8 @@ struct console_ops {
 	void *(*open)(const struct console_setup *setup, struct error *err);
 	/* Non-blocking, for both directions, and the driver's to close. End of file means that the device is gone. */
 	int (*fd)(void *state);
+	/* Optional: appends the board's output that open had to read. Called once, right after open. */
+	void (*early_output)(void *state, struct buf *out);
 	/* Optional: takes the transport's framing out of received bytes, in place, and returns how many are left. */
 	size_t (*decode)(void *state, char *data, size_t len);
 	/* Optional: appends data to out as the transport carries it. */
@@ -53,7 +55,8 @@ struct console_ops {
 	bool (*discover)(struct buf *out, struct error *err);
 };
 
-extern const struct console_ops console_command_ops, console_pty_ops, console_serial_ops, console_tcp_ops;
+extern const struct console_ops console_command_ops, console_pty_ops, console_rfc2217_ops, console_serial_ops,
+	console_tcp_ops;
 
 /* For drivers: makes a terminal pass bytes unchanged. On failure errno says why. */
 MUST_CHECK bool console_make_raw(int fd);

@@ -1,6 +1,7 @@
 /*
- * A console's output on disk, each line led by its time in UTC: console.log, and console.log.1 before it.
- * Together they stay within max_bytes. One thread uses it at a time.
+ * A console's output on its way to logdir.h, each line led by its time in UTC. A thread of its own
+ * writes it, so no caller waits for the disk. Where the disk fails, it warns once and drops output
+ * until writing works again; where the disk falls behind, the log says how much is missing.
  */
 #ifndef CONSOLE_LOGFILE_H
 #define CONSOLE_LOGFILE_H
@@ -10,9 +11,10 @@
 struct console_log;
 
 struct console_log *console_log_open(const char *dir, uint64_t max_bytes, struct error *err);
-/* Where the disk fails it warns once and drops output until writing works again. */
 void console_log_add(struct console_log *log, const char *data, size_t len);
-/* Takes NULL. */
+/* Adds a line of labfuzz's own. */
+void console_log_note(struct console_log *log, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Writes what is left. Takes NULL. */
 void console_log_close(struct console_log *log);
 
 #endif
