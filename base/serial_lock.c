@@ -68,6 +68,30 @@ static pid_t opener(const char *device)
 	return pid;
 }
 
+/* /proc/PID/stat, which anyone may read, goes "PID (NAME) STATE PARENT GROUP SESSION TERMINAL". */
+static pid_t session_on(dev_t device)
+{
+	glob_t processes = { 0 };
+	pid_t session = 0;
+
+	glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &processes);
+	for (size_t i = 0; i < processes.gl_pathc && !session; i++) {
+		SCOPED(freep) char *text = read_if_there(processes.gl_pathv[i]);
+		char *at = strrchr(text, ')');
+		long fields[4];
+
+		if (!at || strlen(at) < strlen(") S "))
+			continue;
+		at += strlen(") S ");
+		for (size_t j = 0; j < ARRAY_LEN(fields); j++)
+			fields[j] = strtol(at, &at, 10);
+		if ((uint32_t)fields[3] == device)
+			session = (pid_t)fields[2];
+	}
+	globfree(&processes);
+	return session;
+}
+
 /* A row of /proc/locks: "1: FLOCK  ADVISORY  WRITE 4242 00:05:97 0 EOF". Anyone may read it. */
 static pid_t flock_owner(const struct stat *info)
 {
@@ -127,6 +151,13 @@ int serial_open_locked(const char *device, struct error *err)
 	}
 	if (!S_ISCHR(info.st_mode)) {
 		error_format(err, ERROR_LAB, "not a character device");
+		return -1;
+	}
+	/* A stale link to a pseudo-terminal leads to whoever got its number next, perhaps a person's shell. */
+	pid_t session = session_on(info.st_rdev);
+
+	if (session) {
+		in_use_by(session, err);
 		return -1;
 	}
 	int fd = open(device, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);

@@ -8,7 +8,7 @@
 
 /* Fails, naming it, if a process has the device open or owns its UUCP lock file. It does not open the device. */
 MUST_CHECK bool serial_check_unused(const char *device, struct error *err);
-/* Opens a terminal, non-blocking, and takes its flock. Returns the descriptor, or -1. */
+/* Opens a terminal, non-blocking, and takes its flock. It refuses one that a session runs on. Returns -1 on failure. */
 int serial_open_locked(const char *device, struct error *err);
 
 #endif

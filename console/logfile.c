@@ -108,9 +108,11 @@ struct console_log *console_log_open(const char *dir, uint64_t max_bytes, struct
 	struct console_log *log = xmalloc(sizeof(*log));
 
 	*log = (struct console_log){
-.logdir = logdir,
-/* A backlog of many rotations would hold up closing. */
-.max_queued_bytes = MIN(max_bytes, MAX_QUEUED_BYTES), .lock = PTHREAD_MUTEX_INITIALIZER, };
+		.logdir = logdir,
+		/* A backlog of many rotations would hold up closing. */
+		.max_queued_bytes = MIN(max_bytes, MAX_QUEUED_BYTES),
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+	};
 	clock_cond_init(&log->changed);
 	errno = pthread_create(&log->thread, NULL, write_batches, log);
 	if (!errno)
