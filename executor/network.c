@@ -12,8 +12,8 @@ bool network_watch(void)
 {
 	struct sockaddr_nl address = {
 		.nl_family = AF_NETLINK,
-		.nl_groups = RTMGRP_LINK | RTMGRP_TC | RTMGRP_IPV4_IFADDR | RTMGRP_IPV4_ROUTE | RTMGRP_IPV4_RULE |
-			     RTMGRP_IPV6_IFADDR | RTMGRP_IPV6_ROUTE | 1U << (RTNLGRP_NEXTHOP - 1),
+		.nl_groups = RTMGRP_LINK | RTMGRP_NEIGH | RTMGRP_TC | RTMGRP_IPV4_IFADDR | RTMGRP_IPV4_ROUTE |
+			     RTMGRP_IPV4_RULE | RTMGRP_IPV6_IFADDR | RTMGRP_IPV6_ROUTE | 1U << (RTNLGRP_NEXTHOP - 1),
 	};
 	struct rlimit limit = { FD_END, FD_END };
 
@@ -35,9 +35,10 @@ static int interface_of(const struct nlmsghdr *header)
 	case RTM_DELLINK:
 	case RTM_NEWADDR:
 	case RTM_DELADDR:
+	case RTM_NEWNEIGH:
 	case RTM_NEWQDISC:
 	case RTM_DELQDISC:
-		/* All three kinds have it in the same place. */
+		/* All these kinds have it in the same place. */
 		return (int)((const struct ifaddrmsg *)NLMSG_DATA(header))->ifa_index;
 	case RTM_NEWROUTE:
 	case RTM_DELROUTE:
@@ -65,6 +66,9 @@ bool network_changed(void)
 	ssize_t len;
 
 	while ((len = recv(FD_NETWORK, &message, sizeof(message), 0)) > 0) {
+		/* Neighbours expire by themselves. */
+		if (message.header.nlmsg_type == RTM_DELNEIGH)
+			continue;
 		message.header.nlmsg_len = MIN(message.header.nlmsg_len, len);
 
 		unsigned interface = interface_of(&message.header);

@@ -61,7 +61,7 @@ static enum wire_outcome run_in_child(struct worker *worker, enum isolation isol
 {
 	struct thread *first = &worker->threads[CREW_THREADS];
 	struct run *run = worker->run;
-	int status;
+	int status = 0;
 
 	int pid = clone(child_main, first->stack + sizeof(first->stack),
 			SIGCHLD | (isolation == OWN_MEMORY ? 0 : CLONE_VM), worker);

@@ -154,6 +154,7 @@ int main(int argc, char **argv)
 	compare(&mix, "usual, then fresh", usual, fresh, sample);
 	compare(&mix, "fresh, then fresh", fresh, again, sample);
 
+	log_debug("console: %s", guest_console(mix.guest));
 	guest_close(mix.guest);
 	for (size_t i = 0; i < mix.count; i++) {
 		prog_free(mix.progs[i]);
