@@ -91,9 +91,9 @@ static const struct run_result *run_all(struct mix *mix, const char *label, size
 			log_program(mix->progs[i], &results[i]);
 	}
 	printf("%-22s %6.0f programs/s %6.0f calls/s %5.1f ms of CPU each %3zu%% in place; of %zu: %zu timed out, %zu died, %zu stuck, %zu refused\n",
-	       label, (double)count / seconds, (double)calls / seconds, cpu_ms / (double)count, 100 * in_place / count,
-	       count, outcomes[WIRE_TIMED_OUT], outcomes[WIRE_WORKER_DIED], outcomes[WIRE_STUCK],
-	       outcomes[WIRE_REFUSED]);
+	       label, (double)count / seconds, (double)calls / seconds, cpu_ms / (double)count,
+	       100 * in_place / MAX(count, 1), count, outcomes[WIRE_TIMED_OUT], outcomes[WIRE_WORKER_DIED],
+	       outcomes[WIRE_STUCK], outcomes[WIRE_REFUSED]);
 	return results;
 }
 
