@@ -83,6 +83,11 @@ void console_interrupt(struct console *con)
 	pthread_cond_broadcast(&con->changed);
 }
 
+void console_resume(struct console *con)
+{
+	con->interrupted = false;
+}
+
 void console_listen(struct console *con, void (*listen)(void *ctx, const char *data, size_t len), void *ctx)
 {
 	LOCKED(&con->listener_lock);

@@ -32,8 +32,9 @@ MUST_CHECK bool console_healthy(struct console *con, struct error *err);
  * absence is then no fault while the board is off, or for that long after it came on.
  */
 void console_note_power(struct console *con, bool on);
-/* From now on no call waits. Output is still read and logged. */
+/* No call waits from now until console_resume(). Output is still read and logged. */
 void console_interrupt(struct console *con);
+void console_resume(struct console *con);
 
 /*
  * Has the reading thread call listen with each piece as it arrives; it must not block.
