@@ -1,7 +1,9 @@
 #include "power/power.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "power/driver.h"
+#include "power/pace.h"
 
 #include <poll.h>
 
@@ -10,6 +12,8 @@
 static const struct conf_key common_keys[] = {
 	{ .name = "power.off-time", .type = CONF_DURATION, .max = 3600 * 1000 },
 	{ .name = "power.confirm-time", .type = CONF_DURATION, .fallback = "10s", .max = 3600 * 1000 },
+	{ .name = "power.stagger", .type = CONF_DURATION, .max = 600 * 1000 },
+	{ .name = "power.cycles-per-hour", .type = CONF_NUMBER, .max = 3600 },
 	{ 0 },
 };
 
@@ -17,9 +21,9 @@ struct power {
 	const struct power_ops *ops;
 	void *driver;
 	int stop_fd;
-	uint64_t off_ms, confirm_ms;
+	struct pace pace;
+	uint64_t confirm_ms;
 	enum power_state state;
-	uint64_t may_start_ms; /* when the minimum off time ends */
 };
 
 const char *power_state_name(enum power_state state)
@@ -31,8 +35,9 @@ const char *power_state_name(enum power_state state)
 
 void power_declare(const struct power_ops *ops, struct conf_section *conf, struct conf_problems *problems)
 {
-	conf_declare(conf, common_keys, problems);
+	/* The first table to name a key gives its default. */
 	conf_declare(conf, ops->keys, problems);
+	conf_declare(conf, common_keys, problems);
 	if (ops->check)
 		ops->check(conf, problems);
 }
@@ -48,10 +53,14 @@ struct power *power_open(const struct power_ops *ops, const struct power_setup *
 		.ops = ops,
 		.driver = driver,
 		.stop_fd = setup->stop_fd,
-		.off_ms = conf_has(conf, "power.off-time") ? conf_number(conf, "power.off-time") : ops->off_ms,
+		.pace.board = conf_name(conf),
+		.pace.off_ms = conf_has(conf, "power.off-time") ? conf_number(conf, "power.off-time") : ops->off_ms,
+		.pace.stagger_ms = conf_number(conf, "power.stagger"),
+		.pace.cycles_per_hour = conf_number(conf, "power.cycles-per-hour"),
 		.confirm_ms = conf_number(conf, "power.confirm-time"),
 	};
 
+	pace_open(&power.pace, clock_ms());
 	return xmemdup(&power, sizeof(power));
 }
 
@@ -101,24 +110,51 @@ static bool confirm(struct power *power, enum power_state wanted, struct error *
 static void note_state(struct power *power, enum power_state state)
 {
 	if (state == POWER_OFF && power->state != POWER_OFF)
-		power->may_start_ms = clock_ms() + power->off_ms;
+		pace_note_off(&power->pace, clock_ms());
 	power->state = state;
+}
+
+static void log_cap(const struct pace *pace, uint64_t wait_ms)
+{
+	SCOPED(buf_free) struct buf wait = { 0 };
+
+	conf_add_duration(&wait, roundup(wait_ms, 1000));
+	log_info("board %s: has reached power.cycles-per-hour = %u, and stays off for %s", pace->board,
+		 pace->cycles_per_hour, buf_str(&wait));
+}
+
+static bool await_turn(struct power *power, struct error *err)
+{
+	struct pace_delay delay;
+
+	while (!pace_try_start(&power->pace, clock_ms(), &delay)) {
+		/* The delay covers all of the cap's wait, so this is logged once. */
+		if (delay.capped)
+			log_cap(&power->pace, clock_left_ms(delay.until_ms));
+		if (!power_wait(power->stop_fd, delay.until_ms, err))
+			return false;
+	}
+	return true;
 }
 
 bool power_set(struct power *power, bool on, struct error *err)
 {
 	enum power_state wanted = on ? POWER_ON : POWER_OFF;
+	bool starting = on && power->state != POWER_ON;
 
-	if (on && !power_wait(power->stop_fd, power->may_start_ms, err))
+	if (starting && !await_turn(power, err))
 		return false;
-	if (power->ops->set(power->driver, on, err) && confirm(power, wanted, err)) {
-		note_state(power, wanted);
-		return true;
-	}
+	bool requested = power->ops->set(power->driver, on, err);
+
+	if (starting)
+		pace_end_start(&power->pace, clock_ms());
+	bool done = requested && confirm(power, wanted, err);
+
 	/* A request that failed may still have cut the power. */
 	note_state(power, wanted);
-	power->state = POWER_UNKNOWN;
-	return false;
+	if (!done)
+		power->state = POWER_UNKNOWN;
+	return done;
 }
 
 bool power_get(struct power *power, enum power_state *state, struct error *err)

@@ -1,5 +1,5 @@
 /*
- * A board's power switch. This layer keeps the minimum off time and reads the state back,
+ * A board's power switch. This layer paces power-on and reads the state back,
  * so that a switch that did not move is never reported as done. One thread uses it at a time.
  */
 #ifndef POWER_POWER_H
@@ -13,7 +13,10 @@ struct power;
 
 const char *power_state_name(enum power_state state);
 
-/* Switching on first waits out the rest of the minimum off time. After a failure the state is unknown. */
+/*
+ * Switching on first waits for the off time, the stagger and the cap on cycles, which can take up to
+ * an hour. After a failure the state is unknown.
+ */
 MUST_CHECK bool power_set(struct power *power, bool on, struct error *err);
 /* Asks the device where it can answer. Otherwise gives what was last set, which starts as unknown. */
 MUST_CHECK bool power_get(struct power *power, enum power_state *state, struct error *err);
