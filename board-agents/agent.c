@@ -1,7 +1,9 @@
 /* An agent as other threads see it. */
 #include "board-agents/agent_private.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
+#include "base/log.h"
 #include "board-agents/record_write.h"
 
 #include <assert.h>
@@ -28,7 +30,9 @@ struct agent *agent_new(const struct conf_section *board, const char *state_dir,
 	struct agent *agent = xcalloc(1, sizeof(*agent));
 
 	pthread_mutex_init(&agent->control, NULL);
+	pthread_mutex_init(&agent->opening, NULL);
 	pthread_mutex_init(&agent->lock, NULL);
+	clock_cond_init(&agent->given_back);
 	if (!dut_init(&agent->dut, board, state_dir, (struct interrupt){ agent_may_go_on, agent }, err)) {
 		error_format_prefix(err, "board %s", conf_name(board));
 		agent_free(agent);
@@ -44,71 +48,186 @@ void agent_free(struct agent *agent)
 {
 	if (!agent)
 		return;
-	agent_stop(agent);
+	if (agent->watch)
+		agent_stop(agent);
+	rig_close(agent->dut.rig);
 	pump_free(&agent->pump);
 	watch_free(agent->watch);
 	record_free(agent->record);
 	dut_free(&agent->dut);
 	pthread_mutex_destroy(&agent->control);
+	pthread_mutex_destroy(&agent->opening);
 	pthread_mutex_destroy(&agent->lock);
+	pthread_cond_destroy(&agent->given_back);
 	free(agent);
 }
 
-static void set_status(struct agent *agent, const struct agent_status *status)
+static void adopt_rig(struct agent *agent, struct rig *rig)
 {
+	console_listen(rig_console(rig), watch_feed, agent->watch);
 	LOCKED(&agent->lock);
-	agent->status = *status;
+	agent->dut.rig = rig;
+	if (agent->stopping)
+		rig_interrupt(rig);
 }
 
-void agent_start(struct agent *agent, const struct image *image, const struct agent_client *client, void *ctx)
+bool agent_open_rig(struct agent *agent, struct error *err)
 {
-	LOCKED(&agent->control);
-	assert(!agent->started);
-	agent->dut.image = image;
-	agent->dut.root_built = agent->dut.root_is_silent = false;
-	agent->pump.client = client;
-	agent->pump.ctx = ctx;
-	agent->warned = false;
-	agent->stopping = false;
-	set_status(agent, &(struct agent_status){ .state = AGENT_POWERING_OFF });
-	int status = pthread_create(&agent->thread, NULL, agent_thread, agent);
+	LOCKED(&agent->opening);
+	if (agent->dut.rig)
+		return true;
+	struct rig *rig = rig_open(agent->dut.board, agent->dut.dir, err);
 
-	agent->started = status == 0;
-	if (!agent->started) {
-		struct agent_status failed = { .state = AGENT_IDLE, .failures = 1 };
-
-		snprintf(failed.cause, sizeof(failed.cause), "cannot start a thread: %s", strerror(status));
-		set_status(agent, &failed);
-	}
+	if (rig)
+		adopt_rig(agent, rig);
+	return rig;
 }
 
+/* The lock is held. */
+static void await_caller(struct agent *agent)
+{
+	while (agent->holder == HOLDER_CALLER)
+		pthread_cond_wait(&agent->given_back, &agent->lock);
+}
+
+/* The lock is held. */
 static void interrupt(struct agent *agent)
 {
-	LOCKED(&agent->lock);
 	agent->stopping = true;
 	if (agent->dut.rig)
 		rig_interrupt(agent->dut.rig);
 }
 
-static struct rig *become_idle(struct agent *agent)
+/* The lock is held. */
+static void lift_interrupt(struct agent *agent)
+{
+	agent->stopping = false;
+	if (agent->dut.rig)
+		rig_resume(agent->dut.rig);
+}
+
+static bool claim(struct agent *agent, bool wait)
 {
 	LOCKED(&agent->lock);
-	struct rig *rig = agent->dut.rig;
+	if (wait)
+		await_caller(agent);
+	if (agent->holder != HOLDER_NONE)
+		return false;
+	agent->holder = HOLDER_CALLER;
+	return true;
+}
 
-	agent->dut.rig = NULL;
+void agent_give_back(struct agent *agent)
+{
+	link_close(agent->link);
+	agent->link = NULL;
+	dut_disconnect(&agent->dut);
+	agent->dut.image = NULL;
+	watch_reset(agent->watch);
+
+	LOCKED(&agent->lock);
+	lift_interrupt(agent);
+	agent->holder = HOLDER_NONE;
 	agent->status.state = AGENT_IDLE;
-	return rig;
+	agent->status.quarantined = agent->status.kernel_blamed = false;
+	pthread_cond_broadcast(&agent->given_back);
+}
+
+bool agent_borrow(struct agent *agent, const struct image *image, struct error *err)
+{
+	if (!claim(agent, true))
+		return error_set(err, ERROR_INPUT, "the board is in use by a campaign");
+	if (!agent_open_rig(agent, err)) {
+		agent_give_back(agent);
+		return false;
+	}
+	if (image)
+		agent_set_image(agent, image);
+	return true;
+}
+
+void agent_start(struct agent *agent, const struct image *image, const struct agent_client *client, void *ctx)
+{
+	LOCKED(&agent->lock);
+	await_caller(agent);
+	assert(agent->holder == HOLDER_NONE);
+	agent_set_image(agent, image);
+	agent->pump.client = client;
+	agent->pump.ctx = ctx;
+	agent->warned = false;
+	int status = pthread_create(&agent->thread, NULL, agent_thread, agent);
+
+	if (status == 0) {
+		agent->holder = HOLDER_THREAD;
+		agent->status = (struct agent_status){ .state = AGENT_POWERING_OFF };
+		return;
+	}
+	agent->status = (struct agent_status){ .state = AGENT_IDLE, .failures = 1 };
+	snprintf(agent->status.cause, sizeof(agent->status.cause), "cannot start a thread: %s", strerror(status));
+}
+
+void agent_interrupt(struct agent *agent)
+{
+	LOCKED(&agent->lock);
+	if (agent->holder == HOLDER_CALLER)
+		interrupt(agent);
+}
+
+/* Takes the board from whoever has it. */
+static void seize(struct agent *agent)
+{
+	pthread_mutex_lock(&agent->lock);
+	while (agent->holder == HOLDER_CALLER) {
+		interrupt(agent);
+		pthread_cond_wait(&agent->given_back, &agent->lock);
+	}
+	if (agent->holder == HOLDER_THREAD) {
+		interrupt(agent);
+		pthread_mutex_unlock(&agent->lock);
+		pthread_join(agent->thread, NULL);
+		pthread_mutex_lock(&agent->lock);
+		lift_interrupt(agent);
+	}
+	agent->holder = HOLDER_CALLER;
+	pthread_mutex_unlock(&agent->lock);
 }
 
 void agent_stop(struct agent *agent)
 {
+	struct error err;
+
 	LOCKED(&agent->control);
-	if (!agent->started)
-		return;
-	interrupt(agent);
-	pthread_join(agent->thread, NULL);
-	agent->started = false;
-	rig_close(become_idle(agent));
+	seize(agent);
+	struct rig *rig = agent_rig(agent);
+
+	if (rig && rig_machine(rig) && !dut_power_off(&agent->dut, &err))
+		log_warn("board %s: %s", conf_name(agent->dut.board), err.text);
+	agent_give_back(agent);
+}
+
+bool agent_power_state(struct agent *agent, enum power_state *state, struct error *err)
+{
+	if (!agent_open_rig(agent, err))
+		return false;
+	if (!claim(agent, false)) {
+		*state = rig_last_power_state(agent->dut.rig);
+		return true;
+	}
+	bool known = rig_power_state(agent->dut.rig, state, err);
+
+	agent_give_back(agent);
+	return known;
+}
+
+struct console *agent_console(struct agent *agent, struct error *err)
+{
+	return agent_open_rig(agent, err) ? rig_console(agent->dut.rig) : NULL;
+}
+
+void agent_show_state(struct agent *agent, enum agent_state state)
+{
+	LOCKED(&agent->lock);
+	agent->status.state = state;
 }
 
 void agent_status(struct agent *agent, struct agent_status *status)

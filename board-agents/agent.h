@@ -11,6 +11,8 @@
 #include "board-agents/image.h"
 #include "board-agents/record.h"
 #include "board-agents/run.h"
+#include "console/console.h"
+#include "power/power.h"
 #include "report/report.h"
 
 enum agent_state {
@@ -21,8 +23,9 @@ enum agent_state {
 	AGENT_PROVING,
 	AGENT_UPLOADING,
 	AGENT_RUNNING,
-	AGENT_RECOVERING, /* gathering evidence */
-	AGENT_FAILED,	  /* waiting to try again */
+	AGENT_RECOVERING,  /* gathering evidence */
+	AGENT_FAILED,	   /* waiting to try again */
+	AGENT_QUARANTINED, /* it failed too often, and is only probed from time to time */
 };
 
 const char *agent_state_name(enum agent_state state);
@@ -32,6 +35,8 @@ struct agent_status {
 	char cause[512];   /* of the last failure; empty once the board runs again */
 	uint64_t boots;	   /* proved boots since agent_start() */
 	unsigned failures; /* attempts in a row that did not get as far as running */
+	/* At most one is set. They stay set through further attempts, until one gets as far as running. */
+	bool quarantined, kernel_blamed;
 };
 
 /* Why a board stopped running programs. */
@@ -79,6 +84,11 @@ struct agent_client {
 	void (*incident)(void *ctx, const struct incident *incident);
 	/* The job will get no answer: the executor is gone, or the agent is stopping. */
 	void (*lost)(void *ctx, void *tag);
+	/*
+	 * Optional. Asked in place of each quarantine, where the kernel did not come up and the lab shows
+	 * no fault. True puts the blame on the kernel: the board is tried again slowly and not quarantined.
+	 */
+	bool (*blame_kernel)(void *ctx);
 };
 
 struct agent;
@@ -86,14 +96,20 @@ struct agent;
 /* Declares every key of a [board] section but `arch`, `tags` and `template`. Touches no hardware. */
 void agent_declare(struct conf_section *board, struct conf_problems *problems);
 
-/* The agent starts idle and leaves the board alone. board must outlive it. state_dir is the lab's. */
+/*
+ * The agent starts idle and leaves the board alone. board must outlive it. state_dir is the lab's.
+ * Each use of the board opens its rig unless it is open, and it then stays open until agent_free().
+ */
 struct agent *agent_new(const struct conf_section *board, const char *state_dir, struct error *err);
 /* Stops it first. */
 void agent_free(struct agent *agent);
 
 /* Has an idle agent boot image and run the client's jobs, through any failure, until agent_stop(). */
 void agent_start(struct agent *agent, const struct image *image, const struct agent_client *client, void *ctx);
-/* Returns within seconds, with the agent idle and every tag given back. Not from a callback. */
+/*
+ * Returns within seconds, with the agent idle and every tag given back. It also cuts a call for idle agents
+ * short. An emulated board is switched off; a physical board's power stays as it is. Not from a callback.
+ */
 void agent_stop(struct agent *agent);
 void agent_status(struct agent *agent, struct agent_status *status);
 
@@ -103,7 +119,24 @@ void agent_status(struct agent *agent, struct agent_status *status);
  */
 void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known);
 
-/* The board's wiring, or NULL until the agent has opened it. It lasts until agent_stop(). */
+enum agent_power_action { AGENT_POWER_ON, AGENT_POWER_OFF, AGENT_POWER_CYCLE, AGENT_POWER_RESET };
+
+/*
+ * Calls for idle agents. They run on the caller's thread and fail while the agent is started. Each waits
+ * for the one before it, as agent_start() does. The first only moves the switch and leads no boot.
+ */
+MUST_CHECK bool agent_power(struct agent *agent, enum agent_power_action action, struct error *err);
+/* Boots the image from power-off, proves the boot and leaves the board up. Later calls do not need the image. */
+MUST_CHECK bool agent_deploy(struct agent *agent, const struct image *image, struct error *err);
+/* Makes the call for idle agents that is in progress, if any, fail soon. It does not wait, or affect later calls. */
+void agent_interrupt(struct agent *agent);
+
+/* Reads the switch. While the agent is started or in another call, gives the last known state at once. */
+MUST_CHECK bool agent_power_state(struct agent *agent, enum power_state *state, struct error *err);
+/* For reading and typing at any time, until agent_free(). During a stop or an interrupt, reads do not wait. */
+struct console *agent_console(struct agent *agent, struct error *err);
+
+/* The board's wiring, or NULL until the agent has opened it. */
 struct rig *agent_rig(struct agent *agent);
 
 #endif

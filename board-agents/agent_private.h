@@ -1,4 +1,4 @@
-/* What agent.c, which other threads call, shares with agent_states.c, which the agent's thread runs. */
+/* What the files of the agent share. */
 #ifndef BOARD_AGENTS_AGENT_PRIVATE_H
 #define BOARD_AGENTS_AGENT_PRIVATE_H
 
@@ -9,19 +9,23 @@
 #include <stdatomic.h>
 
 struct agent {
-	pthread_mutex_t control; /* held through agent_start() and agent_stop() */
+	pthread_mutex_t control; /* held through agent_stop() */
+	pthread_mutex_t opening; /* held while the rig is opened */
 	pthread_t thread;
-	bool started;
-	atomic_bool stopping;
+	atomic_bool stopping; /* whoever has the board should give it up */
 
-	pthread_mutex_t lock; /* for status, and for setting dut.rig */
+	pthread_mutex_t lock; /* for these, and for setting dut.rig */
+	pthread_cond_t given_back;
+	enum { HOLDER_NONE, HOLDER_CALLER, HOLDER_THREAD } holder;
 	struct agent_status status;
 
 	struct record *record;
 	struct watch *watch;
 
-	/* The agent's thread has the rest to itself while it runs. */
+	/* The holder has the rest to itself. */
 	struct dut dut;
+	struct image image;   /* as this board can boot it */
+	bool console_doubted; /* the last proof failed, so the console may be another board's or kernel's */
 	struct pump pump;
 	struct link *link;
 	unsigned executor_starts; /* in this boot */
@@ -32,6 +36,33 @@ struct agent {
 
 /* The dut's interrupt: a stop or a kernel report ends any wait. */
 bool agent_may_go_on(void *ctx, struct error *err);
+/*
+ * Lends an idle agent's dut to the calling thread, with the rig open. image is NULL, or lasts until
+ * agent_give_back(), which must follow a success. agent_interrupt() and agent_stop() set agent->stopping.
+ */
+MUST_CHECK bool agent_borrow(struct agent *agent, const struct image *image, struct error *err);
+/* Closes agent->link and the connection. The power stays as it is. */
+void agent_give_back(struct agent *agent);
+/* Any thread. */
+MUST_CHECK bool agent_open_rig(struct agent *agent, struct error *err);
+void agent_show_state(struct agent *agent, enum agent_state state);
+void agent_set_image(struct agent *agent, const struct image *image);
+
+/*
+ * The holder's steps up to a proved boot, in order. They are the dut's, and also keep agent->watch on the
+ * kernel under test. Once it has a report, the dut's waits fail until it is taken or the power goes off.
+ */
+MUST_CHECK bool agent_step_power_off(struct agent *agent, struct error *err);
+MUST_CHECK bool agent_step_deploy(struct agent *agent, struct error *err);
+/* Leads the board up to its kernel, too. */
+MUST_CHECK bool agent_step_power_on(struct agent *agent, struct error *err);
+MUST_CHECK bool agent_step_log_in(struct agent *agent, struct error *err);
+MUST_CHECK bool agent_step_prove(struct agent *agent, struct error *err);
+/* After a failed step: where a kernel report or a stop was behind it, err says so instead. */
+void agent_explain(struct agent *agent, struct error *err);
+
+/* Puts an event on record. */
+void agent_note(struct agent *agent, const char *event);
 /* Runs the state machine until agent->stopping is set. */
 void *agent_thread(void *arg);
 

@@ -18,27 +18,10 @@
 #define MAX_EXECUTOR_STARTS 8
 #define FIRST_BACK_OFF_MS 1000
 #define LAST_BACK_OFF_MS (5 * 60 * 1000)
-/* After power-off, the old boot's last output may still be in buffers. */
-#define DRAINED_MS 20
-#define MAX_DRAIN_MS 500
 
 static const char *board_name(const struct agent *agent)
 {
 	return conf_name(agent->dut.board);
-}
-
-bool agent_may_go_on(void *ctx, struct error *err)
-{
-	struct agent *agent = ctx;
-
-	if (agent->stopping)
-		return error_set(err, ERROR_LAB, "stopped");
-	return !watch_has_report(agent->watch) || error_set(err, ERROR_KERNEL, "the kernel began a report");
-}
-
-static void note(struct agent *agent, const char *event)
-{
-	record_add_text(agent->record, RECORD_EVENT, event, strlen(event));
 }
 
 static void set_cause(struct agent *agent, const char *cause, bool failed_attempt)
@@ -73,64 +56,36 @@ static enum agent_state fail(struct agent *agent, const struct error *err)
 	return AGENT_FAILED;
 }
 
-static bool open_rig(struct agent *agent, struct error *err)
-{
-	struct rig *rig = rig_open(agent->dut.board, agent->dut.dir, err);
-
-	if (!rig)
-		return false;
-	console_listen(rig_console(rig), watch_feed, agent->watch);
-	LOCKED(&agent->lock);
-	agent->dut.rig = rig;
-	agent->dut.console_start = 0;
-	if (agent->stopping)
-		rig_interrupt(rig);
-	return true;
-}
-
 static enum agent_state power_off(struct agent *agent)
 {
 	struct error err;
 
 	end_executor(agent);
-	watch_reset(agent->watch, false);
 	record_clear(agent->record);
-	if ((!agent->dut.rig && !open_rig(agent, &err)) || !dut_power_off(&agent->dut, &err))
-		return fail(agent, &err);
-	note(agent, "power off");
-	for (uint64_t deadline_ms = clock_ms() + MAX_DRAIN_MS; clock_ms() < deadline_ms;) {
-		clock_sleep_ms(DRAINED_MS);
-		if (watch_quiet_ms(agent->watch) >= DRAINED_MS)
-			break;
-	}
-	return AGENT_DEPLOYING;
+	return agent_step_power_off(agent, &err) ? AGENT_DEPLOYING : fail(agent, &err);
 }
 
 static enum agent_state deploy(struct agent *agent)
 {
 	struct error err;
 
-	return dut_deploy(&agent->dut, &err) ? AGENT_BOOTING : fail(agent, &err);
+	return agent_step_deploy(agent, &err) ? AGENT_BOOTING : fail(agent, &err);
 }
 
 static enum agent_state boot(struct agent *agent)
 {
 	struct error err;
 
-	watch_reset(agent->watch, true);
 	agent->executor_starts = 0;
-	note(agent, "power on");
-	return dut_boot(&agent->dut, &err) ? AGENT_PROVING : fail(agent, &err);
+	return agent_step_power_on(agent, &err) && agent_step_log_in(agent, &err) ? AGENT_PROVING : fail(agent, &err);
 }
 
 static enum agent_state prove(struct agent *agent)
 {
 	struct error err;
 
-	if (!dut_prove(&agent->dut, &err))
+	if (!agent_step_prove(agent, &err))
 		return fail(agent, &err);
-	note(agent, "boot proved");
-	watch_forget_banner(agent->watch);
 	LOCKED(&agent->lock);
 	agent->status.boots++;
 	return AGENT_UPLOADING;
@@ -163,7 +118,7 @@ static enum agent_state upload(struct agent *agent)
 	agent->link = dut_start_executor(dut, NULL, &err);
 	if (!agent->link)
 		return fail(agent, &err);
-	note(agent, "executor started");
+	agent_note(agent, "executor started");
 	log_warnings_once(agent);
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));
 	LOCKED(&agent->lock);
@@ -229,7 +184,7 @@ static enum agent_state back_off(struct agent *agent)
 	struct error err;
 
 	/* A crashed kernel spins. If the switch fails, the next attempt says so. */
-	watch_reset(agent->watch, false);
+	watch_reset(agent->watch);
 	if (agent->dut.rig && !dut_power_off(&agent->dut, &err))
 		log_debug("board %s: %s", board_name(agent), err.text);
 	while (!agent->stopping && clock_ms() < until_ms)
@@ -250,17 +205,12 @@ static const struct {
 	[AGENT_RUNNING] = { "running", run },
 	[AGENT_RECOVERING] = { "recovering", recover },
 	[AGENT_FAILED] = { "failed", back_off },
+	[AGENT_QUARANTINED] = { "quarantined", back_off },
 };
 
 const char *agent_state_name(enum agent_state state)
 {
 	return states[state].name;
-}
-
-static void show_state(struct agent *agent, enum agent_state state)
-{
-	LOCKED(&agent->lock);
-	agent->status.state = state;
 }
 
 void *agent_thread(void *arg)
@@ -270,12 +220,11 @@ void *agent_thread(void *arg)
 	for (enum agent_state state = AGENT_POWERING_OFF, next; !agent->stopping; state = next) {
 		uint64_t entered_ms = clock_ms();
 
-		show_state(agent, state);
+		agent_show_state(agent, state);
 		next = states[state].enter(agent);
 		log_debug("board %s: %s took %" PRIu64 " ms", board_name(agent), states[state].name,
 			  clock_ms() - entered_ms);
 	}
 	end_executor(agent);
-	dut_disconnect(&agent->dut);
 	return NULL;
 }

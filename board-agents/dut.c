@@ -17,6 +17,7 @@
 /* How often to try anyway, since another root may never say so. */
 #define UNANNOUNCED_RETRY_MS 10000
 #define RETRY_MS 100
+#define KERNEL_BANNER "Linux version "
 #define RIG_CHECK_MS 1000
 #define FIRST_GREETING_MS 1000
 #define LAST_GREETING_MS 10000
@@ -68,15 +69,21 @@ void dut_disconnect(struct dut *dut)
 bool dut_check_rig(struct dut *dut, struct error *err)
 {
 	if (clock_ms() - dut->rig_checked_ms < RIG_CHECK_MS)
-		return true;
+		return console_healthy(rig_console(dut->rig), err);
 	dut->rig_checked_ms = clock_ms();
 	return rig_healthy(dut->rig, err);
 }
 
-bool dut_power_off(struct dut *dut, struct error *err)
+void dut_forget_boot(struct dut *dut)
 {
 	dut_disconnect(dut);
 	dut->proved = false;
+	dut->kernel_start = dut->console_start = console_position(rig_console(dut->rig));
+}
+
+bool dut_power_off(struct dut *dut, struct error *err)
+{
+	dut_forget_boot(dut);
 	return rig_power(dut->rig, false, err);
 }
 
@@ -182,7 +189,7 @@ static bool boot_timed_out(struct dut *dut, const struct error *last, struct err
  */
 static bool await_login(struct dut *dut, uint64_t deadline_ms, struct error *err)
 {
-	struct listener network = listener_at(rig_console(dut->rig), dut->console_start, NETWORK_IS_UP);
+	struct listener network = listener_at(rig_console(dut->rig), dut->kernel_start, NETWORK_IS_UP);
 	bool announces = dut->image->root && !dut->root_is_silent;
 	struct error last = { ERROR_KERNEL, "the board's network did not come up" };
 	unsigned greeting_ms = FIRST_GREETING_MS;
@@ -213,11 +220,38 @@ static bool await_login(struct dut *dut, uint64_t deadline_ms, struct error *err
 	return true;
 }
 
-bool dut_boot(struct dut *dut, struct error *err)
+/* Where several kernels have announced themselves since the handover, the last is the one under test. */
+static uint64_t find_kernel_start(struct dut *dut)
+{
+	SCOPED(buf_free) struct buf output = { 0 };
+	uint64_t start = rig_handover(dut->rig), end = start;
+
+	console_read(rig_console(dut->rig), &end, &output, 0);
+	const char *text_end = buf_str(&output) + output.len;
+
+	for (const char *at = output.data; (at = memmem(at, text_end - at, KERNEL_BANNER, strlen(KERNEL_BANNER))); at++)
+		start = end - (text_end - at);
+	return start;
+}
+
+bool dut_lead(struct dut *dut, struct error *err)
 {
 	struct boot_files files = boot_files(dut);
 
-	dut->console_start = console_position(rig_console(dut->rig));
-	return expect_host_key(dut, err) && rig_power(dut->rig, true, err) && rig_boot(dut->rig, &files, err) &&
-	       await_login(dut, clock_ms() + dut->settings.boot_timeout_ms, err);
+	if (!rig_boot(dut->rig, &files, err))
+		return false;
+	if (rig_leads_boot(dut->rig))
+		dut->kernel_start = find_kernel_start(dut);
+	return true;
+}
+
+bool dut_log_in(struct dut *dut, struct error *err)
+{
+	return expect_host_key(dut, err) && await_login(dut, clock_ms() + dut->settings.boot_timeout_ms, err);
+}
+
+bool dut_boot(struct dut *dut, struct error *err)
+{
+	dut_forget_boot(dut);
+	return rig_power(dut->rig, true, err) && dut_lead(dut, err) && dut_log_in(dut, err);
 }

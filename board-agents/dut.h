@@ -34,6 +34,7 @@ struct dut {
 
 	/* Of this boot. */
 	uint64_t console_start;
+	uint64_t kernel_start;			/* where firmware and other systems had finished with the console */
 	struct remote *remote;			/* or NULL */
 	char fingerprint[KEY_FINGERPRINT_SIZE]; /* the host key to expect; empty takes any */
 	char boot_id[BOOT_ID_SIZE];		/* of the last proved boot */
@@ -49,7 +50,7 @@ void dut_free(struct dut *dut);
 /* The steps, in order. Close links before the first, which drops the connection. */
 MUST_CHECK bool dut_power_off(struct dut *dut, struct error *err);
 MUST_CHECK bool dut_deploy(struct dut *dut, struct error *err);
-/* Switches on and logs in. */
+/* Switches on, then dut_lead() and dut_log_in(). */
 MUST_CHECK bool dut_boot(struct dut *dut, struct error *err);
 /* Shows that SSH leads to this board, freshly booted into the image. Until then nothing on it is changed. */
 MUST_CHECK bool dut_prove(struct dut *dut, struct error *err);
@@ -58,6 +59,12 @@ MUST_CHECK bool dut_prepare(struct dut *dut, bool panic_on_reports, struct error
 MUST_CHECK bool dut_upload_executor(struct dut *dut, struct error *err);
 /* wrapper is NULL, or shell text that gets the executor's path as its last word. */
 struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct error *err);
+
+/* The parts of dut_boot(). The first takes a board that has just been switched on or reset up to its kernel. */
+MUST_CHECK bool dut_lead(struct dut *dut, struct error *err);
+MUST_CHECK bool dut_log_in(struct dut *dut, struct error *err);
+/* Call before the board is switched on or reset. */
+void dut_forget_boot(struct dut *dut);
 
 /* rig_healthy() for loops: it asks the rig only now and then. */
 MUST_CHECK bool dut_check_rig(struct dut *dut, struct error *err);

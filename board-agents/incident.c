@@ -7,29 +7,7 @@
 
 #include <string.h>
 
-/* A report with no closing line has ended once the console is this quiet. */
-#define REPORT_QUIET_MS 3000
-#define MAX_REPORT_MS 60000
-#define REPORT_POLL_MS 10
 #define CONSOLE_TAIL_BYTES (256U << 10)
-
-static struct crash *await_report(struct agent *agent)
-{
-	uint64_t deadline_ms = clock_ms() + MAX_REPORT_MS;
-
-	while (watch_has_report(agent->watch)) {
-		struct crash *crash = watch_take_report(agent->watch);
-
-		if (crash)
-			return crash;
-		if (agent->stopping || watch_quiet_ms(agent->watch) >= REPORT_QUIET_MS || clock_ms() >= deadline_ms) {
-			watch_flush(agent->watch);
-			return watch_take_report(agent->watch);
-		}
-		clock_sleep_ms(REPORT_POLL_MS);
-	}
-	return NULL;
-}
 
 static uint64_t named_seq(const struct crash *crash, uint64_t last_seq)
 {
@@ -85,7 +63,7 @@ static void log_verdict(const struct agent *agent, const struct finding *finding
 
 bool incident_conclude(struct agent *agent, struct finding *finding)
 {
-	struct crash *crash = await_report(agent);
+	struct crash *crash = watch_await_report(agent->watch, &agent->stopping);
 	struct error err;
 
 	/* A kernel that died in mid-line may have got as far as a report's first words. */

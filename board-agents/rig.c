@@ -7,6 +7,7 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #define MAX_DRIVERS 32
@@ -19,7 +20,10 @@ struct rig {
 	struct power *power;
 	struct console *console;
 	struct deploy *deploy;
+	const struct deploy_ops *method;
 	uint64_t boot_cursor; /* where the console stood when the board last started */
+	uint64_t handover;
+	_Atomic enum power_state last_power;
 };
 
 /* The drivers that a section names. Each is NULL where its key is missing or wrong. */
@@ -153,6 +157,7 @@ static bool connect_drivers(struct rig *rig, struct error *err)
 		.machine = rig->machine,
 	};
 
+	rig->method = wiring.deploy;
 	rig->deploy = deploy_open(wiring.deploy, &deploy, err);
 	return rig->deploy || error_prefix(err, "deploy");
 }
@@ -162,7 +167,7 @@ struct rig *rig_open(const struct conf_section *board, const char *dir, struct e
 	struct rig *rig = xmalloc(sizeof(*rig));
 
 	*rig = (struct rig){ .conf = board, .dir = xstrdup(dir) };
-	rig->stop_fd = eventfd(0, EFD_CLOEXEC);
+	rig->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (rig->stop_fd < 0)
 		error_format_errno(err, ERROR_LAB, "eventfd");
 	else if (file_make_dirs(dir, 0700, err) && connect_drivers(rig, err))
@@ -194,21 +199,72 @@ struct machine *rig_machine(struct rig *rig)
 	return rig->machine;
 }
 
+static void note_start(struct rig *rig, bool on)
+{
+	rig->handover = rig->boot_cursor = console_position(rig->console);
+	console_note_power(rig->console, on);
+}
+
 bool rig_power(struct rig *rig, bool on, struct error *err)
 {
-	rig->boot_cursor = console_position(rig->console);
-	return power_set(rig->power, on, err) || error_prefix(err, "power %s", on ? "on" : "off");
+	note_start(rig, on);
+	bool done = power_set(rig->power, on, err);
+
+	console_note_power(rig->console, on);
+	rig->last_power = !done ? POWER_UNKNOWN : on ? POWER_ON : POWER_OFF;
+	return done || error_prefix(err, "power %s", on ? "on" : "off");
+}
+
+void rig_note_restart(struct rig *rig)
+{
+	note_start(rig, true);
 }
 
 bool rig_reset(struct rig *rig, struct error *err)
 {
-	rig->boot_cursor = console_position(rig->console);
-	return power_reset(rig->power, err) || error_prefix(err, "reset");
+	note_start(rig, true);
+	bool done = power_reset(rig->power, err);
+
+	console_note_power(rig->console, true);
+	return done || error_prefix(err, "reset");
 }
 
 bool rig_power_state(struct rig *rig, enum power_state *state, struct error *err)
 {
-	return power_get(rig->power, state, err) || error_prefix(err, "power state");
+	if (!power_get(rig->power, state, err))
+		return error_prefix(err, "power state");
+	rig->last_power = *state;
+	return true;
+}
+
+enum power_state rig_last_power_state(struct rig *rig)
+{
+	return rig->last_power;
+}
+
+void rig_distrust(struct rig *rig)
+{
+	deploy_distrust(rig->deploy);
+}
+
+bool rig_passes_files(const struct rig *rig)
+{
+	return rig->method->stage || rig_leads_boot(rig);
+}
+
+bool rig_leads_boot(const struct rig *rig)
+{
+	return rig->method->boot;
+}
+
+void rig_note_handover(struct rig *rig)
+{
+	rig->handover = console_position(rig->console);
+}
+
+uint64_t rig_handover(const struct rig *rig)
+{
+	return rig->handover;
 }
 
 bool rig_stage(struct rig *rig, const struct boot_files *files, struct error *err)
@@ -240,4 +296,12 @@ void rig_interrupt(struct rig *rig)
 {
 	eventfd_write(rig->stop_fd, 1);
 	console_interrupt(rig->console);
+}
+
+void rig_resume(struct rig *rig)
+{
+	eventfd_t count;
+
+	eventfd_read(rig->stop_fd, &count);
+	console_resume(rig->console);
 }

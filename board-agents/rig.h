@@ -46,16 +46,35 @@ MUST_CHECK bool rig_stage(struct rig *rig, const struct boot_files *files, struc
 MUST_CHECK bool rig_boot(struct rig *rig, const struct boot_files *files, struct error *err);
 /* Restarts the powered board with its RAM intact, where the power driver can. rig_boot() comes next. */
 MUST_CHECK bool rig_reset(struct rig *rig, struct error *err);
+/* Call before the board is restarted by other means, such as SysRq. rig_boot() comes next. */
+void rig_note_restart(struct rig *rig);
 /* Reads the switch back where it can be; otherwise gives what was last set. */
 MUST_CHECK bool rig_power_state(struct rig *rig, enum power_state *state, struct error *err);
+/* Any thread: what the switch was last set to or read as. */
+enum power_state rig_last_power_state(struct rig *rig);
+/* The last boot did not come up as the staged kernel, so the next one deploys it afresh. */
+void rig_distrust(struct rig *rig);
 /* False, with the cause, where the rig knows that the lab and not the kernel has failed. */
 MUST_CHECK bool rig_healthy(struct rig *rig, struct error *err);
+
+/* False where the board finds its kernel and root by itself. */
+bool rig_passes_files(const struct rig *rig);
+/* Whether the board gets to its kernel only through rig_boot(). */
+bool rig_leads_boot(const struct rig *rig);
+/*
+ * For a deploy method that boots another system first: call it just before that system starts the
+ * kernel under test or reboots into it. What the console has shown so far is then not that kernel's.
+ */
+void rig_note_handover(struct rig *rig);
+/* The console position of this boot's handover, or else of its start. */
+uint64_t rig_handover(const struct rig *rig);
 
 /* Where the board's SSH server listens. It may change with each power-on. */
 const char *rig_ssh_host(const struct rig *rig);
 unsigned rig_ssh_port(const struct rig *rig);
 
-/* Any thread: makes waits in this rig fail promptly from now on, so that the daemon can stop. */
+/* Any thread: makes waits in this rig fail promptly until rig_resume(). */
 void rig_interrupt(struct rig *rig);
+void rig_resume(struct rig *rig);
 
 #endif

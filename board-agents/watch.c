@@ -7,11 +7,17 @@
 #include <string.h>
 
 #define MAX_LINE_BYTES 4096
+/* A report with no closing line has ended once the console is this quiet. */
+#define REPORT_QUIET_MS 3000
+#define MAX_REPORT_MS 60000
+#define REPORT_POLL_MS 10
 
 struct watch {
 	struct record *record;
 	pthread_mutex_t lock;
-	struct report_parser *parser; /* NULL while the board is off */
+	struct report_parser *parser; /* NULL unless the kernel under test has the console */
+	struct console *console;
+	uint64_t parsed; /* the parser's cursor */
 	struct crash *first;
 	struct buf line;
 	uint64_t fed_ms;
@@ -30,7 +36,7 @@ void watch_free(struct watch *watch)
 {
 	if (!watch)
 		return;
-	watch_reset(watch, false);
+	watch_reset(watch);
 	buf_free(&watch->line);
 	pthread_mutex_destroy(&watch->lock);
 	free(watch);
@@ -71,6 +77,16 @@ static void collect_reports(struct watch *watch)
 	}
 }
 
+/* The parser reads the console's ring, so that it can start in the past and neither skip nor repeat a byte. */
+static void parse_news(struct watch *watch)
+{
+	SCOPED(buf_free) struct buf news = { 0 };
+
+	console_read(watch->console, &watch->parsed, &news, 0);
+	report_parser_feed(watch->parser, buf_str(&news), news.len);
+	collect_reports(watch);
+}
+
 void watch_feed(void *ctx, const char *data, size_t len)
 {
 	struct watch *watch = ctx;
@@ -83,13 +99,11 @@ void watch_feed(void *ctx, const char *data, size_t len)
 		if (data[i] == '\n' || watch->line.len == MAX_LINE_BYTES)
 			end_line(watch);
 	}
-	if (watch->parser) {
-		report_parser_feed(watch->parser, data, len);
-		collect_reports(watch);
-	}
+	if (watch->parser)
+		parse_news(watch);
 }
 
-void watch_reset(struct watch *watch, bool powered)
+void watch_reset(struct watch *watch)
 {
 	LOCKED(&watch->lock);
 	end_line(watch);
@@ -98,8 +112,19 @@ void watch_reset(struct watch *watch, bool powered)
 	if (watch->parser)
 		report_parser_free(watch->parser);
 	watch->first = NULL;
-	watch->parser = powered ? report_parser_new() : NULL;
+	watch->parser = NULL;
 	watch->banner = false;
+}
+
+void watch_begin(struct watch *watch, struct console *console, uint64_t cursor)
+{
+	LOCKED(&watch->lock);
+	if (watch->parser)
+		return;
+	watch->parser = report_parser_new();
+	watch->console = console;
+	watch->parsed = cursor;
+	parse_news(watch);
 }
 
 bool watch_has_report(struct watch *watch)
@@ -115,6 +140,24 @@ struct crash *watch_take_report(struct watch *watch)
 
 	watch->first = NULL;
 	return crash;
+}
+
+struct crash *watch_await_report(struct watch *watch, const atomic_bool *hurry)
+{
+	uint64_t deadline_ms = clock_ms() + MAX_REPORT_MS;
+
+	while (watch_has_report(watch)) {
+		struct crash *crash = watch_take_report(watch);
+
+		if (crash)
+			return crash;
+		if (*hurry || watch_quiet_ms(watch) >= REPORT_QUIET_MS || clock_ms() >= deadline_ms) {
+			watch_flush(watch);
+			return watch_take_report(watch);
+		}
+		clock_sleep_ms(REPORT_POLL_MS);
+	}
+	return NULL;
 }
 
 void watch_flush(struct watch *watch)

@@ -6,7 +6,10 @@
 #define BOARD_AGENTS_WATCH_H
 
 #include "board-agents/record.h"
+#include "console/console.h"
 #include "report/report.h"
+
+#include <stdatomic.h>
 
 struct watch;
 
@@ -15,13 +18,17 @@ void watch_free(struct watch *watch);
 /* A listener for console_listen(). */
 void watch_feed(void *ctx, const char *data, size_t len);
 
-/* Forgets all reports. While !powered, output only goes on record. */
-void watch_reset(struct watch *watch, bool powered);
+/* Forgets all reports. From here on, output only goes on record. */
+void watch_reset(struct watch *watch);
+/* Looks for reports in what the console has shown from cursor on, and in all that follows. */
+void watch_begin(struct watch *watch, struct console *console, uint64_t cursor);
 
 /* Whether a report has begun that has not been taken. */
 bool watch_has_report(struct watch *watch);
 /* The first report once it has ended, or NULL. The caller frees it. */
 struct crash *watch_take_report(struct watch *watch);
+/* The same, but it waits for a report in progress to end, or for *hurry to be set. */
+struct crash *watch_await_report(struct watch *watch, const atomic_bool *hurry);
 /* Ends the line and the report in progress. */
 void watch_flush(struct watch *watch);
 /* How long the console has been quiet. */

@@ -1,0 +1,113 @@
+/* The steps from no power to a proved boot, for the agent's thread and for calls on an idle agent. */
+#include "board-agents/agent_private.h"
+
+#include "base/clock.h"
+#include "board-agents/record_write.h"
+
+#include <string.h>
+
+/* After power-off, the old boot's last output may still be in buffers. */
+#define DRAINED_MS 20
+#define MAX_DRAIN_MS 500
+
+bool agent_may_go_on(void *ctx, struct error *err)
+{
+	struct agent *agent = ctx;
+
+	if (agent->stopping)
+		return error_set(err, ERROR_LAB, "interrupted");
+	return !watch_has_report(agent->watch) || error_set(err, ERROR_KERNEL, "the kernel began a report");
+}
+
+void agent_note(struct agent *agent, const char *event)
+{
+	record_add_text(agent->record, RECORD_EVENT, event, strlen(event));
+}
+
+void agent_set_image(struct agent *agent, const struct image *image)
+{
+	agent->image = *image;
+	agent->dut.image = &agent->image;
+	agent->dut.root_built = agent->dut.root_is_silent = false;
+}
+
+bool agent_step_power_off(struct agent *agent, struct error *err)
+{
+	watch_reset(agent->watch);
+	if (!agent_open_rig(agent, err) || !dut_power_off(&agent->dut, err))
+		return false;
+	agent_note(agent, "power off");
+	for (uint64_t deadline_ms = clock_ms() + MAX_DRAIN_MS; clock_ms() < deadline_ms;) {
+		clock_sleep_ms(DRAINED_MS);
+		if (watch_quiet_ms(agent->watch) >= DRAINED_MS)
+			break;
+	}
+	return true;
+}
+
+bool agent_step_deploy(struct agent *agent, struct error *err)
+{
+	/* A boot that nobody can watch would only wear the relay and the flash. */
+	if (!rig_healthy(agent->dut.rig, err))
+		return false;
+	if (!rig_passes_files(agent->dut.rig))
+		agent->image.root = NULL;
+	return dut_deploy(&agent->dut, err);
+}
+
+static bool distrust(struct agent *agent)
+{
+	if (!agent->stopping)
+		rig_distrust(agent->dut.rig);
+	return false;
+}
+
+static void watch_kernel(struct agent *agent)
+{
+	watch_begin(agent->watch, rig_console(agent->dut.rig), agent->dut.kernel_start);
+}
+
+bool agent_step_power_on(struct agent *agent, struct error *err)
+{
+	dut_forget_boot(&agent->dut);
+	agent_note(agent, "power on");
+	if (!rig_power(agent->dut.rig, true, err))
+		return false;
+	if (!dut_lead(&agent->dut, err))
+		return distrust(agent);
+	if (!agent->console_doubted)
+		watch_kernel(agent);
+	return true;
+}
+
+bool agent_step_log_in(struct agent *agent, struct error *err)
+{
+	return dut_log_in(&agent->dut, err) || distrust(agent);
+}
+
+bool agent_step_prove(struct agent *agent, struct error *err)
+{
+	if (!dut_prove(&agent->dut, err)) {
+		if (err->kind == ERROR_LAB && !agent->stopping) {
+			agent->console_doubted = true;
+			watch_reset(agent->watch);
+		}
+		return distrust(agent);
+	}
+	agent->console_doubted = false;
+	watch_kernel(agent);
+	watch_forget_banner(agent->watch);
+	agent_note(agent, "boot proved");
+	return true;
+}
+
+void agent_explain(struct agent *agent, struct error *err)
+{
+	struct crash *crash = watch_await_report(agent->watch, &agent->stopping);
+
+	if (crash)
+		error_format(err, ERROR_KERNEL, "the kernel crashed: %s", crash->title);
+	else if (agent->stopping)
+		error_format(err, ERROR_LAB, "interrupted");
+	crash_free(crash);
+}
