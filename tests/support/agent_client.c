@@ -144,7 +144,13 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 void client_restart(struct client *client)
 {
-	static const struct agent_client callbacks = { on_ready, on_next, on_result, on_incident, on_lost };
+	static const struct agent_client callbacks = {
+		.ready = on_ready,
+		.next = on_next,
+		.result = on_result,
+		.incident = on_incident,
+		.lost = on_lost,
+	};
 
 	agent_start(client->agent, client->image, &callbacks, client);
 }
