@@ -115,8 +115,9 @@ static enum answer hold_trial(const struct qemu_launch *board, int stop_fd, stru
 {
 	int serial[2];
 
-	if (!board->kernel) {
-		error_format(err, ERROR_LAB, "only deploy = qemu has a kernel for a trial boot");
+	if (!qemu_direct_kernel(board)) {
+		error_format(err, ERROR_LAB,
+			     "only deploy = qemu, or -kernel in qemu.args, has a kernel for a trial boot");
 		return ANSWER_NONE;
 	}
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, serial) != 0) {
@@ -128,7 +129,7 @@ static enum answer hold_trial(const struct qemu_launch *board, int stop_fd, stru
 		.kvm = true,
 		.memory_bytes = board->memory_bytes,
 		.cpus = 1,
-		.kernel = board->kernel,
+		.kernel = qemu_direct_kernel(board),
 		.cmdline = qemu_console_option(board->arch),
 		.serial_fd = serial[1],
 		.qmp_fd = -1,

@@ -21,6 +21,7 @@ struct machine {
 
 	pthread_mutex_t lock;
 	char *kernel, *initrd, *cmdline;
+	char *tftp_dir, *boot_file, *mac;
 	struct child *qemu; /* NULL while off */
 	struct qmp qmp;
 	unsigned ssh_port;
@@ -53,12 +54,20 @@ static void unload(struct machine *machine)
 	free(machine->cmdline);
 }
 
+static void stop_serving(struct machine *machine)
+{
+	free(machine->tftp_dir);
+	free(machine->boot_file);
+	free(machine->mac);
+}
+
 void machine_free(struct machine *machine)
 {
 	if (!machine)
 		return;
 	machine_stop(machine);
 	unload(machine);
+	stop_serving(machine);
 	closep(&machine->serial[HOST_END]);
 	closep(&machine->serial[GUEST_END]);
 	free(machine);
@@ -81,6 +90,17 @@ void machine_load(struct machine *machine, const char *kernel, const char *initr
 	machine->kernel = xstrdup(kernel);
 	machine->initrd = initrd ? xstrdup(initrd) : NULL;
 	machine->cmdline = xstrdup(cmdline);
+}
+
+void machine_serve(struct machine *machine, const char *tftp_dir, const char *boot_file, const char *mac)
+{
+	if (!conf_bool(machine->conf, "qemu.tftp"))
+		return;
+	LOCKED(&machine->lock);
+	stop_serving(machine);
+	machine->tftp_dir = xstrdup(tftp_dir);
+	machine->boot_file = boot_file ? xstrdup(boot_file) : NULL;
+	machine->mac = mac ? xstrdup(mac) : NULL;
 }
 
 static void end_process(struct machine *machine)
@@ -155,6 +175,8 @@ static bool start_process(struct machine *machine, struct error *err)
 		.kernel = machine->kernel,
 		.initrd = machine->initrd,
 		.cmdline = machine->cmdline,
+		.firmware = conf_text(machine->conf, "qemu.firmware"),
+		.netboot = { machine->tftp_dir, machine->boot_file, machine->mac },
 		.extra_args = conf_words(machine->conf, "qemu.args"),
 		.serial_fd = machine->serial[GUEST_END],
 	};

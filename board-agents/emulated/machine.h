@@ -26,6 +26,11 @@ int machine_serial_fd(const struct machine *machine);
 
 /* Sets what later starts will boot. The strings are copied; initrd may be NULL. */
 void machine_load(struct machine *machine, const char *kernel, const char *initrd, const char *cmdline);
+/*
+ * Has QEMU's own DHCP and TFTP servers offer a folder on later starts, unless qemu.tftp is off. The strings
+ * are copied; boot_file and mac may be NULL.
+ */
+void machine_serve(struct machine *machine, const char *tftp_dir, const char *boot_file, const char *mac);
 /* Leaves a running machine alone. */
 MUST_CHECK bool machine_start(struct machine *machine, struct error *err);
 /* As abrupt as a power cut. */

@@ -7,12 +7,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* U-Boot 2023.01 takes a virtio NIC's first byte for all six, and Linux must come up with the same address. */
+#define NETBOOT_MAC "52:52:52:52:52:52"
+
 static const char *const accel_names[] = { "auto", "tcg", "kvm", NULL };
 
 const struct conf_key qemu_keys[] = {
 	{ .name = "qemu.memory", .type = CONF_SIZE, .fallback = "1G", .min = 64 << 20 },
 	{ .name = "qemu.cpus", .type = CONF_NUMBER, .fallback = "1", .min = 1, .max = 255 },
 	{ .name = "qemu.accel", .type = CONF_CHOICE, .fallback = "auto", .choices = accel_names },
+	{ .name = "qemu.firmware", .type = CONF_PATH },
+	{ .name = "qemu.tftp", .type = CONF_BOOL, .fallback = "yes" },
 	{ .name = "qemu.args", .type = CONF_COMMAND },
 	{ 0 },
 };
@@ -70,9 +75,54 @@ static void add_option(struct command *command, const char *name, const char *va
 	add(command, value);
 }
 
+/* Inside a list of properties, a comma is written twice. */
+static void add_property(struct buf *list, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	buf_printf(list, ",%s=", name);
+	for (; *value; value++) {
+		buf_putc(list, *value);
+		if (*value == ',')
+			buf_putc(list, ',');
+	}
+}
+
+const char *qemu_direct_kernel(const struct qemu_launch *launch)
+{
+	const char *kernel = launch->kernel;
+
+	for (const char *const *word = launch->extra_args; word && word[0] && word[1]; word++)
+		if (strcmp(word[0] + text_starts_with(word[0], "--"), "-kernel") == 0)
+			kernel = word[1];
+	return kernel;
+}
+
+static void add_network(struct command *command, const struct qemu_launch *launch, struct arena *text)
+{
+	const struct qemu_netboot *netboot = &launch->netboot;
+	SCOPED(buf_free) struct buf netdev = { 0 };
+	SCOPED(buf_free) struct buf device = { 0 };
+
+	/* With port 0 the kernel picks one as QEMU binds it, so two labs cannot race for a port. */
+	buf_puts(&netdev, "user,id=" QEMU_NETDEV_ID ",restrict=on,hostfwd=tcp:" MACHINE_SSH_HOST ":0-:22");
+	buf_puts(&device, "virtio-net-pci,netdev=" QEMU_NETDEV_ID);
+	if (netboot->tftp_dir) {
+		add_property(&netdev, "tftp", netboot->tftp_dir);
+		add_property(&netdev, "bootfile", netboot->boot_file);
+		add_property(&device, "mac", netboot->mac ? netboot->mac : NETBOOT_MAC);
+		add_property(&device, "bootindex", "1");
+	}
+	/* A boot ROM is of use only where firmware has to find the kernel. */
+	if (qemu_direct_kernel(launch))
+		add_property(&device, "romfile", "");
+	add_option(command, "-netdev", arena_strdup(text, buf_str(&netdev)));
+	add_option(command, "-device", arena_strdup(text, buf_str(&device)));
+}
+
 /*
  * The sockets arrive as standard input and output, so no path can be too long for a socket address.
- * Paths appear only as whole arguments, where QEMU gives commas no meaning.
+ * In a path that is a whole argument, QEMU gives commas no meaning.
  */
 struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
 {
@@ -99,14 +149,16 @@ struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
 		add_option(&command, "-chardev", "socket,id=qmp,fd=1");
 		add_option(&command, "-mon", "chardev=qmp,mode=control");
 	}
-	if (launch->network) {
-		/* With port 0 the kernel picks one as QEMU binds it, so two labs cannot race for a port. */
-		add_option(&command, "-netdev",
-			   "user,id=" QEMU_NETDEV_ID ",restrict=on,hostfwd=tcp:" MACHINE_SSH_HOST ":0-:22");
-		/* A boot ROM is of use only where firmware has to find the kernel. */
-		add_option(&command, "-device",
-			   launch->kernel ? "virtio-net-pci,netdev=" QEMU_NETDEV_ID ",romfile="
-					  : "virtio-net-pci,netdev=" QEMU_NETDEV_ID);
+	if (launch->network)
+		add_network(&command, launch, &text);
+	/* This sends the screen of SeaBIOS, and so of iPXE and PXELINUX, to the UART. */
+	if (!qemu_direct_kernel(launch))
+		add_option(&command, "-M", "graphics=off");
+	if (launch->firmware) {
+		SCOPED(buf_free) struct buf property = { 0 };
+
+		add_property(&property, "firmware", launch->firmware);
+		add_option(&command, "-M", arena_strdup(&text, buf_str(&property) + 1));
 	}
 	add_option(&command, "-kernel", launch->kernel);
 	add_option(&command, "-initrd", launch->initrd);

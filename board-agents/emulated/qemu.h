@@ -19,6 +19,11 @@ void qemu_check(const struct conf_section *conf, struct conf_problems *problems)
 /* "console=...", for the UART of that architecture's machine. */
 const char *qemu_console_option(enum arch arch);
 
+/* What firmware finds on the network. Only the folder is required. */
+struct qemu_netboot {
+	const char *tftp_dir, *boot_file, *mac;
+};
+
 struct qemu_launch {
 	enum arch arch;
 	bool kvm;
@@ -26,10 +31,14 @@ struct qemu_launch {
 	unsigned cpus;
 	bool network;			       /* with no route out, and SSH forwarded from a free loopback port */
 	const char *kernel, *initrd, *cmdline; /* each may be NULL */
+	const char *firmware;		       /* or NULL for QEMU's own */
+	struct qemu_netboot netboot;	       /* zeroed unless firmware has to fetch the kernel */
 	const char *const *extra_args;	       /* ends with NULL; may be NULL */
 	int serial_fd, qmp_fd;		       /* connected sockets, or -1 */
 };
 
+/* The kernel that QEMU itself will load, which extra_args may name, or NULL. */
+const char *qemu_direct_kernel(const struct qemu_launch *launch);
 struct child *qemu_start(const struct qemu_launch *launch, struct error *err);
 
 #endif
