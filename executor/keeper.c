@@ -37,7 +37,7 @@ static bool equip(struct worker *worker, struct sandbox *box)
 	    mprotect(setup->text.known, setup->text.known_bytes, PROT_READ))
 		return sandbox_fail(box, "map", "a worker's memory");
 	if (!undo_map_data(WIRE_DATA_BASE, WIRE_DATA_BASE + WIRE_DATA_SIZE))
-		return sandbox_fail(box, "map the data area, which needs", "virtual addresses of 47 bits or more");
+		return sandbox_fail(box, "map the data area, which needs", "virtual addresses of 39 bits or more");
 	return true;
 }
 

@@ -9,8 +9,8 @@
 
 #include <stdint.h>
 
-/* Programs point into this area, which the executor maps read-write. */
-#define WIRE_DATA_BASE 0x200000000000ULL
+/* Programs point into this area, which the executor maps read-write. Many arm64 kernels have only 39-bit addresses. */
+#define WIRE_DATA_BASE 0x2000000000ULL
 #define WIRE_DATA_SIZE (16ULL << 20)
 #define WIRE_PAGE_SIZE 4096ULL
 
