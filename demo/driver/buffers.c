@@ -79,7 +79,7 @@ noinline long planted_resize_buffer(struct camera *camera, const struct planted_
 	struct buffer *buffer = planted_find_buffer(camera, request->id);
 	bool keep = request->flags & PLANTED_RESIZE_KEEP;
 	u32 *histogram = NULL;
-	long error = -ENOSPC;
+	long error = -ERANGE;
 	u8 *data;
 
 	if (!buffer)
@@ -93,7 +93,7 @@ noinline long planted_resize_buffer(struct camera *camera, const struct planted_
 		if (!histogram)
 			return -ENOMEM;
 	}
-	if (keep && camera->used + request->size > PLANTED_QUOTA) {
+	if (keep && request->size < buffer->size) {
 		/* Planted, an error path: the label frees the histogram again. */
 		kfree(histogram);
 		goto free_histogram;
@@ -104,7 +104,7 @@ noinline long planted_resize_buffer(struct camera *camera, const struct planted_
 		goto free_histogram;
 	}
 	if (keep)
-		memcpy(data, buffer->data, min(buffer->size, request->size));
+		memcpy(data, buffer->data, buffer->size);
 	camera->used += request->size - buffer->size;
 	buffer->size = request->size;
 	swap(buffer->data, data);

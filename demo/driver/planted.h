@@ -37,7 +37,7 @@ struct planted_alloc {
 	__u32 id; /* out; never 0 */
 };
 
-/* Keep the contents. The quota must have room for the old size and the new at once. */
+/* Keep the contents. The buffer may then only grow. */
 #define PLANTED_RESIZE_KEEP 0x1
 
 struct planted_resize {

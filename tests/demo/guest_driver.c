@@ -139,7 +139,7 @@ static void registers_and_buffers_work(void **state)
 		{ WITH(ALLOC_BUFFER, "{0x1000}"), ENOSPC },
 		{ WITH(RESIZE_BUFFER, "{r1, 0x200, 0x1}"), 0 },
 		{ WITH(RESIZE_BUFFER, "{r1, 0x1000, 0x0}"), ENOSPC },
-		{ WITH(RESIZE_BUFFER, "{r2, 0x1000, 0x1}"), ENOSPC },
+		{ WITH(RESIZE_BUFFER, "{r2, 0x10, 0x1}"), ERANGE },
 		{ WITH(WRITE_BUFFER, "{r1, AUTO, &AUTO=\"0102\"}"), 0 },
 		{ WITH(READ_BUFFER, "{r1, AUTO, &AUTO=\"\"/1024}"), 0 },
 		{ WITH(FREE_BUFFER, "r2"), 0 },
@@ -192,7 +192,7 @@ static void each_planted_bug_is_reported(void **state)
 		unsigned retries;
 	} bugs[] = {
 		{ "double-free", "planted_resize_buffer",
-		  .program = OPEN ALLOC(0x1000, 0x1) WITH(RESIZE_BUFFER, "{r1, 0x1000, 0x1}") },
+		  .program = OPEN ALLOC(0x1000, 0x1) WITH(RESIZE_BUFFER, "{r1, 0x10, 0x1}") },
 		{ "use-after-free", "planted_get_status",
 		  .program = OPEN ALLOC(0x10, 0x0) WITH(WRITE_BUFFER, "{r1, AUTO, &AUTO=\"01\"}")
 			  WITH(FREE_BUFFER, "r1") WITH(GET_STATUS, "{}") },
