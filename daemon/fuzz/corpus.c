@@ -11,7 +11,8 @@
 /* The first wait of an element that is set aside. It doubles with each strike. */
 #define ASIDE_MS 15000
 #define MAX_STRIKES 12
-#define PICK_TOURNAMENT 3
+/* Large enough that entries get about equal shares of time, so a quick one gets many more children than a slow one. */
+#define PICK_TOURNAMENT 16
 
 /* An element's value in the map is its state plus STRIKE for each time it was set aside. */
 enum { FREE, CLAIMED, ASIDE, COVERED, STRIKE };
