@@ -162,7 +162,13 @@ static struct remote *upload_bare_loop(struct agent *agent, enum arch arch)
 
 int main(int argc, char **argv)
 {
-	static const struct agent_client client = { on_ready, on_next, on_result, on_incident, on_lost };
+	static const struct agent_client client = {
+		.ready = on_ready,
+		.next = on_next,
+		.result = on_result,
+		.incident = on_incident,
+		.lost = on_lost,
+	};
 	struct tally whole = { 0 }, bare = { 0 };
 	enum arch arch = ARCH_X86_64;
 	struct error err;
