@@ -33,13 +33,17 @@ static bool is_listening(void)
 	return strstr(test_read("/proc/net/udp"), address);
 }
 
-/* ipmi_sim runs its chassis program as "PROGRAM get power", or with "set power 1" and the like. */
+/*
+ * ipmi_sim runs its chassis program as "PROGRAM get power", or with "set power 1" and the like.
+ * A repeat is not recorded, since ipmitool sends a request again when its answer is slow.
+ */
 static int start_bmc(void **state)
 {
-	const char *chassis = test_write("chassis", "cd \"$(dirname \"$0\")\" || exit\n"
-						    "[ \"$1\" = get ] && exec echo \"power:$(cat power)\"\n"
-						    "echo \"$2 $3\" >>requests\n"
-						    "[ \"$2\" != power ] || echo \"$3\" >power\n");
+	const char *chassis =
+		test_write("chassis", "cd \"$(dirname \"$0\")\" || exit\n"
+				      "[ \"$1\" = get ] && exec echo \"power:$(cat power)\"\n"
+				      "[ \"$(tail -n 1 requests)\" = \"$2 $3\" ] || echo \"$2 $3\" >>requests\n"
+				      "[ \"$2\" != power ] || echo \"$3\" >power\n");
 	const char *commands = test_write("bmc.emu", "mc_setbmc 0x20\n"
 						     "mc_add 0x20 0 no-device-sdrs 1 1 1 0x9f 0 1\n"
 						     "mc_enable 0x20\n");
