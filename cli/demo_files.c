@@ -1,100 +1,14 @@
 #include "cli/demo_files.h"
 
-#include "base/embed.h"
-#include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "cli/signals.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <libgen.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
-#include <xxhash.h>
 
-#define PREFIX "demo/"
-#define POLL_MS 100
-#define MAX_OUTPUT_BYTES 32768
-
-char *demo_xdg_dir(const char *variable, const char *below_home, struct error *err)
+static bool no_signal_came(void *ctx, struct error *err)
 {
-	const char *base = getenv(variable), *home = getenv("HOME");
-
-	/* The XDG specification has relative paths ignored. */
-	if (base && base[0] == '/')
-		return xasprintf("%s/labfuzz", base);
-	if (home && home[0])
-		return xasprintf("%s/%s/labfuzz", home, below_home);
-	error_format(err, ERROR_INPUT, "set HOME, or %s to an absolute path", variable);
-	return NULL;
-}
-
-static bool write_scripts(const char *dir, struct error *err)
-{
-	for (const struct embedded *file = NULL; (file = embed_next(PREFIX, file));) {
-		SCOPED(freep) char *path = xasprintf("%s/%s", dir, file->path + strlen(PREFIX));
-		SCOPED(freep) char *parent = xstrdup(path);
-
-		if (!file_make_dirs(dirname(parent), 0755, err) ||
-		    !file_write(path, file->data, file->len, text_starts_with(file->data, "#!") ? 0755 : 0644, err))
-			return false;
-	}
-	return true;
-}
-
-/* The folder is named after its contents and appears whole, so demos of any release can share the cache. */
-static char *unpack_scripts(struct error *err)
-{
-	SCOPED(freep) char *cache = demo_xdg_dir("XDG_CACHE_HOME", ".cache", err);
-	uint64_t hash = 0;
-	struct error cleanup;
-
-	if (!cache || !file_make_dirs(cache, 0755, err))
-		return NULL;
-	for (const struct embedded *file = NULL; (file = embed_next(PREFIX, file));)
-		hash = XXH64(file->data, file->len, XXH64(file->path, strlen(file->path), hash));
-	SCOPED(freep) char *dir = xasprintf("%s/scripts-%016" PRIx64, cache, hash);
-	SCOPED(freep) char *partial = xasprintf("%s.XXXXXX", dir);
-
-	if (access(dir, F_OK) == 0)
-		return xstrdup(dir);
-	if (!mkdtemp(partial)) {
-		error_format_errno(err, ERROR_LAB, "cannot create a folder in %s", cache);
-		return NULL;
-	}
-	/* Another demo may have got there first. */
-	bool done =
-		write_scripts(partial, err) && (rename(partial, dir) == 0 || errno == ENOTEMPTY || errno == EEXIST ||
-						error_errno(err, ERROR_LAB, "cannot create %s", dir));
-
-	return file_remove_tree(partial, done ? err : &cleanup) && done ? xstrdup(dir) : NULL;
-}
-
-static bool run_prepare(const char *dir, enum arch arch, struct buf *output, struct error *err)
-{
-	SCOPED(freep) char *script = xasprintf("%s/prepare", dir);
-	SCOPED(closep) int out_fd = memfd_create("prepare", MFD_CLOEXEC);
-	SCOPED(process_closep) struct process *process = NULL;
-	int status;
-
-	if (out_fd < 0)
-		return error_errno(err, ERROR_LAB, "cannot run %s", script);
-	process =
-		process_start((const char *const[]){ script, arch_names[arch], NULL }, -1, out_fd, STDERR_FILENO, err);
-	if (!process)
-		return false;
-	while (!process_wait(process, POLL_MS, &status))
-		if (signals_wait(0))
-			return error_set(err, ERROR_LAB, "interrupted");
-	if (status != 0)
-		return error_set(err, ERROR_LAB, "%s exited with status %d", script, status);
-	ssize_t got = pread(out_fd, buf_reserve(output, MAX_OUTPUT_BYTES), MAX_OUTPUT_BYTES, 0);
-
-	output->len = MAX(got, 0);
-	return got >= 0 || error_errno(err, ERROR_LAB, "cannot read the output of %s", script);
+	return !signals_wait(0) || error_set(err, ERROR_LAB, "interrupted");
 }
 
 static bool find_path(struct arena *arena, const char *output, const char *key, const char **path, struct error *err)
@@ -113,10 +27,10 @@ static bool find_path(struct arena *arena, const char *output, const char *key, 
 
 bool demo_prepare(enum arch arch, struct arena *arena, struct demo_files *files, struct error *err)
 {
-	SCOPED(freep) char *dir = unpack_scripts(err);
+	const struct interrupt interrupt = { no_signal_came, NULL };
 	SCOPED(buf_free) struct buf output = { 0 };
 
-	return (dir && run_prepare(dir, arch, &output, err) &&
+	return (demo_script_run("prepare", arch, &interrupt, &output, err) &&
 		find_path(arena, buf_str(&output), "kernel=", &files->kernel, err) &&
 		find_path(arena, buf_str(&output), "vmlinux=", &files->vmlinux, err) &&
 		find_path(arena, buf_str(&output), "root=", &files->root, err) &&

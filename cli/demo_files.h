@@ -2,15 +2,12 @@
 #ifndef CLI_DEMO_FILES_H
 #define CLI_DEMO_FILES_H
 
-#include "base/arch.h"
 #include "base/arena.h"
+#include "board-agents/demo_scripts.h"
 
 struct demo_files {
 	const char *kernel, *vmlinux, *root, *module;
 };
-
-/* "labfuzz" under the folder that an XDG variable names, or under its default below $HOME. The caller frees it. */
-char *demo_xdg_dir(const char *variable, const char *below_home, struct error *err);
 
 /* Builds what the cache lacks, with progress on stderr. SIGINT and SIGTERM end it. The paths live in arena. */
 MUST_CHECK bool demo_prepare(enum arch arch, struct arena *arena, struct demo_files *files, struct error *err);

@@ -47,6 +47,9 @@ static const struct conf_key kernel_keys[] = {
 	{ .name = "vmlinux", .type = CONF_PATH },
 	{ .name = "root", .type = CONF_PATH },
 	{ .name = "modules", .type = CONF_PATHS },
+	{ .name = "module-tree", .type = CONF_PATH },
+	{ .name = "firmware", .type = CONF_PATH },
+	{ .name = "dtbs", .type = CONF_PATH },
 	{ .name = "cmdline" },
 	{ 0 },
 };
@@ -166,6 +169,9 @@ static struct kernel_config read_kernel(struct loaded *loaded, struct conf_secti
 		.vmlinux = conf_text(conf, "vmlinux"),
 		.root = conf_text(conf, "root"),
 		.modules = conf_words(conf, "modules"),
+		.module_tree = conf_text(conf, "module-tree"),
+		.firmware = conf_text(conf, "firmware"),
+		.dtbs = conf_text(conf, "dtbs"),
 		.cmdline = conf_has(conf, "cmdline") ? conf_text(conf, "cmdline") : "",
 		.section = conf,
 	};

@@ -17,11 +17,12 @@ struct board_config {
 struct kernel_config {
 	const char *name;
 	enum arch arch;
-	const char *image;	    /* path */
-	const char *vmlinux;	    /* path, or NULL */
-	const char *root;	    /* path of an initramfs, or NULL */
-	const char *const *modules; /* paths, then NULL */
-	const char *cmdline;	    /* never NULL */
+	const char *image;			   /* path */
+	const char *vmlinux;			   /* path, or NULL */
+	const char *root;			   /* path of an initramfs, or NULL */
+	const char *const *modules;		   /* paths, then NULL */
+	const char *cmdline;			   /* never NULL */
+	const char *module_tree, *firmware, *dtbs; /* folders, or NULL */
 	const struct conf_section *section;
 };
 

@@ -126,6 +126,10 @@ struct kernel_build *prebuilt_open(const struct kernel_config *config, struct er
 		.modules = config->modules,
 		.cmdline = config->cmdline,
 		.build_id = prebuilt->kernel.build_id,
+		.stock_root = !config->root,
+		.module_tree = config->module_tree,
+		.firmware = config->firmware,
+		.dtbs = config->dtbs,
 	};
 	return &prebuilt->build;
 }
