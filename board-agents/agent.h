@@ -59,6 +59,8 @@ struct incident {
 	const struct crash *crash; /* with VERDICT_REPORT, else NULL */
 	const char *console;	   /* the last output, raw */
 	size_t console_len;
+	const char *pstore; /* what pstore held after a warm reset, raw; it is on the record too */
+	size_t pstore_len;
 	struct record *record;
 	uint64_t named_seq;	    /* the program that the report's task name gives, or 0 */
 	const uint64_t *unanswered; /* sequence numbers, ascending */

@@ -2,7 +2,8 @@
 #ifndef BOARD_AGENTS_AGENT_PRIVATE_H
 #define BOARD_AGENTS_AGENT_PRIVATE_H
 
-#include "board-agents/diagnose.h"
+#include "board-agents/fit.h"
+#include "board-agents/incident.h"
 #include "board-agents/pump.h"
 
 #include <pthread.h>
@@ -24,12 +25,15 @@ struct agent {
 
 	/* The holder has the rest to itself. */
 	struct dut dut;
-	struct image image;   /* as this board can boot it */
+	struct image image; /* as this board can boot it */
+	struct fitting fitting;
 	bool console_doubted; /* the last proof failed, so the console may be another board's or kernel's */
 	struct pump pump;
 	struct link *link;
 	unsigned executor_starts; /* in this boot */
 	bool warned;		  /* of what the executor lacks on this image */
+	bool has_pstore;	  /* in this boot */
+	struct evidence evidence;
 	enum trouble trouble;
 	struct error trouble_cause;
 };

@@ -4,8 +4,9 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "board-agents/incident.h"
+#include "board-agents/pstore.h"
 #include "board-agents/record_write.h"
+#include "board-agents/retry.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,8 +17,6 @@
 #define STUCK_MARGIN_MS 15000
 /* An executor that dies this often points at a kernel that is not as well as it looks. */
 #define MAX_EXECUTOR_STARTS 8
-#define FIRST_BACK_OFF_MS 1000
-#define LAST_BACK_OFF_MS (5 * 60 * 1000)
 
 static const char *board_name(const struct agent *agent)
 {
@@ -38,30 +37,75 @@ static void end_executor(struct agent *agent)
 	pump_abandon(&agent->pump);
 }
 
+static void start_afresh(struct agent *agent)
+{
+	end_executor(agent);
+	record_clear(agent->record);
+}
+
+static void set_standing(struct agent *agent, bool quarantined, bool kernel_blamed)
+{
+	LOCKED(&agent->lock);
+	agent->status.quarantined = quarantined;
+	agent->status.kernel_blamed = kernel_blamed;
+}
+
+static enum agent_state count_failure(struct agent *agent, struct error cause, bool lab_fault)
+{
+	const struct agent_client *client = agent->pump.client;
+	const struct agent_status *status = &agent->status;
+
+	if (retry_is_exhausted(agent->dut.board, status->failures + 1)) {
+		bool blamed = !lab_fault && client->blame_kernel && client->blame_kernel(agent->pump.ctx);
+
+		if (blamed)
+			error_format_prefix(&cause, "kernel %s does not come up", agent->image.name);
+		if (blamed ? !status->kernel_blamed : !status->quarantined)
+			log_warn("board %s: %s%s", board_name(agent), blamed ? "" : "quarantined: ", cause.text);
+		set_standing(agent, !blamed, blamed);
+	}
+	set_cause(agent, cause.text, true);
+	return status->quarantined ? AGENT_QUARANTINED : AGENT_FAILED;
+}
+
 /* A step on the way to running has failed. Unless a report or the lab explains it, the cause is all there is. */
 static enum agent_state fail(struct agent *agent, const struct error *err)
 {
+	struct evidence *evidence = &agent->evidence;
 	struct finding finding = {
 		.remedy = err->kind == ERROR_KERNEL ? REMEDY_NONE : REMEDY_REBOOT,
 		.verdict = VERDICT_LAB_FAULT,
 		.detail = *err,
 	};
 
-	if (!incident_conclude(agent, &finding)) {
+	if (evidence->open && agent->stopping)
+		return AGENT_IDLE;
+	/* A board that can print a report is not broken. */
+	if (evidence->open && watch_has_report(agent->watch)) {
+		incident_close(agent);
+		end_executor(agent);
+	}
+	if (evidence->open) {
+		error_format_prefix(&finding.detail, "the board fell silent and did not come back");
+		finding.remedy = REMEDY_REBOOT;
+		evidence->finding = finding;
+	} else if (!incident_open(agent, &finding)) {
 		if (agent->stopping)
 			return AGENT_IDLE;
 		log_warn("board %s: %s", board_name(agent), err->text);
+		return count_failure(agent, *err, false);
 	}
-	set_cause(agent, finding.detail.text, true);
-	return AGENT_FAILED;
+	incident_close(agent);
+	end_executor(agent);
+	return count_failure(agent, evidence->finding.detail, evidence->finding.verdict == VERDICT_LAB_FAULT);
 }
 
 static enum agent_state power_off(struct agent *agent)
 {
 	struct error err;
 
-	end_executor(agent);
-	record_clear(agent->record);
+	if (!agent->evidence.open)
+		start_afresh(agent);
 	return agent_step_power_off(agent, &err) ? AGENT_DEPLOYING : fail(agent, &err);
 }
 
@@ -86,6 +130,11 @@ static enum agent_state prove(struct agent *agent)
 
 	if (!agent_step_prove(agent, &err))
 		return fail(agent, &err);
+	if (agent->evidence.open) {
+		incident_close(agent);
+		start_afresh(agent);
+		agent_note(agent, "boot proved");
+	}
 	LOCKED(&agent->lock);
 	agent->status.boots++;
 	return AGENT_UPLOADING;
@@ -108,12 +157,22 @@ static void log_warnings_once(struct agent *agent)
 			log_warn("board %s: %s", board_name(agent), line);
 }
 
+/* A board without pstore is fuzzed all the same. */
+static bool prepare_boot(struct agent *agent, struct error *err)
+{
+	if (!dut_prepare(&agent->dut, true, err))
+		return false;
+	if (!pstore_clear(&agent->dut, &agent->has_pstore, err) && !agent->warned && !agent->stopping)
+		log_warn("board %s: %s", board_name(agent), err->text);
+	return dut_upload_executor(&agent->dut, err);
+}
+
 static enum agent_state upload(struct agent *agent)
 {
 	struct dut *dut = &agent->dut;
 	struct error err;
 
-	if (!agent->executor_starts++ && (!dut_prepare(dut, true, &err) || !dut_upload_executor(dut, &err)))
+	if (!agent->executor_starts++ && !prepare_boot(agent, &err))
 		return fail(agent, &err);
 	agent->link = dut_start_executor(dut, NULL, &err);
 	if (!agent->link)
@@ -121,6 +180,9 @@ static enum agent_state upload(struct agent *agent)
 	agent_note(agent, "executor started");
 	log_warnings_once(agent);
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));
+	if (agent->status.quarantined)
+		log_info("board %s: back from quarantine", board_name(agent));
+	set_standing(agent, false, false);
 	LOCKED(&agent->lock);
 	agent->status.failures = 0;
 	agent->status.cause[0] = '\0';
@@ -163,29 +225,38 @@ static enum agent_state run(struct agent *agent)
 
 static enum agent_state recover(struct agent *agent)
 {
+	const struct finding *found = &agent->evidence.finding;
 	struct finding finding =
 		diagnose(&agent->dut, agent->watch, &agent->link, agent->trouble, agent->trouble_cause.text);
 
-	if (!incident_conclude(agent, &finding)) {
+	if (!incident_open(agent, &finding)) {
 		watch_forget_banner(agent->watch);
 		return agent->link ? AGENT_RUNNING : meet(agent, TROUBLE_LINK);
 	}
-	bool restart = finding.remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
-
-	set_cause(agent, finding.detail.text, false);
+	incident_add_pstore(agent);
+	set_cause(agent, found->detail.text, false);
+	/* A dead board is as silent as a locked-up kernel, so the evidence waits for the next boot to tell which. */
+	if (incident_needs_sign_of_life(&agent->evidence)) {
+		link_close(agent->link);
+		agent->link = NULL;
+		return AGENT_POWERING_OFF;
+	}
+	incident_close(agent);
 	end_executor(agent);
+	bool restart = found->remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
+
 	return restart ? AGENT_UPLOADING : AGENT_POWERING_OFF;
 }
 
 static enum agent_state back_off(struct agent *agent)
 {
-	uint64_t wait_ms = (uint64_t)FIRST_BACK_OFF_MS << MIN(agent->status.failures - 1, 16);
-	uint64_t until_ms = clock_ms() + MIN(wait_ms, LAST_BACK_OFF_MS);
+	const struct agent_status *status = &agent->status;
+	uint64_t until_ms = clock_ms() + retry_pause_ms(agent->dut.board, status->failures, status->quarantined);
 	struct error err;
 
 	/* A crashed kernel spins. If the switch fails, the next attempt says so. */
 	watch_reset(agent->watch);
-	if (agent->dut.rig && !dut_power_off(&agent->dut, &err))
+	if (agent_rig(agent) && !dut_power_off(&agent->dut, &err))
 		log_debug("board %s: %s", board_name(agent), err.text);
 	while (!agent->stopping && clock_ms() < until_ms)
 		clock_sleep_ms(INTERRUPT_POLL_MS);
@@ -224,6 +295,11 @@ void *agent_thread(void *arg)
 		next = states[state].enter(agent);
 		log_debug("board %s: %s took %" PRIu64 " ms", board_name(agent), states[state].name,
 			  clock_ms() - entered_ms);
+	}
+	if (agent->evidence.open) {
+		log_warn("board %s: stopped before a boot could show whether the kernel or the board had died: %s",
+			 board_name(agent), agent->evidence.finding.detail.text);
+		incident_drop(agent);
 	}
 	end_executor(agent);
 	return NULL;

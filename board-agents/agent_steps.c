@@ -50,9 +50,9 @@ bool agent_step_deploy(struct agent *agent, struct error *err)
 	/* A boot that nobody can watch would only wear the relay and the flash. */
 	if (!rig_healthy(agent->dut.rig, err))
 		return false;
-	if (!rig_passes_files(agent->dut.rig))
-		agent->image.root = NULL;
-	return dut_deploy(&agent->dut, err);
+	return fit_image(&agent->image, &agent->fitting, &agent->dut.settings, rig_passes_files(agent->dut.rig),
+			 &agent->dut.interrupt, err) &&
+	       dut_deploy(&agent->dut, err);
 }
 
 static bool distrust(struct agent *agent)

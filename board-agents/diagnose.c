@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/rng.h"
 #include "board-agents/listener.h"
+#include "board-agents/sysrq.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +14,8 @@
 #define RECONNECT_PAUSE_MS 500
 /* A report that ended the executor may still be on its way down a slow line. */
 #define REPORT_LAG_MS 200
-#define BREAK_TO_KEY_MS 100
+/* A BMC or a network switch is slow to ask. */
+#define POWER_CHECK_MS 5000
 #define DUMP_QUIET_MS 1000
 #define MAX_DUMP_MS 20000
 #define NONCE_DIGITS 8
@@ -23,7 +25,7 @@ struct probe {
 	struct watch *watch;
 	struct link **link;
 	const char *cause;
-	uint64_t start_ms, reconnect_ms;
+	uint64_t start_ms, reconnect_ms, power_check_ms;
 	bool settled; /* the finding stands */
 	struct finding finding;
 };
@@ -42,6 +44,26 @@ static void settle(struct probe *probe, enum remedy remedy, enum verdict verdict
 	va_end(args);
 }
 
+/* A switch that cannot be read counts only in the end: it may have lost its supply along with the board. */
+static void check_power(struct probe *probe, bool must_answer)
+{
+	enum power_state state;
+	struct error err;
+
+	if (probe->settled)
+		return;
+	if (!rig_power_state(probe->dut->rig, &state, &err)) {
+		if (must_answer)
+			settle(probe, REMEDY_REBOOT, VERDICT_LAB_FAULT, "neither the board nor its switch answers: %s",
+			       err.text);
+	} else if (state == POWER_OFF) {
+		if (rig_healthy(probe->dut->rig, &err))
+			error_format(&err, ERROR_LAB, "the board lost its power: the switch reads off");
+		settle(probe, REMEDY_REBOOT, VERDICT_LAB_FAULT, "%s", err.text);
+	}
+	probe->power_check_ms = clock_ms() + POWER_CHECK_MS;
+}
+
 static bool may_go_on(struct probe *probe)
 {
 	struct error err;
@@ -50,6 +72,8 @@ static bool may_go_on(struct probe *probe)
 		probe->settled = true;
 	if (!probe->settled && !dut_check_rig(probe->dut, &err))
 		settle(probe, REMEDY_REBOOT, VERDICT_LAB_FAULT, "%s", err.text);
+	if (clock_ms() >= probe->power_check_ms)
+		check_power(probe, false);
 	return !probe->settled;
 }
 
@@ -135,24 +159,14 @@ static bool console_echoes(struct probe *probe, uint64_t ms)
 	return await(probe, &echo, ms);
 }
 
-static bool send_sysrq(struct probe *probe, char key, struct error *err)
-{
-	struct console *console = rig_console(probe->dut->rig);
-
-	if (!console_break(console, err))
-		return false;
-	clock_sleep_ms(BREAK_TO_KEY_MS);
-	return console_write(console, &key, 1, err);
-}
-
 /* The help text is short, and every kernel with SysRq has it. */
 static bool sysrq_answers(struct probe *probe, uint64_t ms, struct error *why_not)
 {
 	struct console *console = rig_console(probe->dut->rig);
-	struct listener help = listener_at(console, console_position(console), "sysrq: ");
+	struct listener help = listener_at(console, console_position(console), SYSRQ_ANSWER);
 
 	error_format(why_not, ERROR_KERNEL, "no answer");
-	bool sent = may_go_on(probe) && send_sysrq(probe, 'h', why_not);
+	bool sent = may_go_on(probe) && sysrq_send(console, 'h', why_not);
 
 	return await(probe, sent ? &help : NULL, ms);
 }
@@ -160,9 +174,10 @@ static bool sysrq_answers(struct probe *probe, uint64_t ms, struct error *why_no
 /* Backtraces of all CPUs, blocked tasks, held locks and memory. They reach the incident through the console. */
 static void dump_state(struct probe *probe)
 {
+	struct console *console = rig_console(probe->dut->rig);
 	struct error err;
 
-	for (const char *key = "lwdm"; *key && may_go_on(probe) && send_sysrq(probe, *key, &err); key++) {
+	for (const char *key = "lwdm"; *key && may_go_on(probe) && sysrq_send(console, *key, &err); key++) {
 		uint64_t deadline_ms = clock_ms() + MAX_DUMP_MS;
 
 		do
@@ -194,6 +209,7 @@ static void climb_ladder(struct probe *probe)
 		dump_state(probe);
 		settle(probe, REMEDY_REBOOT, VERDICT_STUCK, "the kernel answers SysRq, but not SSH or the console");
 	} else {
+		check_power(probe, true);
 		settle(probe, REMEDY_REBOOT, VERDICT_SILENT, "no answer over SSH or on the console; SysRq: %s",
 		       sysrq_cause.text);
 	}

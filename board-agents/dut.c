@@ -92,6 +92,7 @@ static struct boot_files boot_files(const struct dut *dut)
 	return (struct boot_files){
 		.arch = dut->image->arch,
 		.kernel = dut->image->kernel,
+		.dtb = dut->image->dtb,
 		.initrd = dut->image->root ? dut->initrd_path : NULL,
 		.cmdline = dut->cmdline,
 	};

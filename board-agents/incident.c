@@ -1,13 +1,16 @@
 #include "board-agents/incident.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "board-agents/agent_private.h"
+#include "board-agents/pstore.h"
 #include "board-agents/record_write.h"
+#include "board-agents/warm.h"
 
 #include <string.h>
 
 #define CONSOLE_TAIL_BYTES (256U << 10)
+#define MAX_PSTORE_LINE_BYTES 4096
 
 static uint64_t named_seq(const struct crash *crash, uint64_t last_seq)
 {
@@ -21,48 +24,22 @@ static uint64_t named_seq(const struct crash *crash, uint64_t last_seq)
 
 static void add_console_tail(struct buf *out, const struct dut *dut)
 {
-	if (!dut->rig)
-		return;
 	struct console *console = rig_console(dut->rig);
 	uint64_t end = console_position(console), cursor = end - MIN(end - dut->console_start, CONSOLE_TAIL_BYTES);
 
 	console_read(console, &cursor, out, 0);
 }
 
-static void tell_client(struct agent *agent, const struct finding *finding, const struct crash *crash)
+static void blame_report(struct evidence *evidence, struct crash *crash)
 {
-	SCOPED(freep) char *event = xasprintf("%s: %s", verdict_name(finding->verdict), finding->detail.text);
-	SCOPED(freep) uint64_t *unanswered = pump_unanswered(&agent->pump);
-	SCOPED(buf_free) struct buf console = { 0 };
-
-	record_add_text(agent->record, RECORD_EVENT, event, strlen(event));
-	add_console_tail(&console, &agent->dut);
-	struct incident incident = {
-		.verdict = finding->verdict,
-		.detail = finding->detail.text,
-		.crash = crash,
-		.console = buf_str(&console),
-		.console_len = console.len,
-		.record = agent->record,
-		.named_seq = named_seq(crash, agent->pump.last_seq),
-		.unanswered = unanswered,
-		.nunanswered = agent->pump.flights.count,
-	};
-
-	agent->pump.client->incident(agent->pump.ctx, &incident);
+	evidence->crash = crash;
+	evidence->finding = (struct finding){ .remedy = REMEDY_REBOOT, .verdict = VERDICT_REPORT };
+	error_format(&evidence->finding.detail, ERROR_KERNEL, "%s", crash->title);
 }
 
-/* The client files the other verdicts as bugs, and says so. */
-static void log_verdict(const struct agent *agent, const struct finding *finding)
+bool incident_open(struct agent *agent, const struct finding *finding)
 {
-	enum verdict verdict = finding->verdict;
-
-	if (verdict == VERDICT_NETWORK_DEAD || verdict == VERDICT_EXECUTOR_DEAD || verdict == VERDICT_LAB_FAULT)
-		log_warn("board %s: %s: %s", conf_name(agent->dut.board), verdict_name(verdict), finding->detail.text);
-}
-
-bool incident_conclude(struct agent *agent, struct finding *finding)
-{
+	struct evidence *evidence = &agent->evidence;
 	struct crash *crash = watch_await_report(agent->watch, &agent->stopping);
 	struct error err;
 
@@ -71,22 +48,114 @@ bool incident_conclude(struct agent *agent, struct finding *finding)
 		watch_flush(agent->watch);
 		crash = watch_take_report(agent->watch);
 	}
+	*evidence = (struct evidence){ .finding = *finding };
 	if (crash) {
-		*finding = (struct finding){ .remedy = REMEDY_REBOOT, .verdict = VERDICT_REPORT };
-		error_format(&finding->detail, ERROR_KERNEL, "%s", crash->title);
+		blame_report(evidence, crash);
 	} else if (finding->verdict != VERDICT_LAB_FAULT || finding->remedy == REMEDY_NONE) {
-		if (agent->dut.rig && !rig_healthy(agent->dut.rig, &err))
-			*finding = (struct finding){ REMEDY_REBOOT, VERDICT_LAB_FAULT, err };
+		if (agent_rig(agent) && !rig_healthy(agent->dut.rig, &err))
+			evidence->finding = (struct finding){ REMEDY_REBOOT, VERDICT_LAB_FAULT, err };
 	}
 	/* A stop interrupts the rig, and its failures then mean nothing. */
-	if (finding->remedy == REMEDY_NONE || (agent->stopping && !crash))
+	if (evidence->finding.remedy == REMEDY_NONE || (agent->stopping && !crash))
 		return false;
 	/* The fewer programs are unanswered, the fewer are suspects. */
 	if (agent->link && !pump_drain(&agent->pump, agent->link, &err))
 		log_debug("board %s: %s", conf_name(agent->dut.board), err.text);
-	log_verdict(agent, finding);
-	tell_client(agent, finding, crash);
-	if (crash)
-		crash_free(crash);
+	if (agent_rig(agent))
+		add_console_tail(&evidence->console, &agent->dut);
+	record_hold(agent->record, true);
+	evidence->open = true;
 	return true;
+}
+
+static void record_pstore(struct agent *agent)
+{
+	const struct buf *records = &agent->evidence.pstore;
+
+	for (size_t at = 0; at < records->len;) {
+		const char *line = records->data + at, *end = memchr(line, '\n', records->len - at);
+		size_t len = end ? (size_t)(end - line) : records->len - at;
+		SCOPED(freep) char *event = xasprintf("pstore: %.*s", (int)MIN(len, MAX_PSTORE_LINE_BYTES), line);
+
+		if (len)
+			agent_note(agent, event);
+		at += len + 1;
+	}
+}
+
+void incident_add_pstore(struct agent *agent)
+{
+	struct evidence *evidence = &agent->evidence;
+	enum verdict verdict = evidence->finding.verdict;
+	enum warm_start start = verdict == VERDICT_STUCK   ? WARM_BY_SYSRQ
+				: verdict == VERDICT_RESET ? WARM_UNDER_WAY
+							   : WARM_BY_DRIVER;
+	struct error err;
+
+	if (!agent->has_pstore || (verdict != VERDICT_SILENT && verdict != VERDICT_STUCK && verdict != VERDICT_RESET))
+		return;
+	link_close(agent->link);
+	agent->link = NULL;
+	watch_reset(agent->watch);
+	agent_note(agent, "warm boot for pstore");
+	if (!warm_collect(&agent->dut, start, &evidence->pstore, &err)) {
+		if (!agent->stopping)
+			log_warn("board %s: cannot collect pstore: %s", conf_name(agent->dut.board), err.text);
+		return;
+	}
+	evidence->seen_alive = true;
+	record_pstore(agent);
+	struct crash *crash = pstore_find_crash(buf_str(&evidence->pstore), evidence->pstore.len);
+
+	if (crash)
+		blame_report(evidence, crash);
+}
+
+bool incident_needs_sign_of_life(const struct evidence *evidence)
+{
+	return evidence->open && evidence->finding.verdict == VERDICT_SILENT && !evidence->seen_alive;
+}
+
+void incident_drop(struct agent *agent)
+{
+	struct evidence *evidence = &agent->evidence;
+
+	record_hold(agent->record, false);
+	crash_free(evidence->crash);
+	buf_free(&evidence->console);
+	buf_free(&evidence->pstore);
+	*evidence = (struct evidence){ .finding = evidence->finding };
+}
+
+/* The client files the other verdicts as bugs, and says so. */
+static bool is_logged_here(enum verdict verdict)
+{
+	return verdict == VERDICT_NETWORK_DEAD || verdict == VERDICT_EXECUTOR_DEAD || verdict == VERDICT_LAB_FAULT;
+}
+
+void incident_close(struct agent *agent)
+{
+	struct evidence *evidence = &agent->evidence;
+	const struct finding *finding = &evidence->finding;
+	SCOPED(freep) char *event = xasprintf("%s: %s", verdict_name(finding->verdict), finding->detail.text);
+	SCOPED(freep) uint64_t *unanswered = pump_unanswered(&agent->pump);
+	struct incident incident = {
+		.verdict = finding->verdict,
+		.detail = finding->detail.text,
+		.crash = evidence->crash,
+		.console = buf_str(&evidence->console),
+		.console_len = evidence->console.len,
+		.pstore = buf_str(&evidence->pstore),
+		.pstore_len = evidence->pstore.len,
+		.record = agent->record,
+		.named_seq = named_seq(evidence->crash, agent->pump.last_seq),
+		.unanswered = unanswered,
+		.nunanswered = agent->pump.flights.count,
+	};
+
+	if (is_logged_here(finding->verdict))
+		log_warn("board %s: %s", conf_name(agent->dut.board), event);
+	agent_note(agent, event);
+	agent->pump.client->incident(agent->pump.ctx, &incident);
+	incident_drop(agent);
 }

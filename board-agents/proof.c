@@ -6,6 +6,7 @@
 #include "base/reader.h"
 #include "base/rng.h"
 #include "board-agents/listener.h"
+#include "board-agents/roster.h"
 #include "board-agents/ssh/shell.h"
 
 #include <elf.h>
@@ -15,6 +16,7 @@
 #define MAX_BUILD_ID_BYTES 64
 #define NONCE_DIGITS 16
 #define NONCE_TIMEOUT_MS 10000
+#define ROSTER_CHECK_MS 1000
 
 static bool take_boot_id(struct reader *in, char boot_id[BOOT_ID_SIZE], struct error *err)
 {
@@ -85,13 +87,40 @@ bool proof_check_identity(const void *answer, size_t len, const struct expected_
 		return error_set(err, ERROR_LAB, "SSH leads to the lab host itself, not to a board");
 	if (strcmp(boot_id, expected->last_boot_id) == 0)
 		return error_set(err, ERROR_LAB,
-				 "the board did not restart: its boot_id is unchanged; check its power switch");
+				 "the power switch did not move: the board did not restart, its boot_id is unchanged");
 	if (!add_build_id(&build_id, &in))
 		return error_set(err, ERROR_LAB, "the board's /sys/kernel/notes holds no build ID");
 	if (strcmp(buf_str(&build_id), expected->build_id) != 0)
-		return error_set(err, ERROR_LAB, "the board runs the wrong kernel: build ID %s, expected %s",
+		return error_set(err, ERROR_LAB, "stale kernel: the board runs build ID %s, expected %s",
 				 buf_str(&build_id), expected->build_id);
 	return true;
+}
+
+static bool check_other_consoles(const char *nonce, const struct console *own, struct error *err)
+{
+	SCOPED(freep) char *other = roster_who_heard(nonce, own);
+
+	return !other || error_set(err, ERROR_LAB,
+				   "crossed consoles: a kernel message written over SSH appeared on the console of "
+				   "board %s; check both boards' cables and ssh.host",
+				   other);
+}
+
+static bool await_nonce(struct dut *dut, struct listener *listener, struct error *err)
+{
+	for (uint64_t deadline_ms = clock_ms() + NONCE_TIMEOUT_MS; clock_ms() < deadline_ms;) {
+		for (uint64_t until_ms = clock_ms() + ROSTER_CHECK_MS; clock_ms() < until_ms;) {
+			if (listener_wait(listener, INTERRUPT_POLL_MS))
+				return true;
+			if (!interrupt_check(&dut->interrupt, err) || !console_healthy(listener->console, err))
+				return false;
+		}
+		if (!check_other_consoles(listener->text, listener->console, err))
+			return false;
+	}
+	return error_set(err, ERROR_LAB,
+			 "a kernel message written over SSH did not appear on this board's console; "
+			 "check for crossed cables, and console= on the command line");
 }
 
 static bool prove_console(struct dut *dut, struct error *err)
@@ -106,15 +135,7 @@ static bool prove_console(struct dut *dut, struct error *err)
 
 	if (!shell_run(dut->remote, command, NULL, clock_ms() + DUT_COMMAND_MS, err))
 		return error_prefix(err, "write to /dev/kmsg");
-	for (uint64_t deadline_ms = clock_ms() + NONCE_TIMEOUT_MS; !listener_wait(&listener, INTERRUPT_POLL_MS);) {
-		if (!interrupt_check(&dut->interrupt, err))
-			return false;
-		if (clock_ms() >= deadline_ms)
-			return error_set(err, ERROR_LAB,
-					 "a kernel message written over SSH did not appear on this board's console; "
-					 "check for crossed cables, and console= on the command line");
-	}
-	return true;
+	return await_nonce(dut, &listener, err);
 }
 
 bool dut_prove(struct dut *dut, struct error *err)

@@ -44,6 +44,7 @@ struct record {
 	pthread_mutex_t blocks_lock;
 	struct block *oldest, *newest; /* the second means nothing without the first */
 	size_t bytes;
+	uint64_t held_ms;			/* when entries stopped ageing, or UINT64_MAX */
 	struct record_entry pinned[MAX_PINNED]; /* by ascending seq; each owns its data */
 	size_t npinned;
 	ZSTD_CCtx *compressor;
@@ -58,6 +59,7 @@ struct record *record_new(size_t max_bytes, uint64_t keep_ms)
 
 	record->max_bytes = max_bytes;
 	record->keep_ms = keep_ms;
+	record->held_ms = UINT64_MAX;
 	record->start_ms = clock_ms();
 	pthread_mutex_init(&record->open_lock, NULL);
 	pthread_mutex_init(&record->blocks_lock, NULL);
@@ -110,7 +112,7 @@ void record_free(struct record *record)
 static void trim(struct record *record, uint64_t now_ms)
 {
 	for (const struct block *oldest; (oldest = record->oldest);) {
-		bool aged = now_ms - oldest->span.last_ms > record->keep_ms;
+		bool aged = MIN(now_ms, record->held_ms) > oldest->span.last_ms + record->keep_ms;
 
 		if (record->bytes <= (aged ? record->max_bytes / 8 : record->max_bytes))
 			break;
@@ -290,11 +292,18 @@ void record_pin(struct record *record, uint64_t seq)
 	record->pinned[at] = entry;
 }
 
+void record_hold(struct record *record, bool hold)
+{
+	LOCKED(&record->blocks_lock);
+	record->held_ms = hold ? clock_ms() - record->start_ms : UINT64_MAX;
+}
+
 void record_walk(struct record *record, uint64_t span_ms, void (*visit)(void *ctx, const struct record_entry *entry),
 		 void *ctx)
 {
 	LOCKED(&record->blocks_lock);
-	uint64_t now_ms = clock_ms() - record->start_ms, from_ms = now_ms - MIN(now_ms, span_ms);
+	uint64_t now_ms = MIN(clock_ms() - record->start_ms, record->held_ms);
+	uint64_t from_ms = now_ms - MIN(now_ms, span_ms);
 	struct record_entry entry;
 	size_t pin = 0;
 

@@ -22,6 +22,9 @@ void record_add_text(struct record *record, enum record_kind kind, const char *t
 /* Keeps that program however old it gets. */
 void record_pin(struct record *record, uint64_t seq);
 
+/* While it is held, entries do not age, however long the evidence about them takes. Release it before a clear. */
+void record_hold(struct record *record, bool hold);
+
 /* The size of the compressed entries. */
 size_t record_bytes(struct record *record);
 

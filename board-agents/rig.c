@@ -4,6 +4,8 @@
 #include "board-agents/emulated/drivers.h"
 #include "board-agents/emulated/machine.h"
 #include "board-agents/emulated/qemu.h"
+#include "board-agents/retry.h"
+#include "board-agents/roster.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -112,6 +114,7 @@ void rig_declare(struct conf_section *board, struct conf_problems *problems)
 
 	pthread_once(&listed, list_names);
 	conf_declare(board, driver_keys, problems);
+	retry_declare(board, problems);
 	struct wiring wiring = find_wiring(board);
 
 	if (wiring.power)
@@ -140,6 +143,7 @@ static bool connect_drivers(struct rig *rig, struct error *err)
 	rig->console = console_open(wiring.console, rig->conf, rig->machine, rig->dir, err);
 	if (!rig->console)
 		return error_prefix(err, "console");
+	roster_add(rig->console, conf_name(rig->conf));
 
 	struct power_setup power = { .conf = rig->conf, .stop_fd = rig->stop_fd, .machine = rig->machine };
 
@@ -182,6 +186,7 @@ void rig_close(struct rig *rig)
 		return;
 	deploy_close(rig->deploy);
 	power_close(rig->power);
+	roster_remove(rig->console);
 	console_close(rig->console);
 	machine_free(rig->machine);
 	closep(&rig->stop_fd);

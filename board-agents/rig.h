@@ -12,7 +12,7 @@
 
 struct rig;
 
-/* Declares `power`, `console`, `deploy`, the SSH address and the chosen drivers' keys. Touches no hardware. */
+/* Declares `power`, `console`, `deploy`, the SSH address, the drivers' keys and retry.h's. Touches no hardware. */
 void rig_declare(struct conf_section *board, struct conf_problems *problems);
 
 /* dir is a private folder for this board's files. The console is listened to from here on. */

@@ -147,7 +147,8 @@ static void a_wrong_build_id_is_refused(void **state)
 	static struct image image;
 
 	image = *demo_image(ARCH_X86_64, false);
-	SCOPED(freep) char *cause = xasprintf("wrong kernel: build ID %s, expected 0123", image.build_id);
+	SCOPED(freep)
+	char *cause = xasprintf("stale kernel: the board runs build ID %s, expected 0123", image.build_id);
 
 	image.build_id = "0123";
 	expect_refusal(start(state, &image, NULL), cause);

@@ -3,6 +3,7 @@
  * wait here is an hour long, so a stop that failed to interrupt one would hang the test.
  */
 #include "base/clock.h"
+#include "board-agents/rig.h"
 #include "tests/support/agent_client.h"
 #include "tests/support/section.h"
 
@@ -54,13 +55,27 @@ static const char *declare(struct conf_section *board)
 	return section_problems(board, problems);
 }
 
-static struct client *start(void **state, const char *key, const char *value)
+static const struct image image = { .name = "next", .kernel = "/dev/null", .build_id = "00" };
+
+static struct client *start_with(void **state, const char *const *keys, bool blame_kernel)
 {
-	static const struct image image = { .name = "none", .kernel = "/dev/null", .build_id = "00" };
-	struct conf_section *board = section_with((const char *const[]){ key, value, NULL });
+	struct conf_section *board = section_with(keys);
 
 	assert_string_equal(declare(board), "");
-	return *state = client_start(board, &image);
+	return *state = client_start_with(board, &image, (struct client_options){ .blame_kernel = blame_kernel });
+}
+
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static struct client *start(void **state, const char *key, const char *value)
+{
+	return start_with(state, KEYS(key, value), false);
+}
+
+static void await_file(const char *path)
+{
+	for (uint64_t deadline_ms = clock_ms() + 120000; access(path, F_OK) != 0; clock_sleep_ms(5))
+		assert_true(clock_ms() < deadline_ms);
 }
 
 static void a_stop_interrupts_every_wait(void **state)
@@ -142,6 +157,144 @@ static void a_report_during_boot_ends_the_attempt(void **state)
 	assert_contains(client_status(client).cause, "No working init");
 }
 
+static void a_board_that_keeps_failing_is_quarantined_and_probed(void **state)
+{
+	/* The client would blame the kernel, but a fault of the lab is not put to it. */
+	struct client *client = start_with(
+		state, KEYS("deploy.command", "false", "quarantine.attempts", "2", "quarantine.probe-interval", "1s"),
+		true);
+
+	client_await_state(client, AGENT_QUARANTINED);
+	struct agent_status status = client_status(client);
+
+	assert_true(status.failures >= 2);
+	assert_contains(status.cause, "deploy.command");
+	client_await_failures(client, status.failures + 1);
+	assert_true(client_status(client).quarantined);
+	client_stop(client);
+	assert_false(client_status(client).quarantined);
+}
+
+static void the_client_says_whether_the_kernel_or_the_board_is_to_blame(void **state)
+{
+	const char *const *keys = KEYS("boot-timeout", "1s", "quarantine.attempts", "1");
+	struct client *client = start_with(state, keys, true);
+
+	client_await_failures(client, 2);
+	struct agent_status status = client_status(client);
+
+	assert_true(status.kernel_blamed && !status.quarantined);
+	assert_contains(status.cause, "kernel next does not come up: no login");
+	client_teardown(state);
+	client_await_state(client = start_with(state, keys, false), AGENT_QUARANTINED);
+	assert_int_equal(client_status(client).failures, 1);
+}
+
+static void a_board_is_not_switched_on_while_its_console_is_away(void **state)
+{
+	SCOPED(freep) char *on = xasprintf("touch %s", test_path("on-unwatched"));
+	struct client *client = start_with(state, KEYS("console.command", "./missing", "power.on", on), false);
+
+	assert_contains(client_await_incident(client, VERDICT_LAB_FAULT).detail, "the console is away");
+	assert_int_equal(access(test_path("on-unwatched"), F_OK), -1);
+}
+
+/* Has the console show a panic and then `after` while the deploy method is at work. */
+static struct client *crash_inside_deploy(void **state, const char *after, bool hand_over)
+{
+	const char *busy = test_path("busy");
+	SCOPED(freep) char *command = xasprintf("sh -c 'touch $0; while [ -e $0 ]; do sleep 0.02; done' %s", busy);
+	struct client *client = start_with(state, KEYS("deploy.boot-command", command, "boot-timeout", "1s"), false);
+	uint64_t cursor = 0;
+	struct error err;
+
+	await_file(busy);
+	struct rig *rig = agent_rig(client_agent(client));
+
+	client_type(client, "[    0.000000] Linux version 6.1.0");
+	client_type(client, "[    1.000000] Kernel panic - not syncing: No working init found.");
+	client_type(client, "[    1.000001] ---[ end Kernel panic - not syncing: No working init found. ]---");
+	client_type(client, "%s\nthe end", after);
+	assert_ok(console_expect(rig_console(rig), &cursor, "the end", 120000, &err), &err);
+	if (hand_over)
+		rig_note_handover(rig);
+	assert_int_equal(unlink(busy), 0);
+	client_await_failures(client, 1);
+	client_stop(client);
+	unlink(busy);
+	return client;
+}
+
+static void only_the_last_system_of_a_boot_is_under_test(void **state)
+{
+	assert_int_equal(client_pending_incidents(crash_inside_deploy(state, "Linux version 6.12.0", false)), 0);
+	client_teardown(state);
+	assert_int_equal(client_pending_incidents(crash_inside_deploy(state, "", true)), 0);
+	client_teardown(state);
+	assert_contains(client_await_incident(crash_inside_deploy(state, "", false), VERDICT_REPORT).title,
+			"No working init");
+}
+
+static void the_rig_outlasts_a_stop_and_serves_an_idle_agent(void **state)
+{
+	const char *log = test_write("switch", "");
+	SCOPED(freep) char *on = xasprintf("sh -c 'echo on >>$0' %s", log);
+	SCOPED(freep) char *off = xasprintf("sh -c 'echo off >>$0' %s", log);
+	SCOPED(freep) char *reset = xasprintf("sh -c 'echo reset >>$0' %s", log);
+	struct client *client = start_with(state, KEYS("power.on", on, "power.off", off, "power.reset", reset), false);
+	struct agent *agent = client_agent(client);
+	enum power_state power;
+	uint64_t cursor = 0;
+	struct error err;
+
+	assert_int_equal(poll(&(struct pollfd){ mute_server, .events = POLLIN }, 1, 60000), 1);
+	struct console *console = agent_console(agent, &err);
+
+	assert_false(agent_power(agent, AGENT_POWER_OFF, &err));
+	assert_contains(err.text, "in use by a campaign");
+	assert_ok(agent_power_state(agent, &power, &err), &err);
+	assert_int_equal(power, POWER_ON);
+	client_stop(client);
+	assert_string_equal(test_read(log), "off\non\n");
+
+	client_type(client, "still there");
+	assert_ok(console_expect(console, &cursor, "still there", 120000, &err), &err);
+	assert_ok(agent_power(agent, AGENT_POWER_CYCLE, &err), &err);
+	assert_ok(agent_power(agent, AGENT_POWER_RESET, &err), &err);
+	assert_ok(agent_power(agent, AGENT_POWER_OFF, &err), &err);
+	assert_ok(agent_power_state(agent, &power, &err), &err);
+	assert_int_equal(power, POWER_OFF);
+	assert_string_equal(test_read(log), "off\non\noff\non\nreset\noff\n");
+}
+
+static void *deploy_in_vain(void *agent)
+{
+	struct error err;
+
+	return xstrdup(agent_deploy(agent, &image, &err) ? "deployed" : err.text);
+}
+
+static void a_call_on_an_idle_agent_can_be_cut_short(void **state)
+{
+	void (*const cuts[])(struct agent * agent) = { agent_interrupt, agent_stop };
+	struct client *client = start(state, "deploy.command", "sleep 3600");
+	struct agent *agent = client_agent(client);
+	struct error err;
+
+	client_stop(client);
+	for (size_t i = 0; i < ARRAY_LEN(cuts); i++) {
+		SCOPED(freep) void *cause = NULL;
+		pthread_t thread;
+
+		assert_int_equal(pthread_create(&thread, NULL, deploy_in_vain, agent), 0);
+		client_await_state(client, AGENT_DEPLOYING);
+		cuts[i](agent);
+		pthread_join(thread, &cause);
+		assert_string_equal(cause, "interrupted");
+		assert_ok(agent_power(agent, AGENT_POWER_ON, &err), &err);
+	}
+}
+
 static void bad_keys_are_named(void **state)
 {
 	static const char *const cases[][3] = {
@@ -151,6 +304,7 @@ static void bad_keys_are_named(void **state)
 		{ "devices", "/dev/../etc", "/dev/../etc is not a path under /dev" },
 		{ "upload-dir", "tmp", "must start with /" },
 		{ "lockup-timeout", "3m", "lockup-timeout" },
+		{ "quarantine.attempts", "0", "quarantine.attempts" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -181,6 +335,12 @@ int main(void)
 		cmocka_unit_test_teardown(attempts_are_repeated_with_growing_pauses, client_teardown),
 		cmocka_unit_test_teardown(a_boot_that_never_ends_has_a_cause_and_no_verdict, client_teardown),
 		cmocka_unit_test_teardown(a_report_during_boot_ends_the_attempt, client_teardown),
+		cmocka_unit_test_teardown(a_board_that_keeps_failing_is_quarantined_and_probed, client_teardown),
+		cmocka_unit_test_teardown(the_client_says_whether_the_kernel_or_the_board_is_to_blame, client_teardown),
+		cmocka_unit_test_teardown(a_board_is_not_switched_on_while_its_console_is_away, client_teardown),
+		cmocka_unit_test_teardown(only_the_last_system_of_a_boot_is_under_test, client_teardown),
+		cmocka_unit_test_teardown(the_rig_outlasts_a_stop_and_serves_an_idle_agent, client_teardown),
+		cmocka_unit_test_teardown(a_call_on_an_idle_agent_can_be_cut_short, client_teardown),
 		cmocka_unit_test(bad_keys_are_named),
 		cmocka_unit_test(a_missing_login_key_is_named),
 	};

@@ -194,10 +194,27 @@ static void the_console_does_not_wait_for_a_reader(void **state)
 	record_free(record);
 }
 
+static void entries_do_not_age_while_the_record_is_held(void **state)
+{
+	struct record *record = record_new(MEGABYTE, RECORD_KEEP_MS);
+	uint64_t start_ms = clock_ms();
+
+	add_programs(record, 1, 1);
+	record_hold(record, true);
+	uint64_t span_ms = clock_ms() - start_ms + 1;
+
+	clock_sleep_ms(span_ms + 2);
+	assert_int_equal(walk(record, span_ms).last_seq, 1);
+	record_hold(record, false);
+	assert_int_equal(walk(record, span_ms).last_seq, 0);
+	record_free(record);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(all_kinds_share_one_timeline),
+		cmocka_unit_test(entries_do_not_age_while_the_record_is_held),
 		cmocka_unit_test(programs_are_found_across_blocks_until_a_clear),
 		cmocka_unit_test(entries_are_compressed),
 		cmocka_unit_test(the_size_is_bounded_and_stuck_programs_stay),

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "board-agents/emulated/machine.h"
 #include "board-agents/rig.h"
+#include "daemon/triage/bugs.h"
 
 /* Generous: it only ends a test that has failed already. */
 #define PATIENCE_MS 240000
@@ -13,6 +14,7 @@
 struct client {
 	struct conf_section *board;
 	const struct image *image;
+	struct client_options options;
 	struct agent *agent;
 
 	pthread_mutex_t lock;
@@ -20,7 +22,7 @@ struct client {
 	const char *broken; /* the first promise that the agent broke */
 	bool *returned;	    /* by job, counted from 0: one less than its sequence number */
 	size_t njobs, nreturned;
-	uint64_t results;
+	uint64_t results, next_job_ms;
 	struct seen_incident *incidents;
 	size_t nincidents, awaited;
 };
@@ -57,6 +59,9 @@ static bool on_next(void *ctx, struct job *job)
 	struct client *client = ctx;
 
 	LOCKED(&client->lock);
+	if (clock_ms() < client->next_job_ms)
+		return false;
+	client->next_job_ms = clock_ms() + client->options.job_gap_ms;
 	expect(client, job->wire->len == 0, "a job's buffer starts empty");
 	job->board_len = add_program(job->wire, client->image->arch, client->njobs);
 	job->tag = xmemdup(&client->njobs, sizeof(client->njobs));
@@ -120,6 +125,19 @@ static void check_unanswered(struct client *client, const struct incident *incid
 	}
 }
 
+/* Without the record, whose programs no descriptions could decode. */
+static const char *file_bug(struct client *client, struct incident incident)
+{
+	const struct scene scene = { .board = conf_name(client->board),
+				     .kernel = client->image->name,
+				     .identity = "test" };
+	struct filing filing;
+
+	incident.record = NULL;
+	return client->options.bugs && bugs_file(client->options.bugs, &incident, &scene, &filing) ? filing.title
+												   : NULL;
+}
+
 static void on_incident(void *ctx, const struct incident *incident)
 {
 	struct client *client = ctx;
@@ -135,11 +153,18 @@ static void on_incident(void *ctx, const struct incident *incident)
 		.title = incident->crash ? arena_strdup(&client->arena, incident->crash->title) : NULL,
 		.console = arena_strndup(&client->arena, incident->console, incident->console_len),
 		.recorded_text = arena_strdup(&client->arena, buf_str(&text)),
+		.pstore = arena_strndup(&client->arena, incident->pstore, incident->pstore_len),
+		.bug = file_bug(client, *incident),
 		.named_seq = incident->named_seq,
 		.nunanswered = incident->nunanswered,
 	};
 
 	PUSH(client->incidents, client->nincidents, seen);
+}
+
+static bool on_blame_kernel(void *ctx)
+{
+	return ((struct client *)ctx)->options.blame_kernel;
 }
 
 void client_restart(struct client *client)
@@ -150,6 +175,7 @@ void client_restart(struct client *client)
 		.result = on_result,
 		.incident = on_incident,
 		.lost = on_lost,
+		.blame_kernel = on_blame_kernel,
 	};
 
 	agent_start(client->agent, client->image, &callbacks, client);
@@ -157,10 +183,17 @@ void client_restart(struct client *client)
 
 struct client *client_start(struct conf_section *board, const struct image *image)
 {
+	return client_start_with(board, image, (struct client_options){ 0 });
+}
+
+struct client *client_start_with(struct conf_section *board, const struct image *image, struct client_options options)
+{
 	struct client *client = xmalloc(sizeof(*client));
 	struct error err;
 
-	*client = (struct client){ .board = board, .image = image, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*client = (struct client){
+		.board = board, .image = image, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER
+	};
 	client->agent = agent_new(board, test_path("state"), &err);
 	assert_ok(client->agent, &err);
 	client_restart(client);
@@ -231,6 +264,17 @@ void client_await_state(struct client *client, enum agent_state state)
 {
 	for (uint64_t start_ms = clock_ms(); client_status(client).state != state;)
 		wait_a_little(client, start_ms, agent_state_name(state));
+}
+
+void client_await_failures(struct client *client, unsigned failures)
+{
+	for (uint64_t start_ms = clock_ms(); client_status(client).failures < failures;)
+		wait_a_little(client, start_ms, "failed attempts");
+}
+
+uint64_t client_results(struct client *client)
+{
+	return snapshot(client).results;
 }
 
 void client_await_results(struct client *client, uint64_t count)

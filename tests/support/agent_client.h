@@ -9,18 +9,28 @@
 #include "tests/support/test.h"
 
 struct client;
+struct bugs;
+
+struct client_options {
+	unsigned job_gap_ms; /* the least time between two programs */
+	struct bugs *bugs;   /* where incidents are filed, or NULL */
+	bool blame_kernel;   /* the answer when the agent asks */
+};
 
 /* What an incident held. It lasts as long as the client. */
 struct seen_incident {
 	enum verdict verdict;
 	const char *detail, *title, *console; /* the title is NULL without a report */
 	const char *recorded_text;	      /* the record's console lines and events */
+	const char *pstore;
+	const char *bug; /* the title that it was filed under, or NULL */
 	uint64_t named_seq;
 	size_t nunanswered;
 };
 
 /* Takes over board, and starts an agent on it. image must outlive the client. */
 struct client *client_start(struct conf_section *board, const struct image *image);
+struct client *client_start_with(struct conf_section *board, const struct image *image, struct client_options options);
 /* Stops the agent, and checks that it is idle and that every tag came back exactly once. */
 void client_stop(struct client *client);
 void client_restart(struct client *client);
@@ -30,10 +40,13 @@ int client_teardown(void **state);
 struct agent *client_agent(struct client *client);
 struct agent_status client_status(struct client *client);
 void client_await_state(struct client *client, enum agent_state state);
+/* Waits until that many attempts in a row have failed. */
+void client_await_failures(struct client *client, unsigned failures);
 /* Waits for that many more results. */
 void client_await_results(struct client *client, uint64_t count);
 /* Waits for the oldest incident not yet returned, which must have that verdict. */
 struct seen_incident client_await_incident(struct client *client, enum verdict verdict);
+uint64_t client_results(struct client *client);
 /* Of incidents that have not been returned. */
 size_t client_pending_incidents(struct client *client);
 
