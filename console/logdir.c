@@ -150,10 +150,14 @@ struct console_logdir *console_logdir_open(const char *dir, uint64_t max_bytes, 
 		.max_file_bytes = live_bytes,
 		.max_archived_bytes = max_bytes - live_bytes,
 	};
-	if (open_file(logdir, err) && (!ends_mid_line(logdir) || append(logdir, "\n", 1, err)))
-		return logdir;
-	console_logdir_close(logdir);
-	return NULL;
+	if (!open_file(logdir, err)) {
+		console_logdir_close(logdir);
+		return NULL;
+	}
+	/* A full disk must not keep the console from opening. The first output will report it. */
+	if (ends_mid_line(logdir) && !append(logdir, "\n", 1, &(struct error){ 0 }))
+		close_file(logdir);
+	return logdir;
 }
 
 void console_logdir_close(struct console_logdir *logdir)

@@ -43,7 +43,7 @@ MUST_CHECK bool console_is_present(struct console *con, struct error *err);
 void console_attach(struct console *con);
 /* Closes it. why is NULL unless it went away. */
 void console_detach(struct console *con, struct error *why);
-/* The thread: reads, and reopens, until the console closes. */
-void *console_read_device(void *con);
+/* The thread: reads, and reopens, until the console that arg points to closes. */
+void *console_read_device(void *arg);
 
 #endif

@@ -224,8 +224,9 @@ static void a_mute_name_server_holds_nothing_up(void **state)
 
 static int run_lab_host(void)
 {
-	if (LAB_HOST_ARCH != ARCH_X86_64)
-		test_fail("this test needs an x86_64 host: the arm64 guest has no second UART");
+#ifndef __x86_64__
+	test_fail("this test needs an x86_64 host: the arm64 guest has no second UART");
+#endif
 	SCOPED(freep)
 	char *wiring = xasprintf("-chardev 'socket,id=usb-end,path=%1$s,server=on,wait=off' "
 				 "-chardev 'socket,id=uart-end,path=%1$s' -device isa-serial,index=1,chardev=uart-end "

@@ -128,7 +128,7 @@ static void *interrupt_soon(void *unused)
 	return NULL;
 }
 
-static void an_interrupt_ends_waits(void **state)
+static void an_interrupt_ends_waits_until_it_is_lifted(void **state)
 {
 	SCOPED(freep) char *much = xcalloc(1, 1 << 20);
 	struct error err;
@@ -141,6 +141,9 @@ static void an_interrupt_ends_waits(void **state)
 	assert_string_equal(err.text, "interrupted");
 	assert_false(console_write(con, much, 1 << 20, &err));
 	assert_string_equal(err.text, "interrupted");
+	console_resume(con);
+	assert_false(console_expect(con, &cursor, "never", 10, &err));
+	assert_contains(err.text, "did not appear");
 }
 
 static void a_command_gets_a_raw_terminal_and_ends_with_the_console(void **state)
@@ -178,7 +181,7 @@ int main(void)
 		cmocka_unit_test_teardown(a_device_that_comes_with_power_may_be_away_until_it_is_due, clean_up),
 		cmocka_unit_test_teardown(a_device_that_is_overdue_is_a_fault_until_power_goes, clean_up),
 		cmocka_unit_test_teardown(writes_can_be_paced, clean_up),
-		cmocka_unit_test_teardown(an_interrupt_ends_waits, clean_up),
+		cmocka_unit_test_teardown(an_interrupt_ends_waits_until_it_is_lifted, clean_up),
 		cmocka_unit_test_teardown(a_command_gets_a_raw_terminal_and_ends_with_the_console, clean_up),
 		cmocka_unit_test_teardown(a_command_that_ends_is_quoted_and_run_again, clean_up),
 	};
