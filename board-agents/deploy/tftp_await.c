@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* After the last read, for the firmware to say that it cannot start the kernel. */
-#define SETTLE_MS 10000
+#define SETTLE_MS 5000
 /* For the rest of the line that begins with a failure. */
 #define LAST_WORDS_MS 300
 

@@ -58,26 +58,34 @@ static bool shows_typed(struct uboot *uboot, const char *text, size_t len)
 	return line && strlen(line) == len && memcmp(line, text, len) == 0;
 }
 
-/* Waits until the command line shows exactly this, or the console has been quiet for patience_ms. */
+/* Whether more output could still make the command line show this. */
+static bool may_show(struct uboot *uboot, const char *text)
+{
+	const char *line = command_line(uboot);
+
+	return !line || text_starts_with(text, line);
+}
+
+/* Waits until the command line shows exactly len bytes of text, or something else, or is quiet for patience_ms. */
 static bool await_typed(struct uboot *uboot, const char *text, size_t len, unsigned patience_ms, bool *shown,
 			struct error *err)
 {
 	uint64_t start_ms = clock_ms();
 
-	while (!(*shown = shows_typed(uboot, text, len)) &&
+	while (!(*shown = shows_typed(uboot, text, len)) && may_show(uboot, text) &&
 	       clock_ms() - MAX(start_ms, uboot->screen.heard_ms) < patience_ms)
 		if (!screen_read(&uboot->screen, "U-Boot's echo", err))
 			return false;
 	return true;
 }
 
-/* Ctrl-C abandons the line. If it is lost too, the next echo is wrong and it comes again. */
+/* Ctrl-C abandons the line, and a new prompt follows. If it is lost too, the next echo is wrong and it comes again. */
 static bool clear_line(struct uboot *uboot, unsigned patience_ms, struct error *err)
 {
 	bool cleared;
 
-	return press(uboot, CTRL_C, 1, err) && screen_read(&uboot->screen, "U-Boot's prompt", err) &&
-	       await_typed(uboot, "", 0, patience_ms, &cleared, err);
+	uboot->screen.text.len = 0;
+	return press(uboot, CTRL_C, 1, err) && await_typed(uboot, "", 0, patience_ms, &cleared, err);
 }
 
 static const char *interrupt_keys(const struct conf_section *conf)
