@@ -91,7 +91,7 @@ static bool pxe_boot(void *state, const struct boot_files *files, uint64_t curso
 		"kernel... failed",
 		"Booting kernel failed",
 		/* U-Boot */
-		"Skipping " LABEL " for failure",
+		("Skipping " LABEL " for failure"),
 		"Bad Linux ARM64 Image magic",
 		NULL,
 	};

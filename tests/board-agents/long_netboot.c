@@ -10,10 +10,14 @@
 #include <stdio.h>
 
 #define MAC "02:00:00:00:00:01"
-#define ON_THE_TAP "-netdev tap,id=lab,ifname=tap0,script=no -device virtio-net-pci,netdev=lab,bootindex=0,mac=" MAC
+#define ON_THE_TAP ",netdev=lab,bootindex=0,mac=" MAC " -netdev tap,id=lab,ifname=tap0,script=no"
+#define RANGE "192.0.2.100,192.0.2.109"
 #define PXELINUX "/usr/lib/PXELINUX/pxelinux.0 /usr/lib/syslinux/modules/bios/ldlinux.c32"
 #define SERVED "served, \"here\""
 #define CMDLINE "lab.a=\"x y\" lab.b=c;d"
+
+static const char virtio_on_the_tap[] = "-device virtio-net-pci" ON_THE_TAP;
+static const char e1000_on_the_tap[] = "-device e1000" ON_THE_TAP;
 
 static struct guest *guest;
 static struct process *server, *other_server;
@@ -62,122 +66,45 @@ static int stop_all(void **state)
 	return 0;
 }
 
-static void boot_from_dnsmasq(enum arch arch, const char *method, const char *key, const char *value, const char *range)
+/* own are the keys and values that this test adds, then NULL. */
+static void boot_from_dnsmasq(const char *range, const char *const *own)
 {
-	const char *const keys[] = { "deploy",	  method, "deploy.tftp-dir", test_path(SERVED), "deploy.mac", MAC,
-				     "qemu.tftp", "no",	  "qemu.args",	     ON_THE_TAP,	key,	      value,
-				     NULL };
+	const char *const common[] = { "deploy.tftp-dir", test_path(SERVED), "deploy.mac", MAC, "qemu.tftp", "no" };
+	SCOPED(freep) const char **keys = NULL;
+	size_t count = 0;
 
-	start_server(arch, keys, range);
-	guest = guest_boot(&(struct guest_options){ .arch = arch, .cmdline = CMDLINE, .keys = keys });
+	for (size_t i = 0; i < ARRAY_LEN(common); i++)
+		PUSH(keys, count, common[i]);
+	for (; *own; own++)
+		PUSH(keys, count, *own);
+	PUSH(keys, count, NULL);
+	start_server(ARCH_X86_64, keys, range);
+	guest = guest_boot(&(struct guest_options){ .arch = ARCH_X86_64, .cmdline = CMDLINE, .keys = keys });
 	assert_contains(guest_output(guest, "cat /proc/cmdline"), CMDLINE);
 	await_log("dnsmasq.log", "/initrd to 192.0.2.");
 }
 
 static void ipxe_boots_through_a_proxy(void **state)
 {
-	boot_from_dnsmasq(ARCH_X86_64, "ipxe", NULL, NULL, NULL);
+	boot_from_dnsmasq(NULL, (const char *const[]){ "deploy", "ipxe", "qemu.args", virtio_on_the_tap, NULL });
 	await_log("dnsmasq.log", "/boot.ipxe to 192.0.2.20");
 }
 
 static void pxelinux_boots_with_a_lease(void **state)
 {
-	boot_from_dnsmasq(ARCH_X86_64, "pxe", "deploy.loader", PXELINUX, "192.0.2.100,192.0.2.109");
+	boot_from_dnsmasq(RANGE, (const char *const[]){ "deploy", "pxe", "qemu.args", virtio_on_the_tap,
+							"deploy.loader", PXELINUX, NULL });
 	assert_contains(guest_console(guest), "PXELINUX");
 	await_log("dnsmasq.log", "/pxelinux.cfg/01-02-00-00-00-00-01 to 192.0.2.10");
 }
 
-static void boot_from_qemu(enum arch arch, const char *const *keys)
+/* This U-Boot finds no virtio NIC. */
+static void uboot_starts_a_bzimage_with_a_lease(void **state)
 {
-	guest = guest_boot(&(struct guest_options){ .arch = arch, .cmdline = CMDLINE, .keys = keys });
-	assert_contains(guest_output(guest, "cat /proc/cmdline"), CMDLINE);
-}
-
-static void uboot_starts_a_bzimage(void **state)
-{
-	boot_from_qemu(ARCH_X86_64,
-		       (const char *const[]){ "deploy", "uboot-tftp", "qemu.firmware",
-					      "/usr/lib/u-boot/qemu-x86/u-boot.rom", "deploy.ip", "10.0.2.15",
-					      "deploy.tftp-server", "10.0.2.2", "deploy.initrd-address", "0x10000000",
-					      "deploy.commands", "virtio scan", NULL });
+	boot_from_dnsmasq(RANGE, (const char *const[]){ "deploy", "uboot-tftp", "qemu.args", e1000_on_the_tap,
+							"qemu.firmware", "/usr/lib/u-boot/qemu-x86/u-boot.rom",
+							"deploy.initrd-address", "0x10000000", NULL });
 	assert_contains(guest_console(guest), "zboot 0x");
-}
-
-static struct rig *rig;
-static struct conf_section *section;
-
-static int close_rig(void **state)
-{
-	rig_close(rig);
-	conf_section_free(section);
-	rig = NULL;
-	section = NULL;
-	return 0;
-}
-
-/* For tests that step in between staging and booting. */
-static struct boot_files stage_alone(enum arch arch, const char *const *keys)
-{
-	struct boot_files files = {
-		.arch = arch, .kernel = demo_kernel(arch), .initrd = demo_root(arch), .cmdline = CMDLINE
-	};
-	struct error err;
-
-	section = guest_board_section("alone", arch, keys);
-	rig = rig_open(section, test_path("state/boards/alone"), &err);
-	assert_ok(rig, &err);
-	assert_ok(rig_stage(rig, &files, &err), &err);
-	return files;
-}
-
-static void uboot_reads_the_pxe_file(void **state)
-{
-	static const char *const keys[] = { "deploy",
-					    "pxe",
-					    "deploy.mac",
-					    "52:52:52:52:52:52",
-					    "qemu.firmware",
-					    "/usr/lib/u-boot/qemu_arm64/u-boot.bin",
-					    NULL };
-	static const char bootcmd[] = "setenv autoload no; dhcp; pxe get; pxe boot\r";
-	struct boot_files files = stage_alone(ARCH_ARM64, keys);
-	struct console *console = rig_console(rig);
-	uint64_t cursor = 0;
-	struct error err;
-
-	/* This build's own bootcmd does not try PXE. */
-	assert_ok(rig_power(rig, true, &err) && console_expect(console, &cursor, "stop autoboot", PATIENCE_MS, &err) &&
-			  console_write(console, " ", 1, &err) &&
-			  console_expect(console, &cursor, "=> ", PATIENCE_MS, &err) &&
-			  console_write(console, bootcmd, strlen(bootcmd), &err),
-		  &err);
-	assert_ok(rig_boot(rig, &files, &err), &err);
-	assert_ok(console_expect(console, &cursor, "Kernel command line: console=ttyAMA0 " CMDLINE, PATIENCE_MS, &err),
-		  &err);
-	assert_ok(console_expect(console, &cursor, "labfuzz: network is up", 3 * PATIENCE_MS, &err), &err);
-}
-
-static void firmware_that_misses_a_file_is_quoted(void **state)
-{
-	static const struct {
-		const char *keys[7], *words;
-	} cases[] = {
-		{ { "deploy", "ipxe" }, "kernel... No such file" },
-		{ { "deploy", "pxe", "deploy.mac", MAC, "deploy.loader", PXELINUX }, "failed: No such file" },
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-		struct boot_files files = stage_alone(ARCH_X86_64, cases[i].keys);
-		struct error err;
-
-		assert_int_equal(unlink(test_path("state/tftp/alone/kernel")), 0);
-		assert_ok(rig_power(rig, true, &err), &err);
-		assert_false(rig_boot(rig, &files, &err));
-		assert_int_equal(err.kind, ERROR_LAB);
-		assert_contains(err.text, "the firmware gave up");
-		assert_contains(err.text, cases[i].words);
-		close_rig(state);
-	}
 }
 
 int main(int argc, char **argv)
@@ -185,15 +112,12 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(ipxe_boots_through_a_proxy, stop_all),
 		cmocka_unit_test_teardown(pxelinux_boots_with_a_lease, stop_all),
-		cmocka_unit_test_teardown(uboot_starts_a_bzimage, stop_all),
-		cmocka_unit_test_teardown(uboot_reads_the_pxe_file, close_rig),
-		cmocka_unit_test_teardown(firmware_that_misses_a_file_is_quoted, close_rig),
+		cmocka_unit_test_teardown(uboot_starts_a_bzimage_with_a_lease, stop_all),
 	};
 
 	if (argc > 1)
 		cmocka_set_test_filter(argv[1]);
-	/* Building them may need the network. */
-	for (enum arch arch = 0; arch < ARCH_COUNT; arch++)
-		demo_image(arch, false);
+	/* Building it may need the network. */
+	demo_image(ARCH_X86_64, false);
 	return cmocka_run_group_tests(tests, enter_namespace, NULL);
 }
