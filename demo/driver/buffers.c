@@ -79,7 +79,7 @@ noinline long planted_resize_buffer(struct camera *camera, const struct planted_
 	struct buffer *buffer = planted_find_buffer(camera, request->id);
 	bool keep = request->flags & PLANTED_RESIZE_KEEP;
 	u32 *histogram = NULL;
-	long error = -ERANGE;
+	long error = -ENOMEM;
 	u8 *data;
 
 	if (!buffer)
@@ -93,15 +93,14 @@ noinline long planted_resize_buffer(struct camera *camera, const struct planted_
 		if (!histogram)
 			return -ENOMEM;
 	}
-	if (keep && request->size < buffer->size) {
-		/* Planted, an error path: the label frees the histogram again. */
-		kfree(histogram);
-		goto free_histogram;
-	}
 	data = new_data(request->size, buffer->flags);
-	if (!data) {
-		error = -ENOMEM;
-		goto free_histogram;
+	if (!data)
+		goto out;
+	if (keep && request->size < buffer->size) {
+		/* Planted, an error path: the label frees the data again. */
+		kfree(data);
+		error = -ERANGE;
+		goto out;
 	}
 	if (keep)
 		memcpy(data, buffer->data, buffer->size);
@@ -109,9 +108,9 @@ noinline long planted_resize_buffer(struct camera *camera, const struct planted_
 	buffer->size = request->size;
 	swap(buffer->data, data);
 	swap(buffer->histogram, histogram);
-	kfree(data);
 	error = 0;
-free_histogram:
+out:
+	kfree(data);
 	kfree(histogram);
 	return error;
 }

@@ -139,7 +139,6 @@ static void registers_and_buffers_work(void **state)
 		{ WITH(ALLOC_BUFFER, "{0x1000}"), ENOSPC },
 		{ WITH(RESIZE_BUFFER, "{r1, 0x200, 0x1}"), 0 },
 		{ WITH(RESIZE_BUFFER, "{r1, 0x1000, 0x0}"), ENOSPC },
-		{ WITH(RESIZE_BUFFER, "{r2, 0x10, 0x1}"), ERANGE },
 		{ WITH(WRITE_BUFFER, "{r1, AUTO, &AUTO=\"0102\"}"), 0 },
 		{ WITH(READ_BUFFER, "{r1, AUTO, &AUTO=\"\"/1024}"), 0 },
 		{ WITH(FREE_BUFFER, "r2"), 0 },
