@@ -44,8 +44,11 @@ static bool measure(enum arch arch, struct corpus *corpus, const struct call_tab
 	double start = cpu_seconds();
 
 	for (size_t i = 0; i < PROGRAMS; i++) {
-		SCOPED(prog_freep) struct prog *prog = breeder_next(&breeder, table, &(size_t){ 0 });
+		size_t parent;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(&breeder, table, &parent);
 
+		/* As late in a campaign, when mutation pays best. */
+		breeder_learn(&breeder, parent, 1000, parent != BREEDER_NO_PARENT);
 		wire.len = 0;
 		board_bytes += prog_encode(prog, &wire);
 		calls += prog_len(prog);

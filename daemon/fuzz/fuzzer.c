@@ -190,11 +190,12 @@ static struct prog *with_history(const struct fuzzer *fuzzer, struct prog *const
 	return NULL;
 }
 
-static void start_vetting(struct fuzzer *fuzzer, struct task *task, const struct run_result *result)
+static void learn_from_exploration(struct fuzzer *fuzzer, struct task *task, const struct run_result *result)
 {
 	struct signal claimed = signal_of_run(result);
 
 	corpus_claim(fuzzer->corpus, &claimed);
+	breeder_learn(&fuzzer->breeder, task->parent, result->duration_us, claimed.len);
 	if (!claimed.len) {
 		signal_free(&claimed);
 		return;
@@ -220,12 +221,10 @@ void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *re
 	struct task *task = tag;
 
 	task->losses = 0;
-	if (!task->vetting && task->parent != BREEDER_NO_PARENT)
-		corpus_charge(fuzzer->corpus, task->parent, result->duration_us);
 	if (task->vetting)
 		vetting_answer(task->vetting, result, clock_ms());
-	else if (result->ncalls)
-		start_vetting(fuzzer, task, result);
+	else
+		learn_from_exploration(fuzzer, task, result);
 	if (result->in_place)
 		move_to_history(fuzzer, task, result->worker);
 	if (task->vetting)

@@ -8,14 +8,28 @@
 #include <signal.h>
 #include <zstd.h>
 
+#define STATE_NAME "demo, with 'odd' characters"
 #define BOARDS 2
 #define MAX_RECORD_BYTES (256 << 20)
 
-static const char *state_dir;
+static const char *state_dir, *config_path;
 
-static struct background start_demo(void)
+/* The demo's own lab, with most calls left out so that a planted bug comes soon on any machine. */
+static int write_lab(void **state)
 {
-	return background_labfuzz("demo", "--state", state_dir, "--listen", "127.0.0.1:0", "--json");
+	struct outcome demo =
+		run_labfuzz(NULL, "demo", "--state", state_dir, "--listen", "127.0.0.1:0", "--duration", "1s");
+	SCOPED(freep) char *demo_path = xasprintf("%s/lab.conf", state_dir);
+	SCOPED(freep)
+	char *text = xasprintf("%s\n[campaign narrow]\nkernels = demo-x86_64 demo-arm64\n"
+			       "boards = qemu-x86_64 qemu-arm64\n"
+			       "disable = [!io]* i[!o]* io[!c]* ioctl$[!P]*\n",
+			       test_read(demo_path));
+
+	assert_int_equal(demo.status, 3);
+	assert_contains(demo.err, "ran no program");
+	config_path = test_write(STATE_NAME "/narrow.conf", text);
+	return 0;
 }
 
 /* Each board has hit a bug, booted again, and run programs since. */
@@ -99,7 +113,7 @@ static void assert_still_stored(const char *sql, json_t *before)
 
 static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 {
-	struct background demo = start_demo();
+	struct background demo = background_labfuzz("campaign", "run", "narrow", "-c", config_path);
 	json_auto_t *status = background_await(&demo, state_dir, boards_went_on);
 	struct outcome second = run_labfuzz(NULL, "demo", "--state", state_dir, "--listen", "127.0.0.1:0");
 
@@ -118,7 +132,7 @@ static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 	assert_true(json_object_size(programs) >= number_at(status, "campaigns.0.corpus"));
 	assert_true(json_object_size(bugs) >= number_at(status, "bugs"));
 
-	demo = start_demo();
+	demo = background_labfuzz("demo", "--state", state_dir, "--listen", "127.0.0.1:0", "--json");
 	json_decref(background_await(&demo, state_dir, boards_run));
 
 	struct outcome stopped = background_finish(&demo, SIGTERM);
@@ -127,8 +141,8 @@ static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 
 	assert_in_range(stopped.status, 0, 1);
 	assert_int_equal(count_lab_processes(), 0);
-	assert_non_null(json_object_get(states, "1 interrupted"));
-	assert_non_null(json_object_get(states, "2 stopped"));
+	assert_non_null(json_object_get(states, "2 interrupted"));
+	assert_non_null(json_object_get(states, "3 stopped"));
 	assert_true(number_at(summary, "corpus") >= json_object_size(programs));
 	assert_true(number_at(summary, "timeline.0.coverage") >= number_at(status, "campaigns.0.coverage"));
 	assert_still_stored(PROGRAMS, programs);
@@ -183,6 +197,6 @@ int main(void)
 		cmocka_unit_test(a_bug_has_its_report_program_and_record),
 	};
 
-	state_dir = test_path("demo, with 'odd' characters");
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	state_dir = test_path(STATE_NAME);
+	return cmocka_run_group_tests(tests, write_lab, NULL);
 }

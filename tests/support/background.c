@@ -57,7 +57,7 @@ json_t *background_await(struct background *background, const char *state_dir, b
 		if (status && ready(status))
 			return json_incref(status);
 	}
-	test_fail("the lab never got there. Its last status:\n%s%s\nIts log:\n%s", reply.out, reply.err,
+	test_fail("the lab never got there. Its last status:\n%.3000s%s\nIts log:\n%s", reply.out, reply.err,
 		  test_read(background->err_path));
 }
 
