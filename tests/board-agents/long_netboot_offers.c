@@ -154,7 +154,7 @@ static void a_server_gives_addresses_and_chains(void **state)
 {
 	server = start_dnsmasq(LAB, "192.0.2.100,192.0.2.109");
 	assert_int_equal(only_the_pi_is_answered().yiaddr[3], 11);
-	for (uint8_t type = BIOS; type <= UEFI; type += UEFI) {
+	for (int type = BIOS; type <= UEFI; type += UEFI) {
 		struct frame first = offer_to((struct client){ .board = PC, .type = type });
 
 		assert_int_equal(first.yiaddr[3], 12);
