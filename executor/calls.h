@@ -29,6 +29,7 @@ enum effect {
 	EFFECT_TASKS = 1 << 13,	   /* made processes */
 	EFFECT_PRIORITY = 1 << 14,
 	EFFECT_HOSTNAME = 1 << 15,
+	EFFECT_WORKER = 1 << 16, /* limits or scheduling of another process; only arguments show it, never a rule */
 };
 
 #define EFFECTS_UNKNOWN \

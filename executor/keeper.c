@@ -70,9 +70,8 @@ static int wait_for_runner(const struct worker *worker, pid_t runner)
 	sigset_t wanted;
 	int status;
 
-	sigemptyset(&wanted);
-	sigaddset(&wanted, SIGCHLD);
-	sigaddset(&wanted, SIGUSR1);
+	/* SIGCHLD and SIGUSR1 are news. What programs send must go too, or it fills their user's queue for good. */
+	sigfillset(&wanted);
 	while (!is_overdue(worker)) {
 		pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
 

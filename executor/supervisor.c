@@ -1,6 +1,7 @@
 /* The supervisor's loop: frames into the queue, and results out in batches. */
 #include "executor/supervisor.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -118,7 +119,8 @@ void supervisor_serve(struct supervisor *self)
 		for (unsigned cpu = 0; cpu < self->setup.cpus; cpu++)
 			claims_wake(&self->setup, cpu);
 		poll(fds, ARRAY_LEN(fds), self->unanswered ? TICK_MS : WIRE_HEARTBEAT_MS / 4);
-		if (fds[0].revents && read(self->setup.doorbell, &rung, sizeof(rung)) < 0)
+		/* Workers can read the doorbell too, so it may be empty by now. */
+		if (fds[0].revents && read(self->setup.doorbell, &rung, sizeof(rung)) < 0 && errno != EAGAIN)
 			link_fatal(&self->link, "the workers' doorbell is broken");
 		if (fds[1].revents)
 			link_receive(&self->link);

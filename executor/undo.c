@@ -48,6 +48,11 @@ static unsigned effects_of_open(const char *path, long flags)
 	return effects;
 }
 
+static unsigned effects_on_task(int tid)
+{
+	return tid && raw(SYS_tgkill, raw(SYS_getpid), tid, 0) ? EFFECT_WORKER : 0;
+}
+
 static unsigned effects_of_arguments(uint64_t number, const long *args)
 {
 	unsigned ioctl_type = args[1] >> 8 & 0xff, ioctl_number = args[1] & 0xff;
@@ -59,6 +64,13 @@ static unsigned effects_of_arguments(uint64_t number, const long *args)
 #endif
 	case SYS_openat:
 		return effects_of_open((const char *)args[1], args[2]);
+	case SYS_prlimit64:
+		return args[2] ? effects_on_task((int)args[0]) : 0;
+	case SYS_sched_setaffinity:
+	case SYS_sched_setattr:
+	case SYS_sched_setparam:
+	case SYS_sched_setscheduler:
+		return effects_on_task((int)args[0]);
 	case SYS_socket:
 		return (int)args[0] == AF_NETLINK ? EFFECT_NETWORK : 0;
 	case SYS_ioctl:
@@ -249,6 +261,9 @@ bool undo_sandbox(const struct ledger *ledger)
 		raw(SYS_sethostname, "labfuzz", strlen("labfuzz"));
 		raw(SYS_setdomainname, "", 0);
 	}
+	/* A hard limit cannot be raised again. */
+	if (effects & EFFECT_WORKER)
+		return false;
 	if (effects & EFFECT_QUEUES && !empty_dir(AT_FDCWD, SANDBOX_QUEUE_DIR, 0) && errno != ENOENT)
 		return false;
 	if (effects & EFFECT_ATTRIBUTES && !reset_attributes())

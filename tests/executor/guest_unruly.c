@@ -84,6 +84,22 @@ static void flood_itself_with_signals(void **state)
 	survive("setitimer(0x0, &AUTO=[0x0, 0x1, 0x0, 0x1], 0x0)\nnanosleep(&AUTO=[0x1, 0x0], 0x0) => any\ngetpid()");
 }
 
+#define FOUR(text) text text text text
+
+/* The worker's user may have 256 signals waiting, and a timer or an interruption needs room among them. */
+static void queue_signals_for_the_keeper(void **state)
+{
+	for (int i = 0; i < 17; i++)
+		script_check(guest, FOUR(FOUR("kill(0x1, 0x28)\n")), 0);
+	survive("timer_create(0x1, 0x0, &AUTO)");
+}
+
+static void limit_the_parent(void **state)
+{
+	/* With RLIMIT_FSIZE at 0, the next program could not write its file. */
+	survive("r0 = getppid()\nprlimit64(r0, 0x1, &AUTO=[0x0, 0x0], 0x0)");
+}
+
 static void fill_the_file_system(void **state)
 {
 	script_check(guest,
@@ -186,6 +202,8 @@ int main(void)
 		cmocka_unit_test(spin),
 		cmocka_unit_test(fork_without_end),
 		cmocka_unit_test(flood_itself_with_signals),
+		cmocka_unit_test(queue_signals_for_the_keeper),
+		cmocka_unit_test(limit_the_parent),
 		cmocka_unit_test(fill_the_file_system),
 		cmocka_unit_test(reach_for_the_board),
 		cmocka_unit_test(reach_for_the_network),
