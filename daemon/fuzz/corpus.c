@@ -11,6 +11,8 @@
 /* The first wait of an element that is set aside. It doubles with each strike. */
 #define ASIDE_MS 15000
 #define MAX_STRIKES 12
+/* A board that is down for good never finishes its vettings, and must not keep their signal from the others. */
+#define CLAIM_MS (10 * 60 * 1000ULL)
 /* Large enough that entries get about equal shares of time, so a quick one gets many more children than a slow one. */
 #define PICK_TOURNAMENT 16
 
@@ -23,8 +25,9 @@ struct entry {
 	uint64_t spent_us;
 };
 
+/* The element becomes free then, if it still has this value. */
 struct wait {
-	uint64_t element, until_ms;
+	uint64_t element, value, until_ms;
 };
 
 struct corpus {
@@ -173,7 +176,14 @@ struct corpus_size corpus_size(struct corpus *corpus)
 	return (struct corpus_size){ .entries = corpus->nentries, .coverage = corpus->ncovered };
 }
 
-void corpus_claim(struct corpus *corpus, struct signal *signal)
+static void add_wait(struct corpus *corpus, uint64_t element, uint64_t value, uint64_t until_ms)
+{
+	struct wait wait = { element, value, until_ms };
+
+	PUSH(corpus->waits, corpus->nwaits, wait);
+}
+
+void corpus_claim(struct corpus *corpus, struct signal *signal, uint64_t now_ms)
 {
 	size_t kept = 0;
 
@@ -181,10 +191,11 @@ void corpus_claim(struct corpus *corpus, struct signal *signal)
 	for (size_t i = 0; i < signal->len; i++) {
 		uint64_t *value = map_put(&corpus->elements, signal->elements[i]);
 
-		if (state_of(*value) == FREE) {
-			set_state(value, CLAIMED);
-			signal->elements[kept++] = signal->elements[i];
-		}
+		if (state_of(*value) != FREE)
+			continue;
+		set_state(value, CLAIMED);
+		add_wait(corpus, signal->elements[i], *value, now_ms + CLAIM_MS);
+		signal->elements[kept++] = signal->elements[i];
 	}
 	signal->len = kept;
 }
@@ -209,10 +220,9 @@ void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64
 		if (state_of(*value) != CLAIMED)
 			continue;
 		uint64_t strikes = MIN(*value / STRIKE, MAX_STRIKES);
-		struct wait wait = { signal->elements[i], now_ms + ((uint64_t)ASIDE_MS << strikes) };
 
 		*value = ASIDE + (strikes + 1) * STRIKE;
-		PUSH(corpus->waits, corpus->nwaits, wait);
+		add_wait(corpus, signal->elements[i], *value, now_ms + ((uint64_t)ASIDE_MS << strikes));
 	}
 }
 
@@ -300,10 +310,14 @@ static void end_waits(struct corpus *corpus, uint64_t now_ms)
 		return;
 	corpus->next_wake_ms = now_ms + 1000;
 	for (size_t i = 0; i < corpus->nwaits; i++) {
-		if (corpus->waits[i].until_ms <= now_ms)
-			free_element(corpus, corpus->waits[i].element, ASIDE);
+		struct wait wait = corpus->waits[i];
+
+		if (*map_put(&corpus->elements, wait.element) != wait.value)
+			continue;
+		if (wait.until_ms <= now_ms)
+			free_element(corpus, wait.element, state_of(wait.value));
 		else
-			corpus->waits[kept++] = corpus->waits[i];
+			corpus->waits[kept++] = wait;
 	}
 	corpus->nwaits = kept;
 }

@@ -24,8 +24,8 @@ struct corpus_size {
 };
 struct corpus_size corpus_size(struct corpus *corpus);
 
-/* Keeps only the free elements of signal, and claims them. Each must later be covered, set aside or released. */
-void corpus_claim(struct corpus *corpus, struct signal *signal);
+/* Keeps only the free elements of signal, and claims them. A claim that stays open for too long lapses. */
+void corpus_claim(struct corpus *corpus, struct signal *signal, uint64_t now_ms);
 /* Removes from signal what is covered by now. */
 void corpus_drop_covered(struct corpus *corpus, struct signal *signal);
 /* The claimed elements become free again after a wait that grows each time. */

@@ -194,7 +194,7 @@ static void learn_from_exploration(struct fuzzer *fuzzer, struct task *task, con
 {
 	struct signal claimed = signal_of_run(result);
 
-	corpus_claim(fuzzer->corpus, &claimed);
+	corpus_claim(fuzzer->corpus, &claimed, clock_ms());
 	breeder_learn(&fuzzer->breeder, task->parent, result->duration_us, claimed.len);
 	if (!claimed.len) {
 		signal_free(&claimed);

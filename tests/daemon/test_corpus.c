@@ -26,7 +26,7 @@ static bool add(struct toy *toy, const char *text, struct signal signal)
 
 static struct signal claim(struct toy *toy, struct signal signal)
 {
-	corpus_claim(toy->corpus, &signal);
+	corpus_claim(toy->corpus, &signal, 0);
 	return signal;
 }
 
@@ -150,6 +150,18 @@ static void an_element_is_claimed_once_until_released(void **state)
 	assert_same(claim(toy, SIGNAL(1, 2, 3, 4)), SIGNAL(2));
 }
 
+static void the_claims_of_a_board_that_is_down_lapse(void **state)
+{
+	struct toy *toy = *state;
+	struct corpus_cursor cursor = { 0 };
+
+	assert_same(claim(toy, SIGNAL(1, 2)), SIGNAL(1, 2));
+	assert_true(add(toy, "getpid()", SIGNAL(1)));
+	assert_same(freed_by(toy, &cursor, 1000), (struct signal){ 0 });
+	assert_same(freed_by(toy, &cursor, HOUR_MS), SIGNAL(2));
+	assert_same(claim(toy, SIGNAL(1, 2)), SIGNAL(2));
+}
+
 static void flaky_signal_waits_longer_each_time(void **state)
 {
 	struct toy *toy = *state;
@@ -183,6 +195,7 @@ int main(void)
 		toy_test(a_new_build_gets_the_programs_but_not_their_signal),
 		toy_test(a_program_without_descriptions_claims_nothing_and_stays_stored),
 		toy_test(an_element_is_claimed_once_until_released),
+		toy_test(the_claims_of_a_board_that_is_down_lapse),
 		toy_test(flaky_signal_waits_longer_each_time),
 	};
 

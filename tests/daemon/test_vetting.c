@@ -52,7 +52,7 @@ static struct vetting *discover(struct toy *toy, struct model *model, const char
 	struct run_result result = run(model, prog, 0);
 	struct signal claimed = signal_of_run(&result);
 
-	corpus_claim(toy->corpus, &claimed);
+	corpus_claim(toy->corpus, &claimed, 0);
 	return vetting_new(toy->corpus, prog, with_history ? toy_prog(toy, with_history) : NULL, claimed);
 }
 
@@ -126,7 +126,7 @@ static void flaky_signal_is_not_coverage(void **state)
 
 	vet(toy, &(struct model){ 0 }, "ioctl$C(0x1)", NULL);
 	assert_corpus(toy, 1, "ioctl$C(0x1)\n|");
-	corpus_claim(toy->corpus, &again);
+	corpus_claim(toy->corpus, &again, 0);
 	assert_int_equal(again.len, 0);
 }
 
