@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -57,6 +58,16 @@ bool file_write_all(int fd, const void *data, size_t len)
 	return true;
 }
 
+/* A new name survives a power cut only once its folder is on disk. Not every file system can do that. */
+static void sync_folder_of(const char *path)
+{
+	SCOPED(freep) char *copy = xstrdup(path);
+	SCOPED(closep) int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0)
+		fsync(fd);
+}
+
 bool file_write(const char *path, const void *data, size_t len, mode_t mode, struct error *err)
 {
 	SCOPED(freep) char *partial = xasprintf("%s.XXXXXX", path);
@@ -64,8 +75,10 @@ bool file_write(const char *path, const void *data, size_t len, mode_t mode, str
 
 	if (fd < 0)
 		return error_errno(err, ERROR_LAB, "cannot write %s", path);
-	if (fchmod(fd, mode) == 0 && file_write_all(fd, data, len) && fsync(fd) == 0 && rename(partial, path) == 0)
+	if (fchmod(fd, mode) == 0 && file_write_all(fd, data, len) && fsync(fd) == 0 && rename(partial, path) == 0) {
+		sync_folder_of(path);
 		return true;
+	}
 	error_format_errno(err, ERROR_LAB, "cannot write %s", path);
 	unlink(partial);
 	return false;
@@ -76,6 +89,9 @@ bool file_make_dirs(const char *path, mode_t mode, struct error *err)
 	SCOPED(freep) char *partial = xstrdup(path);
 	struct stat info;
 
+	/* Or the last folder would be made as a parent, without its mode. */
+	for (size_t len = strlen(partial); len > 1 && partial[len - 1] == '/'; len--)
+		partial[len - 1] = '\0';
 	for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
 		if (partial[0] && mkdir(partial, 0755) != 0 && errno != EEXIST)

@@ -107,6 +107,8 @@ struct process *process_start(const char *const *argv, int in_fd, int out_fd, in
 	*process =
 		(struct process){ .lock = PTHREAD_MUTEX_INITIALIZER, .argv = argv, .fds = { in_fd, out_fd, err_fd } };
 	clock_cond_init(&process->changed);
+	/* Whoever started labfuzz may have left it ignored, and the kernel then keeps no exit status. */
+	signal(SIGCHLD, SIG_DFL);
 	int cause = pthread_create(&process->keeper, NULL, keep, process);
 
 	if (cause) {

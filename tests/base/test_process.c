@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,6 +36,14 @@ static void failures_name_their_cause(void **state)
 	assert_string_equal(err.text, "sleep did not finish in 50 ms");
 	assert_false(process_run_until(ARGV("sleep", "600"), PATIENCE_MS, stop_fd, NULL, NULL, &err));
 	assert_string_equal(err.text, "sleep was interrupted");
+}
+
+static void an_ignored_sigchld_hides_no_exit_status(void **state)
+{
+	struct error err;
+
+	signal(SIGCHLD, SIG_IGN);
+	assert_ok(process_run(ARGV("true"), PATIENCE_MS, NULL, NULL, &err), &err);
 }
 
 static void a_child_inherits_no_other_descriptor(void **state)
@@ -103,15 +112,28 @@ static void files_are_bounded_and_errors_name_them(void **state)
 	assert_contains(err.text, "No such file");
 }
 
+static void a_private_folder_is_private_with_a_trailing_slash(void **state)
+{
+	struct error err;
+	struct stat info;
+
+	umask(022);
+	assert_ok(file_make_dirs(test_path("new/state//"), 0700, &err), &err);
+	assert_int_equal(stat(test_path("new/state"), &info), 0);
+	assert_int_equal(info.st_mode & 0777, 0700);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(arguments_reach_the_command_untouched),
 		cmocka_unit_test(failures_name_their_cause),
+		cmocka_unit_test(an_ignored_sigchld_hides_no_exit_status),
 		cmocka_unit_test(a_child_inherits_no_other_descriptor),
 		cmocka_unit_test(a_child_outlives_the_thread_that_started_it),
 		cmocka_unit_test(a_child_dies_with_a_killed_parent),
 		cmocka_unit_test(files_are_bounded_and_errors_name_them),
+		cmocka_unit_test(a_private_folder_is_private_with_a_trailing_slash),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
