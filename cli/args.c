@@ -57,6 +57,21 @@ static void print_help(const struct cli_args *args, const struct command *comman
 	}
 }
 
+/* getopt_long() also takes abbreviations. A script that used one would break when a later release adds an option. */
+static bool check_spelling(const struct cli_args *args, const char *word, struct error *err)
+{
+	SCOPED(freep) char *name = xstrndup(word + 2, strcspn(word + 2, "="));
+	struct spelling spelling = { .word = name }, completion = { .word = name };
+
+	if (position_of(args, name) < args->noptions)
+		return true;
+	for (size_t i = 0; i < args->noptions; i++)
+		spelling_offer(text_starts_with(args->options[i].name, name) ? &completion : &spelling,
+			       args->options[i].name);
+	return error_set(err, ERROR_INPUT, "unknown option --%s; the nearest is --%s", name,
+			 completion.best ? completion.best : spelling.best);
+}
+
 static bool reject_option(const struct cli_args *args, const char *word, struct error *err)
 {
 	if (optopt >= FIRST_OPTION_CODE)
@@ -64,13 +79,7 @@ static bool reject_option(const struct cli_args *args, const char *word, struct 
 				 args->options[optopt - FIRST_OPTION_CODE].name);
 	if (optopt)
 		return error_set(err, ERROR_INPUT, "unknown option -%c", optopt);
-
-	SCOPED(freep) char *name = xstrndup(word + 2, strcspn(word + 2, "="));
-	struct spelling spelling = { .word = name };
-
-	for (size_t i = 0; i < args->noptions; i++)
-		spelling_offer(&spelling, args->options[i].name);
-	return error_set(err, ERROR_INPUT, "unknown option --%s; the nearest is --%s", name, spelling.best);
+	return check_spelling(args, word, err);
 }
 
 static bool parse(struct cli_args *args, int argc, char **argv, struct error *err)
@@ -87,6 +96,9 @@ static bool parse(struct cli_args *args, int argc, char **argv, struct error *er
 			return error_set(err, ERROR_INPUT, "%s needs a value", argv[optind - 1]);
 		if (code == '?')
 			return reject_option(args, argv[optind - 1], err);
+		if (code >= FIRST_OPTION_CODE &&
+		    !check_spelling(args, argv[optind - 1 - (optarg == argv[optind - 1])], err))
+			return false;
 		size_t at = code >= FIRST_OPTION_CODE ? (size_t)(code - FIRST_OPTION_CODE)
 						      : position_of(args, code == 'c' ? "config" : "help");
 

@@ -91,6 +91,8 @@ static void bad_input_exits_2_and_prints_no_program(void **state)
 	assert_usage_error(run_labfuzz("\n", "prog", "mutate", FEATURES, "-"), "holds no program");
 	assert_usage_error(run_labfuzz(NULL, "prog", "fmt", test_path("absent")), "absent");
 	assert_usage_error(run_labfuzz(NULL, "prog", "gen", "--count", "many"), "--count");
+	assert_usage_error(run_labfuzz(NULL, "prog", "gen", "--see", "1"), "--see; the nearest is --seed");
+	assert_usage_error(run_labfuzz(NULL, "prog", "gen", "--desc=x"), "--desc; the nearest is --descriptions");
 	assert_usage_error(run_labfuzz(NULL, "prog", "gen", "--arch", "mips"), "--arch");
 	assert_usage_error(run_labfuzz(NULL, "prog", "gen", "--descriptions", test_path("absent")), "absent");
 }
