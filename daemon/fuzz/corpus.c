@@ -148,7 +148,7 @@ struct corpus *corpus_open(struct store *store, const struct sys *sys, const str
 		log_info("kernel %s: resuming with %zu programs that reach %zu PCs", build->kernel, corpus->nentries,
 			 corpus->ncovered);
 	if (corpus->ninherited)
-		log_info("kernel %s: trying %zu programs of its previous build", build->kernel, corpus->ninherited);
+		log_info("kernel %s: trying %zu programs of its earlier builds", build->kernel, corpus->ninherited);
 	if (corpus->unreadable)
 		log_warn("kernel %s: %zu stored programs cannot be used with these descriptions, and stay stored (%s)",
 			 build->kernel, corpus->unreadable, corpus->why_unreadable.text);

@@ -39,7 +39,7 @@ bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct sig
 struct prog *corpus_pick(struct corpus *corpus, struct rng *rng, size_t *entry);
 /* Charges an entry for the board's time that one of its children took. */
 void corpus_charge(struct corpus *corpus, size_t entry, unsigned duration_us);
-/* The next program of the kernel's previous build, to try on this one, or NULL. */
+/* The next program of the kernel's earlier builds, to try on this one, or NULL. */
 struct prog *corpus_take_inherited(struct corpus *corpus);
 
 /* How far one executor has followed the corpus. Zero it for a new executor. */

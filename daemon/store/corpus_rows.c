@@ -58,11 +58,13 @@ bool store_each_earlier_entry(struct store *store, const struct build_row *build
 			      struct error *err)
 {
 	const struct statement query = {
-		"SELECT hash, program, signal FROM corpus WHERE build = ("
-		"  SELECT identity FROM builds WHERE kernel = ? AND arch = ? AND identity != ?"
-		"    AND EXISTS (SELECT 1 FROM corpus WHERE build = identity)"
-		"  ORDER BY last_used DESC, rowid DESC LIMIT 1)"
-		" ORDER BY id",
+		"WITH earlier AS (SELECT identity, last_used, builds.rowid AS n, count(*) AS size"
+		"  FROM builds JOIN corpus ON build = identity"
+		"  WHERE kernel = ? AND arch = ? AND identity != ? GROUP BY identity)"
+		" SELECT hash, program, signal FROM corpus WHERE build IN ("
+		"  (SELECT identity FROM earlier ORDER BY last_used DESC, n DESC LIMIT 1),"
+		"  (SELECT identity FROM earlier ORDER BY size DESC, n DESC LIMIT 1))"
+		" GROUP BY hash ORDER BY min(id)",
 		{ sql_text(build->kernel), sql_text(build->arch), sql_text(build->identity) },
 	};
 

@@ -42,7 +42,7 @@ void store_put_entry(struct store *store, const char *identity, const struct cor
 /* Oldest first. */
 MUST_CHECK bool store_each_entry(struct store *store, const char *identity, corpus_visitor *visit, void *ctx,
 				 struct error *err);
-/* The corpus of the kernel's most recent other build that has one. */
+/* The programs of the kernel's latest other build, and of its largest, so that one short night strands nothing. */
 MUST_CHECK bool store_each_earlier_entry(struct store *store, const struct build_row *build, corpus_visitor *visit,
 					 void *ctx, struct error *err);
 

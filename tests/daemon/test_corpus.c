@@ -118,6 +118,21 @@ static void a_new_build_gets_the_programs_but_not_their_signal(void **state)
 	assert_null(corpus_take_inherited(toy->corpus));
 }
 
+static void a_short_night_strands_no_program(void **state)
+{
+	struct toy *toy = *state;
+	size_t inherited = 0;
+
+	assert_true(add(toy, "alarm(0x1)", SIGNAL(1)) && add(toy, "alarm(0x2)", SIGNAL(2)) &&
+		    add(toy, "sync()", SIGNAL(3)));
+	toy_reopen(toy, "second");
+	assert_true(add(toy, "sync()", SIGNAL(1)) && add(toy, "getpid()", SIGNAL(2)));
+	toy_reopen(toy, "third");
+	for (struct prog *prog; (prog = corpus_take_inherited(toy->corpus)); prog_free(prog))
+		inherited++;
+	assert_int_equal(inherited, 4);
+}
+
 static void count_row(void *ctx, const struct corpus_row *row)
 {
 	++*(int *)ctx;
@@ -193,6 +208,7 @@ int main(void)
 		toy_test(a_restart_loses_nothing),
 		toy_test(slow_entries_are_picked_less),
 		toy_test(a_new_build_gets_the_programs_but_not_their_signal),
+		toy_test(a_short_night_strands_no_program),
 		toy_test(a_program_without_descriptions_claims_nothing_and_stays_stored),
 		toy_test(an_element_is_claimed_once_until_released),
 		toy_test(the_claims_of_a_board_that_is_down_lapse),
