@@ -8,7 +8,7 @@
 # make analyze      static analysis
 # make SANITIZE=address,undefined   (or thread) builds into a folder of its own under build/
 
-MAKEFLAGS += --no-builtin-rules --no-print-directory -j$(shell nproc)
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -114,12 +114,13 @@ $(foreach arch,$(ARCHES),$(eval $(call board_rules,$(arch))))
 ## Running things
 
 deps:
-	@scripts/install-packages
+	@scripts/install-packages --tests
 
 kernels: deps
 	@for arch in $(ARCHES); do demo/prepare $$arch >/dev/null || exit; done
 
-demo: deps
+demo:
+	@scripts/install-packages
 	@$(MAKE) all
 	@$(OUT)/labfuzz demo $(ARGS)
 
