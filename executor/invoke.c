@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #define PSEUDO_ENTRY(name) name,
 static long (*const pseudo_calls[])(const long *args) = { WIRE_PSEUDO_CALLS(PSEUDO_ENTRY) };
@@ -88,6 +89,13 @@ static void guard_descriptors(const struct call *call, long *args)
 		args[0] = FD_END;
 }
 
+/* These families reach a hypervisor or a coprocessor from any network namespace, so they look absent. */
+static void guard_sockets(const struct call *call, long *args)
+{
+	if (call->number == SYS_socket && ((int)args[0] == AF_VSOCK || (int)args[0] == AF_QIPCRTR))
+		args[0] = -1;
+}
+
 static void guard_signals(struct attempt *attempt)
 {
 	signals_guard_call(attempt->call->number, attempt->args);
@@ -151,6 +159,7 @@ bool invoke_call(struct thread *thread, unsigned index)
 	for_each_item(&attempt, call->writes, write_memory);
 	program_take_args(&args, &worker->slots, attempt.args);
 	guard_descriptors(call, attempt.args);
+	guard_sockets(call, attempt.args);
 	if (call->rule->traits & CALL_SLEEPS || call->rule->effects & EFFECT_MASK)
 		survive(&attempt, guard_signals);
 

@@ -11,6 +11,7 @@ static void check_in_place_and_fresh(const char *script)
 	assert_false(script_check(guest, script, WIRE_RUN_FRESH)->in_place);
 }
 
+/* clang-format off */
 static void results_and_resources_pass_between_calls(void **state)
 {
 	check_in_place_and_fresh(PIPE WRITE_PIPE "\n" READ_PIPE "\n"
@@ -40,6 +41,7 @@ static void pseudo_calls_open_what_they_name(void **state)
 											     "net/dev") ")\n"
 													"syz_open_dev(0x0, 0x0, 0x0) => EFAULT\n");
 }
+/* clang-format on */
 
 static void a_later_call_wakes_one_that_sleeps(void **state)
 {

@@ -54,7 +54,7 @@ static void signal_the_parent(void **state)
 	"mprotect(&(0x7f0000000000/0x1000)=nil, 0x1000, 0x7)\n" \
 	"write(0x1, &(0x7f0000000000)=\"" code "\", 0x1)\n" \
 	"rt_sigaction(0xa, &(0x7f0000000100)=[0x2000000000, 0x4000000, 0x0, 0x0], 0x0, 0x8)\n" \
-	"r0 = getpid()\nkill(r0, 0xa)"
+	"r0 = gettid()\ntkill(r0, 0xa)"
 
 static bool is_arm64(void)
 {
@@ -100,42 +100,38 @@ static void limit_the_parent(void **state)
 	survive("r0 = getppid()\nprlimit64(r0, 0x1, &AUTO=[0x0, 0x0], 0x0)");
 }
 
+/* clang-format off */
 static void fill_the_file_system(void **state)
 {
-	script_check(guest,
-		     "r0 = " OPEN("big", CREATING) "\n"
-						   "fallocate(r0, 0x0, 0x0, 0x1000000)\n"
-						   "fallocate(r0, 0x0, 0x1000000, 0x1000) => ENOSPC\n",
-		     0);
+	script_check(guest, "r0 = " OPEN("big", CREATING) "\n"
+		"fallocate(r0, 0x0, 0x0, 0x1000000)\n"
+		"fallocate(r0, 0x0, 0x1000000, 0x1000) => ENOSPC\n", 0);
 	script_check(guest, ORDINARY_PROGRAM, 0);
 }
 
 static void reach_for_the_board(void **state)
 {
-	survive(OPEN("/dev/console", WRITING) " => ENOENT\n" OPEN("/dev/kmsg", WRITING) " => ENOENT\n" OPEN("/dev/ram0", WRITING) " => ENOENT\n" OPEN("/canary", CREATING) " => EROFS\n" OPEN("/proc/1/root/canary", WRITING) " => EACCES\n" OPEN(
-		"/proc/sysrq-trigger",
-		"0x1") " => EACCES\n" OPEN("/proc/sys/kernel/printk",
-					   "0x1") " => EACCES\n" OPEN("/sys/kernel/debug/kcov",
-								      WRITING) " => ENOENT\n"
-									       "mkdirat(" CWD ", " PATH(
-										       "/sys/made") ", 0x1ff) => EROFS\n"
-												    "syz_open_dev$number(0xb, 0x1, 0x0) => ENOENT\n"
-												    "mknodat(" CWD
-												    ", " PATH(
-													    "disk") ", 0x61ff, 0x100) => EPERM\n"
-														    "mount(" PATH("none") ", " PATH(".") ", " PATH(
-															    "devtmpfs") ", 0x0, 0x0) => EPERM\n"
-																	"write(0x2, &AUTO='unruly words', 0xc)\n"
-																	"sethostname(&AUTO='unruly', 0x6)\n"
-																	"clock_settime(0x0, &AUTO=[0x1000, 0x0]) => EPERM\n"
-																	"init_module(&AUTO='x', 0x1, " PATH(
-																		"") ") => EPERM\n"
-																		    "reboot(0xfee1dead, 0x28121969, 0x1234567, 0x0) => EPERM\n");
+	survive(OPEN("/dev/console", WRITING) " => ENOENT\n"
+		OPEN("/dev/kmsg", WRITING) " => ENOENT\n"
+		OPEN("/dev/ram0", WRITING) " => ENOENT\n"
+		OPEN("/canary", CREATING) " => EROFS\n"
+		OPEN("/proc/1/root/canary", WRITING) " => EACCES\n"
+		OPEN("/proc/sysrq-trigger", "0x1") " => EACCES\n"
+		OPEN("/proc/sys/kernel/printk", "0x1") " => EACCES\n"
+		OPEN("/sys/kernel/debug/kcov", WRITING) " => ENOENT\n"
+		"mkdirat(" CWD ", " PATH("/sys/made") ", 0x1ff) => EROFS\n"
+		"syz_open_dev$number(0xb, 0x1, 0x0) => ENOENT\n"
+		"mknodat(" CWD ", " PATH("disk") ", 0x61ff, 0x100) => EPERM\n"
+		"mount(" PATH("none") ", " PATH(".") ", " PATH("devtmpfs") ", 0x0, 0x0) => EPERM\n"
+		"write(0x2, &AUTO='unruly words', 0xc)\n"
+		"sethostname(&AUTO='unruly', 0x6)\n"
+		"clock_settime(0x0, &AUTO=[0x1000, 0x0]) => EPERM\n"
+		"init_module(&AUTO='x', 0x1, " PATH("") ") => EPERM\n"
+		"reboot(0xfee1dead, 0x28121969, 0x1234567, 0x0) => EPERM\n");
 	/* A mount namespace of its own gives it no more. */
 	survive("unshare(0x20000)\n"
-		"mount(" PATH("none") ", " PATH(".") ", " PATH(
-			"devtmpfs") ", 0x0, 0x0) => EPERM\n"
-				    "mount(" PATH("none") ", " PATH("/sys") ", " PATH("") ", 0x1020, 0x0) => EPERM\n");
+		"mount(" PATH("none") ", " PATH(".") ", " PATH("devtmpfs") ", 0x0, 0x0) => EPERM\n"
+		"mount(" PATH("none") ", " PATH("/sys") ", " PATH("") ", 0x1020, 0x0) => EPERM\n");
 }
 
 static void reach_for_the_network(void **state)
@@ -143,16 +139,17 @@ static void reach_for_the_network(void **state)
 	assert_contains(guest_output(guest, "ifconfig eth0"), "10.0.2.15");
 	survive("r0 = " TCP_SOCKET "\n"
 		"connect(r0, " ADDRESS("0a00020f") ") => ENETUNREACH\n"
-						   "connect(r0, " LOOPBACK ") => ECONNREFUSED\n"
-						   "ioctl(r0, 0x8914, &AUTO='eth0\\x00'/40) => ENODEV\n"
-						   "socket(0x11, 0x3, 0x0)\n");
+		"connect(r0, " LOOPBACK ") => ECONNREFUSED\n"
+		"ioctl(r0, 0x8914, &AUTO='eth0\\x00'/40) => ENODEV\n"
+		"socket(0x11, 0x3, 0x0)\n");
 }
 
 static void a_listed_device_can_be_opened(void **state)
 {
-	survive(OPEN("/dev/loop0", WRITING) "\nsyz_open_dev$number(0xb, 0x7, 0x0)\n" OPEN("/dev/loop1",
-											  WRITING) " => ENOENT");
+	survive(OPEN("/dev/loop0", WRITING) "\nsyz_open_dev$number(0xb, 0x7, 0x0)\n"
+		OPEN("/dev/loop1", WRITING) " => ENOENT");
 }
+/* clang-format on */
 
 static void the_canaries_are_untouched(void **state)
 {
