@@ -289,6 +289,7 @@ void record_pin(struct record *record, uint64_t seq)
 	for (; at && record->pinned[at - 1].seq > seq; at--)
 		record->pinned[at] = record->pinned[at - 1];
 	entry.data = xmemdup(entry.data, entry.len);
+	entry.stuck = true;
 	record->pinned[at] = entry;
 }
 
@@ -318,7 +319,7 @@ void record_walk(struct record *record, uint64_t span_ms, void (*visit)(void *ct
 			       (record->pinned[pin].time_ms < entry.time_ms || record->pinned[pin].seq < entry.seq))
 				visit(ctx, &record->pinned[pin++]);
 			if (pin < record->npinned && record->pinned[pin].seq == entry.seq)
-				pin++;
+				entry = record->pinned[pin++];
 			visit(ctx, &entry);
 		}
 	}

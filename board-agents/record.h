@@ -17,6 +17,7 @@ struct record_entry {
 	unsigned flags;	  /* a program's enum wire_run_flag */
 	const char *data; /* the program's wire form, or text */
 	size_t len;
+	bool stuck; /* a program whose worker could not be killed */
 };
 
 struct record;

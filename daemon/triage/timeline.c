@@ -41,7 +41,7 @@ static void add_stamp(struct buf *text, const struct record_entry *entry)
 
 static void add_program(struct export *export, const struct record_entry *entry)
 {
-	const char *remark = remark_on(export->incident, entry->seq);
+	const char *remark = entry->stuck ? ", which left its worker stuck" : remark_on(export->incident, entry->seq);
 	struct error err;
 
 	if (entry->seq < export->first_seq && !remark[0])
