@@ -333,3 +333,21 @@ const struct conf_key *conf_next_key(const struct conf_section *section, size_t 
 {
 	return *cursor < section->nkeys ? &section->keys[(*cursor)++] : NULL;
 }
+
+bool conf_same(const struct conf_section *a, const struct conf_section *b, const char *key)
+{
+	const struct conf_value *ours = value_of(a, key), *theirs = value_of(b, key);
+	const char *const *word = ours->words, *const *other = theirs->words;
+
+	if (!ours->text || !theirs->text)
+		return ours->text == theirs->text;
+	if (word && other) {
+		for (; *word && *other && strcmp(*word, *other) == 0; word++)
+			other++;
+		return !*word && !*other;
+	}
+	for (size_t i = 0; i < a->nkeys; i++)
+		if (strcmp(a->keys[i].name, key) == 0 && a->keys[i].type != CONF_TEXT && a->keys[i].type != CONF_PATH)
+			return ours->number == theirs->number;
+	return strcmp(ours->text, theirs->text) == 0;
+}

@@ -80,6 +80,8 @@ const char *const *conf_words(const struct conf_section *section, const char *ke
 unsigned conf_line(const struct conf_section *section, const char *key);
 /* Visits the declared keys in order. Start with *cursor at 0; NULL is the end. */
 const struct conf_key *conf_next_key(const struct conf_section *section, size_t *cursor);
+/* Whether a key means the same in both, however it is written. */
+bool conf_same(const struct conf_section *a, const struct conf_section *b, const char *key);
 
 MUST_CHECK bool conf_parse_duration(const char *text, uint64_t *ms, struct error *err);
 /* Appends a duration as conf_parse_duration() reads it, such as 1h30m. */

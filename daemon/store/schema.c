@@ -49,7 +49,26 @@ const char *const schema_steps[] = {
 	"  log TEXT NOT NULL,"
 	"  program TEXT,"
 	"  record_file TEXT,"
-	"  PRIMARY KEY (bug, number));",
+	"  PRIMARY KEY (bug, number));"
+	/* A row whose `until` has passed means nothing. */
+	"CREATE TABLE holds ("
+	"  board TEXT PRIMARY KEY,"
+	"  holder TEXT NOT NULL,"
+	"  reason TEXT NOT NULL,"
+	"  since INTEGER NOT NULL,"
+	"  until INTEGER NOT NULL);"
+	/* The latest proved boot of each image on each board. daemon/blame.c makes model and image. */
+	"CREATE TABLE boots ("
+	"  model TEXT NOT NULL,"
+	"  image TEXT NOT NULL,"
+	"  board TEXT NOT NULL,"
+	"  date INTEGER NOT NULL,"
+	"  PRIMARY KEY (model, image, board));"
+	/* Boards that were quarantined and have not booted since. */
+	"CREATE TABLE broken_boards ("
+	"  board TEXT PRIMARY KEY,"
+	"  cause TEXT NOT NULL,"
+	"  since INTEGER NOT NULL);",
 	NULL,
 };
 

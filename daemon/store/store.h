@@ -78,4 +78,35 @@ void store_put_interrupted(struct store *store);
 json_t *store_get_campaign(struct store *store, int64_t id, struct error *err);
 MUST_CHECK bool store_last_campaign_id(struct store *store, int64_t *id, struct error *err);
 
+/* Text is valid UTF-8, and dates are seconds since 1970. */
+struct hold_row {
+	const char *holder, *reason;
+	int64_t since, until;
+};
+
+/* NULL removes the board's hold. */
+void store_put_hold(struct store *store, const char *board, const struct hold_row *hold);
+/* Visits the board's hold if it has one, expired or not. */
+MUST_CHECK bool store_get_hold(struct store *store, const char *board,
+			       void (*visit)(void *ctx, const struct hold_row *hold), void *ctx, struct error *err);
+
+struct boot_row {
+	const char *board, *model, *image;
+};
+
+struct boot_history {
+	bool model_booted_image;
+	bool board_booted_any;
+	bool board_is_broken;
+};
+
+/* Also clears the board's mark as broken. */
+void store_put_boot(struct store *store, const struct boot_row *boot);
+/* Marks the board as broken, or with a NULL cause clears the mark. */
+void store_put_broken(struct store *store, const char *board, const char *cause);
+/* Sets *cause, which the caller frees, if the board has the mark. */
+MUST_CHECK bool store_get_broken(struct store *store, const char *board, char **cause, struct error *err);
+MUST_CHECK bool store_get_boot_history(struct store *store, const struct boot_row *boot, struct boot_history *history,
+				       struct error *err);
+
 #endif
