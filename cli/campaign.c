@@ -106,8 +106,9 @@ static json_t *start_run(struct client *client, const struct campaign_request *r
 	return client_post(client, "campaigns", body, err);
 }
 
-/* Returns the summary of the run once it has ended. */
-static json_t *run_to_end(struct client *client, const struct campaign_request *request, struct error *err)
+/* Returns the summary of the run once it has ended. service is NULL unless the lab is in this process. */
+static json_t *run_to_end(struct client *client, struct service *service, const struct campaign_request *request,
+			  struct error *err)
 {
 	json_t *run = start_run(client, request, err);
 	json_int_t id = json_integer_value(json_object_get(run, "id"));
@@ -119,7 +120,7 @@ static json_t *run_to_end(struct client *client, const struct campaign_request *
 		show_progress(run);
 		json_decref(run);
 		run = NULL;
-		bool signalled = signals_wait(POLL_MS);
+		bool signalled = service ? service_wait(service, POLL_MS) : signals_wait(POLL_MS) != 0;
 
 		if (signalled && !asked_ms) {
 			log_info("stopping campaign %s", request->name);
@@ -135,10 +136,11 @@ static json_t *run_to_end(struct client *client, const struct campaign_request *
 	return run;
 }
 
-static enum exit_status run_through(struct client *client, const struct campaign_request *request)
+static enum exit_status run_through(struct client *client, struct service *service,
+				    const struct campaign_request *request)
 {
 	struct error err;
-	json_auto_t *summary = run_to_end(client, request, &err);
+	json_auto_t *summary = run_to_end(client, service, request, &err);
 
 	return summary ? conclude(summary, request) : cli_fail(&err);
 }
@@ -152,7 +154,7 @@ enum exit_status campaign_run_here(const struct config *config, const struct cam
 	    !service_start(&service, config, request->any_port, &err))
 		return cli_fail(&err);
 	struct client *client = client_of_lab(service.lab);
-	enum exit_status status = run_through(client, request);
+	enum exit_status status = run_through(client, &service, request);
 
 	client_close(client);
 	return service_stop(&service, &err) ? status : cli_fail(&err);
@@ -187,11 +189,13 @@ static enum exit_status run_campaign(const struct cli_args *args)
 		config = settings_load(args, &err);
 		if (!config)
 			return cli_fail(&err);
-		if (!lab_is_held(config->state_dir))
+		if (!lab_is_held(config->state_dir)) {
+			signals_block_hangup();
 			return campaign_run_here(config, &request);
+		}
 		client = client_of_daemon(config->state_dir, &err);
 	}
-	return client ? run_through(client, &request) : cli_fail(&err);
+	return client ? run_through(client, NULL, &request) : cli_fail(&err);
 }
 
 const struct command campaign_run_command = {

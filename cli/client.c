@@ -110,7 +110,7 @@ static struct client *client_of_state(const char *state_dir, enum client_need ne
 	return NULL;
 }
 
-static bool check_options(const struct cli_args *args, struct error *err)
+bool client_check_options(const struct cli_args *args, struct error *err)
 {
 	const char *state_dir = cli_value(args, "state");
 
@@ -125,7 +125,7 @@ static bool check_options(const struct cli_args *args, struct error *err)
 
 struct client *client_open(const struct cli_args *args, enum client_need need, struct error *err)
 {
-	if (!check_options(args, err))
+	if (!client_check_options(args, err))
 		return NULL;
 	if (cli_switch(args, "url"))
 		return client_of_url(cli_value(args, "url"), cli_value(args, "token-file"), err);
@@ -166,7 +166,9 @@ static size_t collect(char *data, size_t size, size_t count, void *user)
 static bool send_request(const struct client *client, const struct api_request *request, struct api_reply *reply,
 			 struct error *err)
 {
-	SCOPED(freep) char *url = xasprintf("%s%s", client->url, request->path);
+	SCOPED(freep)
+	char *url = xasprintf("%s%s%s%s", client->url, request->path, request->query ? "?" : "",
+			      request->query ? request->query : "");
 	SCOPED(freep) char *authorization = client->token ? xasprintf("Authorization: Bearer %s", client->token) : NULL;
 	CURL *curl = curl_easy_init();
 	char cause[CURL_ERROR_SIZE] = "";
@@ -205,7 +207,10 @@ static json_t *call(struct client *client, const char *method, const char *path,
 {
 	SCOPED(freep) char *full_path = xasprintf("/api/v1/%s", path);
 	SCOPED(api_reply_free) struct api_reply reply = { 0 };
-	struct api_request request = { method, full_path, body, strlen(body), .authorized = true };
+	char *query = full_path;
+
+	strsep(&query, "?");
+	struct api_request request = { method, full_path, body, strlen(body), .authorized = true, .query = query };
 
 	if (client->lab)
 		api_handle(client->lab, &request, &reply);

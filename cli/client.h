@@ -23,6 +23,7 @@ enum client_need {
 	CLIENT_STORED, /* without one, what is stored will */
 };
 
+MUST_CHECK bool client_check_options(const struct cli_args *args, struct error *err);
 /* Reaches the lab that --url, --state or lab.conf names. */
 struct client *client_open(const struct cli_args *args, enum client_need need, struct error *err);
 /* Reaches the daemon that holds the directory. */

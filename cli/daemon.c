@@ -14,9 +14,10 @@ static enum exit_status run_daemon(const struct cli_args *args)
 	struct service service;
 
 	signals_block();
+	signals_block_hangup();
 	if (!config || !service_start(&service, config, false, &err))
 		return cli_fail(&err);
-	while (!signals_wait(UINT_MAX))
+	while (!service_wait(&service, UINT_MAX))
 		;
 	log_info("stopping");
 	return service_stop(&service, &err) ? EXIT_DONE : cli_fail(&err);
@@ -24,6 +25,6 @@ static enum exit_status run_daemon(const struct cli_args *args)
 
 const struct command daemon_command = {
 	.name = "daemon",
-	.summary = "Run the lab, its dashboard and its API until SIGINT or SIGTERM",
+	.summary = "Run the lab, its dashboard and its API until SIGINT or SIGTERM; SIGHUP reloads lab.conf",
 	.run = run_daemon,
 };

@@ -1,6 +1,7 @@
 #include "cli/service.h"
 
 #include "base/log.h"
+#include "cli/signals.h"
 
 bool service_start(struct service *service, const struct config *config, bool any_port, struct error *err)
 {
@@ -21,6 +22,15 @@ bool service_start(struct service *service, const struct config *config, bool an
 	if (!lab_close(service->lab, &closing))
 		log_error("%s", closing.text);
 	return false;
+}
+
+bool service_wait(struct service *service, unsigned timeout_ms)
+{
+	int number = signals_wait(timeout_ms);
+
+	if (number == SIGHUP)
+		lab_reload(service->lab);
+	return number && number != SIGHUP;
 }
 
 bool service_stop(struct service *service, struct error *err)

@@ -1,7 +1,5 @@
 #include "cli/signals.h"
 
-#include <signal.h>
-
 static sigset_t stop_signals(void)
 {
 	sigset_t set;
@@ -20,10 +18,24 @@ void signals_block(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
-bool signals_wait(unsigned timeout_ms)
+void signals_block_hangup(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+}
+
+int signals_wait(unsigned timeout_ms)
 {
 	struct timespec timeout = { .tv_sec = timeout_ms / 1000, .tv_nsec = timeout_ms % 1000 * 1000000L };
-	sigset_t set = stop_signals();
+	sigset_t set = stop_signals(), blocked;
 
-	return sigtimedwait(&set, NULL, &timeout) > 0;
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	if (sigismember(&blocked, SIGHUP))
+		sigaddset(&set, SIGHUP);
+	int number = sigtimedwait(&set, NULL, &timeout);
+
+	return MAX(number, 0);
 }

@@ -1,4 +1,5 @@
 /* labfuzz status */
+#include "cli/board.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
@@ -24,6 +25,25 @@ static const struct view_column campaign_columns[] = {
 	{ 0 },
 };
 
+static void print_reload(const json_t *reload)
+{
+	const json_t *message;
+	size_t i;
+
+	if (!json_is_object(reload))
+		return;
+	bool applied = json_is_true(json_object_get(reload, "applied"));
+
+	view_print(applied ? "\nlab.conf was reloaded at {@date}.\n"
+			   : "\nlab.conf could not be reloaded at {@date}, so the old settings are in force:\n",
+		   reload);
+	json_array_foreach(json_object_get(reload, applied ? "warnings" : "errors"), i, message) {
+		json_auto_t *line = json_pack("{s:O}", "text", message);
+
+		view_print("  {text}\n", line);
+	}
+}
+
 static void print_status(const json_t *status)
 {
 	const json_t *boards = json_object_get(status, "boards"), *campaigns = json_object_get(status, "campaigns");
@@ -37,12 +57,14 @@ static void print_status(const json_t *status)
 	json_array_foreach(boards, i, board)
 		if (json_array_size(json_object_get(board, "missing_fences")))
 			view_print("The kernel on {name} lacks these fences: {missing_fences}\n", board);
+	board_print_notes(boards);
 	putchar('\n');
 	if (json_array_size(campaigns))
 		view_print_table(campaign_columns, campaigns);
 	else
 		puts("No campaign is running.");
 	view_print("\nBugs on file: {bugs}\n", status);
+	print_reload(json_object_get(status, "reload"));
 }
 
 static enum exit_status run_status(const struct cli_args *args)

@@ -2,31 +2,28 @@
 #ifndef DAEMON_CAMPAIGN_H
 #define DAEMON_CAMPAIGN_H
 
+#include "daemon/board.h"
 #include "daemon/targets.h"
 #include "daemon/triage/bugs.h"
 
 struct campaign;
-
-/* A board as the lab holds it. */
-struct lab_board {
-	const struct board_config *config;
-	struct agent *agent; /* NULL if its equipment could not be opened */
-	struct error fault;  /* why not */
-};
 
 /* What it points to must outlive the campaign. */
 struct campaign_plan {
 	int64_t id;
 	const struct campaign_config *config;
 	uint64_t duration_ms; /* 0: until stopped */
-	const struct board_config *first_board;
-	const struct lab_board *boards; /* in the order of the config's, from first_board */
 	struct store *store;
 	struct targets *targets;
 	struct bugs *bugs;
 };
 
-struct campaign *campaign_start(const struct campaign_plan *plan, struct error *err);
+/* boards has one for each seat of the plan's config. */
+struct campaign *campaign_start(const struct campaign_plan *plan, struct board *const *boards, struct error *err);
+/* Adds a board, unless it has it already or is ending. */
+MUST_CHECK bool campaign_admit(struct campaign *campaign, struct board *board, struct error *err);
+/* Lets go of the boards that have left the lab, changed their architecture, or are not in selection (if given). */
+void campaign_dismiss_unselected(struct campaign *campaign, const struct campaign_config *selection);
 /* Asks it to end, and does not wait. */
 void campaign_stop(struct campaign *campaign);
 /* Once true, its boards are idle and its last summary has been put in the store. */

@@ -1,4 +1,4 @@
-/* A campaign's insides, shared by campaign.c, which runs it, and summary.c, which describes it. */
+/* A campaign's insides, shared by the campaign*.c files, which run it, and summary.c, which describes it. */
 #ifndef DAEMON_CAMPAIGN_STATE_H
 #define DAEMON_CAMPAIGN_STATE_H
 
@@ -29,14 +29,15 @@ struct campaign {
 	int64_t start_date;
 	uint64_t start_ms;
 	pthread_t thread;
-	struct campaign_kernel *kernels;
+	struct campaign_kernel kernels[ARCH_COUNT];
 	size_t nkernels;
-	struct seat **seats; /* one for each of the config's; NULL for a board without an agent */
 
 	/* The lock guards the rest. */
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	bool stop_asked;
+	bool stop_asked, ending;
+	struct seat **seats; /* only grows until the end */
+	size_t nseats;
 	struct campaign_bug *bugs;
 	size_t nbugs;
 	struct totals *timeline;
@@ -45,7 +46,20 @@ struct campaign {
 	json_t *last_summary; /* set when it has ended; the kernels and seats are gone by then */
 };
 
-const struct lab_board *campaign_board(const struct campaign *campaign, size_t seat);
+MUST_CHECK bool campaign_open_kernels(struct campaign *campaign, struct error *err);
+void campaign_close_kernels(struct campaign *campaign);
+const struct campaign_kernel *campaign_find_kernel(const struct campaign *campaign, enum arch arch);
+
+/* Takes the lock. NULL past the last. */
+struct seat *campaign_seat(struct campaign *campaign, size_t index);
+/* The seats must have been stopped, or never ticked. */
+void campaign_free_seats(struct campaign *campaign);
+
+/* Whether no board has run a program, and none is likely to. */
+bool campaign_is_hopeless(struct campaign *campaign);
+/* Once the seats are stopped: false, with each board's part in it, if the kernel was not fuzzed enough. */
+MUST_CHECK bool campaign_check_fuzzed(struct campaign *campaign, const struct campaign_kernel *kernel, bool stopped,
+				      struct error *err);
 
 /* These two need the lock. */
 void summary_add_point(struct campaign *campaign, bool last);

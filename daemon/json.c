@@ -16,6 +16,11 @@ json_t *json_text(const char *text)
 	return json_string(buf_str(&printable));
 }
 
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+	json_object_set_new(object, key, json_text(text));
+}
+
 json_t *json_tenths(double value)
 {
 	return json_real(round(value * 10) / 10);
@@ -28,8 +33,9 @@ json_t *json_seconds(uint64_t ms)
 
 json_t *json_board(const struct board_config *board)
 {
-	return json_pack("{s:s, s:s, s:s, s:n, s:n, s:n, s:i, s:i, s:f, s:i, s:f, s:[]}", "name", board->name, "arch",
-			 arch_names[board->arch], "state", agent_state_name(AGENT_IDLE), "cause", "campaign", "kernel",
-			 "boots", 0, "programs", 0, "programs_per_second", 0.0, "crashes", 0, "fuzzing_seconds", 0.0,
-			 "missing_fences");
+	return json_pack("{s:s, s:s, s:s, s:n, s:n, s:n, s:i, s:i, s:f, s:i, s:f, s:[], s:[], s:n, s:n, s:b, s:b}",
+			 "name", board->name, "arch", arch_names[board->arch], "state", agent_state_name(AGENT_IDLE),
+			 "cause", "campaign", "kernel", "boots", 0, "programs", 0, "programs_per_second", 0.0,
+			 "crashes", 0, "fuzzing_seconds", 0.0, "missing_fences", "tags", "hold", "operation",
+			 "quarantined", false, "kernel_at_fault", false);
 }

@@ -5,7 +5,7 @@
 #ifndef DAEMON_LAB_H
 #define DAEMON_LAB_H
 
-#include "daemon/config.h"
+#include "daemon/operation.h"
 
 #include <jansson.h>
 
@@ -16,10 +16,21 @@ bool lab_is_held(const char *state_dir);
 
 /* Takes the state directory, creating it if need be; a second taker gets ERROR_LAB. config must outlive the lab. */
 struct lab *lab_open(const struct config *config, struct error *err);
+/* The same for a command on single boards: a board's equipment is opened only when used, and no campaign may start. */
+struct lab *lab_open_for_boards(const struct config *config, struct error *err);
 /* Opens the stored bugs and campaigns for reading only, without taking the directory. */
 struct lab *lab_open_stored(const struct config *config, struct error *err);
 /* Stops the campaigns and writes everything out. False if something could not be stored. */
 bool lab_close(struct lab *lab, struct error *err);
+
+/* The settings in force. They stay valid, though maybe not in force, until the lab closes. */
+const struct config *lab_config(struct lab *lab);
+/* Reads lab.conf again, and returns once the boards have followed it. The outcome is logged and shown in the status. */
+void lab_reload(struct lab *lab);
+
+/* A board of the settings in force. It stays valid until the lab closes. */
+struct board *lab_board(struct lab *lab, const char *name, struct error *err);
+struct operations *lab_operations(struct lab *lab);
 
 /* Starts a run of the campaign and returns its id, or 0. A duration_ms of 0 takes the campaign's own. */
 int64_t lab_campaign_start(struct lab *lab, const char *name, uint64_t duration_ms, struct error *err);

@@ -7,18 +7,23 @@
 #include "daemon/json.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define FOLLOW_CORPUS_MS 100
 #define RATE_WINDOW_MS 3000
 
 struct seat {
 	struct seat_plan plan;
+	/* The campaign's thread sets these while the agent is idle. agent is NULL while the board is elsewhere. */
+	struct agent *agent;
+	uint64_t earlier_boots;
 	/* The agent's thread has these. */
 	struct fuzzer *fuzzer;
 	struct corpus_cursor cursor;
 	uint64_t follow_at_ms;
 
 	pthread_mutex_t lock;
+	bool dismissed;
 	struct seat_figures figures;
 	json_t *missing_fences;
 	uint64_t ticked_ms, window_start_ms, window_programs;
@@ -39,7 +44,7 @@ static struct call_table *calls_for_board(const struct seat_plan *plan, const st
 	struct call_table *table = call_table_new(sys, enabled, &err);
 
 	if (!table)
-		log_error("board %s: %s", plan->board->name, err.text);
+		log_error("board %s: %s", board_name(plan->board), err.text);
 	return table;
 }
 
@@ -48,6 +53,7 @@ static void on_ready(void *ctx, const struct executor_info *info)
 	struct seat *seat = ctx;
 	json_t *fences = json_array();
 
+	board_note_boot(seat->plan.board, seat->plan.build);
 	fuzzer_set_calls(seat->fuzzer, calls_for_board(&seat->plan, info));
 	seat->cursor = (struct corpus_cursor){ 0 };
 	seat->follow_at_ms = 0;
@@ -71,9 +77,9 @@ static void follow_corpus(struct seat *seat)
 	seat->follow_at_ms = now_ms + FOLLOW_CORPUS_MS;
 	corpus_follow(seat->plan.target->corpus, &seat->cursor, now_ms, &covered, &freed);
 	if (freed.len)
-		agent_set_known(seat->plan.agent, freed.elements, freed.len, false);
+		agent_set_known(seat->agent, freed.elements, freed.len, false);
 	if (covered.len)
-		agent_set_known(seat->plan.agent, covered.elements, covered.len, true);
+		agent_set_known(seat->agent, covered.elements, covered.len, true);
 }
 
 static bool on_next(void *ctx, struct job *job)
@@ -112,7 +118,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, plan->target->sys);
 	const struct scene scene = {
 		.campaign = plan->campaign,
-		.board = plan->board->name,
+		.board = board_name(plan->board),
 		.kernel = plan->build->image.name,
 		.identity = plan->build->identity,
 		.sys = plan->target->sys,
@@ -139,40 +145,85 @@ static void on_lost(void *ctx, void *tag)
 	fuzzer_lost(seat->fuzzer, tag);
 }
 
+static bool on_blame_kernel(void *ctx)
+{
+	struct seat *seat = ctx;
+	enum blame blame = blame_for_failed_boot(seat->plan.store, board_config(seat->plan.board), seat->plan.build);
+
+	LOCKED(&seat->lock);
+	seat->figures.blame = blame;
+	return blame != BLAME_BOARD;
+}
+
 static const struct agent_client client = {
 	.ready = on_ready,
 	.next = on_next,
 	.result = on_result,
 	.incident = on_incident,
 	.lost = on_lost,
+	.blame_kernel = on_blame_kernel,
 };
 
-struct seat *seat_start(const struct seat_plan *plan)
+struct seat *seat_new(const struct seat_plan *plan)
 {
-	const struct target *target = plan->target;
 	struct seat *seat = xmalloc(sizeof(*seat));
 
 	*seat = (struct seat){
 		.plan = *plan,
-		.fuzzer = fuzzer_new(target->sys, target->corpus, target->backoff, rng_system_seed()),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.missing_fences = json_array(),
-		.ticked_ms = clock_ms(),
-		.window_start_ms = clock_ms(),
 	};
-	agent_start(plan->agent, &plan->build->image, &client, seat);
 	return seat;
 }
 
-void seat_tick(struct seat *seat)
+const struct seat_plan *seat_plan(const struct seat *seat)
+{
+	return &seat->plan;
+}
+
+void seat_dismiss(struct seat *seat, bool dismissed)
+{
+	LOCKED(&seat->lock);
+	seat->dismissed = dismissed;
+}
+
+bool seat_is_dismissed(struct seat *seat)
+{
+	LOCKED(&seat->lock);
+	return seat->dismissed;
+}
+
+static void sit_down(struct seat *seat)
+{
+	const struct target *target = seat->plan.target;
+
+	seat->agent = board_take(seat->plan.board, seat->plan.campaign);
+	if (!seat->agent)
+		return;
+	seat->fuzzer = fuzzer_new(target->sys, target->corpus, target->backoff, rng_system_seed());
+	{
+		LOCKED(&seat->lock);
+		seat->earlier_boots = seat->figures.agent.boots;
+		seat->figures.agent =
+			(struct agent_status){ .state = AGENT_POWERING_OFF, .boots = seat->earlier_boots };
+		seat->ticked_ms = seat->window_start_ms = clock_ms();
+		seat->window_programs = seat->figures.programs;
+	}
+	agent_start(seat->agent, &seat->plan.build->image, &client, seat);
+}
+
+static void keep_figures(struct seat *seat)
 {
 	struct seat_figures *figures = &seat->figures;
 	struct agent_status status;
 	uint64_t now_ms = clock_ms();
 
-	agent_status(seat->plan.agent, &status);
+	agent_status(seat->agent, &status);
+	status.boots += seat->earlier_boots;
 
 	LOCKED(&seat->lock);
+	if (status.quarantined && (!figures->agent.quarantined || status.failures != figures->agent.failures))
+		board_set_quarantine(seat->plan.board, status.cause);
 	figures->agent = status;
 	if (status.state == AGENT_RUNNING)
 		figures->fuzzing_ms += now_ms - seat->ticked_ms;
@@ -185,22 +236,50 @@ void seat_tick(struct seat *seat)
 	}
 }
 
-void seat_stop(struct seat *seat)
+static void stand_up(struct seat *seat)
 {
-	seat_tick(seat);
-	agent_stop(seat->plan.agent);
+	agent_stop(seat->agent);
 	fuzzer_free(seat->fuzzer);
 	seat->fuzzer = NULL;
+	seat->agent = NULL;
+	{
+		LOCKED(&seat->lock);
+		seat->figures.agent.state = AGENT_IDLE;
+		seat->figures.programs_per_second = 0;
+	}
+	board_give_back(seat->plan.board);
+}
+
+void seat_tick(struct seat *seat)
+{
+	bool dismissed = seat_is_dismissed(seat);
+
+	if (!seat->agent && !dismissed)
+		sit_down(seat);
+	if (!seat->agent)
+		return;
+	keep_figures(seat);
+	if (dismissed || board_is_wanted_back(seat->plan.board, seat->plan.campaign))
+		stand_up(seat);
+}
+
+void seat_stop(struct seat *seat)
+{
+	if (seat->agent)
+		keep_figures(seat);
+
+	json_auto_t *last = seat_summary(seat);
+
+	if (seat->agent)
+		stand_up(seat);
 
 	LOCKED(&seat->lock);
-	seat->figures.agent.state = AGENT_IDLE;
-	seat->figures.programs_per_second = 0;
+	snprintf(seat->figures.last_state, sizeof(seat->figures.last_state), "%s",
+		 json_string_value(json_object_get(last, "state")));
 }
 
 void seat_free(struct seat *seat)
 {
-	if (!seat)
-		return;
 	json_decref(seat->missing_fences);
 	free(seat);
 }
@@ -214,11 +293,18 @@ struct seat_figures seat_figures(struct seat *seat)
 json_t *seat_summary(struct seat *seat)
 {
 	const struct seat_figures *figures = &seat->figures;
-	json_t *board = json_board(seat->plan.board);
+	json_t *board = board_describe(seat->plan.board);
 
 	LOCKED(&seat->lock);
-	json_object_set_new(board, "state", json_string(agent_state_name(figures->agent.state)));
-	json_object_set_new(board, "cause", json_text(figures->agent.cause));
+	if (seat->dismissed)
+		json_set_text(board, "state", SEAT_DISMISSED);
+	else if (figures->agent.state != AGENT_IDLE)
+		json_set_text(board, "state", agent_state_name(figures->agent.state));
+	if (json_is_null(json_object_get(board, "cause")))
+		json_set_text(board, "cause", figures->agent.cause);
+	if (figures->agent.state != AGENT_IDLE)
+		json_object_set_new(board, "quarantined", json_boolean(figures->agent.quarantined));
+	json_object_set_new(board, "kernel_at_fault", json_boolean(figures->agent.kernel_blamed));
 	json_object_set_new(board, "campaign", json_integer(seat->plan.campaign));
 	json_object_set_new(board, "kernel", json_string(seat->plan.build->image.name));
 	json_object_set_new(board, "boots", json_integer(figures->agent.boots));

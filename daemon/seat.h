@@ -1,23 +1,29 @@
 /*
  * One board's part in a campaign: it joins the board's agent to a fuzzer and to the bug list, and
- * keeps the board's figures. One thread starts, ticks and stops it; any may read its figures.
+ * keeps the board's figures. They outlast the times when the board is held or restarted.
+ * One thread ticks and stops it; any may call the rest.
  */
 #ifndef DAEMON_SEAT_H
 #define DAEMON_SEAT_H
 
+#include "daemon/blame.h"
+#include "daemon/board.h"
 #include "daemon/targets.h"
 #include "daemon/triage/bugs.h"
+
+/* The state of a board that a reload has taken out of the campaign. */
+#define SEAT_DISMISSED "left"
 
 struct seat;
 
 /* All of it must outlive the seat. */
 struct seat_plan {
 	int64_t campaign;
-	const struct board_config *board;
-	struct agent *agent;
+	struct board *board;
 	const struct kernel_build *build;
 	const struct target *target;
 	const bool *enabled; /* for each call */
+	struct store *store;
 	struct bugs *bugs;
 	/* Called on the agent's thread. */
 	void (*on_bug)(void *ctx, const struct filing *filing);
@@ -29,11 +35,16 @@ struct seat_figures {
 	uint64_t programs, calls, crashes;
 	uint64_t fuzzing_ms;
 	double programs_per_second; /* over the last few seconds */
+	enum blame blame;	    /* the last answer to the agent */
+	char last_state[16];	    /* when the seat was stopped */
 };
 
-/* Starts the agent. */
-struct seat *seat_start(const struct seat_plan *plan);
-/* Call several times a second, to keep the times and rates. */
+struct seat *seat_new(const struct seat_plan *plan);
+const struct seat_plan *seat_plan(const struct seat *seat);
+/* A dismissed seat keeps its figures and leaves the board alone. */
+void seat_dismiss(struct seat *seat, bool dismissed);
+bool seat_is_dismissed(struct seat *seat);
+/* Call several times a second. It takes the board when it can, gives it back when it must, and keeps the rates. */
 void seat_tick(struct seat *seat);
 /* Stops the agent. The figures stay. */
 void seat_stop(struct seat *seat);

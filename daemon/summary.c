@@ -12,9 +12,7 @@ static struct totals add_up(const struct campaign *campaign)
 {
 	struct totals totals = { .elapsed_ms = clock_ms() - campaign->start_ms };
 
-	for (size_t i = 0; i < campaign->plan.config->nseats; i++) {
-		if (!campaign->seats[i])
-			continue;
+	for (size_t i = 0; i < campaign->nseats; i++) {
 		struct seat_figures figures = seat_figures(campaign->seats[i]);
 
 		totals.programs += figures.programs;
@@ -53,22 +51,6 @@ static json_t *describe_point(const struct totals *point)
 	return json_pack("{s:o, s:I, s:I, s:I}", "seconds", json_seconds(point->elapsed_ms), "programs",
 			 (json_int_t)point->programs, "calls", (json_int_t)point->calls, "coverage",
 			 (json_int_t)point->coverage);
-}
-
-static json_t *describe_board(const struct campaign *campaign, size_t seat)
-{
-	const struct lab_board *board = campaign_board(campaign, seat);
-
-	if (campaign->seats[seat])
-		return seat_summary(campaign->seats[seat]);
-
-	json_t *sidelined = json_board(board->config);
-
-	json_object_set_new(sidelined, "state", json_string(agent_state_name(AGENT_FAILED)));
-	json_object_set_new(sidelined, "cause", json_text(board->fault.text));
-	json_object_set_new(sidelined, "campaign", json_integer(campaign->plan.id));
-	json_object_set_new(sidelined, "kernel", json_string(campaign->plan.config->seats[seat].kernel->name));
-	return sidelined;
 }
 
 static json_t *describe_kernel(const struct campaign_kernel *kernel)
@@ -110,8 +92,8 @@ json_t *summary_make(struct campaign *campaign, const char *state, const char *f
 	json_t *bugs = add_array(summary, "bugs"), *backoffs = add_array(summary, "backoffs");
 	json_t *timeline = add_array(summary, "timeline");
 
-	for (size_t i = 0; i < plan->config->nseats; i++)
-		json_array_append_new(boards, describe_board(campaign, i));
+	for (size_t i = 0; i < campaign->nseats; i++)
+		json_array_append_new(boards, seat_summary(campaign->seats[i]));
 	for (size_t i = 0; i < campaign->nkernels; i++) {
 		json_array_append_new(kernels, describe_kernel(&campaign->kernels[i]));
 		backoff_list(campaign->kernels[i].target->backoff, clock_ms(), backoffs);

@@ -1,4 +1,4 @@
-#include "web/api.h"
+#include "web/api_call.h"
 
 #include "base/embed.h"
 #include "base/text.h"
@@ -9,15 +9,9 @@
 #define JSON_TYPE "application/json"
 #define SCRIPT_TYPE "text/javascript; charset=utf-8"
 #define ID_MARK "{id}"
+#define NAME_MARK "{name}"
 #define MAX_ID_DIGITS 18
 #define MAX_DURATION_SECONDS 1e12
-
-struct api_call {
-	struct lab *lab;
-	const struct api_request *request;
-	const struct api_route *route;
-	int64_t id;
-};
 
 static void send_json(struct api_reply *reply, int status, json_t *json)
 {
@@ -75,8 +69,7 @@ static void send_error(const struct api_call *call, struct api_reply *reply, con
 	api_fail(reply, err->kind == ERROR_INPUT ? bad_input : 503, "%s", err->text);
 }
 
-static void send_result(const struct api_call *call, struct api_reply *reply, int status, json_t *json,
-			const struct error *err)
+void api_send(const struct api_call *call, struct api_reply *reply, int status, json_t *json, const struct error *err)
 {
 	if (json)
 		send_json(reply, status, json);
@@ -88,28 +81,60 @@ static void get_status(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	send_result(call, reply, 200, lab_status(call->lab, &err), &err);
+	api_send(call, reply, 200, lab_status(call->lab, &err), &err);
 }
 
 static void get_bugs(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	send_result(call, reply, 200, lab_bugs(call->lab, &err), &err);
+	api_send(call, reply, 200, lab_bugs(call->lab, &err), &err);
 }
 
 static void get_bug(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	send_result(call, reply, 200, lab_bug(call->lab, call->id, &err), &err);
+	api_send(call, reply, 200, lab_bug(call->lab, call->id, &err), &err);
 }
 
 static void get_campaign(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	send_result(call, reply, 200, lab_campaign(call->lab, call->id, &err), &err);
+	api_send(call, reply, 200, lab_campaign(call->lab, call->id, &err), &err);
+}
+
+static bool check_keys(json_t *body, const char *const *keys, struct error *err)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(body, key, value) {
+		struct spelling spelling = { .word = key };
+
+		for (const char *const *known = keys; *known; known++)
+			spelling_offer(&spelling, *known);
+		if (!spelling.best || strcmp(key, spelling.best) != 0)
+			return error_set(err, ERROR_INPUT, "unknown key '%.64s'; the nearest is '%s'", key,
+					 spelling.best ? spelling.best : "");
+	}
+	return true;
+}
+
+json_t *api_read_body(const struct api_call *call, const char *const *keys, struct error *err)
+{
+	json_error_t syntax;
+	json_auto_t *body = json_loadb(call->request->body ? call->request->body : "", call->request->body_len,
+				       JSON_REJECT_DUPLICATES, &syntax);
+
+	if (!body)
+		error_format(err, ERROR_INPUT, "the body is not JSON: line %d: %s", syntax.line, syntax.text);
+	else if (!json_is_object(body))
+		error_format(err, ERROR_INPUT, "the body must be an object with keys such as '%s'", keys[0]);
+	else if (check_keys(body, keys, err))
+		return json_incref(body);
+	return NULL;
 }
 
 /* Returns the new run's id, or 0. */
@@ -118,20 +143,9 @@ static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
 	const char *name = json_string_value(json_object_get(body, "name"));
 	json_t *duration = json_object_get(body, "duration_seconds");
 	double seconds = json_number_value(duration);
-	const char *key;
-	json_t *value;
 
-	json_object_foreach(body, key, value) {
-		struct spelling spelling = { .word = key };
-
-		spelling_offer(&spelling, "name");
-		spelling_offer(&spelling, "duration_seconds");
-		if (strcmp(key, spelling.best) != 0)
-			return error_set(err, ERROR_INPUT, "unknown key '%.64s'; the nearest is '%s'", key,
-					 spelling.best);
-	}
 	if (!name)
-		return error_set(err, ERROR_INPUT, "the body must be an object whose 'name' is a campaign's name");
+		return error_set(err, ERROR_INPUT, "'name' must be a campaign's name");
 	if (duration && !json_is_null(duration) && (seconds < 1 || seconds > MAX_DURATION_SECONDS))
 		return error_set(err, ERROR_INPUT, "'duration_seconds' must be null or a number from 1 to %g",
 				 MAX_DURATION_SECONDS);
@@ -140,19 +154,11 @@ static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
 
 static void start_campaign(const struct api_call *call, struct api_reply *reply)
 {
-	json_error_t syntax;
-	json_t *body = json_loadb(call->request->body ? call->request->body : "", call->request->body_len,
-				  JSON_REJECT_DUPLICATES, &syntax);
 	struct error err;
+	json_auto_t *body = api_read_body(call, (const char *const[]){ "name", "duration_seconds", NULL }, &err);
+	int64_t id = body ? start_as_asked(call->lab, body, &err) : 0;
 
-	if (!body) {
-		api_fail(reply, 400, "the body is not JSON: line %d: %s", syntax.line, syntax.text);
-		return;
-	}
-	int64_t id = start_as_asked(call->lab, body, &err);
-
-	json_decref(body);
-	send_result(call, reply, 201, id ? lab_campaign(call->lab, id, &err) : NULL, &err);
+	api_send(call, reply, 201, id ? lab_campaign(call->lab, id, &err) : NULL, &err);
 }
 
 static void stop_campaign(const struct api_call *call, struct api_reply *reply)
@@ -160,7 +166,7 @@ static void stop_campaign(const struct api_call *call, struct api_reply *reply)
 	struct error err;
 	bool asked = lab_campaign_stop(call->lab, call->id, &err);
 
-	send_result(call, reply, 202, asked ? lab_campaign(call->lab, call->id, &err) : NULL, &err);
+	api_send(call, reply, 202, asked ? lab_campaign(call->lab, call->id, &err) : NULL, &err);
 }
 
 static void get_metrics(const struct api_call *call, struct api_reply *reply)
@@ -198,6 +204,17 @@ const struct api_route api_routes[] = {
 	{ "POST", "/api/v1/campaigns", .handle = start_campaign },
 	{ "GET", "/api/v1/campaigns/{id}", .handle = get_campaign },
 	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },
+	{ "GET", "/api/v1/boards", .handle = api_get_boards },
+	{ "GET", "/api/v1/boards/{name}", .handle = api_get_board },
+	{ "POST", "/api/v1/boards/{name}/hold", .handle = api_hold },
+	{ "POST", "/api/v1/boards/{name}/release", .handle = api_release },
+	{ "POST", "/api/v1/boards/{name}/power", .handle = api_power },
+	{ "POST", "/api/v1/boards/{name}/deploy", .handle = api_deploy },
+	{ "POST", "/api/v1/boards/{name}/test", .handle = api_test },
+	{ "GET", "/api/v1/boards/{name}/console", .handle = api_read_console },
+	{ "POST", "/api/v1/boards/{name}/console/input", .handle = api_type },
+	{ "GET", "/api/v1/operations/{id}", .handle = api_get_operation },
+	{ "POST", "/api/v1/operations/{id}/stop", .handle = api_stop_operation },
 	{ "GET", "/api/v1/openapi.json", get_asset, "web/assets/openapi.json", JSON_TYPE },
 	{ "GET", "/metrics", .handle = get_metrics },
 	{ "GET", "/", get_asset, "web/assets/index.html", "text/html; charset=utf-8" },
@@ -209,29 +226,49 @@ const struct api_route api_routes[] = {
 	{ 0 },
 };
 
-static bool path_matches(const char *pattern, const char *path, int64_t *id)
+/* Sets *word to where the pattern's mark, if it has one, stands in the path. */
+static bool path_matches(const char *pattern, const char *path, const char **word)
 {
-	const char *mark = strstr(pattern, ID_MARK);
+	const char *mark = strchr(pattern, '{');
 
 	if (!mark)
 		return strcmp(pattern, path) == 0;
 	if (strncmp(pattern, path, mark - pattern) != 0)
 		return false;
-	path += mark - pattern;
-	size_t digits = strspn(path, "0123456789");
+	*word = path + (mark - pattern);
 
-	*id = strtoll(path, NULL, 10);
-	return digits && digits <= MAX_ID_DIGITS && strcmp(path + digits, mark + strlen(ID_MARK)) == 0;
+	bool is_id = text_starts_with(mark, ID_MARK);
+	size_t len = is_id ? strspn(*word, "0123456789") : strcspn(*word, "/");
+
+	return len && (!is_id || len <= MAX_ID_DIGITS) && strcmp(*word + len, strchr(mark, '}') + 1) == 0;
+}
+
+static void call_route(struct api_call *call, const char *word, struct api_reply *reply)
+{
+	struct error err;
+
+	if (strstr(call->route->path, ID_MARK))
+		call->id = strtoll(word, NULL, 10);
+	if (strstr(call->route->path, NAME_MARK)) {
+		SCOPED(freep) char *name = xstrndup(word, strcspn(word, "/"));
+
+		call->board = lab_board(call->lab, name, &err);
+		if (!call->board) {
+			api_fail(reply, 404, "%s", err.text);
+			return;
+		}
+	}
+	call->route->handle(call, reply);
 }
 
 void api_handle(struct lab *lab, const struct api_request *request, struct api_reply *reply)
 {
 	const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
 	struct api_call call = { .lab = lab, .request = request };
-	const char *other_method = NULL;
+	const char *other_method = NULL, *word = "";
 
 	for (call.route = api_routes; call.route->method; call.route++) {
-		if (!path_matches(call.route->path, request->path, &call.id))
+		if (!path_matches(call.route->path, request->path, &word))
 			continue;
 		if (strcmp(call.route->method, method) == 0)
 			break;
@@ -246,6 +283,6 @@ void api_handle(struct lab *lab, const struct api_request *request, struct api_r
 		api_fail(reply, 401,
 			 "a change needs 'Authorization: Bearer TOKEN', with the api.token of the state directory");
 	} else {
-		call.route->handle(&call, reply);
+		call_route(&call, word, reply);
 	}
 }

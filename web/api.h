@@ -5,13 +5,17 @@
 #include "daemon/lab.h"
 
 #define API_MAX_BODY_BYTES 65536
+#define API_MAX_HOLD_SECONDS 31622400 /* 366 days */
+/* A console may take a long time over each character. */
+#define API_MAX_TYPED_BYTES 256
 
 struct api_request {
 	const char *method;
 	const char *path; /* decoded, without the query */
 	const char *body;
 	size_t body_len;
-	bool authorized; /* it came with the token */
+	bool authorized;   /* it came with the token */
+	const char *query; /* as sent, without the question mark; or NULL */
 };
 
 /* Start with a zeroed one, and release it with api_reply_free(). */
@@ -26,7 +30,7 @@ struct api_call;
 
 struct api_route {
 	const char *method; /* every method but GET needs the token */
-	const char *path;   /* "{id}" stands for a number */
+	const char *path;   /* "{id}" stands for a number, and "{name}" for a board */
 	void (*handle)(const struct api_call *call, struct api_reply *reply);
 	const char *asset, *content_type; /* of a route that serves an embedded file */
 };

@@ -52,6 +52,23 @@ static void add_series(struct buf *out, const struct metric *metrics, const char
 	}
 }
 
+static void add_quarantines(struct buf *out, const json_t *boards)
+{
+	const json_t *board;
+	size_t i;
+
+	add_heading(out, "labfuzz_board_quarantined", "gauge", "1 for each board in quarantine, with the cause.");
+	json_array_foreach(boards, i, board) {
+		if (!json_is_true(json_object_get(board, "quarantined")))
+			continue;
+		buf_puts(out, "labfuzz_board_quarantined{");
+		add_label(out, "board", board, "name");
+		buf_putc(out, ',');
+		add_label(out, "cause", board, "cause");
+		buf_puts(out, "} 1\n");
+	}
+}
+
 void metrics_format(const json_t *status, struct buf *out)
 {
 	const json_t *boards = json_object_get(status, "boards"), *board;
@@ -67,6 +84,10 @@ void metrics_format(const json_t *status, struct buf *out)
 		add_label(out, "state", board, "state");
 		buf_puts(out, "} 1\n");
 	}
+	add_quarantines(out, boards);
+	add_heading(out, "labfuzz_config_reload_failed", "gauge", "1 if the last reload of lab.conf was refused.");
+	buf_printf(out, "labfuzz_config_reload_failed %d\n",
+		   json_is_false(json_object_get(json_object_get(status, "reload"), "applied")));
 	add_series(out, board_metrics, "board", boards);
 	add_series(out, campaign_metrics, "campaign", json_object_get(status, "campaigns"));
 }

@@ -1,5 +1,6 @@
 #include "web/server.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/rng.h"
@@ -30,6 +31,7 @@ struct web {
 	struct mg_context *context;
 	char *url, *url_path, *token_path;
 	char token[TOKEN_LEN + 1];
+	_Atomic uint64_t asked_ms;
 };
 
 static void send_reply(struct mg_connection *conn, const struct api_reply *reply)
@@ -111,7 +113,7 @@ static bool read_body(struct mg_connection *conn, struct buf *body, struct api_r
 static int on_request(struct mg_connection *conn)
 {
 	const struct mg_request_info *info = mg_get_request_info(conn);
-	const struct web *web = info->user_data;
+	struct web *web = info->user_data;
 	SCOPED(api_reply_free) struct api_reply reply = { 0 };
 	SCOPED(buf_free) struct buf body = { 0 };
 
@@ -120,10 +122,12 @@ static int on_request(struct mg_connection *conn)
 					       .path = info->local_uri ? info->local_uri : "",
 					       .body = body.data,
 					       .body_len = body.len,
-					       .authorized = has_token(web, conn) };
+					       .authorized = has_token(web, conn),
+					       .query = info->query_string };
 
 		api_handle(web->lab, &request, &reply);
 	}
+	web->asked_ms = clock_ms();
 	send_reply(conn, &reply);
 	return reply.status;
 }
@@ -227,4 +231,9 @@ void web_stop(struct web *web)
 const char *web_url(const struct web *web)
 {
 	return web->url;
+}
+
+uint64_t web_asked_ms(const struct web *web)
+{
+	return web->asked_ms;
 }

@@ -17,5 +17,7 @@ void web_stop(struct web *web);
 
 /* Such as "http://127.0.0.1:8484", with the port that it really has. */
 const char *web_url(const struct web *web);
+/* When it last answered a request, by clock_ms(), or 0. */
+uint64_t web_asked_ms(const struct web *web);
 
 #endif

@@ -87,6 +87,8 @@ static void assert_conforms(const char *where, const json_t *value, json_t *sche
 
 	if (!value || !schema || (type && !has_type(value, type)))
 		test_fail("%s is missing or has the wrong type in %s", where, the.body);
+	if (json_is_null(value) && !ref && !choices)
+		return;
 	if (ref)
 		assert_conforms(where, value, schema_named(strrchr(ref, '/') + 1));
 	json_array_foreach(choices, i, part)
@@ -229,6 +231,37 @@ static void a_campaign_starts_shows_and_stops(void **state)
 	assert_string_equal(text_of(the.json, "state"), "stopped");
 }
 
+static void boards_are_served_as_documented(void **state)
+{
+	static const struct {
+		const char *method, *path, *body;
+		int status;
+		const char *schema, *part;
+	} calls[] = {
+		{ "POST", "boards/quiet/hold", "{\"holder\": \"me\", \"reason\": \"x\", \"duration_seconds\": 600}",
+		  200, "Board", "\"holder\":\"me\"" },
+		{ "GET", "boards", "", 200, "Boards", "\"state\":\"held\"" },
+		{ "POST", "boards/quiet/power", "{\"action\": \"status\"}", 202, "Operation", "\"id\":1," },
+		{ "POST", "operations/1/stop", "", 202, "Operation", "\"action\":\"status\"" },
+		{ "GET", "boards/quiet/console?from=0", "", 200, "ConsoleOutput", "\"next\":0" },
+		{ "POST", "boards/quiet/console/input", "{\"hex\": \"00fF\"}", 200, "ConsoleSent", "\"sent\":2" },
+		{ "POST", "boards/quiet/release", "", 200, "Board", "\"hold\":null" },
+	};
+
+	lab_reload(the.lab);
+	assert_int_equal(get("/api/v1/status"), 200);
+	assert_reply_is("Status");
+	assert_contains(the.body, "\"applied\":true");
+	for (size_t i = 0; i < ARRAY_LEN(calls); i++) {
+		SCOPED(freep) char *path = xasprintf("/api/v1/%s", calls[i].path);
+
+		if (send_request(calls[i].method, path, the.authorized, calls[i].body) != calls[i].status)
+			test_fail("%s got %s", path, the.reply.data);
+		assert_reply_is(calls[i].schema);
+		assert_contains(the.body, calls[i].part);
+	}
+}
+
 static void every_change_needs_the_token(void **state)
 {
 	SCOPED(freep) char *near_miss = xstrdup(the.authorized);
@@ -239,7 +272,7 @@ static void every_change_needs_the_token(void **state)
 		const char *mark = strchrnul(route->path, '{');
 		SCOPED(freep)
 		char *path = xasprintf("%.*s%s%s", (int)(mark - route->path), route->path, *mark ? "1" : "",
-				       *mark ? mark + strlen("{id}") : "");
+				       *mark ? strchr(mark, '}') + 1 : "");
 
 		for (size_t i = 0; strcmp(route->method, "GET") != 0 && i < ARRAY_LEN(headers); i++) {
 			assert_int_equal(send_request(route->method, path, headers[i], "{\"name\": \"night\"}"), 401);
@@ -299,6 +332,14 @@ static void errors_have_one_shape(void **state)
 		  "'duration_seconds'" },
 		{ "POST", "/api/v1/campaigns", "{\"name\": \"night\", \"duration_seconds\": \"5\"}", 400, "a number" },
 		{ "POST", "/api/v1/campaigns", "{\"name\": \"night\", \"duration_seconds\": -1}", 400, "a number" },
+		{ "GET", "/api/v1/boards/quite", "", 404, "the nearest is 'quiet'" },
+		{ "GET", "/api/v1/boards/quiet/console?from=-1", "", 400, "'from'" },
+		{ "GET", "/api/v1/operations/99", "", 404, "no operation 99" },
+		{ "POST", "/api/v1/boards/quiet/power", "{}", 400, "on, off, cycle" },
+		{ "POST", "/api/v1/boards/quiet/deploy", "{\"kernel\": 1}", 400, "'kernel'" },
+		{ "POST", "/api/v1/boards/quiet/hold", "{\"holder\": \"a\", \"reason\": \" \"}", 400, "'reason'" },
+		{ "POST", "/api/v1/boards/quiet/hold", "{\"holder\": \"a\", \"reason\": \"b\"}", 400, "366 days" },
+		{ "POST", "/api/v1/boards/quiet/console/input", "{\"hex\": \"0x\"}", 400, "'hex'" },
 		{ "NONSENSE", "/", "", 400, "" },
 	};
 
@@ -326,11 +367,13 @@ static void bodies_are_bounded(void **state)
 
 static void metric_labels_stay_text(void **state)
 {
-	json_auto_t *status = json_pack("{s:[{s:s, s:I}]}", "boards", "name", "a\"}\\\nb", "programs", 12345678901LL);
+	json_auto_t *status = json_pack("{s:[{s:s, s:I}, {s:s, s:b, s:s}]}", "boards", "name", "a\"}\\\nb", "programs",
+					12345678901LL, "name", "q", "quarantined", true, "cause", "no \"on\"");
 	SCOPED(buf_free) struct buf text = { 0 };
 
 	metrics_format(status, &text);
 	assert_contains(buf_str(&text), "\nlabfuzz_board_programs_total{board=\"a\\\"}\\\\\\nb\"} 12345678901\n");
+	assert_contains(buf_str(&text), "gauge\nlabfuzz_board_quarantined{board=\"q\",cause=\"no \\\"on\\\"\"} 1\n");
 }
 
 int main(void)
@@ -342,6 +385,7 @@ int main(void)
 		cmocka_unit_test(bugs_are_served_as_documented),
 		cmocka_unit_test(every_change_needs_the_token),
 		cmocka_unit_test(a_campaign_starts_shows_and_stops),
+		cmocka_unit_test(boards_are_served_as_documented),
 		cmocka_unit_test(only_loopback_hosts_and_the_same_origin_are_answered),
 		cmocka_unit_test(errors_have_one_shape),
 		cmocka_unit_test(bodies_are_bounded),

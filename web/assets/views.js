@@ -5,20 +5,22 @@ import { element, h } from "./dom.js";
 /**
  * @typedef {import("./dom.js").Child} Child
  * @typedef {{name: string, arch: string, state: string, cause: ?string, boots: number, programs: number,
- *     programs_per_second: number, missing_fences: string[]}} Board
+ *     programs_per_second: number, missing_fences: string[], quarantined: boolean, kernel_at_fault: boolean,
+ *     hold: ?{holder: string, reason: string, until: number}, operation: ?{kind: string}}} Board
+ * @typedef {{date: number, applied: boolean, errors: string[], warnings: string[]}} Reload
  * @typedef {{seconds: number, programs: number, coverage: number}} Point
  * @typedef {{kernel: string, title: string, calls: string[], held: number}} Backoff
  * @typedef {{id: number, name: string, seconds: number, duration_seconds: ?number, programs: number,
  *     programs_per_second: number, coverage: number, corpus: number, timeline: Point[], backoffs: Backoff[],
  *     bugs: {id: number, new: boolean}[]}} Campaign
- * @typedef {{boards: Board[], campaigns: Campaign[], bugs: number}} Status
+ * @typedef {{boards: Board[], campaigns: Campaign[], bugs: number, reload: ?Reload}} Status
  * @typedef {{id: number, title: string, kind: string, crashes: number, first_seen: number, last_seen: number}} Bug
  * @typedef {{date: number, board: string, kernel: string, corrupted: boolean, report: string, program: ?string,
  *     log: string}} Sample
  */
 
 /** @type {Record<string, string>} */
-const STATE_TONES = { running: ".good", failed: ".bad", idle: "" };
+const STATE_TONES = { running: ".good", failed: ".bad", quarantined: ".bad", idle: "" };
 
 /** @param {number} value */
 const count = (value) => Math.round(value).toLocaleString("en-US");
@@ -109,7 +111,11 @@ function boardCard(board) {
 			"Programs": count(board.programs),
 			"Boots": count(board.boots),
 		}),
-		board.cause && h(board.state === "failed" ? "p.note.bad" : "p.note.busy", board.cause),
+		board.hold && h("p.note.busy", `Held by ${board.hold.holder} until ${localTime(board.hold.until)}: ${board.hold.reason}`),
+		board.operation && h("p.note.busy", `In progress: ${board.operation.kind}`),
+		board.cause && h(board.state === "failed" || board.quarantined ? "p.note.bad" : "p.note.busy",
+			board.quarantined && "In quarantine: ", board.cause),
+		board.kernel_at_fault && h("p.note.busy", "The kernel is at fault: no board of this model has booted this build."),
 		board.missing_fences.length > 0 && h("p.note.busy", `Missing fences: ${board.missing_fences.join("; ")}`));
 }
 
@@ -138,8 +144,22 @@ function backoffTable(backoffs) {
 		]));
 }
 
+/** @param {?Reload} reload */
+function reloadNotes(reload) {
+	if (!reload || (reload.applied && !reload.warnings.length))
+		return [];
+	return [
+		h("h2", "Settings"),
+		h("div.card",
+			`lab.conf ${reload.applied ? "was" : "could not be"} reloaded at ${localTime(reload.date)}`,
+			reload.applied ? "." : ", so the old settings are in force.",
+			...reload.errors.map((text) => h("p.note.bad", text)),
+			...reload.warnings.map((text) => h("p.note.busy", text))),
+	];
+}
+
 /** @param {Status} status @param {Bug[]} bugs */
-export function overview({ boards, campaigns }, bugs) {
+export function overview({ boards, campaigns, reload }, bugs) {
 	/** @param {(run: Campaign) => number} figure */
 	const total = (figure) => campaigns.length ? count(campaigns.reduce((sum, run) => sum + figure(run), 0)) : "–";
 	const backoffs = campaigns.flatMap((run) => run.backoffs);
@@ -152,9 +172,10 @@ export function overview({ boards, campaigns }, bugs) {
 			"Programs in the corpus": total((run) => run.corpus),
 			"Bugs": count(bugs.length),
 		}),
+		...reloadNotes(reload),
 		h("h2", "Boards"),
 		boards.length ? h("div.boards", ...boards.map(boardCard))
-			: empty("No boards. Add a ", h("code", "[board]"), " section to lab.conf and restart the daemon."),
+			: empty("No boards. Add a ", h("code", "[board]"), " section to lab.conf and send the daemon SIGHUP."),
 		h("h2", "Campaigns"),
 		campaigns.length ? h("div.stack", ...campaigns.map(campaignCard))
 			: empty("No campaign is running. Start one with ", h("code", "labfuzz campaign run NAME"), "."),

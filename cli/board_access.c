@@ -1,0 +1,108 @@
+#include "cli/board.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/settings.h"
+#include "cli/signals.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Another command that uses this one's lab asks more often than this. */
+#define OTHERS_GONE_MS 1000
+
+struct config *board_load_settings(const struct cli_args *args, struct error *err)
+{
+	if (!cli_switch(args, "state"))
+		return settings_load(args, err);
+	SCOPED(freep) char *path = xasprintf("%s/lab.conf", cli_value(args, "state"));
+	struct config *config = settings_load_path(path, err);
+
+	if (!config)
+		error_format_prefix(err, "no daemon is running there, so name the lab's settings with -c");
+	return config;
+}
+
+/* It serves the API too, so that a console and a power command can run side by side without a daemon. */
+static struct client *open_own_lab(struct board_access *access, struct error *err)
+{
+	const char *state_dir = access->config->state_dir;
+	struct service *service = &access->service;
+
+	service->lab = lab_open_for_boards(access->config, err);
+	if (!service->lab)
+		return lab_is_held(state_dir) ? client_of_daemon(state_dir, err) : NULL;
+	service->web = web_start(service->lab, state_dir, "127.0.0.1:0", err);
+	return service->web ? client_of_lab(service->lab) : NULL;
+}
+
+/* The name becomes part of a path. */
+static bool check_name(const char *name, struct error *err)
+{
+	bool plain = isalnum((unsigned char)name[0]);
+
+	for (const char *at = name; *at; at++)
+		plain &= isalnum((unsigned char)*at) || strchr("._-", *at);
+	return plain ||
+	       error_set(err, ERROR_INPUT, "'%s' is not a board's name; 'labfuzz board list' shows them", name);
+}
+
+bool board_access_open(struct board_access *access, const struct cli_args *args, struct error *err)
+{
+	const char *state_dir = cli_value(args, "state");
+
+	*access = (struct board_access){ .name = cli_operand(args, 0) };
+	if (!check_name(access->name, err) || !client_check_options(args, err))
+		return false;
+	if (cli_switch(args, "url") || (state_dir && lab_is_held(state_dir))) {
+		access->client = client_open(args, CLIENT_DAEMON, err);
+	} else {
+		access->config = board_load_settings(args, err);
+		access->client = access->config ? open_own_lab(access, err) : NULL;
+	}
+	return access->client != NULL;
+}
+
+static void wait_for_others(struct service *service)
+{
+	uint64_t begun_ms = clock_ms();
+	bool told = false;
+
+	while (web_asked_ms(service->web) && (clock_ms() < web_asked_ms(service->web) + OTHERS_GONE_MS ||
+					      operations_are_running(lab_operations(service->lab)))) {
+		if (!told && clock_ms() > begun_ms + 2 * (uint64_t)OTHERS_GONE_MS) {
+			log_info("waiting for other commands that use this one's lab; Ctrl-C ends them");
+			told = true;
+		}
+		if (signals_wait(OTHERS_GONE_MS / 10))
+			return;
+	}
+}
+
+enum exit_status board_access_close(struct board_access *access, enum exit_status status)
+{
+	struct error err;
+
+	client_close(access->client);
+	if (access->service.web)
+		wait_for_others(&access->service);
+	if (access->service.lab && !service_stop(&access->service, &err))
+		status = cli_fail(&err);
+	config_free(access->config);
+	*access = (struct board_access){ 0 };
+	return status;
+}
+
+json_t *board_get(struct board_access *access, const char *route, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("boards/%s%s", access->name, route);
+
+	return client_get(access->client, path, err);
+}
+
+json_t *board_post(struct board_access *access, const char *route, json_t *body, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("boards/%s%s", access->name, route);
+
+	return client_post(access->client, path, body, err);
+}

@@ -1,0 +1,180 @@
+/* labfuzz board power, board deploy, board test */
+#include "cli/board.h"
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/signals.h"
+#include "cli/view.h"
+#include "daemon/json.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define FIRST_POLL_MS 20
+#define LAST_POLL_MS 320
+
+static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
+
+static bool is(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(view_string(object, key), text) == 0;
+}
+
+static void print_new_steps(const json_t *operation, size_t *printed)
+{
+	for (const json_t *step; (step = json_array_get(json_object_get(operation, "steps"), *printed)); ++*printed) {
+		SCOPED(buf_free) struct buf name = { 0 };
+
+		view_add(&name, step, "name", VIEW_TEXT);
+		log_progress("");
+		printf("%-7s %-11s ",
+		       is(step, "result", "passed")   ? "ok"
+		       : is(step, "result", "failed") ? "FAILED"
+						      : "skipped",
+		       buf_str(&name));
+		view_print("{detail}\n", step);
+		if (view_string(step, "fix")[0])
+			view_print("        to fix: {fix}\n", step);
+	}
+	fflush(stdout);
+}
+
+/* Takes over the operation as it began, and returns it as it ended. A signal stops it. */
+static json_t *follow(struct client *client, json_t *operation, bool quiet, struct error *err)
+{
+	json_int_t id = json_integer_value(json_object_get(operation, "id"));
+	SCOPED(freep) char *path = xasprintf("operations/%" JSON_INTEGER_FORMAT, id);
+	SCOPED(freep) char *stop_path = xasprintf("%s/stop", path);
+	size_t printed = 0;
+
+	for (unsigned wait_ms = FIRST_POLL_MS; operation; wait_ms = MIN(2 * wait_ms, LAST_POLL_MS)) {
+		SCOPED(buf_free) struct buf progress = { 0 };
+
+		if (!quiet)
+			print_new_steps(operation, &printed);
+		if (!is(operation, "state", "running"))
+			break;
+		view_format(&progress, "{board}: {kind}, {~seconds}", operation);
+		log_progress(buf_str(&progress));
+		json_decref(operation);
+		operation = signals_wait(wait_ms) ? client_post(client, stop_path, NULL, err)
+						  : client_get(client, path, err);
+	}
+	log_progress("");
+	return operation;
+}
+
+static bool has_failed_step(const json_t *operation)
+{
+	const json_t *step;
+	size_t i;
+
+	json_array_foreach(json_object_get(operation, "steps"), i, step)
+		if (is(step, "result", "failed"))
+			return true;
+	return false;
+}
+
+static enum exit_status conclude(json_t *operation, bool json)
+{
+	bool failed_step = has_failed_step(operation);
+	struct error err;
+
+	if (json)
+		cli_print_json(json_incref(operation));
+	if (!is(operation, "state", "done")) {
+		error_format(&err, ERROR_LAB, "%s %s: %s", view_string(operation, "kind"),
+			     view_string(operation, "state"), view_string(operation, "error"));
+		return cli_fail(&err);
+	}
+	if (json)
+		return failed_step ? EXIT_FINDING : EXIT_DONE;
+	if (is(operation, "kind", "power"))
+		view_print("{power}\n", operation);
+	else if (is(operation, "kind", "deploy"))
+		view_print("{board} runs {kernel}: booted and proved in {~seconds}\n", operation);
+	else
+		view_print(failed_step ? "\n{board} is not ready to fuzz {kernel}.\n"
+				       : "\n{board} is ready to fuzz {kernel}.\n",
+			   operation);
+	return failed_step ? EXIT_FINDING : EXIT_DONE;
+}
+
+/* An emulated board ends with its lab, and the kernel may let a GPIO line fall back once it is released. */
+static void warn_if_fleeting(struct board_access *access, const json_t *operation)
+{
+	struct error err;
+	struct board *board = access->service.lab ? lab_board(access->service.lab, access->name, &err) : NULL;
+	const char *driver = board ? conf_text(board_config(board)->section, "power") : "";
+
+	if (is(operation, "state", "done") && !is(operation, "kind", "test") && !is(operation, "action", "status") &&
+	    (strcmp(driver, "qemu") == 0 || strcmp(driver, "gpio") == 0))
+		log_warn("board %s: with power = %s, only a running daemon is sure to keep it that way", access->name,
+			 driver);
+}
+
+static enum exit_status operate(const struct cli_args *args, const char *route, const char *key)
+{
+	const char *word = cli_operand(args, 1);
+	bool json = cli_switch(args, "json");
+	struct board_access access;
+	struct error err;
+
+	signals_block();
+	if (!board_access_open(&access, args, &err))
+		return board_access_close(&access, cli_fail(&err));
+
+	json_t *begun = board_post(&access, route, json_pack("{s:o}", key, json_text(word)), &err);
+	json_auto_t *ended = follow(access.client, begun, json, &err);
+
+	warn_if_fleeting(&access, ended);
+	return board_access_close(&access, ended ? conclude(ended, json) : cli_fail(&err));
+}
+
+static enum exit_status run_power(const struct cli_args *args)
+{
+	return operate(args, "/power", "action");
+}
+
+static enum exit_status run_deploy(const struct cli_args *args)
+{
+	return operate(args, "/deploy", "kernel");
+}
+
+static enum exit_status run_test(const struct cli_args *args)
+{
+	return operate(args, "/test", "kernel");
+}
+
+const struct command board_power_command = {
+	.name = "board power",
+	.operands = "NAME on|off|cycle|reset|status",
+	.summary = "Switch a board, or read its switch",
+	.options = options,
+	.json = true,
+	.min_operands = 2,
+	.max_operands = 2,
+	.run = run_power,
+};
+
+const struct command board_deploy_command = {
+	.name = "board deploy",
+	.operands = "NAME [KERNEL]",
+	.summary = "Boot a kernel on a board, prove the boot and leave it up",
+	.options = options,
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 2,
+	.run = run_deploy,
+};
+
+const struct command board_test_command = {
+	.name = "board test",
+	.operands = "NAME [KERNEL]",
+	.summary = "Check a board step by step, from power to crash capture, and say what to fix",
+	.options = options,
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 2,
+	.run = run_test,
+};

@@ -1,0 +1,74 @@
+/* The kernels that a campaign runs, and the calls that it makes on each. */
+#include "daemon/campaign_state.h"
+
+#include "base/log.h"
+
+#include <fnmatch.h>
+
+static bool choose_calls(struct campaign_kernel *kernel, const char *const *disable, struct error *err)
+{
+	const struct sys *sys = kernel->target->sys;
+
+	kernel->enabled = xcalloc(sys->ncalls, sizeof(bool));
+	for (size_t i = 0; i < sys->ncalls; i++)
+		kernel->enabled[i] = true;
+	for (; *disable; disable++) {
+		bool matched = false;
+
+		for (size_t i = 0; i < sys->ncalls; i++) {
+			if (fnmatch(*disable, sys->calls[i].name, 0) == 0) {
+				kernel->enabled[i] = false;
+				matched = true;
+			}
+		}
+		if (!matched)
+			log_warn("kernel %s: no call matches the disable pattern %s", kernel->config->name, *disable);
+	}
+	sys_restrict(sys, kernel->enabled);
+	for (size_t i = 0; i < sys->ncalls; i++)
+		if (kernel->enabled[i])
+			return true;
+	return error_set(err, ERROR_INPUT, "no call is left to fuzz");
+}
+
+const struct campaign_kernel *campaign_find_kernel(const struct campaign *campaign, enum arch arch)
+{
+	for (size_t i = 0; i < campaign->nkernels; i++)
+		if (campaign->kernels[i].config->arch == arch)
+			return &campaign->kernels[i];
+	return NULL;
+}
+
+bool campaign_open_kernels(struct campaign *campaign, struct error *err)
+{
+	const struct campaign_plan *plan = &campaign->plan;
+
+	for (size_t i = 0; i < plan->config->nseats; i++) {
+		if (campaign_find_kernel(campaign, plan->config->seats[i].kernel->arch))
+			continue;
+		struct campaign_kernel *kernel = &campaign->kernels[campaign->nkernels++];
+
+		kernel->config = plan->config->seats[i].kernel;
+		kernel->build = prebuilt_open(kernel->config, err);
+		if (!kernel->build)
+			return false;
+		kernel->target = targets_acquire(plan->targets, kernel->build, err);
+		if (!kernel->target || !choose_calls(kernel, plan->config->disable, err))
+			return error_prefix(err, "kernel %s", kernel->config->name);
+	}
+	return true;
+}
+
+void campaign_close_kernels(struct campaign *campaign)
+{
+	for (size_t i = 0; i < campaign->nkernels; i++) {
+		struct campaign_kernel *kernel = &campaign->kernels[i];
+
+		if (kernel->target)
+			targets_release(campaign->plan.targets, kernel->target);
+		if (kernel->build)
+			prebuilt_close(kernel->build);
+		free(kernel->enabled);
+	}
+	campaign->nkernels = 0;
+}

@@ -1,0 +1,43 @@
+/* A lab's insides, shared by the lab*.c files. Locks are taken in the order lab, campaign, seat, board. */
+#ifndef DAEMON_LAB_STATE_H
+#define DAEMON_LAB_STATE_H
+
+#include "daemon/campaign.h"
+#include "daemon/lab.h"
+
+#include <pthread.h>
+
+enum lab_mode { LAB_WHOLE, LAB_FOR_BOARDS, LAB_STORED };
+
+struct lab {
+	enum lab_mode mode;
+	const struct config *first_config; /* its [lab] section stays in force */
+	int lock_fd;			   /* -1 where the lab is opened for reading only */
+	struct store *store;
+	struct bugs *bugs;
+	struct targets *targets;
+	struct operations *operations;
+
+	pthread_mutex_t reloading; /* held through a reload, and before the lock */
+	/* Agents, campaigns and kernels point into the config that they began with, so all stay until the end. */
+	struct config **reloaded;
+	size_t nreloaded;
+
+	/* The lock guards the rest, and is never held while waiting for a board. */
+	pthread_mutex_t lock;
+	const struct config *config;
+	json_t *last_reload;
+	struct board **boards; /* every one that the lab has had; only a reload adds to them */
+	size_t nboards;
+	/* One that has ended stays until the next starts, so that its end can be read even if it was not stored. */
+	struct campaign **campaigns;
+	size_t ncampaigns;
+	int64_t last_campaign_id;
+};
+
+/* These need the lock. */
+struct board *lab_find_board(const struct lab *lab, const char *name);
+struct board *lab_add_board(struct lab *lab, const struct board_config *config, struct error *err);
+struct campaign *lab_find_campaign(const struct lab *lab, int64_t id);
+
+#endif

@@ -1,0 +1,83 @@
+/* What a lab tells about itself, as JSON. */
+#include "daemon/lab_state.h"
+
+#include "base/lock.h"
+#include "base/log.h"
+#include "daemon/seat.h"
+
+#include <string.h>
+
+/*
+ * Figures leave the lab only once what they count is on disk. If the disk is failing they leave
+ * anyway: the campaign is about to end and say why.
+ */
+static json_t *once_stored(struct lab *lab, json_t *view)
+{
+	struct error err;
+
+	if (!store_flush(lab->store, &err))
+		log_debug("%s", err.text);
+	return view;
+}
+
+static json_t *live_summary(struct lab *lab, int64_t id)
+{
+	LOCKED(&lab->lock);
+	struct campaign *campaign = lab_find_campaign(lab, id);
+
+	return campaign ? campaign_summary(campaign) : NULL;
+}
+
+json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err)
+{
+	json_t *summary = once_stored(lab, live_summary(lab, id));
+
+	return summary ? summary : store_get_campaign(lab->store, id, err);
+}
+
+static bool has_text(const json_t *object, const char *key, const char *text)
+{
+	return strcmp(json_string_value(json_object_get(object, key)), text) == 0;
+}
+
+static json_t *describe_board(struct board *board, const json_t *running)
+{
+	json_t *summary, *seat;
+	size_t i, j;
+
+	json_array_foreach(running, i, summary)
+		json_array_foreach(json_object_get(summary, "boards"), j, seat)
+			if (has_text(seat, "name", board_name(board)) && !has_text(seat, "state", SEAT_DISMISSED))
+				return json_incref(seat);
+	return board_describe(board);
+}
+
+static json_t *describe_lab(struct lab *lab)
+{
+	json_t *running = json_array(), *boards = json_array();
+
+	LOCKED(&lab->lock);
+	for (size_t i = 0; i < lab->ncampaigns; i++)
+		if (!campaign_has_ended(lab->campaigns[i]))
+			json_array_append_new(running, campaign_summary(lab->campaigns[i]));
+	for (size_t i = 0; i < lab->config->nboards; i++)
+		json_array_append_new(boards,
+				      describe_board(lab_find_board(lab, lab->config->boards[i].name), running));
+	return json_pack("{s:o, s:o, s:I, s:o?}", "boards", boards, "campaigns", running, "bugs",
+			 (json_int_t)bugs_count(lab->bugs), "reload", json_deep_copy(lab->last_reload));
+}
+
+json_t *lab_status(struct lab *lab, struct error *err)
+{
+	return once_stored(lab, describe_lab(lab));
+}
+
+json_t *lab_bugs(struct lab *lab, struct error *err)
+{
+	return store_get_bugs(lab->store, err);
+}
+
+json_t *lab_bug(struct lab *lab, int64_t id, struct error *err)
+{
+	return store_get_bug(lab->store, id, err);
+}

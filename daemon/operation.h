@@ -1,0 +1,42 @@
+/*
+ * What a person asks of one board: power, deploy or test. Each runs on a thread of its own, however
+ * long it takes, and the last ones are remembered until the lab closes. Any thread may call these.
+ */
+#ifndef DAEMON_OPERATION_H
+#define DAEMON_OPERATION_H
+
+#include "daemon/board.h"
+
+enum operation_kind {
+	OPERATION_POWER_ON,
+	OPERATION_POWER_OFF,
+	OPERATION_POWER_CYCLE,
+	OPERATION_POWER_RESET,
+	OPERATION_POWER_STATUS, /* the only one that does not take the board */
+	OPERATION_DEPLOY,
+	OPERATION_TEST,
+};
+
+/* The names of the power operations, in the same order, then NULL. */
+extern const char *const operation_power_actions[];
+
+struct operations;
+
+struct operations *operations_new(void);
+/* The boards must have been closed, which ends what is running. Takes NULL. */
+void operations_free(struct operations *operations);
+bool operations_are_running(struct operations *operations);
+
+/* The kernel of that name, or without a name the only one that the board could be meant to run. */
+const struct kernel_config *operation_choose_kernel(const struct config *config, const struct board_config *board,
+						    const char *name, struct error *err);
+
+/* Returns its id, or 0. kernel is NULL for power, and must outlive the operation. */
+int64_t operation_start(struct operations *operations, struct board *board, enum operation_kind kind,
+			const struct kernel_config *kernel, struct error *err);
+/* As docs/api.md gives it. NULL with ERROR_INPUT for an id that is not known. */
+json_t *operation_describe(struct operations *operations, int64_t id, struct error *err);
+/* Asks it to end, and waits a few seconds at most. One that has ended, or is not known, is left alone. */
+void operation_stop(struct operations *operations, int64_t id);
+
+#endif

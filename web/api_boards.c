@@ -1,0 +1,161 @@
+/* The routes for boards, their holds and their operations. */
+#include "web/api_call.h"
+
+#include <string.h>
+
+#define MAX_HOLDER_BYTES 64
+#define MAX_REASON_BYTES 256
+
+static json_t *list_boards(struct lab *lab, struct error *err)
+{
+	json_auto_t *status = lab_status(lab, err);
+
+	return status ? json_pack("{s:O}", "boards", json_object_get(status, "boards")) : NULL;
+}
+
+static json_t *describe_board(const struct api_call *call, struct error *err)
+{
+	json_auto_t *list = list_boards(call->lab, err);
+	const char *name = board_name(call->board);
+	json_t *board;
+	size_t i;
+
+	json_array_foreach(json_object_get(list, "boards"), i, board)
+		if (strcmp(json_string_value(json_object_get(board, "name")), name) == 0)
+			return json_incref(board);
+	if (list)
+		error_format(err, ERROR_INPUT, "board %s is no longer in lab.conf", name);
+	return NULL;
+}
+
+void api_get_boards(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200, list_boards(call->lab, &err), &err);
+}
+
+void api_get_board(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200, describe_board(call, &err), &err);
+}
+
+static const char *read_text(const json_t *body, const char *key, size_t max_bytes, struct error *err)
+{
+	const char *text = json_string_value(json_object_get(body, key));
+
+	if (text && text[strspn(text, " \t\r\n")] && strlen(text) <= max_bytes)
+		return text;
+	error_format(err, ERROR_INPUT, "'%s' must be text of 1 to %zu bytes", key, max_bytes);
+	return NULL;
+}
+
+static bool hold_as_asked(struct board *board, const json_t *body, struct error *err)
+{
+	const char *holder = read_text(body, "holder", MAX_HOLDER_BYTES, err);
+	const char *reason = holder ? read_text(body, "reason", MAX_REASON_BYTES, err) : NULL;
+	double seconds = json_number_value(json_object_get(body, "duration_seconds"));
+
+	if (!reason)
+		return false;
+	if (seconds < 1 || seconds > API_MAX_HOLD_SECONDS)
+		return error_set(err, ERROR_INPUT, "'duration_seconds' must be a number from 1 to %d (366 days)",
+				 API_MAX_HOLD_SECONDS);
+	return board_hold(board, holder, reason, (uint64_t)seconds, err);
+}
+
+void api_hold(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+	json_auto_t *body =
+		api_read_body(call, (const char *const[]){ "holder", "reason", "duration_seconds", NULL }, &err);
+	bool held = body && hold_as_asked(call->board, body, &err);
+
+	api_send(call, reply, 200, held ? describe_board(call, &err) : NULL, &err);
+}
+
+void api_release(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200, board_release(call->board, &err) ? describe_board(call, &err) : NULL, &err);
+}
+
+static json_t *start(const struct api_call *call, enum operation_kind kind, const struct kernel_config *kernel,
+		     struct error *err)
+{
+	int64_t id = operation_start(lab_operations(call->lab), call->board, kind, kernel, err);
+
+	return id ? operation_describe(lab_operations(call->lab), id, err) : NULL;
+}
+
+static json_t *start_power(const struct api_call *call, struct error *err)
+{
+	json_auto_t *body = api_read_body(call, (const char *const[]){ "action", NULL }, err);
+	const char *action = json_string_value(json_object_get(body, "action"));
+
+	if (!body)
+		return NULL;
+	for (enum operation_kind kind = 0; action && operation_power_actions[kind]; kind++)
+		if (strcmp(action, operation_power_actions[kind]) == 0)
+			return start(call, kind, NULL, err);
+	error_format(err, ERROR_INPUT, "the action must be on, off, cycle, reset or status, not '%.64s'",
+		     action ? action : "");
+	return NULL;
+}
+
+void api_power(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 202, start_power(call, &err), &err);
+}
+
+static json_t *start_with_kernel(const struct api_call *call, enum operation_kind kind, struct error *err)
+{
+	json_auto_t *body = call->request->body_len ? api_read_body(call, (const char *const[]){ "kernel", NULL }, err)
+						    : json_object();
+	const json_t *name = json_object_get(body, "kernel");
+
+	if (!body)
+		return NULL;
+	if (name && !json_is_null(name) && !json_is_string(name)) {
+		error_format(err, ERROR_INPUT, "'kernel' must be null or a kernel's name");
+		return NULL;
+	}
+	const struct kernel_config *kernel =
+		operation_choose_kernel(lab_config(call->lab), board_config(call->board), json_string_value(name), err);
+
+	return kernel ? start(call, kind, kernel, err) : NULL;
+}
+
+void api_deploy(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 202, start_with_kernel(call, OPERATION_DEPLOY, &err), &err);
+}
+
+void api_test(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 202, start_with_kernel(call, OPERATION_TEST, &err), &err);
+}
+
+void api_get_operation(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200, operation_describe(lab_operations(call->lab), call->id, &err), &err);
+}
+
+void api_stop_operation(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	operation_stop(lab_operations(call->lab), call->id);
+	api_send(call, reply, 202, operation_describe(lab_operations(call->lab), call->id, &err), &err);
+}

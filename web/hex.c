@@ -1,0 +1,28 @@
+#include "web/hex.h"
+
+#include <string.h>
+
+json_t *hex_encode(const void *data, size_t len)
+{
+	static const char digits[] = "0123456789abcdef";
+	SCOPED(buf_free) struct buf text = { 0 };
+	const uint8_t *bytes = data;
+
+	for (size_t i = 0; i < len; i++) {
+		buf_putc(&text, digits[bytes[i] >> 4]);
+		buf_putc(&text, digits[bytes[i] & 15]);
+	}
+	return json_string(buf_str(&text));
+}
+
+bool hex_decode(const json_t *hex, struct buf *out)
+{
+	const char *text = json_string_value(hex);
+	size_t len = json_string_length(hex);
+
+	if (!text || len % 2 || strspn(text, "0123456789abcdefABCDEF") != len)
+		return false;
+	for (size_t i = 0; i < len; i += 2)
+		buf_putc(out, (int)strtol((const char[]){ text[i], text[i + 1], '\0' }, NULL, 16));
+	return true;
+}
