@@ -1,13 +1,16 @@
-/* Makes a proved board ready for programs: reporting options, modules, the executor. */
+/* Makes a proved board ready for programs: reporting options, modules, the setup script, the executor. */
 #include "board-agents/dut.h"
 
 #include "base/clock.h"
 #include "base/embed.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "board-agents/ramroot.h"
+#include "board-agents/ramroot_pack.h"
 #include "board-agents/ssh/shell.h"
 
 #include <assert.h>
+#include <elf.h>
 #include <string.h>
 
 #define MAX_MODULE_BYTES (1UL << 30)
@@ -54,13 +57,61 @@ static void add_reporting_options(struct buf *script, const struct settings *set
 			 "{ echo \"cannot set $1\" >&2; exit 1; }; }\n");
 	for (size_t i = 0; i < ARRAY_LEN(options); i++)
 		buf_printf(script, "put %s %u\n", options[i].path, options[i].value);
+	/* A board's own root may not mount it. Where that fails, the executor says what it lacks. */
+	buf_puts(script, "[ -e /sys/kernel/debug/kcov ] || mount -t debugfs debugfs /sys/kernel/debug || :\n");
+}
+
+static uint64_t upload_deadline(size_t len)
+{
+	return clock_ms() + DUT_COMMAND_MS + len / UPLOAD_BYTES_PER_MS;
 }
 
 static bool upload(struct dut *dut, const char *path, const void *data, size_t len, mode_t mode, struct error *err)
 {
-	uint64_t deadline_ms = clock_ms() + DUT_COMMAND_MS + len / UPLOAD_BYTES_PER_MS;
+	return shell_upload(dut->remote, path, data, len, mode, upload_deadline(len), err);
+}
 
-	return shell_upload(dut->remote, path, data, len, mode, deadline_ms, err);
+/* Mounts the kernel's modules and firmware over those of a board's own root, whose storage stays as it is. */
+static bool upload_trees(struct dut *dut, struct error *err)
+{
+	const struct image *image = dut->image;
+	SCOPED(buf_free) struct buf tar = { 0 };
+	SCOPED(buf_free) struct buf script = { 0 };
+	SCOPED(pack_freep) struct pack *pack = pack_new(PACK_TAR, &tar, err);
+
+	if (!pack || (image->module_tree && !pack_add_module_tree(pack, image->module_tree, "/modules", err)) ||
+	    (image->firmware && !pack_add_tree(pack, image->firmware, "/firmware", err)) || !pack_finish(pack, err))
+		return false;
+	shell_add_variable(&script, "d", dut->settings.upload_dir);
+	buf_puts(&script,
+		 SHELL_SYSTEM_PATH "set -e; d=$d/kernel; rm -rf \"$d\"; mkdir -p \"$d\"; tar -xmf - -C \"$d\"\n");
+	if (image->firmware)
+		buf_puts(&script, "p=/sys/module/firmware_class/parameters/path\n"
+				  "[ ! -e $p ] || printf %s \"$d/firmware\" >$p\n");
+	/* Most devices have no module, so modprobe's status says nothing. */
+	if (image->module_tree)
+		buf_puts(&script, "mkdir -p /lib/modules; mount --bind \"$d/modules\" /lib/modules\n"
+				  "cat /sys/bus/*/devices/*/modalias 2>/dev/null | sort -u | tr '\\n' '\\0' |\n"
+				  "xargs -0 modprobe -abq || :\n");
+	return shell_feed(dut->remote, buf_str(&script), tar.data, tar.len, upload_deadline(tar.len), err);
+}
+
+/* The root may have loaded the very same module for a device. Its build ID note is then part of the file. */
+static bool is_loaded(struct dut *dut, const char *host_path)
+{
+	SCOPED(freep) char *name = xstrndup(basename(host_path), strcspn(basename(host_path), "."));
+	SCOPED(buf_free) struct buf command = { 0 };
+	SCOPED(buf_free) struct buf note = { 0 };
+	SCOPED(buf_free) struct buf module = { 0 };
+	struct error ignored;
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	shell_add_variable(&command, "m", name);
+	buf_puts(&command, "exec cat \"/sys/module/$m/notes/.note.gnu.build-id\"");
+	return shell_run(dut->remote, buf_str(&command), &note, clock_ms() + DUT_COMMAND_MS, &ignored) && note.len &&
+	       file_read(host_path, MAX_MODULE_BYTES, &module, &ignored) &&
+	       memmem(buf_str(&module), module.len, note.data, note.len);
 }
 
 static bool load_module(struct dut *dut, const char *host_path, struct error *err)
@@ -74,9 +125,35 @@ static bool load_module(struct dut *dut, const char *host_path, struct error *er
 	if (!in_root && (!file_read(host_path, MAX_MODULE_BYTES, &module, err) ||
 			 !upload(dut, path, module.data, module.len, 0644, err)))
 		return false;
-	buf_puts(&command, "PATH=$PATH:/sbin:/usr/sbin; exec insmod ");
+	buf_puts(&command, SHELL_SYSTEM_PATH "exec insmod ");
 	shell_add_quoted(&command, path);
-	return shell_run(dut->remote, buf_str(&command), NULL, clock_ms() + DUT_COMMAND_MS, err);
+	if (shell_run(dut->remote, buf_str(&command), NULL, clock_ms() + DUT_COMMAND_MS, err))
+		return true;
+	return strstr(err->text, "File exists") && is_loaded(dut, host_path);
+}
+
+/* Its output goes to a file, so that a daemon which it starts does not keep the channel open. */
+static bool run_setup(struct dut *dut, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/setup", dut->settings.upload_dir);
+	SCOPED(buf_free) struct buf script = { 0 };
+	SCOPED(buf_free) struct buf command = { 0 };
+
+	if (!file_read(dut->settings.setup, MAX_MODULE_BYTES, &script, err))
+		return false;
+	if (!text_starts_with(buf_str(&script), ELFMAG))
+		text_normalize(&script);
+	if (!upload(dut, path, script.data, script.len, 0755, err))
+		return false;
+	shell_add_variable(&command, "f", path);
+	shell_add_variable(&command, "export LABFUZZ_BOARD", conf_name(dut->board));
+	shell_add_variable(&command, "export LABFUZZ_KERNEL", dut->image->name);
+	buf_puts(&command, SHELL_SYSTEM_PATH "\"$f\" </dev/null >\"$f.log\" 2>&1 || "
+					     "{ s=$?; tail -n 5 \"$f.log\" >&2; exit $s; }");
+	if (shell_run(dut->remote, buf_str(&command), NULL, clock_ms() + dut->settings.setup_timeout_ms, err))
+		return true;
+	err->kind = ERROR_LAB;
+	return false;
 }
 
 bool dut_prepare(struct dut *dut, bool panic_on_reports, struct error *err)
@@ -87,10 +164,12 @@ bool dut_prepare(struct dut *dut, bool panic_on_reports, struct error *err)
 	add_reporting_options(&script, &dut->settings, panic_on_reports);
 	if (!shell_run(dut->remote, buf_str(&script), NULL, clock_ms() + DUT_COMMAND_MS, err))
 		return error_prefix(err, "set the kernel's reporting options");
+	if (!dut->image->root && (dut->image->module_tree || dut->image->firmware) && !upload_trees(dut, err))
+		return error_prefix(err, "upload the module tree and firmware");
 	for (const char *const *module = dut->image->modules; module && *module; module++)
 		if (!load_module(dut, *module, err))
 			return error_prefix(err, "load %s", basename(*module));
-	return true;
+	return !dut->settings.setup || run_setup(dut, err) || error_prefix(err, "setup script %s", dut->settings.setup);
 }
 
 static char *executor_path(const struct dut *dut)

@@ -1,74 +1,42 @@
 #include "board-agents/ramroot.h"
 
 #include "base/file.h"
+#include "base/text.h"
+#include "board-agents/ramroot_pack.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <string.h>
+#include <unistd.h>
 
-#define MAX_FILE_BYTES (2047UL << 20)
+#define AUTHORIZED_KEYS "/root/.ssh/authorized_keys"
+#define MAX_KEYS_BYTES (1 << 20)
+#define GZIP_MAGIC "\x1f\x8b"
 
-static la_ssize_t append(struct archive *archive, void *out, const void *data, size_t len)
+/* The overlay's keys stay beside the lab's. */
+static bool add_login_key(struct pack *pack, ssh_key key, const char *overlay, struct error *err)
 {
-	buf_add(out, data, len);
-	return (la_ssize_t)len;
+	SCOPED(freep) char *others = overlay ? xasprintf("%s" AUTHORIZED_KEYS, overlay) : NULL;
+	SCOPED(buf_free) struct buf theirs = { 0 };
+	SCOPED(buf_free) struct buf lines = { 0 };
+
+	if (!key_add_public(&lines, key, err) ||
+	    (others && access(others, F_OK) == 0 && !file_read_text(others, MAX_KEYS_BYTES, &theirs, err)))
+		return false;
+	buf_add(&lines, theirs.data, theirs.len);
+	return pack_add(pack, "/root", 0700, NULL, err) && pack_add(pack, "/root/.ssh", 0700, NULL, err) &&
+	       pack_add(pack, AUTHORIZED_KEYS, 0600, &lines, err);
 }
 
-static void archive_freep(struct archive **archive)
-{
-	archive_write_free(*archive);
-}
-
-static bool archive_failed(struct archive *archive, struct error *err)
-{
-	const char *cause = archive_error_string(archive);
-
-	return error_set(err, ERROR_LAB, "cpio: %s", cause ? cause : "out of memory");
-}
-
-/* path is absolute. contents is NULL for a folder. */
-static bool add_entry(struct archive *archive, const char *path, mode_t mode, const struct buf *contents,
-		      struct error *err)
-{
-	struct archive_entry *entry = archive_entry_new();
-	la_ssize_t len = contents ? (la_ssize_t)contents->len : 0;
-
-	if (!entry)
-		abort();
-	archive_entry_copy_pathname(entry, path + 1);
-	archive_entry_set_mode(entry, (contents ? AE_IFREG : AE_IFDIR) | mode);
-	archive_entry_set_nlink(entry, 1);
-	archive_entry_set_size(entry, len);
-	int status = archive_write_header(archive, entry);
-
-	archive_entry_free(entry);
-	if (status < ARCHIVE_WARN || (len && archive_write_data(archive, contents->data, len) != len))
-		return archive_failed(archive, err);
-	return true;
-}
-
-static bool add_login_key(struct archive *archive, ssh_key key, struct error *err)
-{
-	SCOPED(buf_free) struct buf line = { 0 };
-
-	return key_add_public(&line, key, err) && add_entry(archive, "/root", 0700, NULL, err) &&
-	       add_entry(archive, "/root/.ssh", 0700, NULL, err) &&
-	       add_entry(archive, "/root/.ssh/authorized_keys", 0600, &line, err);
-}
-
-static bool add_host_key(struct archive *archive, ssh_key key, struct error *err)
+static bool add_host_key(struct pack *pack, ssh_key key, struct error *err)
 {
 	SCOPED(buf_free) struct buf stored = { 0 };
 
-	return key_add_dropbear(&stored, key, err) && add_entry(archive, "/etc/dropbear", 0755, NULL, err) &&
-	       add_entry(archive, "/etc/dropbear/dropbear_ed25519_host_key", 0600, &stored, err);
+	return key_add_dropbear(&stored, key, err) && pack_add(pack, "/etc/dropbear", 0755, NULL, err) &&
+	       pack_add(pack, "/etc/dropbear/dropbear_ed25519_host_key", 0600, &stored, err);
 }
 
-/* /lib gets no entry: where it is a link, the kernel would replace it with an empty folder. */
-static bool add_modules(struct archive *archive, const char *const *modules, struct error *err)
+static bool add_modules(struct pack *pack, const char *const *modules, struct error *err)
 {
-	if (!add_entry(archive, "/lib/modules", 0755, NULL, err) ||
-	    !add_entry(archive, RAMROOT_MODULE_DIR, 0755, NULL, err))
+	if (!pack_add(pack, RAMROOT_MODULE_DIR, 0755, NULL, err))
 		return false;
 	for (size_t i = 0; modules[i]; i++) {
 		SCOPED(freep) char *path = xasprintf(RAMROOT_MODULE_DIR "/%s", basename(modules[i]));
@@ -78,30 +46,44 @@ static bool add_modules(struct archive *archive, const char *const *modules, str
 			if (strcmp(basename(modules[i]), basename(modules[j])) == 0)
 				return error_set(err, ERROR_INPUT, "modules %s and %s have the same file name",
 						 modules[j], modules[i]);
-		if (!file_read(modules[i], MAX_FILE_BYTES, &module, err) ||
-		    !add_entry(archive, path, 0644, &module, err))
+		if (!file_read(modules[i], PACK_MAX_BYTES, &module, err) || !pack_add(pack, path, 0644, &module, err))
 			return false;
 	}
 	return true;
 }
 
+static bool add_kernel_files(struct pack *pack, const struct image *image, struct error *err)
+{
+	/* /lib gets no entry: where it is a link, the kernel would replace it with an empty folder. */
+	if ((image->module_tree || (image->modules && image->modules[0])) &&
+	    !pack_add(pack, "/lib/modules", 0755, NULL, err))
+		return false;
+	if (image->module_tree && !pack_add_module_tree(pack, image->module_tree, "/lib/modules", err))
+		return error_prefix(err, "module-tree");
+	if (image->firmware && !pack_add_tree(pack, image->firmware, "/lib/firmware", err))
+		return error_prefix(err, "firmware");
+	return !image->modules || !image->modules[0] || add_modules(pack, image->modules, err);
+}
+
 bool ramroot_build(const struct image *image, ssh_key login_key, ssh_key host_key, struct buf *out, struct error *err)
 {
-	if (!file_read(image->root, MAX_FILE_BYTES, out, err))
+	size_t start = out->len;
+
+	if (!file_read(image->root, PACK_MAX_BYTES, out, err))
 		return false;
+	/* Boot loaders are slow to fetch, and a kernel that takes this root has gzip. */
+	bool gzip = (image->module_tree || image->firmware || image->overlay) &&
+		    text_starts_with(buf_str(out) + start, GZIP_MAGIC);
+
 	/* The kernel skips zeros between archives, and takes an uncompressed one only at a multiple of four. */
 	while (out->len % 4)
 		buf_putc(out, 0);
-	SCOPED(archive_freep) struct archive *archive = archive_write_new();
+	SCOPED(pack_freep) struct pack *pack = pack_new(gzip ? PACK_CPIO_GZIP : PACK_CPIO, out, err);
 
-	if (!archive)
-		abort();
-	if (archive_write_set_format_cpio_newc(archive) != ARCHIVE_OK ||
-	    archive_write_set_bytes_per_block(archive, 0) != ARCHIVE_OK ||
-	    archive_write_open(archive, out, NULL, append, NULL) != ARCHIVE_OK)
-		return archive_failed(archive, err);
-	if (!add_login_key(archive, login_key, err) || (host_key && !add_host_key(archive, host_key, err)) ||
-	    (image->modules && image->modules[0] && !add_modules(archive, image->modules, err)))
+	if (!pack || !add_kernel_files(pack, image, err))
 		return false;
-	return archive_write_close(archive) == ARCHIVE_OK || archive_failed(archive, err);
+	if (image->overlay && !pack_add_tree(pack, image->overlay, "", err))
+		return error_prefix(err, "overlay");
+	return add_login_key(pack, login_key, image->overlay, err) &&
+	       (!host_key || add_host_key(pack, host_key, err)) && pack_finish(pack, err);
 }

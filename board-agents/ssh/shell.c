@@ -14,6 +14,13 @@ void shell_add_quoted(struct buf *command, const char *text)
 	buf_putc(command, '\'');
 }
 
+void shell_add_variable(struct buf *command, const char *name, const char *value)
+{
+	buf_printf(command, "%s=", name);
+	shell_add_quoted(command, value);
+	buf_puts(command, "; ");
+}
+
 static bool wait_within_bounds(struct remote *remote, struct exec *channel, uint64_t deadline_ms, struct error *err)
 {
 	if (exec_output(channel)->len > MAX_OUTPUT_BYTES)
@@ -60,22 +67,25 @@ bool shell_run(struct remote *remote, const char *command, struct buf *out, uint
 	return exec_status(channel) == 0 || exec_failed(channel, err);
 }
 
+bool shell_feed(struct remote *remote, const char *command, const void *input, size_t len, uint64_t deadline_ms,
+		struct error *err)
+{
+	SCOPED(exec_closep) struct exec *channel = shell_exchange(remote, command, input, len, deadline_ms, err);
+
+	return channel && (exec_status(channel) == 0 || exec_failed(channel, err));
+}
+
 bool shell_upload(struct remote *remote, const char *path, const void *data, size_t len, mode_t mode,
 		  uint64_t deadline_ms, struct error *err)
 {
 	SCOPED(buf_free) struct buf command = { 0 };
 
 	/* A running program cannot be overwritten, but it can be removed. */
-	buf_puts(&command, "f=");
-	shell_add_quoted(&command, path);
+	shell_add_variable(&command, "f", path);
 	buf_printf(&command,
-		   "; set -e; [ -d \"${f%%/*}/\" ] || mkdir -p \"${f%%/*}\"; [ ! -e \"$f\" ] || rm -f \"$f\"; "
+		   "set -e; [ -d \"${f%%/*}/\" ] || mkdir -p \"${f%%/*}\"; [ ! -e \"$f\" ] || rm -f \"$f\"; "
 		   "cat >\"$f\"; exec chmod %o \"$f\"",
 		   (unsigned)mode);
-	SCOPED(exec_closep)
-	struct exec *channel = shell_exchange(remote, buf_str(&command), data, len, deadline_ms, err);
-
-	if (!channel || (exec_status(channel) != 0 && !exec_failed(channel, err)))
-		return error_prefix(err, "upload %s", path);
-	return true;
+	return shell_feed(remote, buf_str(&command), data, len, deadline_ms, err) ||
+	       error_prefix(err, "upload %s", path);
 }

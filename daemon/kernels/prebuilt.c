@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "board-agents/tree.h"
 #include "daemon/kernels/identify.h"
 
 #include <inttypes.h>
@@ -89,6 +90,41 @@ static bool add_module(const struct kernel_config *config, const char *path, str
 	return module.build_id[0] || file_read(path, MAX_MODULE_BYTES, marks, err);
 }
 
+static bool check_folder(const char *path, struct error *err)
+{
+	struct stat info;
+
+	if (stat(path, &info) != 0)
+		return error_errno(err, ERROR_INPUT, "%s", path);
+	return S_ISDIR(info.st_mode) || error_set(err, ERROR_INPUT, "%s is not a folder", path);
+}
+
+static bool add_tree_module(void *marks, const struct tree_entry *entry, struct error *err)
+{
+	SCOPED(buf_free) struct buf module = { 0 };
+
+	if (!S_ISREG(entry->mode) || !strstr(basename(entry->name), ".ko"))
+		return true;
+	if (!file_read(entry->path, MAX_MODULE_BYTES, &module, err))
+		return false;
+	buf_printf(marks, " %016" PRIx64, XXH3_64bits(module.data, module.len));
+	return true;
+}
+
+static bool add_module_tree(const char *dir, struct buf *marks, struct error *err)
+{
+	SCOPED(freep) char *index = xasprintf("%s/modules.dep", dir);
+
+	if (!check_folder(dir, err))
+		return false;
+	if (access(index, R_OK) != 0)
+		return error_set(err, ERROR_INPUT,
+				 "%s has no modules.dep: name the lib/modules/VERSION that make modules_install made, "
+				 "with depmod installed",
+				 dir);
+	return tree_walk(dir, add_tree_module, marks, err);
+}
+
 static bool inspect(const struct kernel_config *config, struct prebuilt *prebuilt, struct error *err)
 {
 	SCOPED(buf_free) struct buf marks = { 0 };
@@ -99,11 +135,17 @@ static bool inspect(const struct kernel_config *config, struct prebuilt *prebuil
 		return error_prefix(err, "vmlinux");
 	if (config->root && !check_root(config->root, err))
 		return error_prefix(err, "root");
+	if (config->firmware && !check_folder(config->firmware, err))
+		return error_prefix(err, "firmware");
+	if (config->dtbs && !check_folder(config->dtbs, err))
+		return error_prefix(err, "dtbs");
 	/* Stored signal is filed under this hash, so what goes into it must never change. */
 	buf_puts(&marks, prebuilt->kernel.build_id);
 	for (const char *const *path = config->modules; path && *path; path++)
 		if (!add_module(config, *path, &marks, err))
 			return error_prefix(err, "modules");
+	if (config->module_tree && !add_module_tree(config->module_tree, &marks, err))
+		return error_prefix(err, "module-tree");
 	snprintf(prebuilt->identity, sizeof(prebuilt->identity), "%016" PRIx64, XXH3_64bits(marks.data, marks.len));
 	return true;
 }

@@ -79,12 +79,99 @@ static void bad_modules_are_named(void **state)
 	assert_contains(err.text, "absent.ko: No such file");
 }
 
+static const char *shell(const char *script)
+{
+	SCOPED(freep) char *whole = xasprintf("set -e; umask 022; cd \"$1\"; %s", script);
+	struct outcome run = test_run(NULL, (const char *const[]){ "sh", "-c", whole, "sh", test_path("."), NULL });
+
+	assert_string_equal(run.err, "");
+	assert_int_equal(run.status, 0);
+	return run.out;
+}
+
+static bool build_image(const struct image *image, struct buf *out, struct error *err)
+{
+	SCOPED(key_freep) ssh_key key = key_load_or_make(test_path("keys"), "lab", err);
+
+	assert_ok(key, err);
+	return ramroot_build(image, key, NULL, out, err);
+}
+
+static void trees_and_the_overlay_are_added(void **state)
+{
+	struct image image = {
+		.root = test_write("root.gz", "\x1f\x8b.."),
+		.module_tree = test_path("current"),
+		.firmware = test_path("firmware/"),
+		.overlay = test_path("overlay"),
+	};
+	SCOPED(buf_free) struct buf root = { 0 };
+	SCOPED(buf_free) struct buf again = { 0 };
+	SCOPED(freep) char *keys = NULL;
+	struct error err;
+
+	shell("mkdir -p 6.1/net firmware overlay/lib overlay/root/.ssh; ln -s 6.1 current; ln -s /usr 6.1/build\n"
+	      "printf nic | gzip >6.1/net/nic.ko.gz; printf code >firmware/a.bin; ln -s a.bin firmware/b.bin\n"
+	      "printf tool >'overlay/lib/my tool'; chmod 750 overlay/lib/my*; chmod 777 overlay/root\n"
+	      "printf 'their key\\r\\n' >overlay/root/.ssh/authorized_keys");
+	assert_ok(build_image(&image, &root, &err), &err);
+	assert_ok(file_write(test_path("trees.gz"), root.data + 4, root.len - 4, 0600, &err), &err);
+	assert_string_equal(shell("mkdir -p trees/lib; cd trees; gzip -d <../trees.gz | cpio -iu --quiet\n"
+				  "find . -mindepth 1 -printf '%P %m%l\\n' | LC_ALL=C sort"),
+			    "lib 755\n"
+			    "lib/firmware 755\n"
+			    "lib/firmware/a.bin 644\n"
+			    "lib/firmware/b.bin 777a.bin\n"
+			    "lib/modules 755\n"
+			    "lib/modules/6.1 755\n"
+			    "lib/modules/6.1/build 777/usr\n"
+			    "lib/modules/6.1/net 755\n"
+			    "lib/modules/6.1/net/nic.ko.gz 644\n"
+			    "lib/my tool 750\n"
+			    "root 700\n"
+			    "root/.ssh 700\n"
+			    "root/.ssh/authorized_keys 600\n");
+	/* An entry for /lib would wipe out a root whose /lib is a link. */
+	assert_string_equal(shell("gzip -d <trees.gz | cpio -t --quiet | sed -n '/^lib$/p'"), "");
+	assert_string_equal(test_read(test_path("trees/lib/modules/6.1/net/nic.ko.gz")), "nic");
+	keys = xasprintf("%stheir key\n", test_read(test_path("keys/lab.pub")));
+	assert_string_equal(test_read(test_path("trees/root/.ssh/authorized_keys")), keys);
+
+	shell("touch -t 200001010000 firmware/a.bin");
+	assert_ok(build_image(&image, &again, &err), &err);
+	assert_int_equal(again.len, root.len);
+	assert_memory_equal(again.data, root.data, root.len);
+}
+
+static void bad_overlays_are_named(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "absent", "/absent: No such file" },
+		{ "root", "/root is not a folder" },
+		{ "odd", "/odd/pipe is not a file, a folder or a link" },
+	};
+	struct image image = { .root = test_write("root", "base!") };
+	struct error err;
+
+	shell("mkdir odd; mkfifo odd/pipe");
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		SCOPED(buf_free) struct buf root = { 0 };
+
+		image.overlay = test_path(cases[i][0]);
+		assert_false(build_image(&image, &root, &err));
+		assert_contains(err.text, "overlay: ");
+		assert_contains(err.text, cases[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keys_and_modules_follow_the_root),
 		cmocka_unit_test(a_root_keeps_its_own_host_key_unless_one_is_given),
 		cmocka_unit_test(bad_modules_are_named),
+		cmocka_unit_test(trees_and_the_overlay_are_added),
+		cmocka_unit_test(bad_overlays_are_named),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

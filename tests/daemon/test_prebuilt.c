@@ -157,7 +157,7 @@ static int make_files(void **state)
 }
 
 struct files {
-	const char *image, *vmlinux, *root, *module;
+	const char *image, *vmlinux, *root, *module, *tree, *dtbs;
 	enum arch arch;
 };
 
@@ -172,6 +172,8 @@ static char *identity_of(struct files files, const char *build_id, struct error 
 		.vmlinux = files.vmlinux ? test_path(files.vmlinux) : NULL,
 		.root = files.root ? test_path(files.root) : NULL,
 		.modules = modules,
+		.module_tree = files.tree ? test_path(files.tree) : NULL,
+		.dtbs = files.dtbs ? test_path(files.dtbs) : NULL,
 		.cmdline = "quiet",
 	};
 	struct kernel_build *build = prebuilt_open(&config, err);
@@ -235,6 +237,8 @@ static void wrong_files_are_named(void **state)
 		{ { .image = "bz-gzip", .vmlinux = "vmlinux-short" }, "/vmlinux-short: the file is cut short" },
 		{ { .image = "bz-gzip", .vmlinux = "bz-gzip" }, "is a boot image, not a vmlinux" },
 		{ { .image = "bz-gzip", .root = "missing" }, "kernel next: root: " },
+		{ { .image = "bz-gzip", .tree = "." }, "has no modules.dep" },
+		{ { .image = "bz-gzip", .dtbs = "text" }, "/text is not a folder" },
 		{ { .image = "bz-gzip", .module = "missing" }, "kernel next: modules: " },
 		{ { .image = "bz-gzip", .module = "arm64.ko" }, "/arm64.ko is for arm64" },
 		{ { .image = "bz-gzip", .module = "vmlinux" }, "/vmlinux is not a module" },
@@ -262,8 +266,14 @@ static void identity_follows_the_code_and_not_its_packing(void **state)
 		{ { .image = "bz-gzip", .module = "a.ko.xz" }, 'c' },
 		{ { .image = "bz-gzip", .module = "b.ko" }, 'd' },
 		{ { .image = "bz-gzip", .module = "no-id.ko" }, 'e' },
+		{ { .image = "bz-gzip", .tree = "tree-1" }, 'f' },
+		{ { .image = "bz-gzip", .tree = "tree-2" }, 'g' },
 	};
 
+	test_write("tree-1/modules.dep", "nic.ko:");
+	test_write("tree-1/nic.ko", "one");
+	test_write("tree-2/modules.dep", "nic.ko:");
+	test_write("tree-2/nic.ko", "two");
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
 		for (size_t j = 0; j < i; j++) {
 			struct error err;
