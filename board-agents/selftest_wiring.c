@@ -10,7 +10,7 @@
 
 /* A board is off once it has been quiet for the first, and may take the second to get there. */
 #define QUIET_MS 2500
-#define DYING_MS 20000
+#define DYING_MS 10000
 #define PROBE_MS 2000
 /* Noise from a wrong baud rate hardly ever holds this many printable bytes in a row. */
 #define READABLE_RUN 16

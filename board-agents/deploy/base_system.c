@@ -85,8 +85,9 @@ static bool await_login(struct base_system *base, struct error *err)
 			return error_prefix(err, "deploy.host-key");
 		if (failure == REMOTE_DENIED)
 			return error_prefix(err, "check deploy.user and its authorized_keys");
+		/* An attempt that is given up may still reach the server, and load a slow board. */
 		if (clock_ms() - start_ms >= options.greeting_ms)
-			options.greeting_ms = MIN(options.greeting_ms + options.greeting_ms / 8, LAST_GREETING_MS);
+			options.greeting_ms = MIN(2 * options.greeting_ms, LAST_GREETING_MS);
 		if (!pause_for(base, RETRY_MS, err))
 			return false;
 		if (clock_ms() >= base->deadline_ms)
