@@ -58,7 +58,7 @@ all: $(OUT)/labfuzz $(EXECUTORS)
 
 ## The host
 
-$(OUT)/%.o: %.c
+$(OUT)/%.o: %.c Makefile
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(HOST_CFLAGS) -MMD -MP -c -o $@ $<
@@ -68,7 +68,6 @@ $(OUT)/files.list: FORCE
 	@mkdir -p $(@D)
 	@echo $(LIBRARY_SOURCES) $(ASSETS) | cmp -s - $@ || echo $(LIBRARY_SOURCES) $(ASSETS) >$@
 
-$(OUT)/power/drivers.o $(OUT)/board-agents/deploy/methods.o: $(OUT)/files.list
 $(OUT)/embedded.o: scripts/embed $(ASSETS) $(EXECUTORS) $(OUT)/files.list
 	$(call say,EMBED)
 	$(Q)scripts/embed $(EXECUTORS) $(ASSETS) | $(CC) -x assembler -c -o $@ -
@@ -94,7 +93,7 @@ $(HOST_PROGRAMS): %: %.o $(OUT)/libsupport.a $(OUT)/liblabfuzz.a
 BOARD_CFLAGS := $(LANGUAGE) $(WARNINGS) -O2 -pthread
 
 define board_rules
-build/$(1)/%.o: %.c
+build/$(1)/%.o: %.c Makefile
 	$$(call say,CC)
 	@mkdir -p $$(@D)
 	$(Q)$(CC_$(1)) $(BOARD_CFLAGS) -MMD -MP -c -o $$@ $$<

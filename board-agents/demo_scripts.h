@@ -4,7 +4,7 @@
 
 #include "base/arch.h"
 #include "base/buf.h"
-#include "board-agents/ssh/interrupt.h"
+#include "base/interrupt.h"
 
 /* "labfuzz" under the folder that an XDG variable names, or under its default below $HOME. The caller frees it. */
 char *demo_xdg_dir(const char *variable, const char *below_home, struct error *err);

@@ -4,7 +4,7 @@
 
 #include "board-agents/image.h"
 #include "board-agents/settings.h"
-#include "board-agents/ssh/interrupt.h"
+#include "base/interrupt.h"
 
 #include <limits.h>
 

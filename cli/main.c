@@ -44,7 +44,7 @@ static void list_commands(FILE *out, const char *group)
 {
 	fputs("Usage: labfuzz COMMAND [OPTIONS]\n\nCommands:\n", out);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (commands[i] && (!group || in_group(commands[i], group)))
+		if (!group || in_group(commands[i], group))
 			fprintf(out, "  %-16s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nEvery command takes --help. Exit status: 0 done, 1 a finding, 2 bad usage or input,\n"
 	      "3 the lab could not do the work.\n",
@@ -57,7 +57,7 @@ static enum exit_status dispatch(int argc, char **argv)
 	struct error err;
 
 	for (size_t i = 0; i < ARRAY_LEN(commands) && argc > 1; i++)
-		if (commands[i] && in_group(commands[i], argv[1]))
+		if (in_group(commands[i], argv[1]))
 			group = argv[1];
 
 	int words = group ? 2 : 1;
@@ -75,8 +75,6 @@ static enum exit_status dispatch(int argc, char **argv)
 	struct spelling spelling = { .word = name };
 
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
-		if (!commands[i])
-			continue;
 		if (strcmp(commands[i]->name, name) == 0)
 			return cli_run(commands[i], argc - words, argv + words);
 		spelling_offer(&spelling, commands[i]->name);

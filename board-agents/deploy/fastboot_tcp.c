@@ -130,14 +130,9 @@ static bool greet(const struct tcp_link *tcp, struct error *err)
 	return true;
 }
 
-static bool is_running(void *stop_fd, struct error *err)
-{
-	return usb_pause(*(int *)stop_fd, 0, err);
-}
-
 static bool try_once(struct tcp_link *tcp, const char *host, const char *port, unsigned turn, struct error *err)
 {
-	struct interrupt interrupt = { .may_go_on = is_running, .ctx = &tcp->stop_fd };
+	struct interrupt interrupt = { .may_go_on = interrupt_unless_readable, .ctx = &tcp->stop_fd };
 	struct addrinfo hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV }, *address;
 	char numeric[NI_MAXHOST];
 

@@ -5,7 +5,7 @@
 #ifndef BOARD_AGENTS_SSH_REMOTE_H
 #define BOARD_AGENTS_SSH_REMOTE_H
 
-#include "board-agents/ssh/interrupt.h"
+#include "base/interrupt.h"
 #include "board-agents/ssh/key.h"
 
 struct remote_options {

@@ -1,8 +1,8 @@
-/* Name look-ups with a deadline, which getaddrinfo() lacks. */
+/* Tries a host name's addresses in turn. */
 #ifndef BOARD_AGENTS_SSH_RESOLVE_H
 #define BOARD_AGENTS_SSH_RESOLVE_H
 
-#include "board-agents/ssh/interrupt.h"
+#include "base/interrupt.h"
 
 #include <netdb.h>
 

@@ -1,6 +1,6 @@
 /* How the owner of a wait ends it early. */
-#ifndef BOARD_AGENTS_SSH_INTERRUPT_H
-#define BOARD_AGENTS_SSH_INTERRUPT_H
+#ifndef BASE_INTERRUPT_H
+#define BASE_INTERRUPT_H
 
 #include "base/error.h"
 
@@ -18,5 +18,8 @@ MUST_CHECK static inline bool interrupt_check(const struct interrupt *interrupt,
 {
 	return !interrupt->may_go_on || interrupt->may_go_on(interrupt->ctx, err);
 }
+
+/* A may_go_on for a wait that ends once the descriptor at ctx, an int, is readable. */
+bool interrupt_unless_readable(void *ctx, struct error *err);
 
 #endif

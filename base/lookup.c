@@ -1,4 +1,4 @@
-#include "console/lookup.h"
+#include "base/lookup.h"
 
 #include "base/clock.h"
 
@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/eventfd.h>
 
 /* Shared with a thread that may outlive the caller's patience. The last user frees it. */
@@ -57,27 +58,33 @@ static bool start(struct lookup *lookup, struct error *err)
 	return true;
 }
 
-static bool await(struct lookup *lookup, uint64_t deadline_ms, int stop_fd, struct error *err)
+static bool await(struct lookup *lookup, uint64_t deadline_ms, const struct interrupt *interrupt, struct error *err)
 {
-	struct pollfd polls[] = { { .fd = stop_fd, .events = POLLIN }, { .fd = lookup->done_fd, .events = POLLIN } };
+	struct pollfd done = { .fd = lookup->done_fd, .events = POLLIN };
 
-	while (!lookup->done) {
-		if (polls[0].revents)
-			return error_set(err, ERROR_LAB, "interrupted");
-		if (poll(polls, ARRAY_LEN(polls), clock_left_ms(deadline_ms)) == 0)
+	for (poll(&done, 1, INTERRUPT_POLL_MS); !lookup->done; poll(&done, 1, INTERRUPT_POLL_MS)) {
+		if (!interrupt_check(interrupt, err))
+			return false;
+		if (clock_ms() >= deadline_ms)
 			return error_set(err, ERROR_LAB, "the name server does not answer");
 	}
 	return lookup->status == 0 || error_set(err, ERROR_LAB, "%s", gai_strerror(lookup->status));
 }
 
-struct addrinfo *console_lookup(const char *host, unsigned port, unsigned timeout_ms, int stop_fd, struct error *err)
+struct addrinfo *lookup_host(const char *host, unsigned port, uint64_t deadline_ms, const struct interrupt *interrupt, struct error *err)
 {
-	struct lookup *lookup = xmalloc(sizeof(*lookup));
+	const struct addrinfo numeric = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
 	struct addrinfo *addresses = NULL;
+	char service[16];
+
+	snprintf(service, sizeof(service), "%u", port);
+	if (getaddrinfo(host, service, &numeric, &addresses) == 0)
+		return addresses;
+	struct lookup *lookup = xmalloc(sizeof(*lookup));
 
 	*lookup = (struct lookup){ .users = 1, .done_fd = eventfd(0, EFD_CLOEXEC), .host = xstrdup(host) };
-	snprintf(lookup->port, sizeof(lookup->port), "%u", port);
-	if (start(lookup, err) && await(lookup, clock_ms() + timeout_ms, stop_fd, err)) {
+	memcpy(lookup->port, service, sizeof(service));
+	if (start(lookup, err) && await(lookup, deadline_ms, interrupt, err)) {
 		addresses = lookup->addresses;
 		lookup->addresses = NULL;
 	}
