@@ -71,7 +71,8 @@ static bool await(struct lookup *lookup, uint64_t deadline_ms, const struct inte
 	return lookup->status == 0 || error_set(err, ERROR_LAB, "%s", gai_strerror(lookup->status));
 }
 
-struct addrinfo *lookup_host(const char *host, unsigned port, uint64_t deadline_ms, const struct interrupt *interrupt, struct error *err)
+struct addrinfo *lookup_host(const char *host, unsigned port, uint64_t deadline_ms, const struct interrupt *interrupt,
+			     struct error *err)
 {
 	const struct addrinfo numeric = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
 	struct addrinfo *addresses = NULL;

@@ -2,9 +2,9 @@
 #ifndef BOARD_AGENTS_FIT_H
 #define BOARD_AGENTS_FIT_H
 
+#include "base/interrupt.h"
 #include "board-agents/image.h"
 #include "board-agents/settings.h"
-#include "base/interrupt.h"
 
 #include <limits.h>
 

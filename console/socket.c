@@ -64,8 +64,9 @@ static int reach_any(const struct addrinfo *addresses, int stop_fd, struct error
 int console_socket_open(const struct console_setup *setup, struct error *err)
 {
 	const struct interrupt stop = { interrupt_unless_readable, (void *)&setup->stop_fd };
-	struct addrinfo *addresses = lookup_host(conf_text(setup->conf, "console.host"), conf_number(setup->conf, "console.port"),
-			       clock_ms() + LOOKUP_MS, &stop, err);
+	struct addrinfo *addresses =
+		lookup_host(conf_text(setup->conf, "console.host"), conf_number(setup->conf, "console.port"),
+			    clock_ms() + LOOKUP_MS, &stop, err);
 	int fd = reach_any(addresses, setup->stop_fd, err);
 
 	if (addresses)
