@@ -1,4 +1,4 @@
-/* Faults whose verdict takes a timeout, each on a board of its own. */
+/* Faults whose verdict takes a timeout, each on a board of its own. More are in tests/faults. */
 #include "tests/support/agent_client.h"
 #include "tests/support/demo.h"
 #include "tests/support/guest.h"
@@ -33,36 +33,10 @@ static struct seen_incident judge_and_recover(struct client *client, enum verdic
 	return seen;
 }
 
-static void a_frozen_board_is_silent(void **state)
-{
-	client_qmp(start_running(state), "stop", NULL);
-	judge_and_recover(*state, VERDICT_SILENT);
-}
-
-static void a_pulled_cable_is_a_dead_network(void **state)
-{
-	client_qmp(start_running(state), "set_link", "{\"name\": \"net\", \"up\": false}");
-	assert_contains(judge_and_recover(*state, VERDICT_NETWORK_DEAD).console, "sysrq: Show Memory");
-}
-
-static void a_reset_is_noticed(void **state)
-{
-	client_qmp(start_running(state), "system_reset", NULL);
-	judge_and_recover(*state, VERDICT_RESET);
-}
-
 static void a_soft_lockup_gets_time_to_report_itself(void **state)
 {
 	client_type(start_running(state), "echo SOFTLOCKUP >" LKDTM);
 	assert_contains(judge_and_recover(*state, VERDICT_REPORT).title, "soft lockup");
-}
-
-static void a_lockup_that_no_detector_sees_is_stuck(void **state)
-{
-	client_type(start_running(state), "echo 0 >/proc/sys/kernel/watchdog; "
-					  "echo 1 >/sys/module/rcupdate/parameters/rcu_cpu_stall_suppress; "
-					  "echo SOFTLOCKUP >" LKDTM);
-	assert_contains(judge_and_recover(*state, VERDICT_STUCK).console, "lkdtm_SOFTLOCKUP");
 }
 
 static void a_hung_task_is_reported(void **state)
@@ -75,18 +49,6 @@ static void programs_that_get_no_answer_are_stuck(void **state)
 {
 	client_type(start_running(state), "kill -STOP $(grep -l labfuzz-executor /proc/[0-9]*/cmdline | cut -d/ -f3)");
 	assert_contains(judge_and_recover(*state, VERDICT_STUCK).console, "sysrq: Show Blocked State");
-}
-
-static void a_crash_during_boot_is_an_incident_and_a_failed_attempt(void **state)
-{
-	struct client *client = start(state, "deploy.cmdline", "rdinit=/missing");
-
-	for (unsigned attempt = 1; attempt <= 2; attempt++) {
-		assert_contains(client_await_incident(client, VERDICT_REPORT).title, "Unable to mount root");
-		client_await_state(client, AGENT_FAILED);
-		assert_int_equal(client_status(client).failures, attempt);
-	}
-	client_stop(client);
 }
 
 static void a_host_key_per_boot_may_change(void **state)
@@ -115,19 +77,39 @@ static void a_stop_in_the_late_states_leaves_no_incident(void **state)
 	assert_int_equal(client_pending_incidents(client), 0);
 }
 
+static void a_deployed_board_is_left_up_until_the_agent_stops(void **state)
+{
+	struct client *client = start(state, NULL, NULL);
+	struct agent *agent = client_agent(client);
+	struct image image = *demo_image(ARCH_X86_64, false);
+	enum power_state power;
+	struct error err;
+
+	client_stop(client);
+	image.cmdline = "rdinit=/missing";
+	assert_false(agent_deploy(agent, &image, &err));
+	assert_contains(err.text, "the kernel crashed: kernel panic: VFS: Unable to mount root");
+	image.cmdline = "mark=second";
+	assert_ok(agent_deploy(agent, &image, &err), &err);
+	struct console *console = agent_console(agent, &err);
+	uint64_t cursor = console_position(console);
+
+	client_type(client, "cat /proc/cmdline");
+	assert_ok(console_expect(console, &cursor, "mark=second", 120000, &err), &err);
+	agent_stop(agent);
+	assert_ok(agent_power_state(agent, &power, &err), &err);
+	assert_int_equal(power, POWER_OFF);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(a_frozen_board_is_silent, client_teardown),
-		cmocka_unit_test_teardown(a_pulled_cable_is_a_dead_network, client_teardown),
-		cmocka_unit_test_teardown(a_reset_is_noticed, client_teardown),
 		cmocka_unit_test_teardown(a_soft_lockup_gets_time_to_report_itself, client_teardown),
-		cmocka_unit_test_teardown(a_lockup_that_no_detector_sees_is_stuck, client_teardown),
 		cmocka_unit_test_teardown(a_hung_task_is_reported, client_teardown),
 		cmocka_unit_test_teardown(programs_that_get_no_answer_are_stuck, client_teardown),
-		cmocka_unit_test_teardown(a_crash_during_boot_is_an_incident_and_a_failed_attempt, client_teardown),
 		cmocka_unit_test_teardown(a_host_key_per_boot_may_change, client_teardown),
 		cmocka_unit_test_teardown(a_stop_in_the_late_states_leaves_no_incident, client_teardown),
+		cmocka_unit_test_teardown(a_deployed_board_is_left_up_until_the_agent_stops, client_teardown),
 	};
 
 	/* An argument picks tests by a pattern with * and ?. */
