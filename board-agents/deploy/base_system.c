@@ -205,7 +205,7 @@ bool base_system_leave(struct base_system *base, const char *command, struct err
 	SCOPED(freep) char *script = xasprintf(SHELL_SYSTEM_PATH "trap '' HUP; sync; %s", command);
 	struct error ignored;
 
-	rig_note_handover((struct rig *)base->setup.rig);
+	rig_note_handover(base->setup.rig);
 	/* The system may be gone before it has confirmed the command. */
 	SCOPED(exec_closep)
 	struct exec *channel = exec_start(base->remote, script, clock_ms() + LAST_GREETING_MS, &ignored);

@@ -15,7 +15,7 @@ static const struct conf_key keys[] = {
 	{ 0 },
 };
 
-static const char *const placeholders[] = { "{kernel}", "{initrd}", "{cmdline}" };
+static const char *const placeholders[] = { "{kernel}", "{initrd}", "{cmdline}", "{dtb}" };
 
 /* Only whole arguments are replaced, so that a path or a command line never becomes part of a script. */
 static void check_word(const struct conf_section *conf, const char *key, const char *word,
@@ -59,7 +59,7 @@ static void *command_open(const struct deploy_setup *setup, struct error *err)
 static const char *substitute(const char *word, const struct boot_files *files)
 {
 	const char *values[ARRAY_LEN(placeholders)] = { files->kernel, files->initrd ? files->initrd : "",
-							files->cmdline };
+							files->cmdline, files->dtb ? files->dtb : "" };
 
 	for (size_t i = 0; i < ARRAY_LEN(placeholders); i++)
 		if (strcmp(word, placeholders[i]) == 0)

@@ -7,8 +7,8 @@
 /* What it points to outlives the method. */
 struct deploy_setup {
 	const struct conf_section *conf;
-	const char *dir;       /* the board's private folder */
-	const struct rig *rig; /* for the SSH address */
+	const char *dir; /* the board's private folder */
+	struct rig *rig; /* for the SSH address */
 	struct console *console;
 	struct power *power;
 	int stop_fd;   /* readable once waits should give up; poll it, never read it */
