@@ -1,6 +1,7 @@
 /* console = serial in the lab-host guest, where a null-modem cable joins a 16550 UART to a USB adapter. */
+#include "base/clock.h"
+#include "base/lookup.h"
 #include "base/process.h"
-#include "console/lookup.h"
 #include "tests/console/fixture.h"
 #include "tests/support/lab_host.h"
 
@@ -211,14 +212,15 @@ static void a_mute_name_server_holds_nothing_up(void **state)
 				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	SCOPED(closep) int server = socket(AF_INET, SOCK_DGRAM, 0);
 	SCOPED(closep) int stop_fd = eventfd(1, 0);
+	const struct interrupt stop = { interrupt_unless_readable, &stop_fd };
 	struct error err;
 
 	assert_int_equal(bind(server, (struct sockaddr *)&address, sizeof(address)), 0);
 	lab_host_shell("printf 'nameserver 127.0.0.1\\noptions timeout:30 attempts:5\\n' >/etc/resolv.conf");
-	assert_null(console_lookup("terminals.lab.example", 7000, 100, -1, &err));
+	assert_null(lookup_host("terminals.lab.example", 7000, clock_ms() + 100, &(struct interrupt){ 0 }, &err));
 	assert_string_equal(err.text, "the name server does not answer");
 	await_input(server);
-	assert_null(console_lookup("terminals.lab.example", 7000, 3600 * 1000, stop_fd, &err));
+	assert_null(lookup_host("terminals.lab.example", 7000, UINT64_MAX, &stop, &err));
 	assert_string_equal(err.text, "interrupted");
 }
 
