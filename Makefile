@@ -121,7 +121,7 @@ kernels: deps
 demo:
 	@scripts/install-packages
 	@$(MAKE) all
-	@$(OUT)/labfuzz demo $(ARGS)
+	@$(OUT)/labfuzz demo $(ARGS) || [ $$? = 1 ] # finding a bug is what the demo is for
 
 unit-tests: $(OUT)/labfuzz $(UNIT_TESTS)
 
