@@ -86,6 +86,12 @@ static const char *kind_name(enum operation_kind kind)
 	return kind == OPERATION_DEPLOY ? "deploy" : kind == OPERATION_TEST ? "test" : "power";
 }
 
+/* NULL for the kinds that are not about power. */
+static const char *action_name(enum operation_kind kind)
+{
+	return kind <= OPERATION_POWER_STATUS ? operation_power_actions[kind] : NULL;
+}
+
 static bool run_power(struct operation *operation, struct agent *agent, struct error *err)
 {
 	static const enum agent_power_action actions[] = {
@@ -206,7 +212,7 @@ static int64_t launch(struct operations *operations, struct operation *operation
 	}
 	if (kind != OPERATION_POWER_STATUS)
 		log_info("board %s: %s %s", board_name(operation->board), kind_name(kind),
-			 operation->build ? operation->build->image.name : operation_power_actions[kind]);
+			 operation->build ? operation->build->image.name : action_name(kind));
 	forget_oldest(operations);
 	PUSH(operations->list, operations->count, operation);
 	return ++operations->last_id;
@@ -256,11 +262,10 @@ json_t *operation_describe(struct operations *operations, int64_t id, struct err
 
 	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o}", "id", (json_int_t)id, "board",
 			 board_name(operation->board), "kind", kind_name(operation->kind), "action",
-			 build ? NULL : operation_power_actions[operation->kind], "kernel",
-			 build ? build->image.name : NULL, "state", operation->state, "error",
-			 json_text(operation->failure.text), "started", (json_int_t)operation->start_date, "seconds",
-			 json_seconds(end_ms - operation->start_ms), "power", operation->power, "steps",
-			 json_deep_copy(operation->steps));
+			 action_name(operation->kind), "kernel", build ? build->image.name : NULL, "state",
+			 operation->state, "error", json_text(operation->failure.text), "started",
+			 (json_int_t)operation->start_date, "seconds", json_seconds(end_ms - operation->start_ms),
+			 "power", operation->power, "steps", json_deep_copy(operation->steps));
 }
 
 void operation_stop(struct operations *operations, int64_t id)
