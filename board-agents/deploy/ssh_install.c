@@ -8,6 +8,8 @@
 #include <ctype.h>
 #include <string.h>
 
+/* By its path, or BusyBox's shell would run its own applet in place of the system's command. */
+#define REBOOT "\"$(which reboot 2>/dev/null || echo reboot)\""
 /* The entry's name, and the folder of its files. */
 #define NAME "labfuzz"
 #define MARK "# Written by labfuzz before each boot of a kernel under test."
@@ -124,7 +126,7 @@ static bool install_grub(struct base_system *base, const struct boot_files *file
 	buf_puts(&entry, "\n}\n");
 	return put_files(base, facts[BOOT_DIR], files, err) &&
 	       base_system_put(base, facts[GRUB_DIR], NAME ".cfg", &entry, err) && run(base, grub_arm, NULL, err) &&
-	       base_system_leave(base, "reboot", err);
+	       base_system_leave(base, REBOOT, err);
 }
 
 #define SYSTEMD_BOOT_FIND \
@@ -155,7 +157,7 @@ static bool install_systemd_boot(struct base_system *base, const struct boot_fil
 		   files->cmdline);
 	return survey(base, systemd_boot_survey, &answer, &boot_dir, 1, err) && put_files(base, boot_dir, files, err) &&
 	       base_system_put(base, boot_dir, "loader/entries/" NAME ".conf", &entry, err) &&
-	       run(base, systemd_boot_arm, NULL, err) && base_system_leave(base, "reboot", err);
+	       run(base, systemd_boot_arm, NULL, err) && base_system_leave(base, REBOOT, err);
 }
 
 /* After the folder, it prints config.txt without the lines that choose the base system's kernel. */
@@ -185,7 +187,7 @@ static bool install_tryboot(struct base_system *base, const struct boot_files *f
 	return put_files(base, boot_dir, files, err) &&
 	       base_system_put(base, boot_dir, NAME "/cmdline.txt", &cmdline, err) &&
 	       base_system_put(base, boot_dir, "tryboot.txt", &config, err) &&
-	       base_system_leave(base, "reboot '0 tryboot'", err);
+	       base_system_leave(base, REBOOT " '0 tryboot'", err);
 }
 
 static bool ssh_install_boot(void *state, const struct boot_files *files, uint64_t cursor, struct error *err)
