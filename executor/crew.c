@@ -9,6 +9,7 @@
 
 #define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM)
 #define MAX_LAUNCH_YIELDS 8
+#define MAX_WAKE_YIELDS 16
 
 /* For the fault handler. */
 static struct worker *this_worker;
@@ -105,6 +106,29 @@ static void ensure_spare(struct worker *worker)
 	}
 }
 
+static bool sleeper_owes_resource(const struct worker *worker)
+{
+	const struct run *run = worker->run;
+
+	for (unsigned i = crew_first(run); i < crew_first(run) + CREW_THREADS; i++) {
+		uint32_t call = run->callers[i].call - 1;
+
+		if (call < worker->program.ncalls && worker->program.calls[call].result_slot)
+			return true;
+	}
+	return false;
+}
+
+/* A sleeper that the last call woke may bring a resource that the next one needs. One yield does not always pick it. */
+static void let_sleepers_finish(const struct worker *worker)
+{
+	unsigned yields = 0;
+
+	do
+		raw(SYS_sched_yield);
+	while (++yields < MAX_WAKE_YIELDS && sleeper_owes_resource(worker));
+}
+
 static void take_turns(struct thread *thread)
 {
 	struct worker *worker = thread->worker;
@@ -117,9 +141,8 @@ static void take_turns(struct thread *thread)
 		unsigned index = run->started++;
 		const struct call *call = &program->calls[index];
 
-		/* A sleeper that the last call woke may bring a resource that this one needs. */
 		if (run->pending > 2 && !(index && call[-1].flags & WIRE_CALL_ASYNC))
-			raw(SYS_sched_yield);
+			let_sleepers_finish(worker);
 		if (index + 1 < program->ncalls && (call->rule->traits & CALL_SLEEPS || call->flags & WIRE_CALL_ASYNC))
 			ensure_spare(worker);
 		if (!invoke_call(thread, index))
