@@ -32,7 +32,7 @@ static int write_lab(void **state)
 	return 0;
 }
 
-/* Each board has hit a bug, booted again, and run programs since. */
+/* Each board has hit a bug, booted again, and run programs since, and there is a corpus to lose. */
 static bool boards_went_on(const json_t *status)
 {
 	static double programs_at_reboot[BOARDS];
@@ -45,7 +45,7 @@ static bool boards_went_on(const json_t *status)
 			programs_at_reboot[i] = number_at(board, "programs");
 		went_on += programs_at_reboot[i] && number_at(board, "programs") > programs_at_reboot[i];
 	}
-	return went_on == BOARDS;
+	return went_on == BOARDS && number_at(status, "campaigns.0.corpus") >= 20;
 }
 
 static bool boards_run(const json_t *status)
@@ -128,7 +128,6 @@ static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 	json_auto_t *bugs = stored(BUGS);
 
 	assert_non_null(json_object_get(health, "ok"));
-	assert_true(number_at(status, "campaigns.0.corpus") > 0);
 	assert_true(json_object_size(programs) >= number_at(status, "campaigns.0.corpus"));
 	assert_true(json_object_size(bugs) >= number_at(status, "bugs"));
 
