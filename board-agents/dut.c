@@ -201,8 +201,11 @@ static bool await_login(struct dut *dut, uint64_t deadline_ms, struct error *err
 
 		if (!await_next_attempt(dut, &network, MIN(clock_ms() + pause_ms, deadline_ms), err))
 			return false;
-		if (clock_ms() >= deadline_ms)
+		if (clock_ms() >= deadline_ms) {
+			/* A kernel that has brought its network up has booted. */
+			last.kind = network.heard ? ERROR_LAB : last.kind;
 			return boot_timed_out(dut, &last, err);
+		}
 		uint64_t start_ms = clock_ms();
 
 		if (connect_once(dut, turn, network.heard ? LAST_GREETING_MS : greeting_ms,

@@ -52,7 +52,9 @@ static bool watch(struct campaign *campaign, bool *stopped, struct error *err)
 			checkpoint_ms = clock_ms() + CHECKPOINT_MS;
 		}
 		*stopped = pause_until(campaign, MIN(clock_ms() + TICK_MS, end_ms));
-		each_seat(campaign, seat_tick);
+		/* A tick may start a board, which would cut its power just before the end. */
+		if (!*stopped)
+			each_seat(campaign, seat_tick);
 	}
 	return true;
 }
