@@ -8,7 +8,7 @@
 # make analyze      static analysis
 # make SANITIZE=address,undefined   (or thread) builds into a folder of its own under build/
 
-MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(V),,--silent) $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
