@@ -81,7 +81,7 @@ static enum exit_status run_show(const struct cli_args *args)
 	return cli_fail(&err);
 }
 
-const struct command bug_list_command = {
+static const struct command bug_list_command = {
 	.name = "bug list",
 	.summary = "List the bugs on file",
 	.options = options,
@@ -89,7 +89,7 @@ const struct command bug_list_command = {
 	.run = run_list,
 };
 
-const struct command bug_show_command = {
+static const struct command bug_show_command = {
 	.name = "bug show",
 	.operands = "ID",
 	.summary = "Show a bug with its report",
@@ -98,4 +98,10 @@ const struct command bug_show_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_show,
+};
+
+const struct command *const bug_commands[] = {
+	&bug_list_command,
+	&bug_show_command,
+	NULL,
 };

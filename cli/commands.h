@@ -9,13 +9,6 @@ extern const struct command daemon_command;
 extern const struct command status_command;
 extern const struct command check_command;
 extern const struct command campaign_run_command;
-extern const struct command bug_list_command;
-extern const struct command bug_show_command;
-extern const struct command prog_gen_command;
-extern const struct command prog_mutate_command;
-extern const struct command prog_fmt_command;
-extern const struct command sys_check_command;
-extern const struct command sys_extract_command;
 extern const struct command report_command;
 extern const struct command board_list_command;
 extern const struct command board_discover_command;
@@ -26,5 +19,10 @@ extern const struct command board_deploy_command;
 extern const struct command board_hold_command;
 extern const struct command board_release_command;
 extern const struct command board_dnsmasq_command;
+
+/* Each ends with NULL. */
+extern const struct command *const bug_commands[];
+extern const struct command *const prog_commands[];
+extern const struct command *const sys_commands[];
 
 #endif

@@ -8,14 +8,27 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
-	&demo_command,		&daemon_command,	 &status_command,     &check_command,
-	&board_list_command,	&board_discover_command, &board_test_command, &board_power_command,
-	&board_console_command, &board_deploy_command,	 &board_hold_command, &board_release_command,
-	&board_dnsmasq_command, &campaign_run_command,	 &bug_list_command,   &bug_show_command,
-	&prog_gen_command,	&prog_mutate_command,	 &prog_fmt_command,   &sys_check_command,
-	&sys_extract_command,	&report_command,
+static const struct command *const lab_commands[] = {
+	&demo_command,		&daemon_command,       &status_command,
+	&check_command,		&board_list_command,   &board_discover_command,
+	&board_test_command,	&board_power_command,  &board_console_command,
+	&board_deploy_command,	&board_hold_command,   &board_release_command,
+	&board_dnsmasq_command, &campaign_run_command, NULL,
 };
+static const struct command *const log_commands[] = { &report_command, NULL };
+static const struct command *const *const lists[] = {
+	lab_commands, bug_commands, prog_commands, sys_commands, log_commands,
+};
+
+/* In the order of the help text; NULL past the last. */
+static const struct command *command_at(size_t index)
+{
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+		for (const struct command *const *command = lists[i]; *command; command++)
+			if (!index--)
+				return *command;
+	return NULL;
+}
 
 enum exit_status cli_fail(const struct error *err)
 {
@@ -43,9 +56,9 @@ static bool in_group(const struct command *command, const char *group)
 static void list_commands(FILE *out, const char *group)
 {
 	fputs("Usage: labfuzz COMMAND [OPTIONS]\n\nCommands:\n", out);
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
-		if (!group || in_group(commands[i], group))
-			fprintf(out, "  %-16s %s\n", commands[i]->name, commands[i]->summary);
+	for (size_t i = 0; command_at(i); i++)
+		if (!group || in_group(command_at(i), group))
+			fprintf(out, "  %-16s %s\n", command_at(i)->name, command_at(i)->summary);
 	fputs("\nEvery command takes --help. Exit status: 0 done, 1 a finding, 2 bad usage or input,\n"
 	      "3 the lab could not do the work.\n",
 	      out);
@@ -56,8 +69,8 @@ static enum exit_status dispatch(int argc, char **argv)
 	const char *group = NULL;
 	struct error err;
 
-	for (size_t i = 0; i < ARRAY_LEN(commands) && argc > 1; i++)
-		if (in_group(commands[i], argv[1]))
+	for (size_t i = 0; command_at(i) && argc > 1; i++)
+		if (in_group(command_at(i), argv[1]))
 			group = argv[1];
 
 	int words = group ? 2 : 1;
@@ -74,10 +87,10 @@ static enum exit_status dispatch(int argc, char **argv)
 	SCOPED(freep) char *name = group ? xasprintf("%s %s", group, argv[2]) : xstrdup(argv[1]);
 	struct spelling spelling = { .word = name };
 
-	for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
-		if (strcmp(commands[i]->name, name) == 0)
-			return cli_run(commands[i], argc - words, argv + words);
-		spelling_offer(&spelling, commands[i]->name);
+	for (size_t i = 0; command_at(i); i++) {
+		if (strcmp(command_at(i)->name, name) == 0)
+			return cli_run(command_at(i), argc - words, argv + words);
+		spelling_offer(&spelling, command_at(i)->name);
 	}
 	if (argv[words][0] == '-')
 		error_format(&err, ERROR_INPUT, "the command comes before %s (see 'labfuzz --help')", argv[words]);

@@ -179,7 +179,7 @@ static enum exit_status run_fmt(const struct cli_args *args)
 	return finish(&job);
 }
 
-const struct command prog_gen_command = {
+static const struct command prog_gen_command = {
 	.name = "prog gen",
 	.summary = "Generate programs, with a blank line between them",
 	.options =
@@ -195,7 +195,7 @@ const struct command prog_gen_command = {
 	.run = run_gen,
 };
 
-const struct command prog_mutate_command = {
+static const struct command prog_mutate_command = {
 	.name = "prog mutate",
 	.operands = "FILE|-",
 	.summary = "Mutate the programs of a file, each in turn",
@@ -213,7 +213,7 @@ const struct command prog_mutate_command = {
 	.run = run_mutate,
 };
 
-const struct command prog_fmt_command = {
+static const struct command prog_fmt_command = {
 	.name = "prog fmt",
 	.operands = "FILE|-",
 	.summary = "Check programs and print them in their standard form",
@@ -222,4 +222,11 @@ const struct command prog_fmt_command = {
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_fmt,
+};
+
+const struct command *const prog_commands[] = {
+	&prog_gen_command,
+	&prog_mutate_command,
+	&prog_fmt_command,
+	NULL,
 };

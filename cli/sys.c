@@ -73,7 +73,7 @@ static enum exit_status run_check(const struct cli_args *args)
 	return EXIT_DONE;
 }
 
-const struct command sys_check_command = {
+static const struct command sys_check_command = {
 	.name = "sys check",
 	.operands = "[DIR]",
 	.summary = "Compile the descriptions in DIR, or the built-in ones, and list the calls that cannot run.",
@@ -141,7 +141,7 @@ static const struct cli_option extract_options[] = {
 	{ 0 },
 };
 
-const struct command sys_extract_command = {
+static const struct command sys_extract_command = {
 	.name = "sys extract",
 	.operands = "DIR|FILE...",
 	.summary = "Get the constants that descriptions use from a kernel's headers, into FILE.const.",
@@ -149,4 +149,10 @@ const struct command sys_extract_command = {
 	.min_operands = 1,
 	.max_operands = SIZE_MAX,
 	.run = run_extract,
+};
+
+const struct command *const sys_commands[] = {
+	&sys_check_command,
+	&sys_extract_command,
+	NULL,
 };
