@@ -21,8 +21,10 @@ lock() {
 	flock -n "$fd" || { say "waiting for another build of $1"; flock "$fd"; }
 }
 
+# select_arch ARCH [FLAVOUR]
 select_arch() {
-	arch=$1
+	arch=$1 flavour=${2:-small}
+	[[ $flavour == small || $flavour == full ]] || die "unknown kernel '$flavour': use small or full"
 	case $arch in
 	x86_64) debian_arch=amd64 triplet=x86_64-linux-gnu kernel_arch=x86_64 image=arch/x86/boot/bzImage ;;
 	arm64) debian_arch=arm64 triplet=aarch64-linux-gnu kernel_arch=arm64 image=arch/arm64/boot/Image ;;
