@@ -6,6 +6,7 @@
 #define SYS_SYS_H
 
 #include "base/arch.h"
+#include "base/arena.h"
 #include "base/buf.h"
 
 enum dir { DIR_IN = 1, DIR_OUT = 2, DIR_INOUT = 3 };
@@ -33,6 +34,43 @@ enum len_unit {
 };
 
 enum buffer_kind { BUFFER_BLOB, BUFFER_STRING, BUFFER_FILENAME };
+
+/* The processor mode that a text[] buffer holds machine code for. text[target] is resolved when compiling. */
+enum code_kind { CODE_NONE, CODE_X86_REAL, CODE_X86_16, CODE_X86_32, CODE_X86_64, CODE_ARM64, CODE_PPC64 };
+
+/* fmt[]: the number lies in memory as "%020llu", "0x%016llx" or "%023llo", with no NUL. */
+enum number_format { FORMAT_BINARY, FORMAT_DEC, FORMAT_HEX, FORMAT_OCT };
+
+/* Starts at a sibling, "parent", an enclosing struct's name or "syscall"; then field names. */
+struct path {
+	const char *const *steps;
+	size_t nsteps;
+};
+
+/* csum[]: the Internet checksum of a struct, taken with this field at 0. */
+struct checksum {
+	const char *over; /* "parent", or the name of an enclosing struct */
+	/* The sum starts with the IPv4 or IPv6 pseudo-header, whose addresses are the packet's src_ip and dst_ip. */
+	bool pseudo;
+	uint8_t protocol;
+};
+
+enum condition_kind {
+	CONDITION_NUMBER,
+	CONDITION_VALUE, /* of the integer field at `path` */
+	CONDITION_EQUAL,
+	CONDITION_NOT_EQUAL,
+	CONDITION_AND, /* & */
+	CONDITION_OR,  /* || */
+};
+
+/* Holds where it is not 0. It nests at most 64 deep. */
+struct condition {
+	enum condition_kind kind;
+	uint64_t number;
+	struct path path;
+	const struct condition *left, *right;
+};
 
 struct bytes {
 	const uint8_t *data;
@@ -64,9 +102,14 @@ struct field {
 	enum dir dir; /* from (in), (out) or (inout); 0 takes the enclosing direction */
 	uint64_t offset;
 	unsigned bit_offset;
+	/*
+	 * Of a union's option: it may be chosen only while this holds. One option can always be chosen.
+	 * A path starts as that of a length would in the union's place: among the union's siblings.
+	 */
+	const struct condition *condition;
 };
 
-/* Types form cycles only through pointers. */
+/* Types form cycles only through optional pointers, and through arrays that may be empty. */
 struct type {
 	enum type_kind kind;
 	const char *name; /* a struct or union by its own name, a template's without arguments */
@@ -76,6 +119,10 @@ struct type {
 	bool optional;
 	bool big_endian;
 	unsigned bit_len; /* of a bitfield, or 0 */
+	/* With a format, size is that of the text (20, 18 or 23), and value_size that of the integer. */
+	enum number_format format;
+	unsigned value_size;
+	const struct checksum *checksum; /* set on a TYPE_CONST of 0, two bytes long */
 	union {
 		struct {
 			bool ranged;
@@ -112,6 +159,9 @@ struct type {
 			uint64_t min_len, max_len;
 			const struct bytes *values; /* a string's choices, with their NUL and padding */
 			size_t nvalues;
+			enum code_kind code; /* of a blob */
+			bool compressed;     /* a blob in zlib's format: compressed_image */
+			const char *glob;    /* of a string that names a board's file: "PATTERN:-EXCLUDED:..." */
 		} buffer;
 		struct {
 			const struct type *elem;
@@ -126,6 +176,13 @@ struct type {
 			const struct field *fields;
 			size_t nfields;
 			uint64_t tail_size;
+			/*
+			 * The index of a struct's out_overlay field, or 0. From there on the fields are outputs, with
+			 * offsets that start again at 0, and the struct is as long as its longer half. Its size is fixed.
+			 */
+			size_t overlay;
+			/* This varlen union stands for a struct's conditional field. Its options are value and void. */
+			bool conditional;
 		} group;
 	};
 };
@@ -142,8 +199,12 @@ struct syscall {
 	size_t ninputs;
 	const struct resource *const *outputs; /* resources it can give */
 	size_t noutputs;
-	unsigned timeout_ms;
+	unsigned timeout_ms, prog_timeout_ms; /* how much longer the call, and its whole program, may take */
 	bool no_generate, no_minimize;
+	bool ignore_return;  /* its result is no error code, such as a time */
+	bool breaks_returns; /* the results of later calls mean nothing */
+	bool remote_cover;   /* it sets off work in other tasks */
+	const char *fsck;    /* the command that checks its file system image, or NULL. Nothing runs it. */
 	/* Why it cannot run on any board (disabled, unknown pseudo-call, resource that nothing makes), or NULL. */
 	const char *unrunnable;
 };
@@ -170,6 +231,9 @@ struct sys {
  * "file:line:column: text" a line.
  */
 struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err);
+/* The same, with the folder `extra` (optional) beside them. Its files replace those of the same name. */
+struct sys *sys_load_with(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics,
+			  struct error *err);
 /* Compiles one description from memory. consts is the text of a .const file, or NULL. */
 struct sys *sys_compile(const char *name, const char *text, const char *consts, enum arch arch, struct error *err);
 void sys_free(struct sys *sys);
@@ -186,5 +250,10 @@ bool resource_is_a(const struct resource *kind, const struct resource *ancestor)
 
 /* enabled has an entry for each call. Clears those that are unrunnable or whose inputs no enabled call makes. */
 void sys_restrict(const struct sys *sys, bool *enabled);
+/*
+ * The same, with reasons: why_off has an entry for each call, NULL where it is on. The caller sets those that it
+ * turns off itself. The calls that go off here get a reason that names the first cause, which lives in arena.
+ */
+void sys_restrict_why(const struct sys *sys, const char **why_off, struct arena *arena);
 
 #endif
