@@ -217,7 +217,7 @@ static bool decode_call(struct decoder *dec)
 	struct call *call = call_new(dec->prog, &sys->calls[id]);
 	uint64_t flags = reader_varint(&dec->board);
 
-	call->async = flags & WIRE_CALL_ASYNC;
+	call->props.async = flags & WIRE_CALL_ASYNC;
 	if (flags & WIRE_CALL_TIMEOUT)
 		reader_varint(&dec->board);
 	call->def = reader_varint(&dec->board);

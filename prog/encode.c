@@ -282,7 +282,7 @@ static void put_call(struct encoder *enc, const struct call *call)
 		enc->clean_from = UINT64_MAX;
 
 	put_varint(&enc->calls, desc->number);
-	put_varint(&enc->calls, (call->async ? WIRE_CALL_ASYNC : 0) | (desc->timeout_ms ? WIRE_CALL_TIMEOUT : 0));
+	put_varint(&enc->calls, (call->props.async ? WIRE_CALL_ASYNC : 0) | (desc->timeout_ms ? WIRE_CALL_TIMEOUT : 0));
 	if (desc->timeout_ms)
 		put_varint(&enc->calls, desc->timeout_ms);
 	put_varint(&enc->calls, call->def);

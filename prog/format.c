@@ -151,15 +151,34 @@ static void put_arg(struct buf *out, const struct arg *arg)
 	}
 }
 
+static void put_props(struct buf *out, struct call_props props)
+{
+	size_t start = out->len;
+
+	if (props.fail_nth)
+		buf_printf(out, " (fail_nth: %" PRIu32, props.fail_nth);
+	if (props.async)
+		buf_printf(out, "%sasync", out->len > start ? ", " : " (");
+	if (props.rerun)
+		buf_printf(out, "%srerun: %" PRIu32, out->len > start ? ", " : " (", props.rerun);
+	if (out->len > start)
+		buf_putc(out, ')');
+}
+
+void prog_format_call(const struct prog *prog, size_t index, struct buf *out)
+{
+	const struct call *call = prog->calls[index];
+
+	if (call->def)
+		buf_printf(out, "r%u = ", call->def - 1U);
+	buf_puts(out, call->desc->name);
+	put_list(out, "()", call->args, call->desc->nargs);
+	put_props(out, call->props);
+	buf_putc(out, '\n');
+}
+
 void prog_format(const struct prog *prog, struct buf *out)
 {
-	for (size_t i = 0; i < prog->ncalls; i++) {
-		const struct call *call = prog->calls[i];
-
-		if (call->def)
-			buf_printf(out, "r%u = ", call->def - 1U);
-		buf_puts(out, call->desc->name);
-		put_list(out, "()", call->args, call->desc->nargs);
-		buf_puts(out, call->async ? " (async)\n" : "\n");
-	}
+	for (size_t i = 0; i < prog->ncalls; i++)
+		prog_format_call(prog, i, out);
 }

@@ -102,7 +102,7 @@ static bool duplicate_call(struct mutation *mutation)
 	struct call *copy = call_copy(prog, prog->calls[index]);
 
 	copy->def = 0;
-	copy->async = false;
+	copy->props = (struct call_props){ 0 };
 	for (struct arg *arg = walk_first(&walk, copy); arg; arg = walk_next(&walk))
 		arg->def = 0;
 	prog_insert_call(prog, at, copy);
@@ -125,7 +125,7 @@ static bool graft_call(struct gen *gen, const struct call *original, uint16_t *r
 	struct call *call = call_copy(gen->prog, original);
 	struct walk walk;
 
-	call->async = false;
+	call->props = (struct call_props){ 0 };
 	rename_definition(gen->prog, &call->def, renamed);
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
 		unsigned use = arg->use;
@@ -173,10 +173,10 @@ static bool toggle_async(struct mutation *mutation)
 	struct call *call = prog->calls[rng_below(mutation->rng, prog->ncalls - 1)];
 
 	for (size_t i = 0; i < prog->ncalls; i++)
-		nasync += prog->calls[i]->async;
-	if (!call->async && (nasync >= MAX_ASYNC_CALLS || defines_variable(call)))
+		nasync += prog->calls[i]->props.async;
+	if (!call->props.async && (nasync >= MAX_ASYNC_CALLS || defines_variable(call)))
 		return false;
-	call->async = !call->async;
+	call->props.async = !call->props.async;
 	return true;
 }
 

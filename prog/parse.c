@@ -58,22 +58,44 @@ static bool parse_arguments(struct prog_parser *parser, struct call *call)
 	return scanner_expect(in, ')');
 }
 
-/* properties := ["(" "async" ")"] */
+/* count := ":" ["-"] number; a negative one means none */
+static bool parse_count(struct scanner *in, uint32_t *count)
+{
+	uint64_t number;
+
+	if (!scanner_expect(in, ':'))
+		return false;
+
+	const char *start = in->at;
+	bool negative = scanner_accept(in, '-');
+
+	if (!scanner_number(in, &number))
+		return false;
+	*count = negative ? 0 : number;
+	return number <= INT32_MAX || scanner_fail(in, start, "a property's value is at most %d", INT32_MAX);
+}
+
+/* property := "async" | "fail_nth" count | "rerun" count */
+static bool parse_property(struct scanner *in, struct call_props *props)
+{
+	if (scanner_accept_word(in, "fail_nth"))
+		return parse_count(in, &props->fail_nth);
+	if (scanner_accept_word(in, "rerun"))
+		return parse_count(in, &props->rerun);
+	if (!scanner_accept_word(in, "async"))
+		return scanner_expected(in, "async, fail_nth or rerun");
+	props->async = true;
+	return true;
+}
+
+/* properties := ["(" [property ("," property)*] ")"] */
 static bool parse_properties(struct scanner *in, struct call *call)
 {
-	if (!scanner_accept(in, '('))
+	if (!scanner_accept(in, '(') || scanner_accept(in, ')'))
 		return true;
 	do {
-		if (scanner_accept_word(in, "async")) {
-			call->async = true;
-			continue;
-		}
-		struct word name = scanner_word(in);
-
-		if (!name.len)
-			return scanner_expected(in, "a call property");
-		return scanner_fail(in, name.text, "the call property %.*s is not supported; only async is", name.len,
-				    name.text);
+		if (!parse_property(in, &call->props))
+			return false;
 	} while (scanner_accept(in, ','));
 	return scanner_expect(in, ')');
 }

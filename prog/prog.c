@@ -93,6 +93,18 @@ const struct syscall *prog_call(const struct prog *prog, size_t index)
 	return prog->calls[index]->desc;
 }
 
+struct call_props prog_props(const struct prog *prog, size_t index)
+{
+	assert(index < prog->ncalls);
+	return prog->calls[index]->props;
+}
+
+void prog_set_props(struct prog *prog, size_t index, struct call_props props)
+{
+	assert(index < prog->ncalls);
+	prog->calls[index]->props = props;
+}
+
 void prog_insert_call(struct prog *prog, size_t index, struct call *call)
 {
 	assert(index <= prog->ncalls && prog->ncalls < WIRE_MAX_CALLS);

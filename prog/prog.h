@@ -23,6 +23,17 @@ static inline void prog_freep(struct prog **prog)
 
 size_t prog_len(const struct prog *prog);
 const struct syscall *prog_call(const struct prog *prog, size_t index);
+
+/* How a call is run. A zeroed struct is the plain way. */
+struct call_props {
+	bool async;	   /* the next call starts without waiting for this one */
+	uint32_t fail_nth; /* the kernel fails the call's Nth allocation or copy, counting from 1 */
+	uint32_t rerun;	   /* the call is made this many more times */
+};
+
+struct call_props prog_props(const struct prog *prog, size_t index);
+void prog_set_props(struct prog *prog, size_t index, struct call_props props);
+
 /* Later calls that used its resources get their defaults. */
 void prog_remove_call(struct prog *prog, size_t index);
 /* Appends a copy of tail. Changes nothing and returns false where that would pass a limit of the wire form. */
@@ -57,8 +68,45 @@ void prog_mutate(struct prog *prog, const struct call_table *table, struct rng *
 
 /* Appends syzkaller's text form. */
 void prog_format(const struct prog *prog, struct buf *out);
+/* Appends one call's line of it. */
+void prog_format_call(const struct prog *prog, size_t index, struct buf *out);
 /* Reads all of text as one program. Errors start with "line:column". */
 struct prog *prog_parse(const struct sys *sys, const char *text, size_t len, struct error *err);
+
+/* The ways in which a program written for other descriptions is made to fit. */
+enum prog_repair {
+	REPAIR_UNKNOWN_CALL,
+	REPAIR_RENAMED_CALL,
+	REPAIR_UNREADABLE_LINE,
+	REPAIR_OVER_LIMIT,
+	REPAIR_EXTRA_ARGUMENT,
+	REPAIR_MISSING_ARGUMENT,
+	REPAIR_WRONG_TYPE,
+	REPAIR_WRONG_VALUE,
+	REPAIR_UNKNOWN_OPTION,
+	REPAIR_UNKNOWN_VARIABLE,
+	REPAIR_UNKNOWN_PROPERTY,
+	REPAIR_HARMFUL_CALL,
+	PROG_REPAIRS,
+};
+
+struct prog_repair_kind {
+	const char *key;  /* "unknown_call" */
+	const char *text; /* follows a count: "calls dropped: the descriptions lack them" */
+};
+
+extern const struct prog_repair_kind prog_repair_kinds[PROG_REPAIRS];
+
+struct prog_repairs {
+	uint64_t counts[PROG_REPAIRS];
+};
+
+/*
+ * Like prog_parse(), but drops or defaults whatever does not fit, neutralizes harmful calls, and adds
+ * each change to repairs. Fails, with the first cause, only where the text has calls and none is left.
+ */
+struct prog *prog_parse_repairing(const struct sys *sys, const char *text, size_t len, struct prog_repairs *repairs,
+				  struct error *err);
 
 /* What is left to read of a text that holds programs with blank lines between them. */
 struct prog_text {

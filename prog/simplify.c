@@ -7,6 +7,7 @@
 #define MAX_SINGLE_FLAGS 12
 /* Cut everything, then a half, a quarter and an eighth. */
 #define CUT_STEPS 4
+#define PROPERTY_STEPS 3
 
 enum outcome { CHANGED, UNCHANGED, NO_MORE_STEPS };
 
@@ -112,24 +113,33 @@ static enum outcome simplify_arg(struct arg *arg, unsigned step)
 	}
 }
 
-/* First its property goes. Then all its numbers are reset at once, where that may save a few runs. */
+static bool clear_property(struct call_props *props, unsigned step)
+{
+	struct call_props old = *props;
+
+	if (step == 0)
+		props->rerun = 0;
+	else if (step == 1)
+		props->async = false;
+	else
+		props->fail_nth = 0;
+	return props->rerun != old.rerun || props->async != old.async || props->fail_nth != old.fail_nth;
+}
+
+/* First its properties go. Then all its numbers are reset at once, where that may save a few runs. */
 static enum outcome simplify_call(struct call *call, unsigned step)
 {
 	size_t resettable = 0;
 	struct walk walk;
 
-	if (!step) {
-		bool was_async = call->async;
-
-		call->async = false;
-		return was_async ? CHANGED : UNCHANGED;
-	}
+	if (step < PROPERTY_STEPS)
+		return clear_property(&call->props, step) ? CHANGED : UNCHANGED;
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
 		struct arg copy = *arg;
 
 		resettable += reset_number(&copy);
 	}
-	if (step > 1 || resettable < 3)
+	if (step > PROPERTY_STEPS || resettable < 3)
 		return NO_MORE_STEPS;
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
 		reset_number(arg);

@@ -46,7 +46,7 @@ struct call {
 	const struct syscall *desc;
 	struct arg *args;
 	uint16_t def; /* the variable for its result, or 0 */
-	bool async;
+	struct call_props props;
 };
 
 /* Once settled, variables are numbered from 1 in the order of their definitions, and each has a use. */

@@ -215,7 +215,7 @@ static void judge(struct quality *quality, const struct prog *prog)
 	for (size_t i = 0; i < prog->ncalls; i++) {
 		const struct call *call = prog->calls[i];
 
-		count(&quality->async, call->async);
+		count(&quality->async, call->props.async);
 		if (call->def)
 			kinds[call->def] = call->desc->result->resource;
 		for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {

@@ -110,7 +110,7 @@ static void mistakes_are_located_and_named(void **state)
 		{ "close(09)", "'09' is not a number" },
 		{ "slow(AUTO)", "1:6: slow: AUTO stands only for a length or a constant" },
 		{ "test$numbers(0, 0, 0, 4, AUTO)", "1:23: test$numbers: this value counts from each worker's first" },
-		{ "close(1) (fail_nth: 5)", "1:11: close: the call property fail_nth is not supported" },
+		{ "close(1) (twice: 5)", "1:11: close: expected async, fail_nth or rerun" },
 		{ "unlink(0x1000)", "1:8: unlink: a pointer without & must be 0x0" },
 		{ "unlink('a')", "1:8: unlink: expected a pointer" },
 		{ "unlink(&(0x20000000)='a')", "1:10: unlink: addresses run from 0x7f0000000000" },
