@@ -139,6 +139,11 @@ struct crash *crash_from_report(struct matcher *matcher, const struct report_tex
 	parts.function = guilty_function(matcher, rule, report, &stack);
 	crash->title = format_title(matcher, rule->title, &parts);
 	crash->kind = rule->kind;
+	if (rule->alt_title && parts.function.len)
+		PUSH(crash->alt_titles.at, crash->alt_titles.count, format_title(matcher, rule->alt_title, &parts));
+	guilty_frames(matcher, rule, report, &stack, &crash->frames);
+	crash->survived = rule->survivable && !source->panicked;
+	crash->rearm = crash->survived ? rule->rearm : REARM_BOOT;
 	crash->corrupted = source->damaged || !fits || !is_whole(matcher, rule, report, &stack) ||
 			   (!parts.function.len && strstr(rule->title, "{frame}")) ||
 			   (source->mixed && is_interleaved(matcher, report, &stack));
@@ -158,5 +163,10 @@ void crash_free(struct crash *crash)
 	free(crash->task);
 	free(crash->syscall);
 	free(crash->text);
+	free(crash->banner);
+	names_free(&crash->alt_titles);
+	names_free(&crash->frames);
+	names_free(&crash->maintainers);
+	names_free(&crash->lists);
 	free(crash);
 }

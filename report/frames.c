@@ -56,6 +56,12 @@ const char frames_helper[] =
 	"iput$|(drop|inc|clear|set)_nlink|truncate_inode_pages|find_lock_entries|(folio_unlock|unlock_page)$"
 	")";
 
+/* The ways into the kernel, which differ by architecture and say nothing about a bug. */
+const char frames_entry[] =
+	"^_*(?:do_(fast_|int80_)?syscall_|do_SYSENTER|(x64|ia32)_sys_call|entry_(SYS|INT80)|invoke_syscall|(do_)?el[01]|"
+	"ret_(from|fast|to)_|asm_|sysvec_|exc_|irqentry_|common_interrupt|(call_on|run_on)_irq_?stack|do_interrupt_handler|"
+	"gic_handle_irq|(syscall_)?exit_to_user_mode|do_notify_resume)";
+
 /* Functions that hand work to a subsystem through a pointer. What they call names the work. */
 const char frames_dispatcher[] =
 	"^_*(?:"

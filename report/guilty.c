@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define MAX_CANDIDATES (RULE_MAX_SITES + STACK_MAX_FRAMES)
+
 static const struct span none = { "", 0 };
 
 static bool is_helper(struct matcher *matcher, const struct rule *rule, struct span function)
@@ -40,10 +42,9 @@ static struct span pick(struct matcher *matcher, const struct rule *rule, const 
 	return rule->pick == PICK_DISPATCHED_OR_FIRST ? first : none;
 }
 
-struct span guilty_function(struct matcher *matcher, const struct rule *rule, struct span report,
-			    const struct stack *stack)
+static size_t find_candidates(struct matcher *matcher, const struct rule *rule, struct span report,
+			      const struct stack *stack, struct span *candidates)
 {
-	struct span candidates[ARRAY_LEN(rule->sites) + STACK_MAX_FRAMES];
 	/* Past the stack's start, a site would belong to another dump. */
 	struct span head = { report.at, rule->stack ? report.len : (size_t)(stack->text.at - report.at) };
 	struct match match;
@@ -54,9 +55,42 @@ struct span guilty_function(struct matcher *matcher, const struct rule *rule, st
 			candidates[count++] = match.group[1];
 	for (size_t i = 0; i < stack->count; i++)
 		candidates[count++] = stack->functions[i];
-	struct span function = pick(matcher, rule, candidates, count);
+	return count;
+}
+
+static struct span shown_name(struct matcher *matcher, struct span function)
+{
+	struct match match;
 
 	return matcher_find(matcher, frames_shown_name, function, &match) ? match.group[1] : none;
+}
+
+struct span guilty_function(struct matcher *matcher, const struct rule *rule, struct span report,
+			    const struct stack *stack)
+{
+	struct span candidates[MAX_CANDIDATES];
+	size_t count = find_candidates(matcher, rule, report, stack, candidates);
+
+	return shown_name(matcher, pick(matcher, rule, candidates, count));
+}
+
+void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack,
+		   struct names *frames)
+{
+	struct span candidates[MAX_CANDIDATES];
+	size_t count = find_candidates(matcher, rule, report, stack, candidates);
+
+	for (size_t i = 0; i < count && frames->count < CRASH_MAX_FRAMES; i++) {
+		if (is_helper(matcher, rule, candidates[i]) || matcher_find(matcher, frames_entry, candidates[i], NULL))
+			continue;
+		struct span shown = shown_name(matcher, candidates[i]);
+		char *name = xstrndup(shown.at, shown.len);
+
+		if (names_contain(frames, name))
+			free(name);
+		else
+			PUSH(frames->at, frames->count, name);
+	}
 }
 
 /* Drops what precedes the top of the source tree, which is where the kernel was built. */

@@ -8,6 +8,9 @@
 /* report starts at its header. The result points into it or is a constant, and is empty if there is none. */
 struct span guilty_function(struct matcher *matcher, const struct rule *rule, struct span report,
 			    const struct stack *stack);
+/* Adds the functions that tell this bug from others, as struct crash has them. */
+void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack,
+		   struct names *frames);
 /* From the source lines that the text itself has. The caller frees the result, which may be NULL. */
 char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack);
 

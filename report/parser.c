@@ -64,6 +64,7 @@ static void end_report(struct report_parser *parser, struct report *report)
 		.text = { report->text.data, report->text.len },
 		.header_at = report->header_at,
 		.damaged = report->damaged,
+		.panicked = report->panicking,
 		.mixed = !report->caller,
 	};
 

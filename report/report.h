@@ -4,18 +4,54 @@
 
 #include "base/util.h"
 
+/* What it takes before the same bug is reported again. */
+enum crash_rearm {
+	REARM_BOOT,	  /* the kernel is dead or stuck, or says this only once in a boot */
+	REARM_NOTHING,	  /* it is reported every time */
+	REARM_WARN_ONCE,  /* writing 1 to clear_warn_once in debugfs */
+	REARM_MULTI_SHOT, /* nothing if the kernel was booted with kasan_multi_shot, and otherwise a boot */
+};
+
+/* Strings that the list owns. A zeroed struct is empty, and PUSH(list.at, list.count, text) adds one. */
+struct names {
+	char **at;
+	size_t count;
+};
+
+bool names_contain(const struct names *names, const char *name);
+void names_free(struct names *names);
+
+#define CRASH_MAX_FRAMES 16
+
 /* Plain data. All text is valid UTF-8 without control characters, apart from text's newlines and tabs. */
 struct crash {
-	char *title;	   /* as syzbot would give it; crashes with one title are one bug */
-	const char *kind;  /* static: "KASAN", "WARNING", ... */
-	bool corrupted;	   /* damaged or cut off, so the title may be wrong */
+	char *title; /* as syzbot would give it */
+	/* What the same bug is called when another checker or architecture catches it: "bad-access in cam_read". */
+	struct names alt_titles;
+	/* The stack's functions, innermost first, without helpers and without the architecture's entry code. */
+	struct names frames;
+	const char *kind; /* static: "KASAN", "WARNING", ... */
+	bool corrupted;	  /* damaged or cut off, so the title may be wrong */
+	bool survived;	  /* the kernel runs on after this kind of report, and no panic was seen to follow it */
+	enum crash_rearm rearm;
 	char *guilty_file; /* or NULL */
 	char *task;	   /* the name of the task that crashed, or NULL */
 	char *syscall;	   /* the system call on its stack, such as "ioctl", or NULL */
 	char *text;	   /* the report without timestamps and other tasks' lines */
+	char *banner;	   /* the last "Linux version" line before it, or NULL */
+
+	/* symbolizer_annotate() fills these in. Each entry is "Name <address>" or an address. */
+	struct names maintainers, lists;
 };
 
 void crash_free(struct crash *crash);
+
+/*
+ * Whether two crashes are one bug, on whatever boards and architectures. Clean ones are if they share a title or an
+ * alternative title. A corrupted one is also the same as a clean one whose stack holds what is left of its own.
+ * It reads only title, alt_titles, frames and corrupted, so those are what a store must keep.
+ */
+bool crash_same_bug(const struct crash *a, const struct crash *b);
 
 struct report_parser;
 

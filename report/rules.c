@@ -26,11 +26,15 @@
 #define INTERRUPT_ENTRY "apic_timer_interrupt|sysvec_|^(irqentry_|retint_|el1h?_)"
 
 #define SANITIZER(name) .kind = (name), .end = END_RULER
-#define KASAN SANITIZER("KASAN"), .sites = { HEADER_FUNCTION }, .absorbs = SLAB_REPORT "|" SLAB_DETAIL
+#define SURVIVED(how) .survivable = true, .rearm = (how)
+#define BAD_ACCESS .alt_title = "bad-access in {frame}"
+#define KASAN \
+	SANITIZER("KASAN"), SURVIVED(REARM_MULTI_SHOT), BAD_ACCESS, .sites = { HEADER_FUNCTION }, \
+								    .absorbs = SLAB_REPORT "|" SLAB_DETAIL
 #define FAULT .end = END_TRACE, .sites = { FAULTING_PC }, .restated = DIE "|Unhandled fault|PANIC: double fault"
 #define OOPS .kind = "OOPS", FAULT
 #define BUG_ON .kind = "BUG", FAULT
-#define WARN_ON .kind = "WARNING", .end = END_TRACE, .sites = { HEADER_FUNCTION }
+#define WARN_ON .kind = "WARNING", SURVIVED(REARM_WARN_ONCE), .end = END_TRACE, .sites = { HEADER_FUNCTION }
 #define DUMP(name) .kind = (name), .ends_with_stack = true
 #define LOCKDEP DUMP("LOCKDEP")
 #define PANIC .kind = "PANIC"

@@ -2,13 +2,15 @@
 #ifndef REPORT_RULES_H
 #define REPORT_RULES_H
 
-#include "base/util.h"
+#include "report/report.h"
 
 /* Pieces of patterns. FUNCTION's group is the name without the compiler's suffixes, such as .isra.0 or .cold. */
 #define OFFSET "\\+0x[0-9a-f]+/0x[0-9a-f]+"
 #define FUNCTION "([A-Za-z_]\\w*+)[\\w.]*+" OFFSET
 #define ADDRESSES "(?:\\[<?[0-9a-f]+>?\\] *)*"
 #define SOURCE_LINE "([\\w.+/-]+\\.(?:[chS]|rs)):\\d+"
+
+#define RULE_MAX_SITES 3
 
 /* How a title's function is chosen among the candidates that are not helpers. */
 enum pick {
@@ -28,9 +30,12 @@ struct rule {
 	 * addresses blanked out. {frame} is the guilty function.
 	 */
 	const char *title;
+	const char *alt_title; /* optional, in the same form */
+	bool survivable;
+	enum crash_rearm rearm; /* of a report that is survivable */
 
 	/* The candidates for {frame}: the group of each of these that matches, then the frames of the stack. */
-	const char *sites[3];
+	const char *sites[RULE_MAX_SITES];
 	const char *stack; /* matches where the stack starts; NULL for the first "Call Trace:" */
 	const char *skip;  /* further helpers */
 	const char *needs; /* optional: a report that lacks this is corrupted */
@@ -71,6 +76,7 @@ extern const char *const rules_task[];
 
 /* In frames.c: what is known about the kernel's functions and files. */
 extern const char frames_helper[];
+extern const char frames_entry[];
 extern const char frames_dispatcher[];
 extern const char frames_helper_file[];
 /* Group 1 is the part of a function's name that titles show. */
