@@ -164,9 +164,9 @@ void crash_free(struct crash *crash)
 	free(crash->syscall);
 	free(crash->text);
 	free(crash->banner);
-	names_free(&crash->alt_titles);
-	names_free(&crash->frames);
-	names_free(&crash->maintainers);
-	names_free(&crash->lists);
+	strings_free(&crash->alt_titles);
+	strings_free(&crash->frames);
+	strings_free(&crash->maintainers);
+	strings_free(&crash->lists);
 	free(crash);
 }

@@ -75,7 +75,7 @@ struct span guilty_function(struct matcher *matcher, const struct rule *rule, st
 }
 
 void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack,
-		   struct names *frames)
+		   struct strings *frames)
 {
 	struct span candidates[MAX_CANDIDATES];
 	size_t count = find_candidates(matcher, rule, report, stack, candidates);
@@ -86,7 +86,7 @@ void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span
 		struct span shown = shown_name(matcher, candidates[i]);
 		char *name = xstrndup(shown.at, shown.len);
 
-		if (names_contain(frames, name))
+		if (strings_contain(frames, name))
 			free(name);
 		else
 			PUSH(frames->at, frames->count, name);

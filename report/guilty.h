@@ -10,7 +10,7 @@ struct span guilty_function(struct matcher *matcher, const struct rule *rule, st
 			    const struct stack *stack);
 /* Adds the functions that tell this bug from others, as struct crash has them. */
 void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack,
-		   struct names *frames);
+		   struct strings *frames);
 /* From the source lines that the text itself has. The caller frees the result, which may be NULL. */
 char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack);
 

@@ -13,13 +13,13 @@ enum crash_rearm {
 };
 
 /* Strings that the list owns. A zeroed struct is empty, and PUSH(list.at, list.count, text) adds one. */
-struct names {
+struct strings {
 	char **at;
 	size_t count;
 };
 
-bool names_contain(const struct names *names, const char *name);
-void names_free(struct names *names);
+bool strings_contain(const struct strings *strings, const char *name);
+void strings_free(struct strings *strings);
 
 #define CRASH_MAX_FRAMES 16
 
@@ -27,9 +27,9 @@ void names_free(struct names *names);
 struct crash {
 	char *title; /* as syzbot would give it */
 	/* What the same bug is called when another checker or architecture catches it: "bad-access in cam_read". */
-	struct names alt_titles;
+	struct strings alt_titles;
 	/* The stack's functions, innermost first, without helpers and without the architecture's entry code. */
-	struct names frames;
+	struct strings frames;
 	const char *kind; /* static: "KASAN", "WARNING", ... */
 	bool corrupted;	  /* damaged or cut off, so the title may be wrong */
 	bool survived;	  /* the kernel runs on after this kind of report, and no panic was seen to follow it */
@@ -41,7 +41,7 @@ struct crash {
 	char *banner;	   /* the last "Linux version" line before it, or NULL */
 
 	/* symbolizer_annotate() fills these in. Each entry is "Name <address>" or an address. */
-	struct names maintainers, lists;
+	struct strings maintainers, lists;
 };
 
 void crash_free(struct crash *crash);

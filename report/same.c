@@ -8,7 +8,7 @@
 
 static bool has_title(const struct crash *crash, const char *title)
 {
-	return strcmp(crash->title, title) == 0 || names_contain(&crash->alt_titles, title);
+	return strcmp(crash->title, title) == 0 || strings_contain(&crash->alt_titles, title);
 }
 
 static bool share_title(const struct crash *a, const struct crash *b)
@@ -23,7 +23,7 @@ static bool share_title(const struct crash *a, const struct crash *b)
  * Whether the damaged stack is the clean one with lines lost or garbled. The outer frames are common to many bugs, so
  * it must still have one of the two innermost.
  */
-static bool is_remnant(const struct names *damaged, const struct names *clean)
+static bool is_remnant(const struct strings *damaged, const struct strings *clean)
 {
 	size_t shared = 0, next = 0;
 

@@ -1,0 +1,19 @@
+#include "report/report.h"
+
+#include <string.h>
+
+bool strings_contain(const struct strings *strings, const char *name)
+{
+	for (size_t i = 0; i < strings->count; i++)
+		if (strcmp(strings->at[i], name) == 0)
+			return true;
+	return false;
+}
+
+void strings_free(struct strings *strings)
+{
+	for (size_t i = 0; i < strings->count; i++)
+		free(strings->at[i]);
+	free(strings->at);
+	*strings = (struct strings){ 0 };
+}
