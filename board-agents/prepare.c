@@ -198,6 +198,9 @@ struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct err
 		.host_boot_id = dut->host_boot_id,
 		.workers_per_cpu = dut->settings.workers_per_cpu,
 		.devices = dut->settings.devices,
+		.writable_sysfs = dut->settings.writable_sysfs,
+		.globs = dut->settings.globs,
+		.sandbox = dut->settings.sandbox,
 	};
 
 	assert(dut->proved);

@@ -13,8 +13,12 @@
 struct hello {
 	/* The executor runs nothing unless the first is its own kernel's boot_id and the second is not. */
 	const char *board_boot_id, *host_boot_id;
-	unsigned workers_per_cpu;   /* 0 leaves it to the executor */
-	const char *const *devices; /* paths under /dev that programs may open, then NULL; may be NULL */
+	unsigned workers_per_cpu; /* 0 leaves it to the executor */
+	/* Each list ends with NULL, or is NULL. */
+	const char *const *devices;	   /* paths, folders or patterns under /dev that programs may open */
+	const char *const *writable_sysfs; /* the same under /sys, which they may write */
+	const char *const *globs;	   /* syzlang patterns to expand, such as "/dev/?*:-/dev/null" */
+	enum wire_sandbox sandbox;
 };
 
 void protocol_put_hello(struct buf *out, const struct hello *hello);

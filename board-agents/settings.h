@@ -3,6 +3,7 @@
 #define BOARD_AGENTS_SETTINGS_H
 
 #include "base/conf.h"
+#include "executor/wire.h"
 
 enum host_key_policy {
 	HOST_KEY_LAB,	      /* labfuzz makes the key and ships it in the RAM root */
@@ -19,7 +20,9 @@ struct settings {
 	bool ram_root, stock_root;	   /* whether it boots a kernel's RAM root, and labfuzz's for lack of one */
 	const char *dtb, *overlay, *setup; /* or NULL; dtb is a path only if it starts with a slash */
 	const char *upload_dir;
-	const char *const *devices;
+	const char *const *devices, *const *writable_sysfs;
+	const char *const *globs; /* no key: whoever has the descriptions sets it before the executor starts */
+	enum wire_sandbox sandbox;
 	unsigned workers_per_cpu;
 	unsigned boot_timeout_ms, setup_timeout_ms, silence_timeout_ms, lockup_timeout_ms, hung_task_timeout_ms;
 	size_t record_bytes;

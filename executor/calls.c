@@ -184,12 +184,13 @@ static const struct { int number; enum fence fence; } fenced[] = {
 const struct call_rule *calls_rule(uint64_t number)
 {
 	static const struct call_rule unknown = { OWN_MEMORY, CALL_SLEEPS, EFFECTS_UNKNOWN };
-	static const struct call_rule opens = { IN_PLACE, CALL_LISTED | CALL_SLEEPS, 0 };
+	const struct call_rule *rule = &unknown;
 
-	/* Every pseudo-call so far only opens a descriptor. */
-	if (number >= WIRE_PSEUDO_BASE)
-		return &opens;
-	return number < ARRAY_LEN(rules) && rules[number].traits ? &rules[number] : &unknown;
+	if (number - WIRE_PSEUDO_BASE < PSEUDO_COUNT)
+		rule = &pseudo_rules[number - WIRE_PSEUDO_BASE].rule;
+	else if (number < ARRAY_LEN(rules))
+		rule = &rules[number];
+	return rule->traits & CALL_LISTED ? rule : &unknown;
 }
 
 unsigned calls_fences(uint64_t number)

@@ -3,6 +3,7 @@
 #define EXECUTOR_CALLS_H
 
 #include "base/util.h"
+#include "executor/wire.h"
 
 /* From the cheapest to the dearest. A program runs under the dearest of its calls. */
 enum isolation {
@@ -40,12 +41,40 @@ enum call_trait {
 	CALL_SLEEPS = 1 << 1,	/* may wait for another call, so a spare thread stands by */
 	CALL_OPTIONAL = 1 << 2, /* some kernels lack it; it is harmless with every argument -1 */
 	CALL_SPAWNS = 1 << 3,	/* returns twice */
+	CALL_MOUNTS = 1 << 4,	/* its program gets a child with a mount namespace of its own, which ends with it */
+	CALL_NETWORK = 1 << 5,	/* its program needs the network as new */
 };
 
 struct call_rule {
 	uint8_t isolation, traits;
-	uint16_t effects;
+	uint32_t effects;
 };
+
+#define PSEUDO_ENUM(name) PSEUDO_##name,
+enum { WIRE_PSEUDO_CALLS(PSEUDO_ENUM) PSEUDO_COUNT };
+
+/* A descriptor that outlives programs, such as that of a network device. Several pseudo-calls may share one. */
+struct kept_fd {
+	/*
+	 * Called by the runner before the first program that needs it, and again in each new network
+	 * namespace. Returns the descriptor or a negative number. What it does to the network counts as new.
+	 */
+	int (*open)(void);
+	int *fd; /* gets the number, which programs cannot close, or -1 */
+};
+
+/* All but `rule` may be left out. The functions run inside the sandbox, with no program running. */
+struct pseudo_rule {
+	struct call_rule rule;	   /* without CALL_LISTED, that of an unknown call */
+	enum wire_sandbox weakest; /* in a weaker sandbox it is reported as disabled, and fails with EPERM */
+	unsigned fences;	   /* bits of enum fence, without which it is disabled */
+	/* Once, in a disposable process: why it cannot work on this kernel, or NULL. */
+	const char *(*probe)(void);
+	const struct kept_fd *kept;
+	void (*undo)(void); /* by the runner, after each program that has the call */
+};
+
+extern const struct pseudo_rule pseudo_rules[PSEUDO_COUNT];
 
 /* Never NULL: a call that is not listed gets a forked process and every clean-up. */
 const struct call_rule *calls_rule(uint64_t number);

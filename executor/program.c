@@ -14,9 +14,6 @@
 #define FREE_SPACE_START (WIRE_DATA_BASE / 2)
 #define FREE_SPACE_END (WIRE_DATA_BASE * 2)
 
-#define PSEUDO_ENUM(name) PSEUDO_##name,
-enum { WIRE_PSEUDO_CALLS(PSEUDO_ENUM) PSEUDO_COUNT };
-
 static uint64_t take_at_most(struct reader *in, uint64_t max)
 {
 	uint64_t value = reader_varint(in);

@@ -7,6 +7,8 @@
 #ifndef EXECUTOR_WIRE_H
 #define EXECUTOR_WIRE_H
 
+#include "executor/pseudo_calls.h"
+
 #include <stdint.h>
 
 /* Programs point into this area, which the executor maps read-write. Many arm64 kernels have only 39-bit addresses. */
@@ -19,12 +21,15 @@
 #define WIRE_MAX_SLOTS 256
 #define WIRE_MAX_PROGRAM_BYTES (256U << 10)
 #define WIRE_MAX_WORKERS 32
+#define WIRE_MAX_CHECKSUM_RANGES 4
+#define WIRE_MAX_RERUNS 256 /* more count as this many */
 
 /*
  * program := ncalls nslots data_extent call*
- * call    := number flags [timeout_ms] result_slot+1 nwrites write* nargs value* nreads read*
+ * call    := number flags [timeout_ms] [fail_nth] [reruns] result_slot+1 nwrites write* nargs value* nreads read*
  * write   := u8 WIRE_WRITE_BYTES offset length bytes
  *          | u8 WIRE_WRITE_VALUE offset u8 format value
+ *          | u8 WIRE_WRITE_CHECKSUM offset addend nranges (offset length)*
  * read    := slot offset u8 format
  * value   := u8 WIRE_VALUE_CONST zigzag(number)
  *          | u8 WIRE_VALUE_DATA offset                        WIRE_DATA_BASE + offset
@@ -36,17 +41,29 @@
  * happen before their call and reads after it, if it succeeded. A slot carries a resource to
  * later calls; while the call that fills it has not succeeded, its users get their fallback.
  * A result_slot+1 of 0 drops the return value.
+ *
+ * Writes happen in order. A checksum zeroes its two bytes, and then stores there the internet
+ * checksum (RFC 1071) of the ranges and the addend. A range of odd length is padded with a zero.
+ * A pseudo-header is its two addresses as ranges, with protocol + length as the addend.
  */
-enum wire_write { WIRE_WRITE_BYTES, WIRE_WRITE_VALUE };
+enum wire_write { WIRE_WRITE_BYTES, WIRE_WRITE_VALUE, WIRE_WRITE_CHECKSUM };
 enum wire_value { WIRE_VALUE_CONST, WIRE_VALUE_DATA, WIRE_VALUE_SLOT, WIRE_VALUE_PROC };
 
 enum wire_call_flag {
 	WIRE_CALL_ASYNC = 1 << 0,   /* go on with the next call without waiting for this one */
 	WIRE_CALL_TIMEOUT = 1 << 1, /* timeout_ms follows: wait this much longer for the call */
+	WIRE_CALL_FAULT = 1 << 2,   /* fail_nth follows: its nth chance to fail, from 1, does, where the kernel can */
+	WIRE_CALL_RERUN = 1 << 3,   /* reruns follows: make it this many more times; the first gives the result */
+	WIRE_CALL_REMOTE =
+		1 << 4, /* syzlang's remote_cover: wait briefly for the work that it leaves to other threads */
 };
 
 /* A format is a size in bytes (1, 2, 4 or 8), with this bit where the number is big-endian. */
 #define WIRE_FORMAT_BIG_ENDIAN 0x10
+/* A write may also spell its number as text, without a terminator. */
+#define WIRE_FORMAT_DEC 0x20 /* "%020llu" */
+#define WIRE_FORMAT_HEX 0x21 /* "0x%016llx" */
+#define WIRE_FORMAT_OCT 0x22 /* "%023llo" */
 
 static inline uint64_t wire_zigzag(uint64_t value)
 {
@@ -58,9 +75,8 @@ static inline uint64_t wire_unzigzag(uint64_t value)
 	return value >> 1 ^ (0 - (value & 1));
 }
 
-/* A call's number is the system call's, or WIRE_PSEUDO_BASE plus a position in this list. */
+/* A call's number is the system call's, or WIRE_PSEUDO_BASE plus a position in WIRE_PSEUDO_CALLS. */
 #define WIRE_PSEUDO_BASE 0x10000
-#define WIRE_PSEUDO_CALLS(X) X(syz_open_dev) X(syz_open_procfs) X(syz_open_pts)
 
 /*
  * A signal element is one kernel PC, the same on every boot of a build. The low half is its
@@ -80,9 +96,49 @@ static inline uint32_t wire_module_hash(const char *name)
 #define WIRE_TASK_PREFIX "lf."
 
 enum wire_run_flag {
-	WIRE_RUN_FRESH = 1 << 0,      /* in a process that has run no other program */
-	WIRE_RUN_ALL_SIGNAL = 1 << 1, /* report every call's result and whole signal, and learn none of it */
+	WIRE_RUN_FRESH = 1 << 0,       /* in a process that has run no other program */
+	WIRE_RUN_ALL_SIGNAL = 1 << 1,  /* report every call's result and whole signal, and learn none of it */
+	WIRE_RUN_ALL_CALLS = 1 << 2,   /* report every call's result, such as an injected fault, with new signal only */
+	WIRE_RUN_COMPARISONS = 1 << 3, /* report every call's result and comparisons, and no signal */
+	WIRE_RUN_FIND_LEAKS = 1 << 4,  /* then scan with kmemleak, which takes seconds, and log each new leak */
 };
+
+/* From the fewest rights to the most. */
+enum wire_sandbox {
+	WIRE_SANDBOX_DEFAULT,	/* in a run: that of the hello. In the hello: WIRE_SANDBOX_NAMESPACE. */
+	WIRE_SANDBOX_USER,	/* an unprivileged user */
+	WIRE_SANDBOX_NAMESPACE, /* root of a user namespace, which any user can be where the kernel allows it */
+	WIRE_SANDBOX_ROOT,	/* real root, fenced off from the hardware */
+	WIRE_SANDBOXES
+};
+
+/* As in lab.conf. */
+static inline const char *wire_sandbox_name(enum wire_sandbox sandbox)
+{
+	return sandbox == WIRE_SANDBOX_USER ? "user" : sandbox == WIRE_SANDBOX_ROOT ? "root" : "namespace";
+}
+
+/*
+ * More of a run's flags. A change of sandbox waits for all earlier runs and starts new workers,
+ * which costs as much as hundreds of programs: group runs by sandbox.
+ */
+#define WIRE_RUN_SANDBOX(sandbox) ((unsigned)(sandbox) << 5)
+#define WIRE_RUN_SANDBOX_OF(flags) ((enum wire_sandbox)((flags) >> 5 & 3))
+/* Only this call gives signal or comparisons, which makes the run and its result cheaper. */
+#define WIRE_RUN_ONLY_CALL(index) (((unsigned)(index) + 1) << 8)
+#define WIRE_RUN_TRACES_CALL(flags, index) (!((flags) >> 8) || (flags) >> 8 == (index) + 1)
+
+/* What the board's kernel can do. Without one, what asks for it runs and gives nothing. */
+enum wire_feature {
+	WIRE_HAS_COMPARISONS = 1 << 0,
+	WIRE_HAS_FAULTS = 1 << 1,
+	WIRE_HAS_REMOTE_SIGNAL = 1 << 2,
+	WIRE_HAS_LEAK_SCANS = 1 << 3,
+};
+
+/* A comparison's type is KCOV's: this bit if the first operand is a constant, and the size's logarithm above it. */
+#define WIRE_COMPARISON_CONST 1
+#define WIRE_MAX_CALL_COMPARISONS 4096
 
 enum wire_outcome {
 	WIRE_DONE,	  /* every call was started; some may have been left asleep */
@@ -97,16 +153,20 @@ enum wire_outcome {
  *
  * frame     := u32 length, then that many bytes: u8 type, payload        little-endian
  * text      := length bytes
+ * texts     := count text*
  * signal    := count gap*            ascending; each gap is from the element before, or from 0
  *
- * HELLO     := text board_boot_id, text host_boot_id, workers_per_cpu, ndevices text*
+ * HELLO     := text board_boot_id, text host_boot_id, workers_per_cpu, sandbox,
+ *              texts devices, texts writable_sysfs, texts globs
  * KNOWN     := u8 known, signal
  * RUN       := seq flags program
  *
- * READY     := cpus workers nfences text* ndisabled number*
+ * READY     := cpus workers sandbox features, texts missing_fences, ndisabled (number, text reason)*,
+ *              nglobs (u8 truncated, texts paths)*
  * FATAL     := text                  the executor's last frame
  * RESULT    := seq u8 outcome, worker, u8 in_place, calls_started duration_us ncalls call_result*
- * call_result := index, errno+1 or 0 for a call that did not return, signal
+ * call_result := index, errno+1 or 0 for a call that did not return, u8 fault_injected, signal,
+ *                ncomparisons (u8 type, first, second, element)*
  * HEARTBEAT :=                       after WIRE_HEARTBEAT_MS without another frame
  *
  * HELLO comes first and once, and is answered by READY or FATAL. Every RUN gets one RESULT, in
@@ -125,7 +185,9 @@ enum wire_frame {
 #define WIRE_FRAME_HEADER_BYTES 4
 #define WIRE_MAX_FRAME_BYTES (4U << 20)
 #define WIRE_MAX_TEXT_BYTES 1024
-#define WIRE_MAX_DEVICES 64
+#define WIRE_MAX_DEVICES 64 /* and as many sysfs paths */
+#define WIRE_MAX_GLOBS 256
+#define WIRE_MAX_GLOB_BYTES (1U << 20) /* of all matches together */
 #define WIRE_MAX_ERRNO 4095
 #define WIRE_HEARTBEAT_MS 1000
 

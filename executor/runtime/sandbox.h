@@ -18,6 +18,8 @@ enum fence { FENCE_USER, FENCE_PID, FENCE_NET, FENCE_IPC, FENCE_UTS, FENCE_MEMOR
 #define SANDBOX_MAX_TASKS 48
 #define SANDBOX_WORK_DIR "/tmp"
 #define SANDBOX_QUEUE_DIR "/dev/mqueue"
+/* A loop device that no other sandbox has, where the kernel has them. */
+#define SANDBOX_LOOP_PATH "/dev/loop0"
 
 struct sandbox {
 	/* Set by the caller. */
