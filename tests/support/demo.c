@@ -77,3 +77,66 @@ const struct image *demo_image(enum arch arch, bool with_module)
 	};
 	return image;
 }
+
+/* The value of one of the lines that demo/prepare prints. */
+static const char *full_setting(enum arch arch, const char *key)
+{
+	static const char *outputs[ARCH_COUNT];
+	const char *label = arena_printf(&kept, "\n%s=", key);
+
+	if (!outputs[arch]) {
+		struct outcome run =
+			test_run(NULL, (const char *const[]){ "demo/prepare", arch_names[arch], "full", NULL });
+
+		if (run.status != 0)
+			test_fail("demo/prepare %s full failed:\n%s", arch_names[arch], run.err);
+		outputs[arch] = arena_printf(&kept, "\n%s", run.out);
+	}
+	const char *found = strstr(outputs[arch], label);
+
+	if (!found)
+		test_fail("demo/prepare prints no line %s=", key);
+	return first_line(found + strlen(label));
+}
+
+const char *demo_full_vmlinux(enum arch arch)
+{
+	return full_setting(arch, "vmlinux");
+}
+
+const struct image *demo_full_image(enum arch arch, bool with_module)
+{
+	struct image *image = arena_array(&kept, 1, sizeof(*image));
+	const char **modules = arena_array(&kept, 3, sizeof(*modules));
+
+	modules[0] = full_setting(arch, "spi_module");
+	if (with_module)
+		modules[1] = full_setting(arch, "module");
+	*image = (struct image){
+		.name = arena_printf(&kept, "demo-full-%s", arch_names[arch]),
+		.arch = arch,
+		.kernel = full_setting(arch, "kernel"),
+		.root = full_setting(arch, "root"),
+		.modules = modules,
+		.cmdline = "",
+		.build_id = build_id_of(demo_full_vmlinux(arch)),
+		.overlay = full_setting(arch, "overlay"),
+	};
+	return image;
+}
+
+const char *const *demo_full_keys(enum arch arch, bool with_module)
+{
+	const char *devices =
+		arena_printf(&kept, "%s%s", full_setting(arch, "devices"), with_module ? " /dev/planted" : "");
+	const char *const keys[][2] = {
+		{ "overlay", full_setting(arch, "overlay") },
+		{ "setup", full_setting(arch, "setup") },
+		{ "qemu.args", full_setting(arch, "qemu_args") },
+		{ "deploy.cmdline", full_setting(arch, "cmdline") },
+		{ "devices", devices },
+		{ NULL },
+	};
+
+	return arena_memdup(&kept, keys, sizeof(keys));
+}

@@ -15,4 +15,10 @@ const char *demo_module(enum arch arch);
 
 const struct image *demo_image(enum arch arch, bool with_module);
 
+/* The full kernel, which only long tests may use: its first build takes twenty minutes. */
+const struct image *demo_full_image(enum arch arch, bool with_module);
+const char *demo_full_vmlinux(enum arch arch);
+/* The [board] keys that bring up its virtual devices and list them: key, value, key, value, NULL. */
+const char *const *demo_full_keys(enum arch arch, bool with_module);
+
 #endif

@@ -74,19 +74,43 @@ struct conf_section *guest_board_section(const char *name, enum arch arch, const
 	return board;
 }
 
+static bool has_key(const char *const *keys, const char *key)
+{
+	for (; keys && keys[0]; keys += 2)
+		if (strcmp(keys[0], key) == 0)
+			return true;
+	return false;
+}
+
+/* The test's own keys, and those of the full kernel's that it does not replace. */
+static const char *const *keys_for(struct arena *arena, const struct guest_options *options)
+{
+	SCOPED(buf_free) struct buf keys = { 0 };
+
+	if (!options->full)
+		return options->keys;
+	for (const char *const *key = options->keys; key && key[0]; key += 2)
+		buf_add(&keys, key, 2 * sizeof(*key));
+	for (const char *const *key = demo_full_keys(options->arch, options->with_module); key[0]; key += 2)
+		if (!has_key(options->keys, key[0]))
+			buf_add(&keys, key, 2 * sizeof(*key));
+	buf_add(&keys, &(const char *){ NULL }, sizeof(const char *));
+	return arena_memdup(arena, keys.data, keys.len);
+}
+
 struct guest *guest_boot(const struct guest_options *options)
 {
 	static const char *const planted[] = { "/dev/planted", NULL };
 	static unsigned booted;
 	struct guest *guest = xcalloc(1, sizeof(*guest));
-	struct image *image =
-		arena_memdup(&guest->arena, demo_image(options->arch, options->with_module), sizeof(*image));
+	const struct image *stock = (options->full ? demo_full_image : demo_image)(options->arch, options->with_module);
+	struct image *image = arena_memdup(&guest->arena, stock, sizeof(*image));
 	struct dut *dut = &guest->dut;
 	struct error err;
 
 	image->cmdline = options->cmdline;
-	guest->board =
-		guest_board_section(arena_printf(&guest->arena, "guest%u", ++booted), options->arch, options->keys);
+	guest->board = guest_board_section(arena_printf(&guest->arena, "guest%u", ++booted), options->arch,
+					   keys_for(&guest->arena, options));
 	assert_ok(dut_init(dut, guest->board, test_path("guests"), (struct interrupt){ 0 }, &err), &err);
 	if (options->with_module && !conf_has(guest->board, "devices"))
 		dut->settings.devices = planted;

@@ -11,6 +11,7 @@
 
 struct guest_options {
 	enum arch arch;
+	bool full;		 /* the full kernel, with its virtual devices up and listed: for long tests only */
 	bool with_module;	 /* load the demo driver, and let programs open /dev/planted */
 	bool no_panic;		 /* the kernel goes on after a report */
 	const char *cmdline;	 /* added to the kernel's command line, or NULL */
