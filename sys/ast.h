@@ -68,6 +68,7 @@ struct description {
 	size_t ndecls;
 	bool excluded[ARCH_COUNT]; /* by meta arches */
 	bool noextract;
+	bool extra; /* it is from the folder that is loaded beside the others */
 };
 
 /* Returns whatever parsed; the rest is in diag. It borrows path, and keeps nothing of text. */

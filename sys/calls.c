@@ -31,34 +31,50 @@ static void set_result(struct compiler *compiler, const struct expr *expr, struc
 {
 	const struct node *result = types_compile(compiler, expr, PLACE_INNER);
 
-	if (!result->unsure && result->type.kind != TYPE_RESOURCE)
+	if (!result->unsure && (result->type.kind != TYPE_RESOURCE || result->type.format))
 		diag_add(&compiler->diag, expr->pos, "a call returns a resource or nothing");
 	draft->call.result = &result->type;
 }
 
-static void set_timeout(struct compiler *compiler, const struct expr *value, struct draft_call *draft)
+static void set_timeout(struct compiler *compiler, const struct expr *value, struct draft_call *draft, unsigned *ms)
 {
-	uint64_t ms = 0;
+	uint64_t number = 0;
 
-	if (values_number(compiler, value, &ms, &draft->lacks) && ms > MAX_TIMEOUT_MS)
+	if (values_number(compiler, value, &number, &draft->lacks) && number > MAX_TIMEOUT_MS)
 		diag_add(&compiler->diag, value->pos, "the timeout is over the limit of %d ms", MAX_TIMEOUT_MS);
 	else
-		draft->call.timeout_ms = MAX(draft->call.timeout_ms, ms);
+		*ms = number;
+}
+
+static void set_command(struct compiler *compiler, const struct expr *value, const char **command)
+{
+	if (value->kind == EXPR_STRING)
+		*command = arena_strndup(&compiler->kept, value->text, value->number);
+	else
+		diag_add(&compiler->diag, value->pos, "expected a command in quotes");
 }
 
 static void set_attr(struct compiler *compiler, const struct expr *attr, struct draft_call *draft)
 {
-	/* Those without an effect steer parts of syzkaller that have no counterpart here. */
-	static const struct {
+	struct syscall *call = &draft->call;
+	/* The automatic ones only mark descriptions that a tool wrote. */
+	const struct {
 		const char *name;
-		enum { NO_EFFECT, DISABLE, TIMEOUT, NO_GENERATE, NO_MINIMIZE } effect;
-		unsigned nargs;
+		bool *flag;
+		unsigned *ms;
+		const char **command;
 	} attrs[] = {
-		{ "disabled", DISABLE, 0 },	    { "timeout", TIMEOUT, 1 },
-		{ "prog_timeout", TIMEOUT, 1 },	    { "no_generate", NO_GENERATE, 0 },
-		{ "no_minimize", NO_MINIMIZE, 0 },  { "ignore_return", NO_EFFECT, 0 },
-		{ "breaks_returns", NO_EFFECT, 0 }, { "remote_cover", NO_EFFECT, 0 },
-		{ "fsck", NO_EFFECT, 1 },	    { "automatic_helper", NO_EFFECT, 0 },
+		{ "disabled", .flag = &draft->disabled },
+		{ "timeout", .ms = &call->timeout_ms },
+		{ "prog_timeout", .ms = &call->prog_timeout_ms },
+		{ "no_generate", .flag = &call->no_generate },
+		{ "no_minimize", .flag = &call->no_minimize },
+		{ "ignore_return", .flag = &call->ignore_return },
+		{ "breaks_returns", .flag = &call->breaks_returns },
+		{ "remote_cover", .flag = &call->remote_cover },
+		{ "fsck", .command = &call->fsck },
+		{ .name = "automatic" },
+		{ .name = "automatic_helper" },
 	};
 	struct suggestion suggestion = { .word = attr->text };
 	size_t i = 0;
@@ -69,17 +85,18 @@ static void set_attr(struct compiler *compiler, const struct expr *attr, struct 
 		for (i = 0; i < ARRAY_LEN(attrs); i++)
 			suggestion_offer(&suggestion, attrs[i].name);
 		diag_unknown(&compiler->diag, attr->pos, "call attribute", &suggestion);
-	} else if (attr->nargs != attrs[i].nargs || attr->colon) {
-		diag_add(&compiler->diag, attr->pos, "'%s' takes %s", attr->text,
-			 attrs[i].nargs ? "one argument" : "no arguments");
-	} else if (attrs[i].effect == DISABLE) {
-		draft->call.unrunnable = "its description disables it";
-	} else if (attrs[i].effect == TIMEOUT) {
-		set_timeout(compiler, &attr->args[0], draft);
-	} else {
-		draft->call.no_generate |= attrs[i].effect == NO_GENERATE;
-		draft->call.no_minimize |= attrs[i].effect == NO_MINIMIZE;
+		return;
 	}
+	unsigned nargs = attrs[i].ms || attrs[i].command;
+
+	if (attr->nargs != nargs || attr->colon)
+		diag_add(&compiler->diag, attr->pos, "'%s' takes %s", attr->text, nargs ? "one argument" : "no arguments");
+	else if (attrs[i].ms)
+		set_timeout(compiler, attr->args, draft, attrs[i].ms);
+	else if (attrs[i].command)
+		set_command(compiler, attr->args, attrs[i].command);
+	else if (attrs[i].flag)
+		*attrs[i].flag = true;
 }
 
 static struct draft_call compile_call(struct compiler *compiler, const struct decl *decl)
@@ -101,6 +118,8 @@ static struct draft_call compile_call(struct compiler *compiler, const struct de
 		set_result(compiler, decl->type, &draft);
 	for (size_t i = 0; i < decl->nattrs; i++)
 		set_attr(compiler, &decl->attrs[i], &draft);
+	if (draft.disabled)
+		draft.call.unrunnable = "its description disables it";
 	return draft;
 }
 

@@ -23,27 +23,31 @@ static void parse(struct compiler *compiler, const char *path, const char *text,
 {
 	struct description file = parse_description(path, text, len, &compiler->scratch, &compiler->diag);
 
+	file.extra = compiler->adding_extra;
 	PUSH(compiler->files, compiler->nfiles, file);
 }
 
 void compiler_add_description(struct compiler *compiler, const char *path, const char *text, size_t len)
 {
-	if (!compiler->nfiles)
+	if (!compiler->nfiles) {
 		parse(compiler, PRELUDE_PATH, prelude, sizeof(prelude) - 1);
+		compiler->files[0].extra = false;
+	}
 	parse(compiler, arena_strdup(&compiler->scratch, path), text, len);
 }
 
 /* A file whose headers do not reach a constant says ???, so a number from any other file wins. */
 static void add_constant(struct compiler *compiler, const struct constant *constant, struct const_value value)
 {
-	struct known_const *known = names_find(&compiler->consts, constant->name);
+	struct names *table = compiler->adding_extra ? &compiler->extra_consts : &compiler->consts;
+	struct known_const *known = names_find(table, constant->name);
 
 	if (!known) {
 		known = arena_array(&compiler->scratch, 1, sizeof(*known));
-		names_add(&compiler->consts, arena_strdup(&compiler->scratch, constant->name), known);
+		names_add(table, arena_strdup(&compiler->scratch, constant->name), known);
 	}
 	if (value.state > known->value.state)
-		*known = (struct known_const){ value, constant->pos };
+		*known = (struct known_const){ .value = value, .pos = constant->pos };
 	else if (value.state == CONST_PRESENT && value.number != known->value.number)
 		diag_add(&compiler->diag, constant->pos, "'%s' is %" PRIu64 " here, but %" PRIu64 " at %s:%u",
 			 constant->name, value.number, known->value.number, known->pos.file, known->pos.line);
@@ -64,8 +68,24 @@ void compiler_add_consts(struct compiler *compiler, const char *path, const char
 	}
 }
 
+/* A name that is declared twice is blamed on the later file, which should be the user's own. */
+static void put_extra_files_last(struct compiler *compiler)
+{
+	struct description *ordered = xcalloc(compiler->nfiles + 1, sizeof(*ordered));
+	size_t count = 0;
+
+	for (int extra = 0; extra <= 1; extra++)
+		for (size_t i = 0; i < compiler->nfiles; i++)
+			if (compiler->files[i].extra == extra)
+				ordered[count++] = compiler->files[i];
+	for (size_t i = 0; i < count; i++)
+		compiler->files[i] = ordered[i];
+	free(ordered);
+}
+
 bool compiler_run(struct compiler *compiler, struct buf *diagnostics, struct error *err)
 {
+	put_extra_files_last(compiler);
 	symbols_declare(compiler);
 	symbols_compile(compiler);
 	calls_compile(compiler);
@@ -79,6 +99,7 @@ bool compiler_run(struct compiler *compiler, struct buf *diagnostics, struct err
 void compiler_free(struct compiler *compiler)
 {
 	names_free(&compiler->consts);
+	names_free(&compiler->extra_consts);
 	names_free(&compiler->types);
 	names_free(&compiler->flags);
 	names_free(&compiler->broken);
@@ -86,6 +107,8 @@ void compiler_free(struct compiler *compiler)
 	free(compiler->files);
 	free(compiler->groups);
 	free(compiler->pending);
+	free(compiler->references);
+	free(compiler->unsettled);
 	free(compiler->calls);
 	free(compiler->wanted);
 	diag_free(&compiler->diag);

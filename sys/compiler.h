@@ -37,15 +37,38 @@ static inline struct node *node_of(const struct type *type)
 	return (struct node *)type;
 }
 
+struct layout_rules {
+	bool packed, varlen;
+	uint64_t align, size; /* 0 where not given */
+};
+
+struct holder {
+	struct group *group;
+	struct holder *next;
+};
+
 /* A struct, a union, an instance of a template, or a call's arguments. */
 struct group {
 	const struct decl *decl;
 	struct node *node; /* NULL for a call */
 	struct field *fields;
 	size_t nfields;
+	struct layout_rules rules;
 	enum progress layout, cycle_search;
+	unsigned open_arrays; /* the compiler's, when it started on this group */
+	bool recursive;	      /* it holds an array of itself */
 	struct holder *holders; /* the groups whose fields lead to this one */
 	uint32_t visitor;
+};
+
+/* A path, and the group whose field has it. */
+struct reference {
+	enum { REFERENCE_SIZE, REFERENCE_OFFSET, REFERENCE_VALUE, REFERENCE_CHECKSUM } kind;
+	struct path path;
+	struct pos pos;
+	struct group *owner;
+	const struct type *self; /* a length's own type */
+	bool from_above;	 /* it starts in whatever holds the owner */
 };
 
 /* A declared name, with what has been compiled from it. */
@@ -58,6 +81,7 @@ struct symbol {
 	struct resource *resource;
 	const struct type *base; /* the integer under a resource */
 	const uint64_t *numbers; /* of flags */
+	const char *const *names;
 	const struct bytes *strings;
 	size_t count;
 	bool bitmask;
@@ -67,6 +91,7 @@ struct symbol {
 struct known_const {
 	struct const_value value;
 	struct pos pos;
+	const char *kept_name;
 };
 
 /* A pointer whose target is yet to be compiled. Putting that off is what lets structs point at each other. */
@@ -80,6 +105,7 @@ struct pending_target {
 struct draft_call {
 	struct syscall call;
 	struct pos pos;
+	bool disabled;
 	const char *lacks;
 };
 
@@ -90,13 +116,20 @@ struct compiler {
 	struct diag diag;
 	struct description *files;
 	size_t nfiles, source_bytes;
-	struct names consts;		   /* of struct known_const */
+	bool adding_extra;
+	struct names consts, extra_consts; /* of struct known_const */
 	struct names types, flags, broken; /* of struct symbol */
 	struct names instances;		   /* of struct group, by its name and arguments */
 	struct group **groups;
 	size_t ngroups;
 	struct pending_target *pending;
 	size_t npending;
+	struct reference *references;
+	size_t nreferences;
+	unsigned open_arrays; /* those that may be empty and whose element is being compiled */
+	unsigned open_cycles; /* recursive groups that are being compiled */
+	struct node **unsettled;
+	size_t nunsettled;
 	struct resource *resources;
 	size_t nresources;
 	struct draft_call *calls;
@@ -130,8 +163,8 @@ void compiler_leave(struct compiler *compiler);
 
 /* load.c */
 
-/* Adds dir's descriptions, and their .const files unless extracting. */
-MUST_CHECK bool load_folder(struct compiler *compiler, const char *dir, struct error *err);
+/* Adds descriptions as sys_load_with() finds them, and their .const files unless extracting. */
+MUST_CHECK bool load_sources(struct compiler *compiler, const char *dir, const char *extra, struct error *err);
 /* Reads a description or a .const file, however it was saved. */
 MUST_CHECK bool load_text(const char *path, struct buf *text, struct error *err);
 
@@ -148,7 +181,9 @@ void symbols_compile_resource(struct compiler *compiler, struct symbol *symbol);
 
 /* False after a mistake, or with *lacks set for a constant that this architecture does not have. */
 bool values_number(struct compiler *compiler, const struct expr *expr, uint64_t *number, const char **lacks);
-/* The same for N or MIN:MAX. */
+/* The constant's name, which lasts as long as the result. NULL for anything else. */
+const char *values_constant_name(struct compiler *compiler, const struct expr *expr);
+/* As values_number(), for N or MIN:MAX. */
 bool values_range(struct compiler *compiler, const struct expr *expr, uint64_t *min, uint64_t *max, const char **lacks);
 /* The flags that expr names, compiled, which must be strings or numbers as asked. Otherwise node becomes unsure. */
 const struct symbol *values_find_flags(struct compiler *compiler, const struct expr *expr, bool strings,
@@ -169,6 +204,7 @@ enum place {
 	PLACE_ARGUMENT, /* must fit a register; its integer type defaults to intptr */
 	PLACE_FIELD,	/* of a struct: the only place for a bitfield */
 	PLACE_INNER,	/* a union's option, an array's element or a pointer's target */
+	PLACE_FORMATTED, /* the value in fmt[]; its integer type defaults to intptr */
 };
 
 /* One of the language's own types. `use` has the right number of arguments, with any `opt` taken off. */
@@ -195,9 +231,9 @@ enum dir types_direction(const struct expr *expr);
 void types_offer_builtins(struct suggestion *suggestion);
 bool types_is_builtin(const char *name);
 
-/* integers.c and memory.c. The tables end with a NULL name. */
+/* integers.c, memory.c and encodings.c. The tables end with a NULL name. */
 
-extern const struct builtin integer_builtins[], memory_builtins[];
+extern const struct builtin integer_builtins[], memory_builtins[], encoding_builtins[];
 
 /* groups.c */
 
@@ -208,13 +244,24 @@ void groups_compile_members(struct compiler *compiler, struct group *group, cons
 
 /* layout.c */
 
-struct layout_rules {
-	bool packed, varlen;
-	uint64_t align, size; /* 0 where not given */
-};
-
 /* Places the group's fields, and gives its node a size and an alignment. */
-void layout_group(struct compiler *compiler, struct group *group, const struct layout_rules *rules);
+void layout_group(struct compiler *compiler, struct group *group);
+/* Inside a recursive group, remembers an array, a group or a conditional field for layout_settle(). */
+void layout_note(struct compiler *compiler, struct node *node);
+/* Brings alignments up to date once the outermost recursive group is complete. */
+void layout_settle(struct compiler *compiler);
+
+/* conditions.c */
+
+/* Applies the attribute if[] to a field of a struct or a union. */
+void conditions_compile(struct compiler *compiler, struct group *group, const struct expr *attr, struct field *field);
+
+/* paths.c */
+
+/* Takes the names in a:b:c. A mistake makes node unsure. */
+bool paths_compile(struct compiler *compiler, const struct expr *first, struct node *node, struct path *path);
+/* Needs every group's holders. */
+void paths_check(struct compiler *compiler, const struct reference *ref);
 
 /* calls.c */
 

@@ -116,7 +116,7 @@ static bool load(struct extraction *extraction, const char *path, bool is_folder
 
 	if (!is_folder && (!text_ends_with(path, ".txt") || file_name(path)[0] == '.'))
 		return error_set(err, ERROR_INPUT, "%s is not a description (NAME.txt) or a folder", path);
-	if (!load_folder(compiler, is_folder ? path : dirname(arena_strdup(&compiler->scratch, path)), err) ||
+	if (!load_sources(compiler, is_folder ? path : dirname(arena_strdup(&compiler->scratch, path)), NULL, err) ||
 	    !compiler_run(compiler, extraction->diagnostics, err))
 		return false;
 	for (size_t i = 0; i < compiler->nfiles; i++)

@@ -132,30 +132,14 @@ static void enlist_maker(struct tracer *tracer, const struct syscall *call, stru
 	}
 }
 
-static bool has_maker(const struct resource *resource, const bool *runnable)
-{
-	for (size_t i = 0; i < resource->nmakers; i++)
-		if (runnable[resource->makers[i]->id])
-			return true;
-	return false;
-}
-
 static void mark_starved(struct compiler *compiler, struct syscall *calls)
 {
 	const struct sys *sys = &compiler->result;
-	bool *runnable = arena_array(&compiler->scratch, sys->ncalls, sizeof(*runnable));
-	bool *made = arena_array(&compiler->scratch, sys->nresources, sizeof(*made));
+	const char **why_off = arena_array(&compiler->scratch, sys->ncalls, sizeof(*why_off));
 
-	memset(runnable, true, sys->ncalls);
-	sys_restrict(sys, runnable);
-	for (size_t i = 0; i < sys->nresources; i++)
-		made[i] = has_maker(&sys->resources[i], runnable);
+	sys_restrict_why(sys, why_off, &compiler->kept);
 	for (size_t i = 0; i < sys->ncalls; i++)
-		for (size_t j = 0; j < calls[i].ninputs && !calls[i].unrunnable; j++)
-			if (!made[calls[i].inputs[j]->id])
-				calls[i].unrunnable =
-					arena_printf(&compiler->kept, "no runnable call makes the resource %s",
-						     calls[i].inputs[j]->name);
+		calls[i].unrunnable = why_off[i];
 }
 
 void flow_trace(struct compiler *compiler)

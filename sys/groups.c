@@ -1,9 +1,23 @@
 /* Structs and unions: their fields and attributes. Each is compiled once, a template once for each set of arguments. */
 #include "sys/compiler.h"
 
-static void compile_field_attrs(struct compiler *compiler, const struct decl *decl, const struct member *member,
+static void start_overlay(struct compiler *compiler, struct group *group, const struct expr *attr, size_t index)
+{
+	if (group->decl->kind != DECL_STRUCT)
+		diag_add(&compiler->diag, attr->pos, "only a struct's field can have out_overlay");
+	else if (!index)
+		diag_add(&compiler->diag, attr->pos, "out_overlay cannot be on the first field: the inputs come first");
+	else if (group->node->type.group.overlay)
+		diag_add(&compiler->diag, attr->pos, "the struct already has out_overlay");
+	else
+		group->node->type.group.overlay = index;
+}
+
+static void compile_field_attrs(struct compiler *compiler, struct group *group, const struct member *member,
 				const struct expr *args, struct field *field)
 {
+	const struct decl *decl = group->decl;
+
 	for (size_t i = 0; i < member->nattrs; i++) {
 		const struct expr *attr = templates_expand(compiler, decl, args, &member->attrs[i]);
 
@@ -16,11 +30,11 @@ static void compile_field_attrs(struct compiler *compiler, const struct decl *de
 		else if (types_direction(attr))
 			field->dir = types_direction(attr);
 		else if (strcmp(attr->text, "if") == 0)
-			diag_add(&compiler->diag, attr->pos, "conditional fields are not supported");
+			conditions_compile(compiler, group, attr, field);
 		else if (expr_is(attr, "out_overlay"))
-			diag_add(&compiler->diag, attr->pos, "out_overlay is not supported");
+			start_overlay(compiler, group, attr, field - group->fields);
 		else
-			diag_add(&compiler->diag, attr->pos, "expected a direction: in, out or inout");
+			diag_add(&compiler->diag, attr->pos, "expected in, out, inout, out_overlay or if[CONDITION]");
 	}
 }
 
@@ -59,7 +73,7 @@ void groups_compile_members(struct compiler *compiler, struct group *group, cons
 		field->name = arena_strdup(&compiler->kept, member->name);
 		field->type = &node->type;
 		check_field_name(compiler, &taken, member, field);
-		compile_field_attrs(compiler, decl, member, args, field);
+		compile_field_attrs(compiler, group, member, args, field);
 	}
 	compiler->nesting = outer_nesting;
 }
@@ -100,7 +114,6 @@ static void compile_group(struct compiler *compiler, struct group *group, const 
 {
 	const struct decl *decl = group->decl;
 	struct node *node = group->node;
-	struct layout_rules rules = { 0 };
 
 	node->group = group;
 	node->type.kind = decl->kind == DECL_STRUCT ? TYPE_STRUCT : TYPE_UNION;
@@ -111,16 +124,37 @@ static void compile_group(struct compiler *compiler, struct group *group, const 
 	node->type.group.fields = group->fields;
 	node->type.group.nfields = group->nfields;
 	node->unsure |= group->nfields != decl->nmembers;
-	for (size_t i = 0; i < group->nfields; i++)
+	for (size_t i = 0; i < group->nfields; i++) {
+		size_t overlay = node->type.group.overlay;
+
 		types_inherit(node, node_of(group->fields[i].type));
+		if (overlay && !group->fields[i].dir)
+			group->fields[i].dir = i < overlay ? DIR_IN : DIR_OUT;
+	}
 	for (size_t i = 0; i < decl->nattrs; i++) {
 		const struct expr *attr = templates_expand(compiler, decl, args, &decl->attrs[i]);
 
 		if (attr)
-			compile_attr(compiler, attr, node, &rules);
+			compile_attr(compiler, attr, node, &group->rules);
 	}
 	if (!node->unsure)
-		layout_group(compiler, group, &rules);
+		layout_group(compiler, group);
+	layout_note(compiler, node);
+	if (group->recursive && !--compiler->open_cycles)
+		layout_settle(compiler);
+}
+
+/* A group may hold itself in an array that can be empty. Its length then varies, and its alignment is settled later. */
+static struct node *reenter(struct compiler *compiler, struct group *group, const struct expr *use)
+{
+	if (compiler->open_arrays == group->open_arrays) {
+		diag_add(&compiler->diag, use->pos,
+			 "'%s' contains itself, which needs a pointer or an array that may be empty", group->decl->name);
+		return NULL;
+	}
+	compiler->open_cycles += !group->recursive;
+	group->recursive = group->node->type.varlen = true;
+	return group->node;
 }
 
 struct node *groups_compile(struct compiler *compiler, const struct decl *decl, const struct expr *use)
@@ -135,15 +169,11 @@ struct node *groups_compile(struct compiler *compiler, const struct decl *decl, 
 		return NULL;
 	struct group *group = names_find(&compiler->instances, buf_str(&key));
 
-	if (group && group->layout == IN_PROGRESS) {
-		diag_add(&compiler->diag, use->pos, "'%s' contains itself, which is not supported without a pointer",
-			 decl->name);
-		return NULL;
-	}
 	if (group)
-		return group->node;
+		return group->layout == IN_PROGRESS ? reenter(compiler, group, use) : group->node;
 	group = arena_array(&compiler->scratch, 1, sizeof(*group));
 	*group = (struct group){ .decl = decl, .node = types_new_node(compiler, decl->pos), .layout = IN_PROGRESS };
+	group->open_arrays = compiler->open_arrays;
 	names_add(&compiler->instances, arena_strdup(&compiler->scratch, buf_str(&key)), group);
 	compile_group(compiler, group, use->args);
 	group->layout = FINISHED;

@@ -40,6 +40,8 @@ static void set_constant(struct compiler *compiler, const struct expr *value, st
 	uint64_t number = 0;
 
 	node->type.kind = TYPE_CONST;
+	if (value->kind == EXPR_NAME)
+		node->type.constant_name = values_constant_name(compiler, value);
 	if (number_for(compiler, value, node, &number) && check_fit(compiler, node, value->pos, number))
 		node->type.constant = number & largest(&node->type);
 }
@@ -52,6 +54,7 @@ static void set_flags(struct compiler *compiler, const struct expr *name, struct
 	if (!flags || !compiler_spend(compiler, name->pos, flags->count))
 		return;
 	node->type.flags.values = flags->numbers;
+	node->type.flags.names = flags->names;
 	node->type.flags.nvalues = MAX(flags->count, 1);
 	node->type.flags.bitmask = flags->bitmask;
 	for (size_t i = 0; i < flags->count; i++)
@@ -128,7 +131,7 @@ static void set_base(struct compiler *compiler, const struct expr *use, size_t a
 {
 	set_size(node, POINTER_BYTES);
 	if (use->nargs <= at) {
-		if (place != PLACE_ARGUMENT)
+		if (place != PLACE_ARGUMENT && place != PLACE_FORMATTED)
 			types_reject(compiler, node, use->pos,
 				     "in memory, '%s' needs an integer type as its last argument", use->text);
 		return;
@@ -137,7 +140,7 @@ static void set_base(struct compiler *compiler, const struct expr *use, size_t a
 
 	if (!types_inherit(node, base))
 		return;
-	if (base->type.kind != TYPE_INT) {
+	if (base->type.kind != TYPE_INT || base->type.format) {
 		types_reject(compiler, node, use->args[at].pos, "expected an integer type, such as int32");
 		return;
 	}
@@ -158,31 +161,10 @@ static void compile_flags(struct compiler *compiler, const struct expr *use, enu
 	set_flags(compiler, &use->args[0], node);
 }
 
-/* Where the path leads is checked once every struct is known: see links.c. */
-static void set_path(struct compiler *compiler, const struct expr *first, struct node *node)
-{
-	size_t count = 0;
-
-	node->pos = first->pos;
-	for (const struct expr *step = first; step; step = step->colon, count++) {
-		if (step->kind != EXPR_NAME || step->nargs) {
-			types_reject(compiler, node, step->pos, "expected a field's name");
-			return;
-		}
-	}
-	const char **path = arena_array(&compiler->kept, count, sizeof(*path));
-
-	node->type.len.path = path;
-	node->type.len.npath = count;
-	for (const struct expr *step = first; step; step = step->colon) {
-		*path++ = arena_strdup(&compiler->kept, step->text);
-		node->unsure |= !compiler_spend(compiler, step->pos, strlen(step->text) + sizeof(*path));
-	}
-}
-
 static void compile_len(struct compiler *compiler, const struct expr *use, enum place place, struct node *node)
 {
 	struct type *type = &node->type;
+	struct path path = { 0 };
 
 	set_base(compiler, use, 1, place, node);
 	type->kind = TYPE_LEN;
@@ -195,7 +177,10 @@ static void compile_len(struct compiler *compiler, const struct expr *use, enum 
 	} else if (strcmp(use->text, "offsetof") == 0) {
 		type->len.unit = LEN_OFFSET;
 	}
-	set_path(compiler, &use->args[0], node);
+	node->pos = use->args[0].pos;
+	paths_compile(compiler, &use->args[0], node, &path);
+	type->len.path = path.steps;
+	type->len.npath = path.nsteps;
 }
 
 static void compile_proc(struct compiler *compiler, const struct expr *use, enum place place, struct node *node)

@@ -94,11 +94,19 @@ static uint64_t layout_struct(struct compiler *compiler, struct group *group, co
 {
 	struct type *type = &group->node->type;
 	struct cursor cursor = { 0 };
-	uint64_t least_bytes = 0;
+	uint64_t least_bytes = 0, input_bytes = 0;
 
 	for (size_t i = 0; i < group->nfields; i++) {
 		const struct type *field = group->fields[i].type;
 
+		if (i && i == type->group.overlay) {
+			input_bytes = free_byte(&cursor);
+			cursor = (struct cursor){ 0 };
+		}
+		if (type->group.overlay && field->varlen)
+			types_reject(compiler, group->node, group->decl->members[i].pos,
+				     "'%s' varies in length, which is not supported with out_overlay",
+				     group->fields[i].name);
 		place_field(compiler, group, i, rules->packed, &cursor);
 		type->varlen |= field->varlen;
 		type->align = MAX(type->align, rules->packed ? 1 : field->align);
@@ -112,7 +120,7 @@ static uint64_t layout_struct(struct compiler *compiler, struct group *group, co
 	if (type->varlen)
 		type->group.tail_size = free_byte(&cursor);
 	else
-		type->size = free_byte(&cursor);
+		type->size = MAX(input_bytes, free_byte(&cursor));
 	return least_bytes;
 }
 
@@ -135,8 +143,9 @@ static uint64_t layout_union(struct compiler *compiler, struct group *group, con
 	return least_bytes;
 }
 
-void layout_group(struct compiler *compiler, struct group *group, const struct layout_rules *rules)
+void layout_group(struct compiler *compiler, struct group *group)
 {
+	const struct layout_rules *rules = &group->rules;
 	struct node *node = group->node;
 	struct type *type = &node->type;
 	uint64_t least_bytes = type->kind == TYPE_STRUCT ? layout_struct(compiler, group, rules)
@@ -152,4 +161,36 @@ void layout_group(struct compiler *compiler, struct group *group, const struct l
 	else
 		type->size = rules->size;
 	types_bound(compiler, node, MAX(least_bytes, type->size));
+}
+
+void layout_note(struct compiler *compiler, struct node *node)
+{
+	if (compiler->open_cycles && node->type.varlen)
+		PUSH(compiler->unsettled, compiler->nunsettled, node);
+}
+
+/* Returns whether its alignment changed. */
+static bool realign(struct compiler *compiler, struct node *node)
+{
+	struct type *type = &node->type;
+	uint64_t before = type->align;
+
+	if (node->unsure || !compiler_spend(compiler, node->pos, node->group ? 16 * node->group->nfields : 1))
+		return false;
+	if (node->group)
+		layout_group(compiler, node->group);
+	else
+		type->align = (type->kind == TYPE_ARRAY ? type->array.elem : type->group.fields[0].type)->align;
+	return type->align != before;
+}
+
+/* Alignments only grow, so this ends. */
+void layout_settle(struct compiler *compiler)
+{
+	for (bool changed = true; changed;) {
+		changed = false;
+		for (size_t i = 0; i < compiler->nunsettled; i++)
+			changed |= realign(compiler, compiler->unsettled[i]);
+	}
+	compiler->nunsettled = 0;
 }

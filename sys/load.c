@@ -26,17 +26,39 @@ static bool is_consts(const char *path)
 	return text_ends_with(path, ".txt.const");
 }
 
+bool load_text(const char *path, struct buf *text, struct error *err)
+{
+	return file_read_text(path, MAX_FILE_BYTES, text, err);
+}
+
+/* The files of the extra folder, which take the place of any others of their names. */
+struct loader {
+	struct compiler *compiler;
+	struct names extra_files;
+};
+
+static void loader_free(struct loader *loader)
+{
+	names_free(&loader->extra_files);
+}
+
+static bool is_wanted(struct loader *loader, const char *name)
+{
+	struct compiler *compiler = loader->compiler;
+
+	if (compiler->adding_extra)
+		names_add(&loader->extra_files, arena_strdup(&compiler->scratch, name), loader);
+	else if (names_find(&loader->extra_files, name))
+		return false;
+	return is_description(name) || (is_consts(name) && !compiler->extracting);
+}
+
 static void add_file(struct compiler *compiler, const char *path, const char *text, size_t len)
 {
 	if (is_description(path))
 		compiler_add_description(compiler, path, text, len);
-	else if (is_consts(path) && !compiler->extracting)
+	else
 		compiler_add_consts(compiler, path, text, len);
-}
-
-bool load_text(const char *path, struct buf *text, struct error *err)
-{
-	return file_read_text(path, MAX_FILE_BYTES, text, err);
 }
 
 static bool load_file(struct compiler *compiler, const char *dir, const char *name, struct error *err)
@@ -65,21 +87,41 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-bool load_folder(struct compiler *compiler, const char *dir, struct error *err)
+static bool load_folder(struct loader *loader, const char *dir, struct error *err)
 {
 	SCOPED(freep) struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, is_source, compare_entries);
-	bool loaded = true;
+	bool loaded = true, described = false;
 
 	if (count < 0)
 		return error_errno(err, ERROR_INPUT, "%s", dir);
 	for (int i = 0; i < count; i++) {
-		loaded = loaded && load_file(compiler, dir, entries[i]->d_name, err);
+		const char *name = entries[i]->d_name;
+
+		described |= is_description(name);
+		if (loaded && is_wanted(loader, name))
+			loaded = load_file(loader->compiler, dir, name, err);
 		free(entries[i]);
 	}
-	if (loaded && !compiler->nfiles)
+	if (loaded && !described)
 		return error_set(err, ERROR_INPUT, "%s holds no descriptions (*.txt)", dir);
 	return loaded;
+}
+
+bool load_sources(struct compiler *compiler, const char *dir, const char *extra, struct error *err)
+{
+	SCOPED(loader_free) struct loader loader = { .compiler = compiler };
+
+	compiler->adding_extra = true;
+	if (extra && !load_folder(&loader, extra, err))
+		return false;
+	compiler->adding_extra = false;
+	if (dir)
+		return load_folder(&loader, dir, err);
+	for (const struct embedded *file = NULL; (file = embed_next(BUILT_IN_FOLDER, file));)
+		if (is_wanted(&loader, file->path + strlen(BUILT_IN_FOLDER)))
+			add_file(compiler, file->path, file->data, file->len);
+	return true;
 }
 
 static struct sys *finish(struct compiler *compiler, struct buf *diagnostics, struct error *err)
@@ -95,18 +137,21 @@ static struct sys *finish(struct compiler *compiler, struct buf *diagnostics, st
 	return &owned->sys;
 }
 
-struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err)
+struct sys *sys_load_with(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics,
+			  struct error *err)
 {
 	SCOPED(compiler_free) struct compiler compiler = { .arch = arch };
 
-	if (dir && !load_folder(&compiler, dir, err)) {
-		if (diagnostics)
-			buf_printf(diagnostics, "%s\n", err->text);
-		return NULL;
-	}
-	for (const struct embedded *file = NULL; !dir && (file = embed_next(BUILT_IN_FOLDER, file));)
-		add_file(&compiler, file->path, file->data, file->len);
-	return finish(&compiler, diagnostics, err);
+	if (load_sources(&compiler, dir, extra, err))
+		return finish(&compiler, diagnostics, err);
+	if (diagnostics)
+		buf_printf(diagnostics, "%s\n", err->text);
+	return NULL;
+}
+
+struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err)
+{
+	return sys_load_with(dir, NULL, arch, diagnostics, err);
 }
 
 static struct buf normalized(const char *text)

@@ -61,16 +61,19 @@ static void compile_void(struct compiler *compiler, const struct expr *use, enum
 
 static void compile_array(struct compiler *compiler, const struct expr *use, enum place place, struct node *node)
 {
-	const struct node *elem = types_compile(compiler, &use->args[0], PLACE_INNER);
 	struct type *type = &node->type;
 	bool ranged = use->nargs > 1;
 	uint64_t min = 0, max = 0;
 
+	if (ranged)
+		count_range(compiler, &use->args[1], node, MAX_TYPE_BYTES, &min, &max);
+	compiler->open_arrays += !min;
+	const struct node *elem = types_compile(compiler, &use->args[0], PLACE_INNER);
+
+	compiler->open_arrays -= !min;
 	type->kind = TYPE_ARRAY;
 	type->array.elem = &elem->type;
 	types_inherit(node, elem);
-	if (ranged)
-		count_range(compiler, &use->args[1], node, MAX_TYPE_BYTES, &min, &max);
 	if (node->unsure || !types_bound(compiler, node, min * elem->least_bytes))
 		return;
 	type->align = elem->type.align;
@@ -81,6 +84,7 @@ static void compile_array(struct compiler *compiler, const struct expr *use, enu
 		type->buffer = (__typeof__(type->buffer)){ .ranged = ranged, .min_len = min, .max_len = max };
 	} else {
 		type->array = (__typeof__(type->array)){ &elem->type, ranged, min, max };
+		layout_note(compiler, node);
 	}
 }
 

@@ -149,7 +149,7 @@ static void set_special_values(struct compiler *compiler, const struct decl *dec
 
 static bool is_plain_integer(const struct type *type)
 {
-	return type->kind == TYPE_INT && !type->integer.ranged;
+	return type->kind == TYPE_INT && !type->integer.ranged && !type->format;
 }
 
 void symbols_compile_resource(struct compiler *compiler, struct symbol *symbol)
@@ -167,7 +167,7 @@ void symbols_compile_resource(struct compiler *compiler, struct symbol *symbol)
 	symbol->progress = FINISHED;
 	symbol->base = &base->type;
 	symbol->lacks = base->lacks;
-	if (!base->unsure && base->type.kind == TYPE_RESOURCE)
+	if (!base->unsure && base->type.kind == TYPE_RESOURCE && !base->type.format)
 		symbol->resource->parent = base->type.resource;
 	set_special_values(compiler, decl, symbol->resource);
 	for (const struct resource *above = symbol->resource->parent; above; above = above->parent)

@@ -31,36 +31,3 @@ bool resource_is_a(const struct resource *kind, const struct resource *ancestor)
 		kind = kind->parent;
 	return kind != NULL;
 }
-
-static bool has_inputs(const struct syscall *call, const bool *made)
-{
-	for (size_t i = 0; i < call->ninputs; i++)
-		if (!made[call->inputs[i]->id])
-			return false;
-	return true;
-}
-
-static bool can_make(const struct resource *resource, const bool *enabled, const bool *made)
-{
-	for (size_t i = 0; i < resource->nmakers; i++)
-		if (enabled[resource->makers[i]->id] && has_inputs(resource->makers[i], made))
-			return true;
-	return false;
-}
-
-/* Starts from nothing, so that calls which only feed each other, as dup does itself, are cleared too. */
-void sys_restrict(const struct sys *sys, bool *enabled)
-{
-	SCOPED(freep) bool *made = xcalloc(sys->nresources + 1, sizeof(*made));
-
-	for (size_t i = 0; i < sys->ncalls; i++)
-		enabled[i] = enabled[i] && !sys->calls[i].unrunnable;
-	for (bool grew = true; grew;) {
-		grew = false;
-		for (size_t i = 0; i < sys->nresources; i++)
-			if (!made[i] && can_make(&sys->resources[i], enabled, made))
-				grew = made[i] = true;
-	}
-	for (size_t i = 0; i < sys->ncalls; i++)
-		enabled[i] = enabled[i] && has_inputs(&sys->calls[i], made);
-}

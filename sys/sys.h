@@ -128,9 +128,13 @@ struct type {
 			bool ranged;
 			uint64_t min, max, step; /* inclusive; min may be negative, so use max - min */
 		} integer;
-		uint64_t constant;
+		struct {
+			uint64_t constant;
+			const char *constant_name; /* NULL for a literal */
+		};
 		struct {
 			const uint64_t *values; /* never empty */
+			const char *const *names; /* of each value's constant; NULL for a literal */
 			size_t nvalues;
 			bool bitmask; /* the values share no bits, so they combine */
 		} flags;
@@ -181,7 +185,10 @@ struct type {
 			 * offsets that start again at 0, and the struct is as long as its longer half. Its size is fixed.
 			 */
 			size_t overlay;
-			/* This varlen union stands for a struct's conditional field. Its options are value and void. */
+			/*
+			 * This varlen union stands for a struct's conditional field. Its options are value and void.
+			 * It is no level in a path: a length inside it has the field's siblings.
+			 */
 			bool conditional;
 		} group;
 	};
@@ -244,6 +251,11 @@ static inline void sys_freep(struct sys **sys)
 }
 
 const struct syscall *sys_find_call(const struct sys *sys, const char *name, size_t name_len);
+
+static inline bool type_is_conditional(const struct type *type)
+{
+	return type->kind == TYPE_UNION && type->group.conditional;
+}
 
 /* Whether kind is ancestor, or descends from it. */
 bool resource_is_a(const struct resource *kind, const struct resource *ancestor);

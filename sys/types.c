@@ -1,22 +1,7 @@
 /* From a type as it is written to a struct type: finds what the name stands for, and checks that it suits its place. */
 #include "sys/compiler.h"
 
-static void refuse(struct compiler *compiler, const struct expr *use, enum place place, struct node *node)
-{
-	types_reject(compiler, node, use->pos, "the type '%s' is not supported", use->text);
-}
-
-/* Valid syzlang that struct type cannot express. */
-static const struct builtin unsupported_builtins[] = {
-	{ "fmt", refuse, 0, 2, "fmt[FORMAT, VALUE]" },
-	{ "csum", refuse, 0, 4, "csum[FIELD, KIND, PROTOCOL, INT]" },
-	{ "text", refuse, 0, 1, "text[KIND]" },
-	{ "glob", refuse, 0, 1, "glob[PATTERN]" },
-	{ "compressed_image", refuse, 0, 0, "compressed_image" },
-	{ 0 },
-};
-
-static const struct builtin *const builtin_tables[] = { integer_builtins, memory_builtins, unsupported_builtins };
+static const struct builtin *const builtin_tables[] = { integer_builtins, memory_builtins, encoding_builtins };
 
 static const struct builtin *find_builtin(const char *name)
 {
@@ -177,7 +162,7 @@ static struct node *compile_declared(struct compiler *compiler, struct expr use,
 	bool optional = take_opt(&use, decl->nparams);
 	struct node *node;
 
-	if (place == PLACE_ARGUMENT)
+	if (place == PLACE_ARGUMENT || place == PLACE_FORMATTED)
 		supply_base(compiler, decl, &use);
 	if (use.nargs != decl->nparams) {
 		diag_add(&compiler->diag, use.pos, "'%s' takes %zu argument%s, not %u", decl->name, decl->nparams,
@@ -194,16 +179,16 @@ static struct node *compile_declared(struct compiler *compiler, struct expr use,
 		node = compile_alias(compiler, decl, &use, place);
 	else if (!(node = groups_compile(compiler, decl, &use)))
 		node = stand_in(compiler, use.pos, NULL);
-	if (optional && node->group && compiler_spend(compiler, use.pos, sizeof(*node)))
-		node = arena_memdup(&compiler->kept, node, sizeof(*node));
-	node->type.optional |= optional;
+	/* Its uses share a struct or a union, and only a pointer to one can be left out. */
+	if (!node->group)
+		node->type.optional |= optional;
 	return node;
 }
 
 static bool suits_place(struct compiler *compiler, const struct type *type, const struct expr *expr, enum place place)
 {
 	bool in_memory = type->kind == TYPE_BUFFER || type->kind == TYPE_ARRAY || type->kind == TYPE_STRUCT ||
-			 type->kind == TYPE_UNION;
+			 type->kind == TYPE_UNION || type->format || type->checksum;
 
 	if (type->bit_len && place != PLACE_FIELD)
 		diag_add(&compiler->diag, expr->pos, "only a struct's field can be a bitfield");

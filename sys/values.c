@@ -21,13 +21,34 @@ static void reject_constant(struct compiler *compiler, const struct expr *name)
 		 suggestion.best ? arena_printf(&compiler->scratch, "; the nearest is '%s'", suggestion.best) : "");
 }
 
-/* Nothing fills the gaps in such a file's constants, so they count as absent. */
-static bool is_noextract(struct compiler *compiler, struct pos pos)
+static const struct description *file_at(struct compiler *compiler, struct pos pos)
 {
-	for (size_t i = 0; i < compiler->nfiles && compiler_spend(compiler, pos, 1); i++)
+	for (size_t i = 1; i < compiler->nfiles && compiler_spend(compiler, pos, 1); i++)
 		if (compiler->files[i].path == pos.file)
-			return compiler->files[i].noextract;
-	return false;
+			return &compiler->files[i];
+	return &compiler->files[0];
+}
+
+/* Two folders may come from two kernels, so each has its own value where they differ. */
+static struct known_const *find_constant(struct compiler *compiler, const struct expr *name)
+{
+	struct known_const *base = names_find(&compiler->consts, name->text);
+	struct known_const *extra = names_find(&compiler->extra_consts, name->text);
+
+	if (!base || !extra)
+		return base ? base : extra;
+	if (base->value.state != extra->value.state)
+		return base->value.state > extra->value.state ? base : extra;
+	return file_at(compiler, name->pos)->extra ? extra : base;
+}
+
+const char *values_constant_name(struct compiler *compiler, const struct expr *expr)
+{
+	struct known_const *known = expr->kind == EXPR_NAME ? find_constant(compiler, expr) : NULL;
+
+	if (known && !known->kept_name)
+		known->kept_name = arena_strdup(&compiler->kept, expr->text);
+	return known ? known->kept_name : NULL;
 }
 
 /* Ignores what follows a colon. */
@@ -45,15 +66,16 @@ static bool evaluate(struct compiler *compiler, const struct expr *expr, uint64_
 		*number = POINTER_BYTES;
 		return true;
 	}
-	const struct known_const *known = names_find(&compiler->consts, expr->text);
+	const struct known_const *known = find_constant(compiler, expr);
 
 	if (known && known->value.state == CONST_PRESENT) {
 		*number = known->value.number;
 		return true;
 	}
+	/* Nothing fills the gaps in the constants of a noextract file, so they count as absent. */
 	if (compiler->extracting)
 		PUSH(compiler->wanted, compiler->nwanted, *expr);
-	else if (!known && !is_noextract(compiler, expr->pos))
+	else if (!known && !file_at(compiler, expr->pos)->noextract)
 		reject_constant(compiler, expr);
 	*lacks = expr->text;
 	return false;
@@ -80,7 +102,8 @@ bool values_range(struct compiler *compiler, const struct expr *expr, uint64_t *
 /* Flags on their way to a symbol, without repeated numbers. */
 struct gathered {
 	uint64_t *numbers;
-	size_t nnumbers;
+	const char **names;
+	size_t nnumbers, nnames;
 	struct map seen;
 	struct bytes *strings;
 	size_t nstrings;
@@ -90,14 +113,17 @@ struct gathered {
 static void gathered_free(struct gathered *gathered)
 {
 	free(gathered->numbers);
+	free(gathered->names);
 	free(gathered->strings);
 	map_free(&gathered->seen);
 }
 
-static void gather_number(struct gathered *gathered, uint64_t number)
+static void gather_number(struct gathered *gathered, uint64_t number, const char *name)
 {
-	if (!(*map_put(&gathered->seen, number))++)
-		PUSH(gathered->numbers, gathered->nnumbers, number);
+	if ((*map_put(&gathered->seen, number))++)
+		return;
+	PUSH(gathered->numbers, gathered->nnumbers, number);
+	PUSH(gathered->names, gathered->nnames, name);
 }
 
 static bool gather_nested(struct compiler *compiler, struct gathered *gathered, const struct expr *value,
@@ -117,7 +143,7 @@ static bool gather_nested(struct compiler *compiler, struct gathered *gathered, 
 		if (nested->strings)
 			PUSH(gathered->strings, gathered->nstrings, nested->strings[i]);
 		else
-			gather_number(gathered, nested->numbers[i]);
+			gather_number(gathered, nested->numbers[i], nested->names[i]);
 	}
 	return true;
 }
@@ -140,7 +166,7 @@ static bool gather(struct compiler *compiler, struct gathered *gathered, const s
 	gathered->numeric = true;
 	if (!values_number(compiler, value, &number, &lacks))
 		return lacks != NULL;
-	gather_number(gathered, number);
+	gather_number(gathered, number, values_constant_name(compiler, value));
 	return true;
 }
 
@@ -166,9 +192,13 @@ static void keep_flags(struct compiler *compiler, struct symbol *symbol, const s
 	}
 	/* Where this architecture has none of the values, the spare element offers 0. */
 	uint64_t *numbers = arena_array(&compiler->kept, gathered->nnumbers + 1, sizeof(*numbers));
+	const char **names = arena_array(&compiler->kept, gathered->nnumbers + 1, sizeof(*names));
 
-	for (size_t i = 0; i < gathered->nnumbers; i++)
+	for (size_t i = 0; i < gathered->nnumbers; i++) {
 		numbers[i] = gathered->numbers[i];
+		names[i] = gathered->names[i];
+	}
+	symbol->names = names;
 	symbol->numbers = numbers;
 	symbol->count = gathered->nnumbers;
 	symbol->bitmask = share_no_bits(numbers, symbol->count);
