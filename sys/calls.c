@@ -90,7 +90,8 @@ static void set_attr(struct compiler *compiler, const struct expr *attr, struct 
 	unsigned nargs = attrs[i].ms || attrs[i].command;
 
 	if (attr->nargs != nargs || attr->colon)
-		diag_add(&compiler->diag, attr->pos, "'%s' takes %s", attr->text, nargs ? "one argument" : "no arguments");
+		diag_add(&compiler->diag, attr->pos, "'%s' takes %s", attr->text,
+			 nargs ? "one argument" : "no arguments");
 	else if (attrs[i].ms)
 		set_timeout(compiler, attr->args, draft, attrs[i].ms);
 	else if (attrs[i].command)

@@ -55,8 +55,8 @@ struct group {
 	size_t nfields;
 	struct layout_rules rules;
 	enum progress layout, cycle_search;
-	unsigned open_arrays; /* the compiler's, when it started on this group */
-	bool recursive;	      /* it holds an array of itself */
+	unsigned open_arrays;	/* the compiler's, when it started on this group */
+	bool recursive;		/* it holds an array of itself */
 	struct holder *holders; /* the groups whose fields lead to this one */
 	uint32_t visitor;
 };
@@ -201,9 +201,9 @@ void templates_spell(const struct compiler *compiler, const struct expr *expr, s
 /* types.c */
 
 enum place {
-	PLACE_ARGUMENT, /* must fit a register; its integer type defaults to intptr */
-	PLACE_FIELD,	/* of a struct: the only place for a bitfield */
-	PLACE_INNER,	/* a union's option, an array's element or a pointer's target */
+	PLACE_ARGUMENT,	 /* must fit a register; its integer type defaults to intptr */
+	PLACE_FIELD,	 /* of a struct: the only place for a bitfield */
+	PLACE_INNER,	 /* a union's option, an array's element or a pointer's target */
 	PLACE_FORMATTED, /* the value in fmt[]; its integer type defaults to intptr */
 };
 

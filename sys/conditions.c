@@ -55,9 +55,11 @@ static const struct condition *compile_expr(const struct context *context, const
 	if (!compiler_spend(compiler, expr->pos, sizeof(*condition))) {
 		context->group->node->unsure = true;
 	} else if (expr->kind != EXPR_OPERATOR) {
-		context->group->node->unsure |= !values_number(compiler, expr, &condition->number, &context->group->node->lacks);
+		context->group->node->unsure |=
+			!values_number(compiler, expr, &condition->number, &context->group->node->lacks);
 	} else if (depth == MAX_NESTING - 2) {
-		types_reject(compiler, context->group->node, expr->pos, "nested deeper than the limit of %d", MAX_NESTING);
+		types_reject(compiler, context->group->node, expr->pos, "nested deeper than the limit of %d",
+			     MAX_NESTING);
 	} else {
 		condition->kind = CONDITION_EQUAL;
 		while (strcmp(symbols[condition->kind], expr->text) != 0)
@@ -80,7 +82,8 @@ static void wrap(struct compiler *compiler, const struct expr *attr, const struc
 	unmet->left = condition;
 	unmet->right = new_condition(compiler, CONDITION_NUMBER);
 	options[0] = (struct field){ "value", field->type, .condition = condition };
-	options[1] = (struct field){ "void", &types_compile(compiler, &nothing, PLACE_INNER)->type, .condition = unmet };
+	options[1] =
+		(struct field){ "void", &types_compile(compiler, &nothing, PLACE_INNER)->type, .condition = unmet };
 	wrapper->type.kind = TYPE_UNION;
 	wrapper->type.name = "if";
 	wrapper->type.varlen = true;
@@ -108,7 +111,8 @@ void conditions_compile(struct compiler *compiler, struct group *group, const st
 	else if (group->decl->kind == DECL_STRUCT)
 		wrap(compiler, attr, condition, field);
 	else if (field == &group->fields[group->nfields - 1])
-		diag_add(&compiler->diag, attr->pos, "a union's last option has no condition, so that one can be chosen");
+		diag_add(&compiler->diag, attr->pos,
+			 "a union's last option has no condition, so that one can be chosen");
 	else
 		field->condition = condition;
 }

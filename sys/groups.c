@@ -149,7 +149,8 @@ static struct node *reenter(struct compiler *compiler, struct group *group, cons
 {
 	if (compiler->open_arrays == group->open_arrays) {
 		diag_add(&compiler->diag, use->pos,
-			 "'%s' contains itself, which needs a pointer or an array that may be empty", group->decl->name);
+			 "'%s' contains itself, which needs a pointer or an array that may be empty",
+			 group->decl->name);
 		return NULL;
 	}
 	compiler->open_cycles += !group->recursive;

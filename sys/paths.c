@@ -32,7 +32,8 @@ static const struct field *find_field(struct compiler *compiler, const struct re
 	return NULL;
 }
 
-static void reject_field(struct compiler *compiler, const struct reference *ref, const struct group *group, const char *name)
+static void reject_field(struct compiler *compiler, const struct reference *ref, const struct group *group,
+			 const char *name)
 {
 	struct suggestion suggestion = { .word = name };
 

@@ -133,7 +133,7 @@ struct type {
 			const char *constant_name; /* NULL for a literal */
 		};
 		struct {
-			const uint64_t *values; /* never empty */
+			const uint64_t *values;	  /* never empty */
 			const char *const *names; /* of each value's constant; NULL for a literal */
 			size_t nvalues;
 			bool bitmask; /* the values share no bits, so they combine */
@@ -182,7 +182,8 @@ struct type {
 			uint64_t tail_size;
 			/*
 			 * The index of a struct's out_overlay field, or 0. From there on the fields are outputs, with
-			 * offsets that start again at 0, and the struct is as long as its longer half. Its size is fixed.
+			 * offsets that start again at 0, and the struct is as long as its longer half. Its size is
+			 * fixed.
 			 */
 			size_t overlay;
 			/*

@@ -31,9 +31,10 @@ static const struct syscall *call_named(const struct sys *sys, const char *name)
 
 static void calls_have_numbers_and_attributes(void **state)
 {
-	static const char text[] = "f$z() (timeout[50], no_generate, ignore_return, fsck[\"x\"])\n"
-				   "f() (no_minimize, prog_timeout[9])\nf$off() (disabled)\n"
-				   "syz_open_procfs$a()\nsyz_unheard_of()\n";
+	static const char text[] =
+		"f$z() (timeout[50], no_generate, ignore_return, fsck[\"x\"])\n"
+		"f() (no_minimize, prog_timeout[9], breaks_returns, remote_cover, automatic)\nf$off() (disabled)\n"
+		"syz_open_procfs$a()\nsyz_unheard_of()\n";
 	SCOPED(sys_freep) struct sys *x86 = compile(text, ARCH_X86_64);
 	SCOPED(sys_freep) struct sys *arm = compile(text, ARCH_ARM64);
 	const struct syscall *plain = call_named(x86, "f"), *z = call_named(x86, "f$z");
@@ -44,7 +45,9 @@ static void calls_have_numbers_and_attributes(void **state)
 	assert_int_equal(z->number, 1);
 	assert_int_equal(call_named(arm, "f$z")->number, 64);
 	assert_true(z->timeout_ms == 50 && z->no_generate && !z->no_minimize && !z->unrunnable);
-	assert_true(plain->timeout_ms == 9 && !plain->no_generate && plain->no_minimize);
+	assert_true(z->ignore_return && !z->breaks_returns && !z->remote_cover && strcmp(z->fsck, "x") == 0);
+	assert_true(!plain->ignore_return && plain->breaks_returns && plain->remote_cover && !plain->fsck);
+	assert_true(plain->prog_timeout_ms == 9 && !plain->timeout_ms && !plain->no_generate && plain->no_minimize);
 	assert_contains(call_named(x86, "f$off")->unrunnable, "disables");
 	assert_int_equal(call_named(x86, "syz_open_procfs$a")->number, WIRE_PSEUDO_BASE + 1);
 	assert_null(call_named(x86, "syz_open_procfs$a")->unrunnable);
@@ -138,7 +141,9 @@ static void calls_that_nothing_feeds_cannot_run(void **state)
 
 	for (size_t i = 0; i < 5; i++)
 		assert_null(sys->calls[i].unrunnable);
-	assert_string_equal(call_named(sys, "f$6_link")->unrunnable, "no runnable call makes the resource key");
+	assert_string_equal(
+		call_named(sys, "f$6_link")->unrunnable,
+		"no runnable call makes the resource key, since f$5_add_key is off: its description disables it");
 }
 
 static void restricting_is_transitive(void **state)

@@ -156,7 +156,7 @@ static void structs_and_calls(void **state)
 		{ "s {\na int8\n} [^align[3]]", "a power of two" },
 		{ "s {\na int8\n} [^varlen]", "expected packed, align" },
 		{ "u [\na int8\n] [^packed]", "expected varlen or size" },
-		{ "s {\na int8 (^up)\n}", "expected a direction" },
+		{ "s {\na int8 (^up)\n}", "expected in, out, inout" },
 		{ "s {\na int8 (in, ^out)\n}", "already has a direction" },
 		{ "f(a int8 (^in))", "takes no attributes" },
 		{ "f() ^int32", "returns a resource or nothing" },
@@ -198,7 +198,9 @@ static void lengths(void **state)
 static void recursion(void **state)
 {
 	static const struct row rows[] = {
-		{ "s {\na t\n}\nt {\na array[^s]\n}", "'s' contains itself" },
+		{ "s {\na t\n}\nt {\na array[^s, 1:2]\n}", "'s' contains itself" },
+		{ "s {\na array[t]\nb t\n} [packed]\nt {\n^a s\n}", "leads back to 's' without end" },
+		{ "u [\n^a array[u]\n]", "the union must be varlen" },
 		{ "s {\n^a ptr[in, s]\n}", "mark a pointer on the way opt" },
 		{ "type a ^a", "recursive" },
 		{ "type a ptr[in, ^a]", "recursive" },
@@ -211,16 +213,62 @@ static void recursion(void **state)
 	check_rows(rows, ARRAY_LEN(rows), false);
 }
 
+static void encodings(void **state)
+{
+	static const struct row rows[] = {
+		{ "f(a ^fmt[hex, int32])", "cannot be a call's argument" },
+		{ "s {\na fmt[^bin, int32]\n}", "dec, hex or oct" },
+		{ "s {\na fmt[dec, ^s2]\n}\ns2 {\na int8\n}", "an integer or a resource" },
+		{ "s {\na fmt[dec, ^fmt[dec, int8]]\n}", "an integer or a resource" },
+		{ "s {\na fmt[dec, ^int8:3]\n}", "only a struct's field can be a bitfield" },
+		{ "s {\na fmt[dec, len[^b]]\n}", "has no field 'b'" },
+		{ "s {\na const[1, ^fmt[dec, int8]]\n}", "expected an integer type" },
+		{ "resource r[^fmt[dec, int8]]", "a plain integer" },
+		{ "s {\na ^csum[parent, crc, int16]\n}", "expected csum[" },
+		{ "s {\na ^csum[parent, pseudo, int16]\n}", "expected csum[" },
+		{ "s {\na csum[parent, pseudo, ^256, int16]\n}", "at most 255" },
+		{ "s {\na csum[parent, inet, ^int32]\n}", "int16be or int16" },
+		{ "s {\na csum[^b, inet, int16]\nb int8\n}", "covers 'parent' or a struct around it" },
+		{ "f(a ptr[in, s])\ns {\na csum[^t, inet, int16]\n}\nt {\na s\n}", "is not inside a 't' where f" },
+		{ "f(a ptr[in, csum[^parent, inet, int16]])", "must be a struct's field" },
+		{ "f(a ptr[in, text[^mips]])", "expected target, x86_real" },
+		{ "f(a ptr[in, glob[^sys]])", "a pattern in quotes" },
+		{ "f(a ptr[in, ^compressed_image[1]])", "with no arguments" },
+		{ "f() (fsck[^1])", "a command in quotes" },
+	};
+
+	check_rows(rows, ARRAY_LEN(rows), false);
+}
+
+static void conditions_and_overlays(void **state)
+{
+	static const struct row rows[] = {
+		{ "s {\na int8\nb int8 (^if)\n}", "expected if[CONDITION]" },
+		{ "s {\na int8\nb int8 (if[value[^c]])\n}", "has no field 'c'" },
+		{ "s {\na int8\nb int8 (if[^value[a, a]])\n}", "expected value[FIELD]" },
+		{ "s {\na int8\nb int8 (if[value[a] == ^NOPE])\n}", "no .const file has 'NOPE'" },
+		{ "s {\na int8\nb int8 (if[1], ^if[2])\n}", "already has a condition" },
+		{ "s {\na int8\nb int8:3 (^if[value[a]])\n}", "a bitfield cannot have a condition" },
+		{ "s {\na int8\n^b int8 (if[value[a]])\nc int8\n}", "the struct must be packed" },
+		{ "s {\na string[\"x\"]\nb int8 (if[value[^a]])\n}", "needs an integer field" },
+		{ "s {\na int8\nb int8 (if[value[^parent]])\n}", "needs an integer field" },
+		{ "s {\na int8 (if[1])\nb int8 (if[value[^a]])\n} [packed]", "'a' has a condition" },
+		{ "s {\na int8 (if[value[^a]])\n}", "'a' has a condition" },
+		{ "u [\na int8\nb int8 (^if[1])\n]", "last option has no condition" },
+		{ "u [\na int8 (if[value[^parent:b]])\nb int8\n]", "its own union" },
+		{ "s {\nk int8\nv u\n}\nu [\na int8 (if[value[^parent:parent:j]])\nb int8\n]", "'s' has no field 'j'" },
+		{ "f(a ptr[in, u])\ns {\nk int8\n}\nu [\na int8 (if[value[^s:k]])\nb int8\n]", "'f' has no argument" },
+		{ "s {\na int8 (^out_overlay)\n}", "cannot be on the first field" },
+		{ "s {\na int8\nb int8 (out_overlay)\nc int8 (^out_overlay)\n}", "already has out_overlay" },
+		{ "u [\na int8\nb int8 (^out_overlay)\n]", "only a struct's field" },
+	};
+
+	check_rows(rows, ARRAY_LEN(rows), false);
+}
+
 static void unsupported_features(void **state)
 {
 	static const struct row rows[] = {
-		{ "s {\na ^fmt[hex, int32]\n}", "'fmt' is not supported" },
-		{ "s {\na ^csum[parent, inet, int16be]\n}", "'csum' is not supported" },
-		{ "f(a ptr[in, ^text[arm64]])", "'text' is not supported" },
-		{ "f(a ptr[in, ^glob[\"/sys/**/*\"]])", "'glob' is not supported" },
-		{ "f(a ptr[in, ^compressed_image])", "'compressed_image' is not supported" },
-		{ "s {\na int8\nb int8 (^if[value[s:a] & 1 == 1 || (value[a] != 2)])\n}", "not supported" },
-		{ "s {\na int8\nb int8 (^out_overlay)\n}", "not supported" },
 		{ "s {\na int8\n^b int16be:4\n}", "bitfields of its type must fill its 2 bytes" },
 		{ "s {\n^a int16be:4\nb int8\n}", "must fill its 2 bytes" },
 		{ "s {\n^a int16be:4\nb int16:12\n}", "must fill its 2 bytes" },
@@ -254,6 +302,7 @@ int main(void)
 		cmocka_unit_test(types),       cmocka_unit_test(lengths),
 		cmocka_unit_test(recursion),   cmocka_unit_test(structs_and_calls),
 		cmocka_unit_test(const_files), cmocka_unit_test(unsupported_features),
+		cmocka_unit_test(encodings),   cmocka_unit_test(conditions_and_overlays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,12 +19,36 @@ static void spell_buffer(struct buf *out, const struct type *type)
 	static const char *const kinds[] = { "blob", "string", "filename" };
 
 	buf_printf(out, "%s%s", kinds[type->buffer.kind], type->buffer.no_zero ? " noz" : "");
+	if (type->buffer.code)
+		buf_printf(out, " code%d", type->buffer.code);
+	if (type->buffer.glob)
+		buf_printf(out, " glob %s", type->buffer.glob);
+	buf_puts(out, type->buffer.compressed ? " zlib" : "");
 	spell_range(out, type->buffer.ranged, type->buffer.min_len, type->buffer.max_len);
 	for (size_t i = 0; i < type->buffer.nvalues; i++) {
 		buf_putc(out, ' ');
 		for (size_t j = 0; j < type->buffer.values[i].len; j++)
 			buf_printf(out, "%02x", type->buffer.values[i].data[j]);
 	}
+}
+
+static void spell_condition(struct buf *out, const struct condition *condition)
+{
+	static const char *const symbols[] = {
+		[CONDITION_EQUAL] = "==", [CONDITION_NOT_EQUAL] = "!=", [CONDITION_AND] = "&", [CONDITION_OR] = "||"
+	};
+
+	if (condition->kind == CONDITION_NUMBER)
+		buf_printf(out, "%" PRIu64, condition->number);
+	for (size_t i = 0; i < condition->path.nsteps; i++)
+		buf_printf(out, "%s%s", i ? ":" : "", condition->path.steps[i]);
+	if (!condition->left)
+		return;
+	buf_putc(out, '[');
+	spell_condition(out, condition->left);
+	buf_puts(out, symbols[condition->kind]);
+	spell_condition(out, condition->right);
+	buf_putc(out, ']');
 }
 
 static void spell_group(struct buf *out, const struct type *type)
@@ -38,7 +62,11 @@ static void spell_group(struct buf *out, const struct type *type)
 			buf_printf(out, ".%u", field->bit_offset);
 		if (field->dir)
 			buf_printf(out, "/dir%d", field->dir);
-		buf_putc(out, '=');
+		if (field->condition) {
+			buf_putc(out, '?');
+			spell_condition(out, field->condition);
+		}
+		buf_puts(out, i && i == type->group.overlay ? "/overlay=" : "=");
 		if (field->type->kind == TYPE_PTR)
 			buf_puts(out, "ptr");
 		else
@@ -59,6 +87,9 @@ static void spell_details(struct buf *out, const struct type *type)
 		break;
 	case TYPE_CONST:
 		buf_printf(out, "const %#" PRIx64, type->constant);
+		if (type->checksum)
+			buf_printf(out, " sum %s %d %d", type->checksum->over, type->checksum->pseudo,
+				   type->checksum->protocol);
 		break;
 	case TYPE_FLAGS:
 		buf_puts(out, type->flags.bitmask ? "mask" : "choice");
@@ -108,6 +139,8 @@ static void spell_type(struct buf *out, const struct type *type)
 		buf_printf(out, "a%" PRIu64, type->align);
 	if (type->bit_len)
 		buf_printf(out, ":%u", type->bit_len);
+	if (type->format)
+		buf_printf(out, "fmt%d/%u", type->format, type->value_size);
 	buf_printf(out, "%s%s", type->big_endian ? "be" : "", type->optional ? "?" : "");
 }
 
@@ -213,7 +246,7 @@ static void structs_and_unions(void **state)
 	static const struct row rows[] = {
 		{ "s", "(struct s a@0/dir1=(int)1 b@4/dir2=(int)4)8a4",
 		  "s { # note\n\n\ta int8 (in)\n# note\n\tb int32 (out)\n}" },
-		{ "s[opt]", "(struct s a@0=(int)1)1?", "s {\na int8\n}" },
+		{ "s[opt]", "(struct s a@0=(int)1)1", "s {\na int8\n}" },
 		{ "s", "(struct s a@0=(int)1)1", "s {\na int8\n}\nt {\na s[opt]\n}" },
 		{ "s", "(struct s a@0=(int)4)10a4", "s {\na int32\n} [size[10]]" },
 		{ "s", "(struct s a@0=(int)8)8a4", "s {\na int64\n} [align[FOUR]]" },
@@ -243,12 +276,101 @@ static void structs_and_unions(void **state)
 	check_rows(rows, ARRAY_LEN(rows), true);
 }
 
+static void encodings(void **state)
+{
+	static const struct row rows[] = {
+		{ "fmt[dec, int8[0:9]]", "(int 0:9)20a1fmt1/1", NULL },
+		{ "fmt[hex, r[opt]]", "(resource r)18a1fmt2/4?", "resource r[int32be]" },
+		{ "fmt[oct, flags[x]]", "(mask 1 2)23a1fmt3/8", "x = 1, 2" },
+		{ "fmt[dec, len[b]]", "(len unit0/1 b)20a1fmt1/8", NULL },
+		{ "array[fmt[hex, int8], 2]", "(array (int)18a1fmt2/1 2:2)36a1", NULL },
+		{ "s", "(struct s c@0=(const 0 sum parent 0 0)2be)2", "s {\nc csum[parent, inet, int16be]\n}" },
+		{ "s", "(struct s h@0=(struct t c@0=(const 0 sum s 1 4)2)2)2",
+		  "s {\nh t\n}\nt {\nc csum[s, pseudo, FOUR, int16]\n}" },
+		{ "text[x86_16]", "(blob code2)var0a1", NULL },
+		{ "text[arm64]", "(blob code5)var0a1", NULL },
+		{ "glob[\"/sys/**/*:-/sys/power/state\"]", "(string glob /sys/**/*:-/sys/power/state)var0a1", NULL },
+		{ "compressed_image", "(blob zlib)var0a1", NULL },
+	};
+
+	check_rows(rows, ARRAY_LEN(rows), true);
+}
+
+static void conditions_and_overlays(void **state)
+{
+	static const struct row rows[] = {
+		{ "s",
+		  "(struct s k@0=(int)1 v@4=(union if value@0?k=(int)4 void@0?[k==0]=(blob 0:0)0a1)var0a4 tail 0)var0a4",
+		  "s {\nk int8\nv int32 (if[value[k]])\n}" },
+		{ "s", "(struct s k@0=(int)1 v@1=(union u a@0?[[[s:k&4]==4]||[parent:k!=1]]=(int)1 b@0=(int)1)1)2a1",
+		  "s {\nk int8\nv u\n}\n"
+		  "u [\na int8 (if[value[s:k] & FOUR == FOUR || value[parent:parent:k] != 1])\nb int8\n]" },
+		{ "s", "(struct s a@0/dir1=(int)1 b@2/dir1=(int)2 c@0/dir2/overlay=(int)8 d@8/dir2=(int)1)16a8",
+		  "s {\na int8\nb int16\nc int64 (out_overlay)\nd int8\n}" },
+		{ "s", "(struct s a@0/dir1=(blob 5:5)5a1 b@0/dir2/overlay=(int)2)6a2",
+		  "s {\na array[int8, 5]\nb int16 (out_overlay)\n}" },
+	};
+
+	check_rows(rows, ARRAY_LEN(rows), true);
+}
+
+static const struct type *first_target(const char *text, enum arch arch, struct sys **sys)
+{
+	struct error err = { 0 };
+
+	*sys = sys_compile("t.txt", text, consts, arch, &err);
+	assert_ok(*sys, &err);
+	return (*sys)->calls[0].args[0].type->ptr.elem;
+}
+
+/* t is laid out while s, which it holds, has not met its widest field yet. */
+static void a_struct_holds_an_array_of_itself(void **state)
+{
+	SCOPED(sys_freep) struct sys *sys = NULL;
+	const struct type *s = first_target(
+		"f(a ptr[in, s])\ns {\nwide int64\nmore array[t]\n}\nt {\ntag int8\ninner s\n}", ARCH_ARM64, &sys);
+	const struct type *more = s->group.fields[1].type, *t = more->array.elem;
+
+	assert_ptr_equal(t->group.fields[1].type, s);
+	assert_true(s->varlen && t->varlen);
+	assert_true(s->align == 8 && more->align == 8 && t->align == 8);
+	assert_int_equal(t->group.fields[1].offset, 8);
+}
+
+static void target_code_is_the_architectures_own(void **state)
+{
+	SCOPED(sys_freep) struct sys *x86 = NULL;
+	SCOPED(sys_freep) struct sys *arm = NULL;
+
+	assert_int_equal(first_target("f(a ptr[in, text[target]])", ARCH_X86_64, &x86)->buffer.code, CODE_X86_64);
+	assert_int_equal(first_target("f(a ptr[in, text[target]])", ARCH_ARM64, &arm)->buffer.code, CODE_ARM64);
+}
+
+static void constants_keep_their_names(void **state)
+{
+	SCOPED(sys_freep) struct sys *sys = NULL;
+	const struct field *fields =
+		first_target("f(a ptr[in, s])\ns {\na int8[FOUR]\nb int8[4]\nc int8[x]\n}\nx = 2, GONE, y\ny = ONE",
+			     ARCH_X86_64, &sys)
+			->group.fields;
+
+	assert_string_equal(fields[0].type->constant_name, "FOUR");
+	assert_null(fields[1].type->constant_name);
+	assert_null(fields[2].type->flags.names[0]);
+	assert_string_equal(fields[2].type->flags.names[1], "ONE");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(arguments),
 		cmocka_unit_test(buffers_and_arrays),
 		cmocka_unit_test(structs_and_unions),
+		cmocka_unit_test(encodings),
+		cmocka_unit_test(conditions_and_overlays),
+		cmocka_unit_test(a_struct_holds_an_array_of_itself),
+		cmocka_unit_test(target_code_is_the_architectures_own),
+		cmocka_unit_test(constants_keep_their_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
