@@ -50,7 +50,7 @@ static void add_endless_line(struct buf *block, const struct buf *boot)
 	buf_puts(block, "BUG [ 1. ");
 }
 
-static void count_crash(void *count, const struct crash *crash)
+static void count_crash(void *count, struct crash *crash)
 {
 	++*(size_t *)count;
 }

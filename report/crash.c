@@ -151,6 +151,7 @@ struct crash *crash_from_report(struct matcher *matcher, const struct report_tex
 	crash->task = find_task(matcher, report);
 	crash->syscall = find_syscall(matcher, &stack);
 	crash->text = printable_copy(source->text, true);
+	crash->banner = source->banner.len ? printable_copy(source->banner, false) : NULL;
 	return crash;
 }
 
@@ -168,5 +169,6 @@ void crash_free(struct crash *crash)
 	strings_free(&crash->frames);
 	strings_free(&crash->maintainers);
 	strings_free(&crash->lists);
+	strings_free(&crash->missing_modules);
 	free(crash);
 }

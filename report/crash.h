@@ -9,10 +9,11 @@
 struct report_text {
 	const struct rule *rule; /* the first whose header matches */
 	struct span text;
-	size_t header_at; /* the lines before it are its lead-in */
-	bool damaged;	  /* lines were lost, or a reset cut it off */
-	bool panicked;	  /* the kernel panicked because of it */
-	bool mixed;	  /* there were no caller IDs to keep other tasks' lines out */
+	struct span banner; /* may be empty */
+	size_t header_at;   /* the lines before it are its lead-in */
+	bool damaged;	    /* lines were lost, or a reset cut it off */
+	bool panicked;	    /* the kernel panicked because of it */
+	bool mixed;	    /* there were no caller IDs to keep other tasks' lines out */
 };
 
 NEVER_NULL struct crash *crash_from_report(struct matcher *matcher, const struct report_text *report);

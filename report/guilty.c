@@ -124,12 +124,16 @@ char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span 
 	static const char source_line[] = "(?<![^\\s(])" SOURCE_LINE;
 	/* These name the last code that touched a lock or an interrupt flag, which is seldom the bug. */
 	static const char history[] = "irqs last |^ *#\\d+: ";
+	static const char bare_module_frame[] = "^(?: *|RIP: \\w+:|pc : )[\\w.]+" OFFSET " \\[\\w[\\w ]*\\]$";
 	const char *start = rule->pick == PICK_DISPATCHED && rule->stack ? stack->text.at : report.at;
 	struct span rest = { start, (size_t)(stack->text.at + stack->text.len - start) };
 	struct span line, first = none, guilty = none;
 	struct match match;
 
 	while (span_take_line(&rest, &line)) {
+		/* The files further out only called the module, whose own are unknown. */
+		if (!guilty.len && matcher_find(matcher, bare_module_frame, line, NULL))
+			return NULL;
 		if (!span_contains(line, ".") || !matcher_find(matcher, source_line, line, &match) ||
 		    matcher_find(matcher, history, line, NULL))
 			continue;

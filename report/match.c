@@ -81,6 +81,29 @@ bool matcher_find(struct matcher *matcher, const char *pattern, struct span text
 	return true;
 }
 
+bool match_once(const char *pattern, struct span text)
+{
+	PCRE2_SIZE offset;
+	int error;
+	pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, 0, &error, &offset, NULL);
+	pcre2_match_data *data = pcre2_match_data_create(1, NULL);
+	bool found = code && data && pcre2_match(code, (PCRE2_SPTR)text.at, text.len, 0, 0, data, NULL) >= 0;
+
+	pcre2_match_data_free(data);
+	pcre2_code_free(code);
+	return found;
+}
+
+struct span span_of(const char *text)
+{
+	return (struct span){ text, strlen(text) };
+}
+
+bool span_equals(struct span span, const char *text)
+{
+	return strlen(text) == span.len && (!span.len || memcmp(span.at, text, span.len) == 0);
+}
+
 bool span_take_line(struct span *text, struct span *line)
 {
 	if (!text->len)

@@ -12,7 +12,7 @@ struct span {
 
 /* Group 0 is the whole match. A group that took no part is empty. */
 struct match {
-	struct span group[4];
+	struct span group[5];
 };
 
 struct matcher;
@@ -25,6 +25,12 @@ void matcher_free(struct matcher *matcher);
  * so it must be a constant; one that does not compile aborts. match may be NULL.
  */
 bool matcher_find(struct matcher *matcher, const char *pattern, struct span text, struct match *match);
+
+/* For a pattern that comes from outside and is used once. One that does not compile matches nothing. */
+bool match_once(const char *pattern, struct span text);
+
+struct span span_of(const char *text);
+bool span_equals(struct span span, const char *text);
 
 /* What follows part, which lies inside whole. */
 static inline struct span span_after(struct span whole, struct span part)

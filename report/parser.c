@@ -42,6 +42,7 @@ struct report_parser {
 	size_t pending_count;
 	uint64_t panic_expected_until; /* a line number */
 
+	struct buf banner; /* of the kernel that runs now, if it was seen */
 	struct buf lead_in;
 	uint64_t lead_in_caller, lead_in_line;
 };
@@ -64,6 +65,7 @@ static void end_report(struct report_parser *parser, struct report *report)
 		.text = { report->text.data, report->text.len },
 		.header_at = report->header_at,
 		.damaged = report->damaged,
+		.banner = { parser->banner.data, parser->banner.len },
 		.panicked = report->panicking,
 		.mixed = !report->caller,
 	};
@@ -254,7 +256,7 @@ static void take_other(struct report_parser *parser, const struct line *line, bo
 	}
 }
 
-static void take_reset(struct report_parser *parser)
+static void take_reset(struct report_parser *parser, const struct line *line)
 {
 	struct report *report;
 
@@ -265,6 +267,9 @@ static void take_reset(struct report_parser *parser)
 		abandon_report(parser, report);
 	}
 	parser->panic_expected_until = 0;
+	parser->banner.len = 0;
+	if (span_contains(line->text, "Linux version "))
+		buf_add(&parser->banner, line->text.at, line->text.len);
 	parser->lead_in.len = 0;
 }
 
@@ -287,7 +292,7 @@ static void take_line(void *context, const struct line *line)
 	if (rule)
 		take_header(parser, rule, line);
 	else if (triggered && matches(parser, rules_boot_banner, line))
-		take_reset(parser);
+		take_reset(parser, line);
 	else
 		take_other(parser, line, triggered);
 	release_ended(parser);
@@ -315,6 +320,7 @@ void report_parser_free(struct report_parser *parser)
 		buf_free(&report->text);
 		free(report);
 	}
+	buf_free(&parser->banner);
 	buf_free(&parser->lead_in);
 	matcher_free(parser->matcher);
 	free(parser);

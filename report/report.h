@@ -42,6 +42,7 @@ struct crash {
 
 	/* symbolizer_annotate() fills these in. Each entry is "Name <address>" or an address. */
 	struct strings maintainers, lists;
+	struct strings missing_modules; /* on the stack, but not among the build's objects */
 };
 
 void crash_free(struct crash *crash);

@@ -14,7 +14,7 @@ struct saved_log {
 	bool utf16;
 	iconv_t converter;
 	struct report_parser *parser;
-	void (*found)(void *context, const struct crash *crash);
+	void (*found)(void *context, struct crash *crash);
 	void *context;
 	char raw[CHUNK_BYTES];
 	size_t raw_len;
@@ -129,7 +129,7 @@ static bool read_chunks(struct saved_log *log, struct error *err)
 	       error_set(err, ERROR_INPUT, "the gzip data is %s", status == Z_BUF_ERROR ? "cut short" : "damaged");
 }
 
-bool report_read_saved(const char *path, void (*found)(void *context, const struct crash *crash), void *context,
+bool report_read_saved(const char *path, void (*found)(void *context, struct crash *crash), void *context,
 		       struct error *err)
 {
 	bool is_stdin = strcmp(path, "-") == 0;

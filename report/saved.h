@@ -9,7 +9,7 @@
  * Calls found() for each crash, in log order, and frees the crash afterwards. "-" is standard input.
  * If the file is damaged, the crashes before the damage are passed on before the error is returned.
  */
-MUST_CHECK bool report_read_saved(const char *path, void (*found)(void *context, const struct crash *crash),
-				  void *context, struct error *err);
+MUST_CHECK bool report_read_saved(const char *path, void (*found)(void *context, struct crash *crash), void *context,
+				  struct error *err);
 
 #endif
