@@ -1,3 +1,4 @@
+/* Opening devices, files in /proc and pseudo-terminals. */
 #include "executor/runtime/pseudo.h"
 
 #include "executor/runtime/raw.h"
