@@ -1,10 +1,12 @@
-/* prog gen, prog mutate and prog fmt. */
+/* prog gen, prog mutate, prog fmt and prog to-c. */
 #include "cli/commands.h"
 
+#include "base/conf.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/triage/compile.h"
 #include "executor/wire.h"
-#include "prog/prog.h"
+#include "prog/csource.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,6 +15,7 @@
 #define MAX_FILE_BYTES (256U << 20)
 #define MAX_COUNT 1000000
 #define DEFAULT_CALLS 10
+#define MAX_PAUSE_MS (24 * 3600 * 1000)
 
 #define SEED_OPTION \
 	{ \
@@ -22,9 +25,10 @@
 	{ \
 		"arch", "ARCH", "x86_64 (the default) or arm64" \
 	}
-#define DESCRIPTIONS_OPTION \
+#define DESCRIPTIONS_OPTIONS \
+	{ "descriptions", "DIR", "a folder of syzlang files, in place of the built-in ones" }, \
 	{ \
-		"descriptions", "DIR", "a folder of syzlang files, in place of the built-in ones" \
+		"extra-descriptions", "DIR", "a folder of syzlang files, beside the others" \
 	}
 
 struct job {
@@ -54,7 +58,8 @@ static bool load_descriptions(struct job *job, const struct cli_args *args, stru
 
 	if (!cli_arch(args, &arch, err))
 		return false;
-	job->sys = sys_load(cli_value(args, "descriptions"), arch, NULL, err);
+	job->sys =
+		sys_load_with(cli_value(args, "descriptions"), cli_value(args, "extra-descriptions"), arch, NULL, err);
 	job->json = cli_switch(args, "json") ? json_array() : NULL;
 	return job->sys;
 }
@@ -179,6 +184,89 @@ static enum exit_status run_fmt(const struct cli_args *args)
 	return finish(&job);
 }
 
+static bool has_async_call(const struct job *job)
+{
+	for (size_t i = 0; i < job->ninputs; i++)
+		for (size_t k = 0; k < prog_len(job->inputs[i]); k++)
+			if (prog_props(job->inputs[i], k).async)
+				return true;
+	return false;
+}
+
+static bool read_c_options(const struct cli_args *args, struct csource_options *options, uint64_t *pause_ms,
+			   struct error *err)
+{
+	const char *repeat = cli_value(args, "repeat"), *pause = cli_value(args, "pause");
+	uint64_t rounds = 1, procs = 1, worker = 0;
+
+	if (repeat && strcmp(repeat, "forever") == 0)
+		rounds = CSOURCE_FOREVER;
+	else if (!cli_number(args, "repeat", 1, CSOURCE_FOREVER - 1, &rounds, err))
+		return false;
+	if (!cli_number(args, "procs", 1, CSOURCE_MAX_PROCS, &procs, err) ||
+	    !cli_number(args, "worker", 0, WIRE_MAX_WORKERS - 1, &worker, err))
+		return false;
+	if (pause && !conf_parse_duration(pause, pause_ms, err))
+		return error_prefix(err, "--pause");
+	if (*pause_ms > MAX_PAUSE_MS)
+		return error_set(err, ERROR_INPUT, "--pause: %s is more than a day", pause);
+	if (cli_value(args, "devices") && !cli_value(args, "sandbox"))
+		return error_set(err, ERROR_INPUT, "--devices needs --sandbox: without one, every device is in reach");
+	*options = (struct csource_options){
+		.heading = cli_value(args, "title"),
+		.sandbox = cli_value(args, "sandbox"),
+		.threads = cli_switch(args, "threads"),
+		.rounds = rounds,
+		.procs = procs,
+		.worker = worker,
+		.trace = cli_switch(args, "trace"),
+	};
+	return true;
+}
+
+static bool write_c(const struct job *job, const struct cli_args *args, struct buf *source, struct error *err)
+{
+	SCOPED(freep) struct csource_step *steps = xcalloc(job->ninputs + 1, sizeof(*steps));
+	SCOPED(freep) char *list = xstrdup(cli_value(args, "devices") ? cli_value(args, "devices") : "");
+	SCOPED(freep) const char **devices = xcalloc(strlen(list) + 1, sizeof(*devices));
+	struct csource_options options;
+	uint64_t pause_ms = 0;
+	char *rest = list;
+
+	if (!read_c_options(args, &options, &pause_ms, err))
+		return false;
+	if (!job->ninputs)
+		return error_set(err, ERROR_INPUT, "%s holds no program", input_name(args));
+	for (size_t i = 0; (devices[i] = strtok_r(rest, ", ", &rest)); i++)
+		;
+	options.devices = devices;
+	options.threads |= has_async_call(job);
+	for (size_t i = 0; i < job->ninputs; i++)
+		steps[i] = (struct csource_step){ job->inputs[i], i ? pause_ms : 0 };
+	return csource_write(steps, job->ninputs, &options, source, err);
+}
+
+static enum exit_status run_to_c(const struct cli_args *args)
+{
+	SCOPED(job_free) struct job job = { 0 };
+	SCOPED(buf_free) struct buf source = { 0 }, binary = { 0 };
+	const char *binary_path = cli_value(args, "binary");
+	struct error err = { 0 };
+
+	if (!load_descriptions(&job, args, &err) || !read_programs(&job, args, &err) ||
+	    !write_c(&job, args, &source, &err))
+		return cli_fail(&err);
+	/* It is not made executable: it is for a board, and must not be started here by a slip. */
+	if (binary_path && (!compile_reproducer(job.sys->arch, source.data, source.len, &binary, &err) ||
+			    !file_write(binary_path, binary.data, binary.len, 0644, &err)))
+		return cli_fail(&err);
+	if (job.json)
+		cli_print_json(json_pack("{s:s, s:s}", "arch", arch_names[job.sys->arch], "source", buf_str(&source)));
+	else
+		fputs(buf_str(&source), stdout);
+	return EXIT_DONE;
+}
+
 static const struct command prog_gen_command = {
 	.name = "prog gen",
 	.summary = "Generate programs, with a blank line between them",
@@ -188,7 +276,7 @@ static const struct command prog_gen_command = {
 			{ "count", "N", "how many programs (default: 1)" },
 			{ "calls", "N", "about how many calls in each (default: 10)" },
 			ARCH_OPTION,
-			DESCRIPTIONS_OPTION,
+			DESCRIPTIONS_OPTIONS,
 			{ 0 },
 		},
 	.json = true,
@@ -204,7 +292,7 @@ static const struct command prog_mutate_command = {
 			SEED_OPTION,
 			{ "count", "N", "how many programs to print (default: as many as the file holds)" },
 			ARCH_OPTION,
-			DESCRIPTIONS_OPTION,
+			DESCRIPTIONS_OPTIONS,
 			{ 0 },
 		},
 	.json = true,
@@ -217,16 +305,39 @@ static const struct command prog_fmt_command = {
 	.name = "prog fmt",
 	.operands = "FILE|-",
 	.summary = "Check programs and print them in their standard form",
-	.options = (const struct cli_option[]){ ARCH_OPTION, DESCRIPTIONS_OPTION, { 0 } },
+	.options = (const struct cli_option[]){ ARCH_OPTION, DESCRIPTIONS_OPTIONS, { 0 } },
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_fmt,
 };
 
+static const struct command prog_to_c_command = {
+	.name = "prog to-c",
+	.operands = "FILE|-",
+	.summary = "Print the programs of a file as one C file that runs them in turn",
+	.options =
+		(const struct cli_option[]){
+			{ "threads", NULL, "go on past calls that sleep (default: only if a call is async)" },
+			{ "sandbox", "MODE", "run in the executor's sandbox: user, namespace or root (default: none)" },
+			{ "devices", "LIST", "the devices that the sandbox lets in, with commas between them" },
+			{ "repeat", "N|forever", "how often to run the programs (default: 1)" },
+			{ "procs", "N", "how many copies run side by side (default: 1)" },
+			{ "pause", "TIME", "wait this long between programs, such as 2s" },
+			{ "worker", "N", "the worker whose proc values the first copy takes (default: 0)" },
+			{ "trace", NULL, "make it print each call's error number" },
+			{ "title", "TEXT", "a comment for the top of the file" },
+			{ "binary", "FILE", "also compile it, statically, into this file" },
+			ARCH_OPTION,
+			DESCRIPTIONS_OPTIONS,
+			{ 0 },
+		},
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run_to_c,
+};
+
 const struct command *const prog_commands[] = {
-	&prog_gen_command,
-	&prog_mutate_command,
-	&prog_fmt_command,
-	NULL,
+	&prog_gen_command, &prog_mutate_command, &prog_fmt_command, &prog_to_c_command, NULL,
 };

@@ -1,0 +1,51 @@
+/* Copies of a sequence side by side, each in a sandbox or not. */
+#ifndef EXECUTOR_RUNTIME_STANDALONE_WORKERS_H
+#define EXECUTOR_RUNTIME_STANDALONE_WORKERS_H
+
+#ifdef WITH_SANDBOX
+#include "executor/runtime/sandbox.h"
+#endif
+
+#include <err.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Returns the exit status for main(). */
+#ifdef WITH_SANDBOX
+static int run_workers(void (*sequence)(void), unsigned first, unsigned count, struct sandbox *box)
+#else
+static int run_workers(void (*sequence)(void), unsigned first, unsigned count)
+#endif
+{
+	int status, failed = 0;
+
+#ifdef WITH_SANDBOX
+	sandbox_prepare(box);
+#endif
+	for (worker = first; worker < first + count; worker++) {
+#ifdef WITH_SANDBOX
+		box->index = worker;
+		int pid = sandbox_fork(box);
+
+		if (pid == 0 && !sandbox_enter(box))
+			errx(1, "%s", box->error);
+#else
+		int pid = fork();
+
+#endif
+		if (pid < 0)
+			err(1, "fork");
+		if (pid == 0) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			sequence();
+			_exit(0);
+		}
+	}
+	while (wait(&status) > 0)
+		failed |= status != 0;
+	return failed;
+}
+
+#endif
