@@ -39,7 +39,7 @@ CLI_SOURCES := $(wildcard cli/*.c)
 EXECUTOR_SOURCES := $(call find,executor,-name '*.c')
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 EXECUTORS := $(ARCHES:%=build/labfuzz-executor-%)
-ASSETS := $(call find,sys/linux web/assets demo)
+ASSETS := $(call find,sys/linux web/assets demo executor/runtime)
 
 # A test's name says when it runs. A *.board.c file is a static program that a test or benchmark runs in a guest.
 programs = $(patsubst %.c,$(OUT)/%,$(filter-out %.board.c,$(1)))
