@@ -1,15 +1,15 @@
-/* labfuzz sys check and labfuzz sys extract. */
-#include "cli/commands.h"
+/* labfuzz sys check */
+#include "cli/sys.h"
 
-#include "base/log.h"
-#include "sys/extract.h"
+#include "cli/commands.h"
+#include "sys/names.h"
 #include "sys/sys.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
-/* Mistakes go out bare, as a compiler's do, so that editors can jump to them. */
-static enum exit_status fail_with(struct buf *diagnostics, const struct error *err)
+enum exit_status sys_fail_with(struct buf *diagnostics, const struct error *err)
 {
 	if (!diagnostics->len)
 		return cli_fail(err);
@@ -54,6 +54,56 @@ static void print_check(const struct sys *sys)
 	printf("%s: %zu call%s, %zu runnable\n", arch, sys->ncalls, sys->ncalls == 1 ? "" : "s", count_runnable(sys));
 }
 
+static bool is_asked(const char *pattern, const char *call)
+{
+	SCOPED(freep) char *base = xstrndup(call, strcspn(call, "$"));
+
+	return fnmatch(pattern, call, 0) == 0 || strcmp(pattern, base) == 0;
+}
+
+static void add_answer(json_t *answers, const char *call, const char *reason)
+{
+	json_array_append_new(answers,
+			      json_pack("{s:s, s:b, s:s?}", "call", call, "runnable", !reason, "reason", reason));
+}
+
+static enum exit_status explain_calls(const struct sys *sys, const char *pattern, bool json)
+{
+	json_auto_t *answers = json_array();
+	struct suggestion suggestion = { .word = pattern };
+	const json_t *answer;
+	struct error err;
+	size_t i;
+
+	for (i = 0; i < sys->ncalls; i++) {
+		suggestion_offer(&suggestion, sys->calls[i].name);
+		if (is_asked(pattern, sys->calls[i].name))
+			add_answer(answers, sys->calls[i].name, sys->calls[i].unrunnable);
+	}
+	for (i = 0; i < sys->nomissions; i++) {
+		SCOPED(freep) char *reason = xasprintf("%s has no %s", arch_names[sys->arch], sys->omissions[i].lacks);
+
+		if (is_asked(pattern, sys->omissions[i].call))
+			add_answer(answers, sys->omissions[i].call, reason);
+	}
+	if (!json_array_size(answers)) {
+		error_format(&err, ERROR_INPUT, "no call for %s matches '%s'%s%s", arch_names[sys->arch], pattern,
+			     suggestion.best ? "; the nearest is " : "", suggestion.best ? suggestion.best : "");
+		return cli_fail(&err);
+	}
+	if (json) {
+		cli_print_json(json_pack("{s:s, s:O}", "arch", arch_names[sys->arch], "why", answers));
+		return EXIT_DONE;
+	}
+	json_array_foreach(answers, i, answer) {
+		const char *reason = json_string_value(json_object_get(answer, "reason"));
+
+		printf("%s %s%s\n", json_string_value(json_object_get(answer, "call")),
+		       reason ? "cannot run: " : "can run", reason ? reason : "");
+	}
+	return EXIT_DONE;
+}
+
 static enum exit_status run_check(const struct cli_args *args)
 {
 	SCOPED(buf_free) struct buf diagnostics = { 0 };
@@ -62,10 +112,14 @@ static enum exit_status run_check(const struct cli_args *args)
 
 	if (!cli_arch(args, &arch, &err))
 		return cli_fail(&err);
-	SCOPED(sys_freep) struct sys *sys = sys_load(cli_operand(args, 0), arch, &diagnostics, &err);
+	SCOPED(sys_freep)
+	struct sys *sys =
+		sys_load_with(cli_operand(args, 0), cli_value(args, "extra-descriptions"), arch, &diagnostics, &err);
 
 	if (!sys)
-		return fail_with(&diagnostics, &err);
+		return sys_fail_with(&diagnostics, &err);
+	if (cli_value(args, "why"))
+		return explain_calls(sys, cli_value(args, "why"), cli_switch(args, "json"));
 	if (cli_switch(args, "json"))
 		print_check_json(sys);
 	else
@@ -73,86 +127,26 @@ static enum exit_status run_check(const struct cli_args *args)
 	return EXIT_DONE;
 }
 
+static const struct cli_option check_options[] = {
+	{ "arch", "ARCH", "x86_64 (the default) or arm64" },
+	{ "extra-descriptions", "DIR", "a folder to load beside them" },
+	{ "why", "CALL", "say only whether the calls of this name or pattern can run, and why not" },
+	{ 0 },
+};
+
 static const struct command sys_check_command = {
 	.name = "sys check",
 	.operands = "[DIR]",
 	.summary = "Compile the descriptions in DIR, or the built-in ones, and list the calls that cannot run.",
-	.options = (const struct cli_option[]){ { "arch", "ARCH", "x86_64 (the default) or arm64" }, { 0 } },
+	.options = check_options,
 	.json = true,
 	.max_operands = 1,
 	.run = run_check,
 };
 
-struct extract_progress {
-	const struct extract_options *options;
-	bool any_changed;
-};
-
-static void report_extracted(const struct extract_result *result, void *context)
-{
-	struct extract_progress *progress = context;
-	SCOPED(buf_free) struct buf absent = { 0 };
-
-	if (result->skipped) {
-		log_info("%s: skipped, as its description's meta lines ask", result->path);
-		return;
-	}
-	progress->any_changed |= result->changed;
-	for (size_t i = 0; i < result->nabsent; i++)
-		buf_printf(&absent, "%s%s", i ? ", " : "; these do not compile and are left out: ", result->absent[i]);
-	const char *change = progress->options->check_only ? "out of date" : "written";
-
-	log_info("%s: %s, %zu constant%s for %s%s", result->path, result->changed ? change : "up to date",
-		 result->nconstants, result->nconstants == 1 ? "" : "s", arch_names[progress->options->arch],
-		 buf_str(&absent));
-}
-
-static enum exit_status run_extract(const struct cli_args *args)
-{
-	struct extract_options options = {
-		.arch = ARCH_X86_64,
-		.headers = cli_value(args, "headers"),
-		.include = cli_value(args, "include"),
-		.compiler = cli_value(args, "cc"),
-		.check_only = cli_switch(args, "check"),
-	};
-	struct extract_progress progress = { .options = &options };
-	SCOPED(buf_free) struct buf diagnostics = { 0 };
-	struct error err = { 0 };
-
-	if (!cli_arch(args, &options.arch, &err))
-		return cli_fail(&err);
-	if (!options.headers) {
-		error_format(&err, ERROR_INPUT, "missing --headers DIR (see 'labfuzz sys extract --help')");
-		return cli_fail(&err);
-	}
-	for (size_t i = 0; cli_operand(args, i); i++)
-		if (!sys_extract(cli_operand(args, i), &options, report_extracted, &progress, &diagnostics, &err))
-			return fail_with(&diagnostics, &err);
-	return options.check_only && progress.any_changed ? EXIT_FINDING : EXIT_DONE;
-}
-
-static const struct cli_option extract_options[] = {
-	{ "arch", "ARCH", "x86_64 (the default) or arm64" },
-	{ "headers", "DIR", "the kernel's exported headers, from `make headers_install`" },
-	{ "include", "DIR[:DIR]", "further folders of headers, such as a driver's" },
-	{ "cc", "PROGRAM", "the target's C compiler (x86_64-linux-gnu-gcc, aarch64-linux-gnu-gcc)" },
-	{ "check", NULL, "write nothing, and exit 1 if a file would change" },
-	{ 0 },
-};
-
-static const struct command sys_extract_command = {
-	.name = "sys extract",
-	.operands = "DIR|FILE...",
-	.summary = "Get the constants that descriptions use from a kernel's headers, into FILE.const.",
-	.options = extract_options,
-	.min_operands = 1,
-	.max_operands = SIZE_MAX,
-	.run = run_extract,
-};
-
 const struct command *const sys_commands[] = {
 	&sys_check_command,
 	&sys_extract_command,
+	&sys_layouts_command,
 	NULL,
 };

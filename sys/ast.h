@@ -50,7 +50,7 @@ struct decl {
 	enum decl_kind kind;
 	struct pos pos;
 	const char *name;	   /* the path, for include and incdir */
-	const char *c_text;	   /* of a define */
+	const char *c_text;	   /* of a define; of a type, what its "# C:" comment says, or NULL */
 	const struct expr *params; /* of a template */
 	size_t nparams;
 	const struct expr *type; /* what a resource is based on, an alias stands for or a call returns */

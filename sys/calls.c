@@ -16,6 +16,8 @@ static void set_number(struct compiler *compiler, struct draft_call *draft)
 				     .pos = draft->pos,
 				     .text = arena_printf(&compiler->scratch, "__NR_%s", call->base_name) };
 
+		if (!compiler->extracting && !values_knows(compiler, &name))
+			load_call_numbers(compiler);
 		if (values_number(compiler, &name, &call->number, &draft->lacks) && call->number >= WIRE_PSEUDO_BASE)
 			diag_add(&compiler->diag, draft->pos, "%s is too large for a call's number", name.text);
 		return;

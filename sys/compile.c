@@ -1,4 +1,5 @@
 /* Gathers the input, runs the passes, and holds them to their limits. */
+#include "base/text.h"
 #include "sys/compiler.h"
 
 #include <inttypes.h>
@@ -37,9 +38,9 @@ void compiler_add_description(struct compiler *compiler, const char *path, const
 }
 
 /* A file whose headers do not reach a constant says ???, so a number from any other file wins. */
-static void add_constant(struct compiler *compiler, const struct constant *constant, struct const_value value)
+static void add_constant(struct compiler *compiler, struct names *table, const struct constant *constant,
+			 struct const_value value)
 {
-	struct names *table = compiler->adding_extra ? &compiler->extra_consts : &compiler->consts;
 	struct known_const *known = names_find(table, constant->name);
 
 	if (!known) {
@@ -53,7 +54,8 @@ static void add_constant(struct compiler *compiler, const struct constant *const
 			 constant->name, value.number, known->value.number, known->pos.file, known->pos.line);
 }
 
-void compiler_add_consts(struct compiler *compiler, const char *path, const char *text, size_t len)
+void compiler_add_consts(struct compiler *compiler, struct names *table, const char *prefix, const char *path,
+			 const char *text, size_t len)
 {
 	SCOPED(consts_free) struct consts consts = { 0 };
 
@@ -63,8 +65,8 @@ void compiler_add_consts(struct compiler *compiler, const char *path, const char
 	for (size_t i = 0; column >= 0 && i < consts.constants.count; i++) {
 		const struct constant *constant = consts.constants.entries[i].value;
 
-		if (constant->values[column].state != CONST_UNKNOWN)
-			add_constant(compiler, constant, constant->values[column]);
+		if (constant->values[column].state != CONST_UNKNOWN && text_starts_with(constant->name, prefix))
+			add_constant(compiler, table, constant, constant->values[column]);
 	}
 }
 
@@ -100,6 +102,7 @@ void compiler_free(struct compiler *compiler)
 {
 	names_free(&compiler->consts);
 	names_free(&compiler->extra_consts);
+	names_free(&compiler->call_numbers);
 	names_free(&compiler->types);
 	names_free(&compiler->flags);
 	names_free(&compiler->broken);

@@ -79,7 +79,7 @@ struct symbol {
 	enum progress progress;
 	const char *lacks;
 	struct resource *resource;
-	const struct type *base; /* the integer under a resource */
+	const struct type *base; /* the integer under a resource, or what an alias stands for */
 	const uint64_t *numbers; /* of flags */
 	const char *const *names;
 	const struct bytes *strings;
@@ -118,6 +118,7 @@ struct compiler {
 	size_t nfiles, source_bytes;
 	bool adding_extra;
 	struct names consts, extra_consts; /* of struct known_const */
+	struct names call_numbers;	   /* the same, from the built-in files, once a call lacks its number */
 	struct names types, flags, broken; /* of struct symbol */
 	struct names instances;		   /* of struct group, by its name and arguments */
 	struct group **groups;
@@ -148,7 +149,9 @@ struct compiler {
 /* compile.c */
 
 void compiler_add_description(struct compiler *compiler, const char *path, const char *text, size_t len);
-void compiler_add_consts(struct compiler *compiler, const char *path, const char *text, size_t len);
+/* Takes the constants whose names start with prefix. */
+void compiler_add_consts(struct compiler *compiler, struct names *table, const char *prefix, const char *path,
+			 const char *text, size_t len);
 /* Runs every pass. On failure, diagnostics and err are as for sys_load(). */
 MUST_CHECK bool compiler_run(struct compiler *compiler, struct buf *diagnostics, struct error *err);
 void compiler_free(struct compiler *compiler);
@@ -165,6 +168,8 @@ void compiler_leave(struct compiler *compiler);
 
 /* Adds descriptions as sys_load_with() finds them, and their .const files unless extracting. */
 MUST_CHECK bool load_sources(struct compiler *compiler, const char *dir, const char *extra, struct error *err);
+/* Fills call_numbers, unless it is filled. A call has the same number in every kernel. */
+void load_call_numbers(struct compiler *compiler);
 /* Reads a description or a .const file, however it was saved. */
 MUST_CHECK bool load_text(const char *path, struct buf *text, struct error *err);
 
@@ -181,6 +186,8 @@ void symbols_compile_resource(struct compiler *compiler, struct symbol *symbol);
 
 /* False after a mistake, or with *lacks set for a constant that this architecture does not have. */
 bool values_number(struct compiler *compiler, const struct expr *expr, uint64_t *number, const char **lacks);
+/* Whether any .const file has the name, if only as ???. */
+bool values_knows(struct compiler *compiler, const struct expr *name);
 /* The constant's name, which lasts as long as the result. NULL for anything else. */
 const char *values_constant_name(struct compiler *compiler, const struct expr *expr);
 /* As values_number(), for N or MIN:MAX. */

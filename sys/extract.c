@@ -2,16 +2,13 @@
 #include "sys/extract.h"
 
 #include "base/file.h"
-#include "base/text.h"
-#include "sys/compiler.h"
 #include "sys/probe.h"
+#include "sys/selection.h"
 
-#include <libgen.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct extraction {
-	struct compiler compiler;
+	struct selection selection;
 	const struct extract_options *options;
 	struct names defined; /* by any description */
 	struct buf *diagnostics;
@@ -20,7 +17,7 @@ struct extraction {
 static void extraction_free(struct extraction *extraction)
 {
 	names_free(&extraction->defined);
-	compiler_free(&extraction->compiler);
+	selection_close(&extraction->selection);
 }
 
 static void list_defines(const struct description *file, struct names *names)
@@ -33,7 +30,7 @@ static void list_defines(const struct description *file, struct names *names)
 /* A file answers for its defines, and for the constants it mentions that no file defines. */
 static void list_constants(const struct extraction *extraction, const struct description *file, struct names *names)
 {
-	const struct compiler *compiler = &extraction->compiler;
+	const struct compiler *compiler = &extraction->selection.compiler;
 
 	list_defines(file, names);
 	for (size_t i = 0; i < compiler->nwanted; i++) {
@@ -61,9 +58,9 @@ static bool read_consts(const struct extraction *extraction, const char *path, s
 static bool fill_column(struct extraction *extraction, const struct description *file, struct consts *consts,
 			struct extract_result *result, struct error *err)
 {
-	struct arena *arena = &extraction->compiler.scratch;
+	struct arena *arena = &extraction->selection.compiler.scratch;
 	SCOPED(names_free) struct names wanted = { 0 };
-	int column = consts_reset_column(consts, extraction->options->arch);
+	int column = consts_reset_column(consts, extraction->options->headers.arch);
 
 	if (column < 0)
 		return error_set(err, ERROR_INPUT, "%s: over the limit of %d architectures", result->path,
@@ -75,7 +72,7 @@ static bool fill_column(struct extraction *extraction, const struct description 
 
 	for (size_t i = 0; i < wanted.count; i++)
 		names[i] = wanted.entries[i].name;
-	if (!probe_constants(file, extraction->options, names, wanted.count, values, err))
+	if (!probe_constants(file, &extraction->options->headers, names, wanted.count, values, err))
 		return false;
 	for (size_t i = 0; i < wanted.count; i++) {
 		consts_add(consts, names[i])->values[column] = values[i];
@@ -103,54 +100,25 @@ static bool extract_file(struct extraction *extraction, const struct description
 	       file_write(result->path, after.data, after.len, 0644, err);
 }
 
-static const char *file_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-static bool load(struct extraction *extraction, const char *path, bool is_folder, struct error *err)
-{
-	struct compiler *compiler = &extraction->compiler;
-
-	if (!is_folder && (!text_ends_with(path, ".txt") || file_name(path)[0] == '.'))
-		return error_set(err, ERROR_INPUT, "%s is not a description (NAME.txt) or a folder", path);
-	if (!load_sources(compiler, is_folder ? path : dirname(arena_strdup(&compiler->scratch, path)), NULL, err) ||
-	    !compiler_run(compiler, extraction->diagnostics, err))
-		return false;
-	for (size_t i = 0; i < compiler->nfiles; i++)
-		if (!compiler->files[i].excluded[compiler->arch])
-			list_defines(&compiler->files[i], &extraction->defined);
-	return true;
-}
-
 bool sys_extract(const char *path, const struct extract_options *options, extract_callback *callback, void *context,
 		 struct buf *diagnostics, struct error *err)
 {
-	SCOPED(extraction_free)
-	struct extraction extraction = { .compiler = { .arch = options->arch, .extracting = true },
-					 .options = options,
-					 .diagnostics = diagnostics };
-	struct stat status;
+	SCOPED(extraction_free) struct extraction extraction = { .options = options, .diagnostics = diagnostics };
+	struct selection *selection = &extraction.selection;
+	struct compiler *compiler = &selection->compiler;
 
-	if (stat(path, &status) != 0)
-		return error_errno(err, ERROR_INPUT, "%s", path);
-	bool is_folder = S_ISDIR(status.st_mode);
-
-	if (!load(&extraction, path, is_folder, err))
+	if (!selection_open(selection, path, options->base, options->headers.arch, true, diagnostics, err))
 		return false;
-	for (size_t i = 0; i < extraction.compiler.nfiles; i++) {
-		const struct description *file = &extraction.compiler.files[i];
+	for (size_t i = 0; i < compiler->nfiles; i++)
+		if (!compiler->files[i].excluded[compiler->arch])
+			list_defines(&compiler->files[i], &extraction.defined);
+	for (size_t i = 0; i < compiler->nfiles; i++) {
+		const struct description *file = &compiler->files[i];
 
-		if (strcmp(file->path, PRELUDE_PATH) == 0 ||
-		    (!is_folder && strcmp(file_name(file->path), file_name(path)) != 0))
+		if (!selection_has(selection, file))
 			continue;
-		/* Naming a file overrides its noextract. */
-		struct extract_result result = {
-			.path = arena_printf(&extraction.compiler.scratch, "%s.const", file->path),
-			.skipped = file->excluded[options->arch] || (file->noextract && is_folder),
-		};
+		struct extract_result result = { .path = arena_printf(&compiler->scratch, "%s.const", file->path),
+						 .skipped = selection_skips(selection, file) };
 
 		if (!result.skipped && !extract_file(&extraction, file, &result, err))
 			return false;

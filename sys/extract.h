@@ -1,16 +1,12 @@
-/* Gets the constants that descriptions use from a kernel's headers. The target's compiler runs; its output never does.
- */
+/* Gets the constants that descriptions use from a kernel's headers. */
 #ifndef SYS_EXTRACT_H
 #define SYS_EXTRACT_H
 
-#include "base/arch.h"
-#include "base/buf.h"
+#include "sys/unit.h"
 
 struct extract_options {
-	enum arch arch;
-	const char *headers;  /* what `make headers_install` wrote, or the include folder in it */
-	const char *include;  /* further folders of headers, apart by colons, or NULL */
-	const char *compiler; /* NULL for the architecture's GCC */
+	struct header_options headers;
+	const char *base; /* the descriptions that the folder loads beside, or NULL: see selection_open() */
 	bool check_only;
 };
 

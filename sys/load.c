@@ -58,7 +58,8 @@ static void add_file(struct compiler *compiler, const char *path, const char *te
 	if (is_description(path))
 		compiler_add_description(compiler, path, text, len);
 	else
-		compiler_add_consts(compiler, path, text, len);
+		compiler_add_consts(compiler, compiler->adding_extra ? &compiler->extra_consts : &compiler->consts, "",
+				    path, text, len);
 }
 
 static bool load_file(struct compiler *compiler, const char *dir, const char *name, struct error *err)
@@ -124,6 +125,16 @@ bool load_sources(struct compiler *compiler, const char *dir, const char *extra,
 	return true;
 }
 
+void load_call_numbers(struct compiler *compiler)
+{
+	if (compiler->call_numbers.count)
+		return;
+	for (const struct embedded *file = NULL; (file = embed_next(BUILT_IN_FOLDER, file));)
+		if (is_consts(file->path))
+			compiler_add_consts(compiler, &compiler->call_numbers, "__NR_", file->path, file->data,
+					    file->len);
+}
+
 static struct sys *finish(struct compiler *compiler, struct buf *diagnostics, struct error *err)
 {
 	if (!compiler_run(compiler, diagnostics, err))
@@ -170,7 +181,8 @@ struct sys *sys_compile(const char *name, const char *text, const char *consts, 
 	SCOPED(buf_free) struct buf values = normalized(consts ? consts : "");
 
 	compiler_add_description(&compiler, name, buf_str(&description), description.len);
-	compiler_add_consts(&compiler, arena_printf(&compiler.scratch, "%s.const", name), buf_str(&values), values.len);
+	compiler_add_consts(&compiler, &compiler.consts, "", arena_printf(&compiler.scratch, "%s.const", name),
+			    buf_str(&values), values.len);
 	return finish(&compiler, NULL, err);
 }
 

@@ -60,6 +60,26 @@ static bool parse_member(struct parser *parser, const char *what, struct member 
 	       parse_bracketed(parser, "(", ")", &member->attrs, &member->nattrs);
 }
 
+/* annotation := "#" "C:" text        the comment that ends a declaration's first line names its C type */
+static void take_annotation(struct parser *parser, struct decl *decl)
+{
+	const struct token *end = &parser->token;
+
+	if (!at_line_end(parser) || end->text == parser->lexer.end || *end->text != '#')
+		return;
+	struct lexer comment = lexer_of(end->pos.file, end->text + 1, parser->lexer.at - end->text - 1);
+	struct token letter = lexer_next(&comment), colon = lexer_next(&comment);
+
+	if (!token_is(&letter, "C") || !token_is(&colon, ":"))
+		return;
+	struct token name = lexer_next(&comment);
+
+	if (token_is(&name, "struct") || token_is(&name, "union"))
+		name = lexer_next(&comment);
+	if (name.kind == TOKEN_NAME)
+		decl->c_text = arena_strndup(parser->arena, name.text, name.len);
+}
+
 /* group := "{" NEWLINE (member NEWLINE)* "}" ("[" list "]")?        a union has "[" and "]" for the braces */
 static bool parse_group(struct parser *parser, struct decl *decl)
 {
@@ -69,6 +89,7 @@ static bool parse_group(struct parser *parser, struct decl *decl)
 
 	decl->kind = is_union ? DECL_UNION : DECL_STRUCT;
 	parser_advance(parser);
+	take_annotation(parser, decl);
 	if (!expect_line_end(parser))
 		return false;
 	while (skip_blank_lines(parser) && !at_group_end(parser)) {
@@ -160,7 +181,10 @@ static bool parse_template(struct parser *parser, struct decl *decl)
 	if (token_is(&parser->token, "{") || token_is(&parser->token, "["))
 		return parse_group(parser, decl);
 	decl->kind = DECL_ALIAS;
-	return parse_type(parser, decl);
+	if (!parse_type(parser, decl))
+		return false;
+	take_annotation(parser, decl);
+	return true;
 }
 
 /* Takes the text that follows the current token. */

@@ -97,11 +97,31 @@ static void number_resources(struct compiler *compiler)
 	}
 }
 
+/* A driver's description may derive its resource from fd, and still load without the others. */
+static void supply_fd(struct compiler *compiler)
+{
+	static const struct expr base = { EXPR_NAME, .pos = { PRELUDE_PATH, 1, 1 }, "int32" };
+	static const struct expr none = { EXPR_NUMBER, .pos = { PRELUDE_PATH, 1, 1 }, "", UINT64_MAX };
+	static const struct decl fd = { DECL_RESOURCE, { PRELUDE_PATH, 1, 1 }, "fd", .type = &base, &none, 1 };
+
+	if (names_find(&compiler->types, fd.name) || names_find(&compiler->broken, fd.name))
+		return;
+	for (size_t i = 0; i < compiler->types.count; i++) {
+		const struct decl *decl = ((const struct symbol *)compiler->types.entries[i].value)->decl;
+
+		if (decl->kind == DECL_RESOURCE && expr_is(decl->type, fd.name)) {
+			declare(compiler, &compiler->types, &fd, false);
+			return;
+		}
+	}
+}
+
 /* Another architecture's files fill in only the names that are still free. Whatever uses those is left out. */
 void symbols_declare(struct compiler *compiler)
 {
 	declare_files(compiler, false);
 	declare_files(compiler, true);
+	supply_fd(compiler);
 	number_resources(compiler);
 }
 
@@ -186,11 +206,15 @@ void symbols_compile(struct compiler *compiler)
 	for (size_t i = 0; i < compiler->flags.count; i++)
 		values_compile_flags(compiler, compiler->flags.entries[i].value);
 	for (size_t i = 0; i < compiler->types.count; i++) {
-		const struct symbol *symbol = compiler->types.entries[i].value;
+		struct symbol *symbol = compiler->types.entries[i].value;
 		struct expr use = { .kind = EXPR_NAME, .pos = symbol->decl->pos, .text = symbol->decl->name };
 
 		/* A template means nothing until it has arguments. */
-		if (!symbol->decl->nparams && !types_is_builtin(use.text))
-			types_compile(compiler, &use, PLACE_FIELD);
+		if (symbol->decl->nparams || types_is_builtin(use.text))
+			continue;
+		const struct node *node = types_compile(compiler, &use, PLACE_FIELD);
+
+		if (symbol->decl->kind == DECL_ALIAS)
+			symbol->base = &node->type;
 	}
 }

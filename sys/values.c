@@ -35,11 +35,18 @@ static struct known_const *find_constant(struct compiler *compiler, const struct
 	struct known_const *base = names_find(&compiler->consts, name->text);
 	struct known_const *extra = names_find(&compiler->extra_consts, name->text);
 
+	if (!base && !extra)
+		return names_find(&compiler->call_numbers, name->text);
 	if (!base || !extra)
 		return base ? base : extra;
 	if (base->value.state != extra->value.state)
 		return base->value.state > extra->value.state ? base : extra;
 	return file_at(compiler, name->pos)->extra ? extra : base;
+}
+
+bool values_knows(struct compiler *compiler, const struct expr *name)
+{
+	return find_constant(compiler, name) != NULL;
 }
 
 const char *values_constant_name(struct compiler *compiler, const struct expr *expr)
