@@ -112,6 +112,7 @@ static bool http_set(void *state, bool on, struct error *err)
 		.url = conf_text(conf, key),
 		.body = conf_text(conf, on ? "power.on-body" : "power.off-body"),
 		.content_type = conf_text(conf, "power.content-type"),
+		.unchecked = !conf_has(conf, "power.done-pattern") && !conf_has(conf, "power.status-url"),
 	};
 
 	if (!request_send(setup, &request, &reply, err))
@@ -146,6 +147,7 @@ static bool http_get(void *state, enum power_state *now, struct error *err)
 const struct power_ops power_http_ops = {
 	.name = "http",
 	.keys = keys,
+	.address = (const char *const[]){ "power.on-url", "power.on-body", NULL },
 	.off_ms = 2000,
 	.check = http_check,
 	.open = http_open,

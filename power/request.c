@@ -232,6 +232,10 @@ static bool follow(struct exchange *exchange, struct request request, struct err
 			return error_set(err, ERROR_LAB, "refused a redirect to another scheme, host or port");
 		free(url);
 		url = next;
+		if (request.unchecked)
+			return error_set(err, ERROR_LAB,
+					 "the reply is a redirect, perhaps to a login page; give the final URL, "
+					 "or set power.status-url or power.done-pattern");
 		if (status == 303)
 			request.method = "GET";
 	}

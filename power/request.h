@@ -28,6 +28,7 @@ MUST_CHECK bool request_prepare(const struct conf_section *conf, struct error *e
 struct request {
 	const char *method, *url;
 	const char *body, *content_type; /* or NULL */
+	bool unchecked;			 /* only the status will show that it was done, so it may not be redirected */
 };
 
 /* Anything but a 2xx status is an error. reply gets the body either way, and may repeat the password. */

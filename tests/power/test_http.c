@@ -138,8 +138,10 @@ static void requests_are_as_configured(void **state)
 		  "PUT /json {\"on\": true}\n" },
 		{ "/relay", "power.method=POST", "POST /relay\n" },
 		{ "/moved?302", "power.done-pattern=true", "GET /moved?302\nGET /relay?on\n" },
-		{ "/moved?303", "power.method=POST\npower.on-body=a=1", "POST /moved?303 a=1\nGET /relay?on\n" },
-		{ "/moved?307", "power.method=POST\npower.on-body=a=1", "POST /moved?307 a=1\nPOST /relay?on a=1\n" },
+		{ "/moved?303", "power.method=POST\npower.on-body=a=1\npower.done-pattern=true",
+		  "POST /moved?303 a=1\nGET /relay?on\n" },
+		{ "/moved?307", "power.method=POST\npower.on-body=a=1\npower.done-pattern=true",
+		  "POST /moved?307 a=1\nPOST /relay?on a=1\n" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -159,7 +161,8 @@ static void a_failure_is_never_reported_as_done(void **state)
 		{ "/basic", "", NULL, "HTTP status 401; check power.user" },
 		{ "/moved?302", "power.method=POST", NULL, "HTTP status 302" },
 		{ "/away", "", NULL, "refused a redirect to another" },
-		{ "/loop", "", NULL, "more than 4 redirects" },
+		{ "/moved?302", "", NULL, "perhaps to a login page" },
+		{ "/loop", "power.done-pattern=true", NULL, "more than 4 redirects" },
 		{ "/flood", "", NULL, "longer than 1M" },
 		{ "/echo?busy", "power.done-pattern=^OK", NULL, "does not match power.done-pattern: busy" },
 		{ "/relay?off", PATTERNS, "/relay", "still reads off" },
