@@ -191,9 +191,14 @@ void board_configure(struct board *board, const struct board_config *config)
 {
 	LOCKED(&board->lock);
 	board->listed = config != NULL;
-	board->recalled = false;
 	if (config)
 		board->config = config;
+}
+
+void board_end_recall(struct board *board)
+{
+	LOCKED(&board->lock);
+	board->recalled = false;
 }
 
 bool board_enlist(struct board *board, int64_t campaign, const char *name, struct error *err)

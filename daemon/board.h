@@ -35,8 +35,9 @@ void board_note_boot(struct board *board, const struct kernel_build *build);
 void board_open(struct board *board);
 /* Whether the last try to make its agent failed. */
 bool board_lacks_agent(struct board *board);
-/* Refuses new users and asks the present ones to finish, until board_configure(). */
+/* Refuses new users and asks the present ones to finish, until board_end_recall(). */
 void board_recall(struct board *board);
+void board_end_recall(struct board *board);
 bool board_is_recalled(struct board *board);
 /* After board_recall(): waits for the users, and closes its equipment. */
 void board_close(struct board *board);

@@ -126,6 +126,9 @@ static void put_in_force(struct lab *lab, struct reload *reload)
 		board_configure(lab->boards[i], find_board_config(lab->config, board_name(lab->boards[i])));
 	for (size_t i = 0; i < lab->ncampaigns; i++)
 		campaign_dismiss_unselected(lab->campaigns[i], selection_of(lab, lab->campaigns[i]));
+	/* Only now, or a seat could take a board that no longer fits its kernel. */
+	for (size_t i = 0; i < lab->nboards; i++)
+		board_end_recall(lab->boards[i]);
 	for (size_t i = 0; i < lab->ncampaigns; i++)
 		admit_boards(lab, lab->campaigns[i], reload);
 }
