@@ -2,6 +2,7 @@
 #include "board-agents/agent_private.h"
 
 #include "base/clock.h"
+#include "board-agents/pulse.h"
 #include "board-agents/record_write.h"
 
 #include <string.h>
@@ -62,6 +63,14 @@ static bool distrust(struct agent *agent)
 	return false;
 }
 
+/* What another kernel reported says nothing of the one under test. */
+static bool distrust_boot(struct agent *agent, struct error *err)
+{
+	if (!agent->stopping && err->kind == ERROR_KERNEL && !dut_check_banner(&agent->dut, err))
+		watch_reset(agent->watch);
+	return distrust(agent);
+}
+
 static void watch_kernel(struct agent *agent)
 {
 	watch_begin(agent->watch, rig_console(agent->dut.rig), agent->dut.kernel_start);
@@ -82,7 +91,7 @@ bool agent_step_power_on(struct agent *agent, struct error *err)
 
 bool agent_step_log_in(struct agent *agent, struct error *err)
 {
-	return dut_log_in(&agent->dut, err) || distrust(agent);
+	return dut_log_in(&agent->dut, err) || distrust_boot(agent, err);
 }
 
 bool agent_step_prove(struct agent *agent, struct error *err)
@@ -92,13 +101,13 @@ bool agent_step_prove(struct agent *agent, struct error *err)
 			agent->console_doubted = true;
 			watch_reset(agent->watch);
 		}
-		return distrust(agent);
+		return distrust_boot(agent, err);
 	}
 	agent->console_doubted = false;
 	watch_kernel(agent);
 	watch_forget_banner(agent->watch);
 	agent_note(agent, "boot proved");
-	return true;
+	return pulse_ensure(&agent->dut, err);
 }
 
 void agent_explain(struct agent *agent, struct error *err)

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/rng.h"
-#include "board-agents/listener.h"
+#include "board-agents/pulse.h"
 #include "board-agents/sysrq.h"
 
 #include <stdio.h>
@@ -18,7 +17,6 @@
 #define POWER_CHECK_MS 5000
 #define DUMP_QUIET_MS 1000
 #define MAX_DUMP_MS 20000
-#define NONCE_DIGITS 8
 
 struct probe {
 	struct dut *dut;
@@ -141,22 +139,14 @@ static bool await(struct probe *probe, struct listener *listener, uint64_t ms)
 	return false;
 }
 
-/* A shell takes the line as a comment, and any open terminal echoes it, if the kernel still runs tasks. */
-static bool console_echoes(struct probe *probe, uint64_t ms)
+static bool has_pulse(struct probe *probe, uint64_t ms)
 {
-	struct console *console = rig_console(probe->dut->rig);
-	char nonce[NONCE_DIGITS + 1];
-	struct error err;
+	struct pulse pulse;
 
 	if (!may_go_on(probe))
 		return false;
-	rng_system_hex(nonce, sizeof(nonce));
-	SCOPED(freep) char *line = xasprintf("# labfuzz probe %s\n", nonce);
-	struct listener echo = listener_at(console, console_position(console), nonce);
-
-	if (!console_write(console, line, strlen(line), &err))
-		log_debug("board %s: console probe: %s", conf_name(probe->dut->board), err.text);
-	return await(probe, &echo, ms);
+	pulse_ask(probe->dut, &pulse);
+	return await(probe, &pulse.listener, pulse.due_ms + ms);
 }
 
 /* The help text is short, and every kernel with SysRq has it. */
@@ -194,7 +184,7 @@ static void climb_ladder(struct probe *probe)
 	struct error sysrq_cause;
 
 	await(probe, NULL, 2 * step_ms);
-	if (console_echoes(probe, step_ms)) {
+	if (has_pulse(probe, step_ms)) {
 		try_new_connection(probe);
 		dump_state(probe);
 		settle(probe, REMEDY_REBOOT, VERDICT_NETWORK_DEAD, "the console answers and SSH does not");

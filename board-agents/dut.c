@@ -12,12 +12,13 @@
 
 /* Notices and worse: that keeps the boot short on a slow line, yet shows the kernel's banner and whole reports. */
 #define QUIET_BOOT "loglevel=6"
+/* A busy lab host stalls its guests, most of all while they boot. dut_prepare() sets the real limits. */
+#define PATIENT_BOOT " watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
 /* What demo/root prints once SSH is worth trying. */
 #define NETWORK_IS_UP "labfuzz: network is up"
 /* How often to try anyway, since another root may never say so. */
 #define UNANNOUNCED_RETRY_MS 10000
 #define RETRY_MS 100
-#define KERNEL_BANNER "Linux version "
 #define RIG_CHECK_MS 1000
 #define FIRST_GREETING_MS 1000
 #define LAST_GREETING_MS 10000
@@ -77,7 +78,7 @@ bool dut_check_rig(struct dut *dut, struct error *err)
 void dut_forget_boot(struct dut *dut)
 {
 	dut_disconnect(dut);
-	dut->proved = false;
+	dut->proved = dut->ticks = false;
 	dut->kernel_start = dut->console_start = console_position(rig_console(dut->rig));
 }
 
@@ -113,7 +114,8 @@ bool dut_deploy(struct dut *dut, struct error *err)
 
 	/* Where the kernel meets a parameter twice, the later one counts. */
 	free(dut->cmdline);
-	dut->cmdline = xasprintf(QUIET_BOOT "%s%s", extra[0] ? " " : "", extra);
+	dut->cmdline =
+		xasprintf(QUIET_BOOT "%s%s%s", rig_machine(dut->rig) ? PATIENT_BOOT : "", extra[0] ? " " : "", extra);
 	if (dut->image->root && !dut->root_built && !build_root(dut, err))
 		return false;
 	struct boot_files files = boot_files(dut);

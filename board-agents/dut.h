@@ -11,6 +11,7 @@
 
 /* For one short command or a login, on a board that may be very busy. */
 #define DUT_COMMAND_MS 60000
+#define KERNEL_BANNER "Linux version "
 /* A UUID and a NUL. */
 #define BOOT_ID_SIZE 37
 
@@ -39,6 +40,7 @@ struct dut {
 	char fingerprint[KEY_FINGERPRINT_SIZE]; /* the host key to expect; empty takes any */
 	char boot_id[BOOT_ID_SIZE];		/* of the last proved boot */
 	bool proved;
+	bool ticks; /* see pulse.h */
 	uint64_t rig_checked_ms;
 };
 
@@ -66,6 +68,8 @@ MUST_CHECK bool dut_log_in(struct dut *dut, struct error *err);
 /* Call before the board is switched on or reset. */
 void dut_forget_boot(struct dut *dut);
 
+/* For a boot that did not get as far as its proof: false if the console shows that another kernel started. */
+MUST_CHECK bool dut_check_banner(struct dut *dut, struct error *err);
 /* rig_healthy() for loops: it asks the rig only now and then. */
 MUST_CHECK bool dut_check_rig(struct dut *dut, struct error *err);
 void dut_disconnect(struct dut *dut);

@@ -12,6 +12,7 @@ struct image {
 	const char *const *modules; /* paths of modules to load after each boot, in order, then NULL */
 	const char *cmdline;	    /* the user's part of the command line */
 	const char *build_id;	    /* the kernel's GNU build ID, in lowercase hexadecimal */
+	const char *banner;	    /* its "Linux version" line, or NULL where that is unknown */
 	bool stock_root;	    /* where root is NULL, a board may boot labfuzz's own */
 	/* Folders, or NULL: an installed lib/modules/VERSION, the contents of /lib/firmware, device trees. */
 	const char *module_tree, *firmware, *dtbs;

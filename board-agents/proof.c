@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/reader.h"
 #include "base/rng.h"
+#include "base/text.h"
 #include "board-agents/listener.h"
 #include "board-agents/roster.h"
 #include "board-agents/ssh/shell.h"
@@ -14,6 +15,7 @@
 
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 #define MAX_BUILD_ID_BYTES 64
+#define MAX_QUOTED_BANNER_BYTES 300
 #define NONCE_DIGITS 16
 #define NONCE_TIMEOUT_MS 10000
 #define ROSTER_CHECK_MS 1000
@@ -94,6 +96,27 @@ bool proof_check_identity(const void *answer, size_t len, const struct expected_
 		return error_set(err, ERROR_LAB, "stale kernel: the board runs build ID %s, expected %s",
 				 buf_str(&build_id), expected->build_id);
 	return true;
+}
+
+bool proof_check_banner(const char *output, size_t len, const char *banner, struct error *err)
+{
+	const char *seen = memmem(output, len, KERNEL_BANNER, strlen(KERNEL_BANNER));
+	const char *end = seen ? memchr(seen, '\n', output + len - seen) : NULL;
+	SCOPED(buf_free) struct buf line = { 0 };
+
+	if (!banner || !end || memmem(output, len, banner, strlen(banner)))
+		return true;
+	text_add_printable(&line, seen, MIN(end - seen - (end[-1] == '\r'), MAX_QUOTED_BANNER_BYTES), false);
+	return error_set(err, ERROR_LAB, "stale kernel: the console shows another build: %s", buf_str(&line));
+}
+
+bool dut_check_banner(struct dut *dut, struct error *err)
+{
+	SCOPED(buf_free) struct buf output = { 0 };
+	uint64_t cursor = dut->kernel_start;
+
+	console_read(rig_console(dut->rig), &cursor, &output, 0);
+	return proof_check_banner(buf_str(&output), output.len, dut->image->banner, err);
 }
 
 static bool check_other_consoles(const char *nonce, const struct console *own, struct error *err)

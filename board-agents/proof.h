@@ -16,5 +16,7 @@ struct expected_boot {
 /* answer is the board's boot_id file followed by its /sys/kernel/notes. Sets boot_id. */
 MUST_CHECK bool proof_check_identity(const void *answer, size_t len, const struct expected_boot *expected,
 				     char boot_id[BOOT_ID_SIZE], struct error *err);
+/* False if output announces a kernel, and none with this banner. A NULL banner always passes. */
+MUST_CHECK bool proof_check_banner(const char *output, size_t len, const char *banner, struct error *err);
 
 #endif

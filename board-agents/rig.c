@@ -129,6 +129,33 @@ void rig_declare(struct conf_section *board, struct conf_problems *problems)
 		declare_physical(board, &wiring, problems);
 }
 
+/* A key with a bad value is unset, and says nothing. */
+static bool name_the_same(const struct conf_section *a, const struct conf_section *b, const char *const *keys)
+{
+	bool named = false;
+
+	for (; keys && *keys; keys++) {
+		if (!conf_same(a, b, *keys) || (conf_line(a, *keys) && !conf_has(a, *keys)))
+			return false;
+		named |= conf_line(a, *keys) != 0;
+	}
+	return named;
+}
+
+void rig_check_apart(const struct conf_section *board, const struct conf_section *earlier,
+		     struct conf_problems *problems)
+{
+	static const char *const ssh_address[] = { "ssh.host", "ssh.port", NULL };
+	const struct power_ops *power = find_wiring(board).power;
+
+	if (power && power == find_wiring(earlier).power && name_the_same(board, earlier, power->address))
+		conf_problem(problems, board, NULL, "[board %s] names the power switch of board %s", conf_name(board),
+			     conf_name(earlier));
+	if (conf_has(board, "ssh.host") && name_the_same(board, earlier, ssh_address))
+		conf_problem(problems, board, "ssh.host", "ssh.host: board %s has the same host and port",
+			     conf_name(earlier));
+}
+
 static bool connect_drivers(struct rig *rig, struct error *err)
 {
 	struct wiring wiring = find_wiring(rig->conf);

@@ -14,6 +14,9 @@ struct rig;
 
 /* Declares `power`, `console`, `deploy`, the SSH address, the drivers' keys and retry.h's. Touches no hardware. */
 void rig_declare(struct conf_section *board, struct conf_problems *problems);
+/* Reports a declared board that names the same switch or SSH address as an earlier one. */
+void rig_check_apart(const struct conf_section *board, const struct conf_section *earlier,
+		     struct conf_problems *problems);
 
 /* dir is a private folder for this board's files. The console is listened to from here on. */
 struct rig *rig_open(const struct conf_section *board, const char *dir, struct error *err);

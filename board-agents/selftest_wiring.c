@@ -2,7 +2,7 @@
 #include "board-agents/selftest_private.h"
 
 #include "base/clock.h"
-#include "board-agents/listener.h"
+#include "board-agents/pulse.h"
 #include "board-agents/ssh/shell.h"
 
 #include <ctype.h>
@@ -14,7 +14,6 @@
 #define PROBE_MS 2000
 /* Noise from a wrong baud rate hardly ever holds this many printable bytes in a row. */
 #define READABLE_RUN 16
-#define TICK "labfuzz: still on"
 
 #define FIX_SWITCH "Check the board's power.* keys, and that the switch is attached and has its own supply."
 #define FIX_STILL_ON \
@@ -205,18 +204,14 @@ enum selftest_result selftest_proof(struct selftest *test)
 	return SELFTEST_PASSED;
 }
 
-/* Has the board write to its console every second, whether or not the connection lasts. */
 static bool start_ticking(struct selftest *test)
 {
 	struct dut *dut = test->dut;
 	struct console *console = rig_console(dut->rig);
-	struct listener tick = listener_at(console, console_position(console), TICK);
+	struct listener tick = listener_at(console, console_position(console), PULSE_TICK);
 	uint64_t deadline_ms = clock_ms() + DUT_COMMAND_MS;
 
-	if (!shell_run(dut->remote,
-		       "trap '' HUP; while echo '<0>" TICK
-		       "' >/dev/kmsg; do sleep 1; done </dev/null >/dev/null 2>&1 &",
-		       NULL, deadline_ms, &test->detail))
+	if (!pulse_start_ticking(dut, 1, &test->detail))
 		return false;
 	while (!listener_wait(&tick, 0))
 		if (!remote_wait(dut->remote, deadline_ms, &test->detail))

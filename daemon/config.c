@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "board-agents/agent.h"
+#include "board-agents/rig.h"
 #include "daemon/config_file.h"
 
 #include <arpa/inet.h>
@@ -139,6 +140,8 @@ static struct board_config read_board(struct loaded *loaded, struct conf_section
 	conf_declare(conf, board_keys, loaded->problems);
 	agent_declare(conf, loaded->problems);
 	conf_finish(conf, loaded->problems);
+	for (size_t i = 0; i < loaded->config.nboards; i++)
+		rig_check_apart(conf, loaded->config.boards[i].section, loaded->problems);
 	return (struct board_config){ .name = conf_name(conf), .arch = conf_number(conf, "arch"), .section = conf };
 }
 
@@ -315,10 +318,12 @@ static void read_sections(struct loaded *loaded)
 	for (size_t i = 0; i < count; i++) {
 		if (sections[i].damaged)
 			conf_allow_missing(sections[i].conf);
-		if (sections[i].kind == SECTION_BOARD)
-			boards[config->nboards++] = read_board(loaded, sections[i].conf);
-		else if (sections[i].kind == SECTION_KERNEL)
+		if (sections[i].kind == SECTION_BOARD) {
+			boards[config->nboards] = read_board(loaded, sections[i].conf);
+			config->nboards++;
+		} else if (sections[i].kind == SECTION_KERNEL) {
 			kernels[config->nkernels++] = read_kernel(loaded, sections[i].conf);
+		}
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (sections[i].kind == SECTION_TEMPLATE)

@@ -16,6 +16,8 @@ struct power_setup {
 struct power_ops {
 	const char *name; /* as spelled in lab.conf */
 	const struct conf_key *keys;
+	/* Optional: the keys that together name one switch, then NULL. */
+	const char *const *address;
 	unsigned off_ms; /* the default of power.off-time */
 	/* Optional: rules that span several keys. */
 	void (*check)(const struct conf_section *conf, struct conf_problems *problems);

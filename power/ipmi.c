@@ -134,6 +134,7 @@ static bool ipmi_reset(void *state, struct error *err)
 const struct power_ops power_ipmi_ops = {
 	.name = "ipmi",
 	.keys = keys,
+	.address = (const char *const[]){ "power.host", "power.port", NULL },
 	.off_ms = 2000,
 	.open = ipmi_open,
 	.set = ipmi_set,

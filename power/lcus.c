@@ -207,6 +207,7 @@ static bool lcus_get(void *state, enum power_state *now, struct error *err)
 const struct power_ops power_lcus_ops = {
 	.name = "lcus",
 	.keys = keys,
+	.address = (const char *const[]){ "power.port", "power.channel", NULL },
 	.off_ms = 2000,
 	.open = lcus_open,
 	.set = lcus_set,

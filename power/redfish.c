@@ -220,6 +220,7 @@ static bool redfish_reset(void *state, struct error *err)
 const struct power_ops power_redfish_ops = {
 	.name = "redfish",
 	.keys = keys,
+	.address = (const char *const[]){ "power.url", NULL },
 	.off_ms = 2000,
 	.check = redfish_check,
 	.open = redfish_open,

@@ -249,6 +249,7 @@ static bool hub_discover(struct buf *out, struct error *err)
 const struct power_ops power_usb_hub_ops = {
 	.name = "usb-hub",
 	.keys = keys,
+	.address = (const char *const[]){ "power.usb-path", "power.usb-serial", "power.port", NULL },
 	.off_ms = 2000,
 	.check = hub_check,
 	.open = hub_open,

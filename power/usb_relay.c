@@ -129,6 +129,7 @@ static bool relay_discover(struct buf *out, struct error *err)
 const struct power_ops power_usb_relay_ops = {
 	.name = "usb-relay",
 	.keys = keys,
+	.address = (const char *const[]){ "power.usb-path", "power.usb-serial", "power.channel", NULL },
 	.off_ms = 2000,
 	.check = relay_check,
 	.open = relay_open,

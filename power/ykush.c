@@ -144,6 +144,7 @@ static bool ykush_discover(struct buf *out, struct error *err)
 const struct power_ops power_ykush_ops = {
 	.name = "ykush",
 	.keys = keys,
+	.address = (const char *const[]){ "power.usb-path", "power.usb-serial", "power.port", NULL },
 	.off_ms = 2000,
 	.check = ykush_check,
 	.open = ykush_open,

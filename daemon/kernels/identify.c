@@ -130,6 +130,19 @@ static char *find_from(struct bytes in, const char *from, const char *pattern, s
 	return memmem(from, in.data + in.len - from, pattern, len);
 }
 
+/* A kernel also holds a draft of the line, from before its build number and date were known. */
+static void find_banner(struct bytes in, struct file_facts *facts)
+{
+	static const char start[] = "Linux version ";
+
+	for (char *at = in.data; (at = find_from(in, at, start, strlen(start))); at++) {
+		size_t len = strnlen(at, MIN(sizeof(facts->banner), (size_t)(in.data + in.len - at)));
+
+		if (at[len - 1] == '\n' && memchr(at, '#', len) && len - 1 > strlen(facts->banner))
+			snprintf(facts->banner, sizeof(facts->banner), "%.*s", (int)len - 1, at);
+	}
+}
+
 /* Whether the note at `id` belongs to an ELF file inside the image: a vDSO, or built-in firmware. */
 static bool is_embedded_id(struct bytes in, const char *id, size_t len)
 {
@@ -150,6 +163,7 @@ static bool read_arm64_image(struct bytes in, struct file_facts *facts, struct e
 
 	facts->kind = FILE_KIND_IMAGE;
 	facts->arch = ARCH_ARM64;
+	find_banner(in, facts);
 	for (char *at = in.data + 8; (at = find_from(in, at, type_and_name, sizeof(type_and_name))); at++) {
 		const char *id = at + sizeof(type_and_name);
 		size_t len = le32(at - 4);
@@ -187,6 +201,8 @@ static bool read_bzimage(struct bytes in, struct file_facts *facts, struct error
 	facts->opaque = !vmlinux.len;
 	if (!facts->opaque && !read_elf((struct bytes){ vmlinux.data, vmlinux.len }, facts, err))
 		return error_prefix(err, "its payload");
+	if (!facts->opaque)
+		find_banner((struct bytes){ vmlinux.data, vmlinux.len }, facts);
 	facts->kind = FILE_KIND_IMAGE;
 	return true;
 }

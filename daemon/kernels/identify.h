@@ -18,6 +18,7 @@ struct file_facts {
 	/* A bzImage whose payload is packed in a way that we cannot undo. Its build ID is unknown. */
 	bool opaque;
 	char build_id[2 * IDENTIFY_MAX_ID_BYTES + 1]; /* in lowercase hexadecimal; empty if there is none */
+	char banner[512]; /* of an image: the "Linux version" line that it prints first, or empty */
 };
 
 /* The file as a whole may be compressed. */

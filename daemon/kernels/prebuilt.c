@@ -61,7 +61,7 @@ static bool match_vmlinux(const struct kernel_config *config, struct file_facts 
 	else if (strcmp(image->build_id, vmlinux.build_id) != 0)
 		return error_set(err, ERROR_INPUT, "%s does not match the image: its build ID is %s, the image's %s",
 				 config->vmlinux, vmlinux.build_id, image->build_id);
-	*image = vmlinux;
+	memcpy(image->build_id, vmlinux.build_id, sizeof(image->build_id));
 	return true;
 }
 
@@ -168,6 +168,7 @@ struct kernel_build *prebuilt_open(const struct kernel_config *config, struct er
 		.modules = config->modules,
 		.cmdline = config->cmdline,
 		.build_id = prebuilt->kernel.build_id,
+		.banner = prebuilt->kernel.banner[0] ? prebuilt->kernel.banner : NULL,
 		.stock_root = !config->root,
 		.module_tree = config->module_tree,
 		.firmware = config->firmware,

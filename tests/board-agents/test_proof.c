@@ -38,9 +38,35 @@ static void only_a_new_boot_of_the_right_kernel_passes(void **state)
 	}
 }
 
+static void a_banner_gives_another_build_away(void **state)
+{
+	static const char banner[] = "Linux version 6.12.0 (a@b) #2 SMP Tue";
+	static const struct {
+		const char *output, *banner, *error;
+	} cases[] = {
+		{ "[0.0] Linux version 6.12.0 (a@b) #2 SMP Tue\r\n", banner, NULL },
+		{ "Linux version 6.1.0 #1\nLinux version 6.12.0 (a@b) #2 SMP Tue\n", banner, NULL },
+		{ "Linux version 6.12.0 (a@b) #1 SMP Mon\r\n", banner, "another build: Linux version 6.12.0 (a@b) #1" },
+		{ "Linux version 6.12.0 (a@b) #1 SMP Mon\r\n", NULL, NULL },
+		{ "Linux version 6.1", banner, NULL },
+		{ "Kernel panic\n", banner, NULL },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct error err = { 0 };
+		bool ok = proof_check_banner(cases[i].output, strlen(cases[i].output), cases[i].banner, &err);
+
+		if (cases[i].error ? ok || !strstr(err.text, cases[i].error) : !ok)
+			test_fail("case %zu: got \"%s\"", i, err.text);
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(only_a_new_boot_of_the_right_kernel_passes) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_a_new_boot_of_the_right_kernel_passes),
+		cmocka_unit_test(a_banner_gives_another_build_away),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BOARD(name, arch, keys) "[board " name "]\ntemplate = wired\narch = " arch "\n" keys
-#define PI BOARD("pi", "arm64", "deploy = rpi-netboot\ndeploy.serial = 12345678\ndeploy.firmware = boot\n")
+#define BOARD(name, arch, keys) \
+	"[board " name "]\ntemplate = wired\nssh.host = " name ".invalid\narch = " arch "\n" keys
+#define PI \
+	"[board pi]\ntemplate = wired\narch = arm64\ndeploy = rpi-netboot\ndeploy.serial = 12345678\ndeploy.firmware = boot\n"
 #define CHAINED BOARD("chained", "x86_64", "deploy = ipxe\ndeploy.loader = /boot/ipxe.efi\n")
 #define LAB \
 	PI "deploy.mac = 02:00:00:00:00:01\nssh.host = 192.0.2.11\n" CHAINED "deploy.mac = 02-00-00-00-00-0A\n" BOARD( \

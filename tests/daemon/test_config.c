@@ -8,6 +8,9 @@
 #define BOARD "[board a]\narch = arm64\n" QEMU
 #define KERNEL "[kernel k]\narch = arm64\nimage = Image\n"
 #define LAB BOARD KERNEL
+/* Seven lines. */
+#define RELAY_CARD \
+	"[template t]\narch = arm64\npower = lcus\npower.port = /dev/ttyUSB0\nconsole = command\nconsole.command = c\ndeploy = none\n"
 
 static struct config *load(const char *text)
 {
@@ -124,6 +127,13 @@ static void each_mistake_is_reported_once(void **state)
 		  "2: arch: unknown value 'arm'" },
 		{ "[template t]\narch = arm64\ntgas = x\n" QEMU "[board a]\ntemplate = t\n[board b]\ntemplate = t\n",
 		  "3: unknown key 'tgas'; the nearest is 'tags'" },
+		{ RELAY_CARD "[board a]\ntemplate = t\nssh.host = a\npower.channel = 1\n"
+			     "[board b]\ntemplate = t\nssh.host = b\npower.channel = 2\n"
+			     "[board c]\ntemplate = t\nssh.host = c\npower.channel = 0x1\n",
+		  "16: [board c] names the power switch of board a" },
+		{ RELAY_CARD "[board a]\ntemplate = t\nssh.host = a\npower.channel = 1\n"
+			     "[board b]\ntemplate = t\nssh.host = a\npower.channel = 2\n",
+		  "14: ssh.host: board a has the same host and port" },
 		{ "[template unused]\npower = command\npower.timeout = 5\n", "3: power.timeout: '5' needs a unit" },
 		{ "[template unused]\npower = command\npower.onn = x\n", "3: unknown key 'power.onn'" },
 		{ "[template t]\ntemplate = t\n", "2: template: a template cannot use another" },

@@ -1,24 +1,11 @@
 /* The faults that are quick to judge, one after another on one board. */
-#include "tests/support/demo.h"
 #include "tests/support/fault_lab.h"
-#include "tests/support/guest.h"
 
 static int setup(void **state)
 {
 	static const char *const keys[] = { QUICK_VERDICTS, NULL };
 
-	fault_lab_setup(state);
-	*state = fault_lab_start(guest_board_section("victim", ARCH_X86_64, keys), demo_image(ARCH_X86_64, false),
-				 false);
-	fault_lab_await_running();
-	return 0;
-}
-
-static void await_recovery(struct client *victim, uint64_t boots)
-{
-	client_await_results(victim, 1);
-	fault_lab_await_running();
-	assert_int_equal(client_status(victim).boots, boots);
+	return fault_lab_setup_emulated(state, keys);
 }
 
 static void executor_killed(void **state)
@@ -27,7 +14,7 @@ static void executor_killed(void **state)
 
 	client_type(*state, "kill -9 $(grep -l labfuzz-executor /proc/[0-9]*/cmdline | cut -d/ -f3)");
 	assert_contains(fault_lab_await(VERDICT_EXECUTOR_DEAD, NULL).detail, "SIGKILL");
-	await_recovery(*state, boots);
+	fault_lab_await_recovery(boots);
 }
 
 static void panic(void **state)
@@ -36,7 +23,7 @@ static void panic(void **state)
 
 	client_type(*state, "echo PANIC >" LKDTM);
 	fault_lab_await(VERDICT_REPORT, "kernel panic: dumptest");
-	await_recovery(*state, boots + 1);
+	fault_lab_await_recovery(boots + 1);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 /* Faults of the wiring and the hardware, one after another on one board. None may become a bug. */
 #include "base/file.h"
 #include "board-agents/rig.h"
+#include "daemon/kernels/identify.h"
 #include "tests/support/demo.h"
 #include "tests/support/fault_lab.h"
 #include "tests/support/workbench.h"
@@ -9,11 +10,19 @@
 
 static const char *const keys[] = { QUICK_VERDICTS, "boot-timeout", "90s", "quarantine.attempts", "1", NULL };
 
+static struct image image;
+
 static int setup(void **state)
 {
+	static struct file_facts facts;
+	struct error err;
+
+	image = *demo_image(ARCH_ARM64, false);
+	assert_ok(identify_file(image.kernel, &facts, &err), &err);
+	image.banner = facts.banner;
 	fault_lab_setup(state);
 	workbench_open();
-	fault_lab_start(workbench_section(false, true, keys), demo_image(ARCH_ARM64, false), false);
+	fault_lab_start(workbench_section(false, true, keys), &image, false);
 	fault_lab_await_running();
 	return 0;
 }
@@ -88,31 +97,59 @@ static void proof_consoles_crossed(void **state)
 	conf_section_free(section);
 }
 
-/* An arm64 Image is not compressed, so its build ID can be changed in place. */
-static const char *make_other_build(const struct image *image)
+/* An arm64 Image is not compressed, so its build ID and its banner can be changed in place. */
+static const char *make_other_build(void)
 {
 	SCOPED(buf_free) struct buf kernel = { 0 };
 	SCOPED(buf_free) struct buf id = { 0 };
 	const char *path = test_path("old-kernel");
 	struct error err;
 
-	for (const char *digit = image->build_id; *digit; digit += 2)
+	for (const char *digit = image.build_id; *digit; digit += 2)
 		buf_putc(&id, (int)strtoul((char[]){ digit[0], digit[1], '\0' }, NULL, 16));
-	assert_ok(file_read(image->kernel, MAX_KERNEL_BYTES, &kernel, &err), &err);
+	assert_ok(file_read(image.kernel, MAX_KERNEL_BYTES, &kernel, &err), &err);
 	char *found = memmem(buf_str(&kernel), kernel.len, buf_str(&id), id.len);
 
 	if (!found)
-		test_fail("%s does not hold its build ID", image->kernel);
+		test_fail("%s does not hold its build ID", image.kernel);
 	memset(found, 0xab, 4);
+	found = memmem(buf_str(&kernel), kernel.len, image.banner, strlen(image.banner));
+	if (!found)
+		test_fail("%s does not hold its banner", image.kernel);
+	found[strlen("Linux version ")] = '0';
 	assert_ok(file_write(path, kernel.data, kernel.len, 0600, &err), &err);
 	return path;
 }
 
 static void proof_stale_kernel(void **state)
 {
-	workbench_force_kernel(make_other_build(demo_image(ARCH_ARM64, false)));
+	workbench_force_kernel(make_other_build());
 	boot_again();
 	await_quarantine("stale kernel: the board runs build ID abababab");
+	mend();
+}
+
+static void proof_stale_kernel_that_panics(void **state)
+{
+	workbench_force_kernel(make_other_build());
+	client_stop(fault_lab_victim());
+	image.cmdline = "rdinit=/missing";
+	client_restart(fault_lab_victim());
+	await_quarantine("stale kernel: the console shows another build: Linux version 0.");
+	image.cmdline = NULL;
+	workbench_force_kernel(NULL);
+	boot_again();
+	fault_lab_await_running();
+}
+
+static void wiring_cable_pulled_where_nothing_echoes(void **state)
+{
+	workbench_set_fault(WORKBENCH_DEAF);
+	boot_again();
+	fault_lab_await_running();
+	workbench_set_fault(WORKBENCH_DEAF_AND_UNPLUGGED);
+	fault_lab_await(VERDICT_NETWORK_DEAD, NULL);
+	client_await_results(fault_lab_victim(), 1);
 	mend();
 }
 
@@ -144,6 +181,8 @@ int main(int argc, char **argv)
 		cmocka_unit_test(wiring_power_cut),
 		cmocka_unit_test(proof_consoles_crossed),
 		cmocka_unit_test(proof_stale_kernel),
+		cmocka_unit_test(proof_stale_kernel_that_panics),
+		cmocka_unit_test(wiring_cable_pulled_where_nothing_echoes),
 		cmocka_unit_test(board_that_never_returns),
 		cmocka_unit_test(own_root_gets_its_modules_uploaded),
 	};

@@ -1,25 +1,12 @@
 /* Faults that end the connection without a word from the kernel, one after another on one board. */
-#include "tests/support/demo.h"
 #include "tests/support/fault_lab.h"
-#include "tests/support/guest.h"
 
 static int setup(void **state)
 {
 	/* A board that has reset is silent until its kernel speaks, which takes long on a busy host. */
 	static const char *const keys[] = { QUICK_VERDICTS, "lockup-timeout", "2m", NULL };
 
-	fault_lab_setup(state);
-	*state = fault_lab_start(guest_board_section("victim", ARCH_X86_64, keys), demo_image(ARCH_X86_64, false),
-				 false);
-	fault_lab_await_running();
-	return 0;
-}
-
-static void await_recovery(struct client *victim, uint64_t boots)
-{
-	client_await_results(victim, 1);
-	fault_lab_await_running();
-	assert_int_equal(client_status(victim).boots, boots);
+	return fault_lab_setup_emulated(state, keys);
 }
 
 static void spontaneous_reset(void **state)
@@ -28,7 +15,7 @@ static void spontaneous_reset(void **state)
 
 	client_qmp(*state, "system_reset", NULL);
 	fault_lab_await(VERDICT_RESET, "unexpected kernel reboot");
-	await_recovery(*state, boots + 1);
+	fault_lab_await_recovery(boots + 1);
 }
 
 static void network_down(void **state)
@@ -37,7 +24,7 @@ static void network_down(void **state)
 
 	client_qmp(*state, "set_link", "{\"name\": \"net\", \"up\": false}");
 	assert_contains(fault_lab_await(VERDICT_NETWORK_DEAD, NULL).console, "sysrq: Show Memory");
-	await_recovery(*state, boots + 1);
+	fault_lab_await_recovery(boots + 1);
 }
 
 int main(int argc, char **argv)

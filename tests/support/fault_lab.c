@@ -32,6 +32,15 @@ int fault_lab_setup(void **state)
 	return 0;
 }
 
+int fault_lab_setup_emulated(void **state, const char *const *keys)
+{
+	fault_lab_setup(state);
+	*state = fault_lab_start(guest_board_section("victim", ARCH_X86_64, keys), demo_image(ARCH_X86_64, false),
+				 false);
+	fault_lab_await_running();
+	return 0;
+}
+
 int fault_lab_teardown(void **state)
 {
 	struct error err;
@@ -96,4 +105,11 @@ void fault_lab_await_running(void)
 	assert_false(status.quarantined || status.kernel_blamed);
 	assert_ok(store_each_bug(lab.store, add_crashes, &stored_crashes, &err), &err);
 	assert_int_equal(stored_crashes, lab.crashes);
+}
+
+void fault_lab_await_recovery(uint64_t boots)
+{
+	client_await_results(lab.victim, 1);
+	fault_lab_await_running();
+	assert_int_equal(client_status(lab.victim).boots, boots);
 }

@@ -14,6 +14,8 @@
 /* cmocka's group setup and teardown. */
 int fault_lab_setup(void **state);
 int fault_lab_teardown(void **state);
+/* The same setup, and a running emulated victim with those keys in *state. */
+int fault_lab_setup_emulated(void **state, const char *const *keys);
 
 /* Replaces the victim, and takes over board. */
 struct client *fault_lab_start(struct conf_section *board, const struct image *image, bool blame_kernel);
@@ -28,5 +30,7 @@ void fault_lab_remove_victim(void);
 struct seen_incident fault_lab_await(enum verdict verdict, const char *bug);
 /* Waits until both boards run programs. The bystander must never have stopped, and no other bug have been filed. */
 void fault_lab_await_running(void);
+/* The same after a fault that needs no mending, when the victim must have booted that many times. */
+void fault_lab_await_recovery(uint64_t boots);
 
 #endif

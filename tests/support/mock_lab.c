@@ -1,11 +1,13 @@
 #include "tests/support/mock_lab.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "tests/support/http.h"
 #include "tests/support/quiet_lab.h"
 
 #include <signal.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #define PATIENCE_MS 120000
 #define POLL_MS 100
@@ -25,34 +27,40 @@ struct mock_lab mock_lab_new(const char *name)
 	return lab;
 }
 
+/* Held until the program ends, so that a board's SSH address is nobody else's. */
+static unsigned ssh_port_of(const char *board)
+{
+	static struct map ports;
+	uint64_t *known = map_put(&ports, XXH3_64bits(board, strlen(board)));
+	unsigned port = *known;
+
+	if (!port)
+		test_hold_port(&port);
+	return *known = port;
+}
+
 static void add_board(const struct mock_lab *lab, struct buf *out, const char *board)
 {
 	const char *moves = path_in(lab, board, ".moves");
 
 	buf_printf(out,
-		   "[board %s]\ntemplate = mock\n"
+		   "[board %s]\ntemplate = mock\nssh.port = %u\n"
 		   "power.on = sh -c 'echo on >>%s'\npower.off = sh -c 'echo off >>%s'\n"
 		   "power.status = sh -c '(echo off; cat %s) | tail -n 1'\n"
 		   "console.command = sh -c 'echo open >>%s; exec cat'\n",
-		   board, moves, moves, moves, path_in(lab, board, ".openings"));
+		   board, ssh_port_of(board), moves, moves, moves, path_in(lab, board, ".openings"));
 }
 
 void mock_lab_write(const struct mock_lab *lab, const char *sections)
 {
-	/* Held until the program ends, so that the boards' SSH address is nobody else's. */
-	static unsigned ssh_port;
 	SCOPED(freep) char *copy = xstrdup(sections);
 	SCOPED(freep) char *name = xasprintf("%s/lab.conf", lab->name);
 	SCOPED(buf_free) struct buf text = { 0 };
 
-	if (!ssh_port)
-		test_hold_port(&ssh_port);
-	buf_printf(&text,
-		   "[kernel k]\narch = arm64\nimage = Image\n"
-		   "[template mock]\narch = arm64\ntags = mock\npower = command\npower.off-time = 0s\n"
-		   "console = command\ndeploy = none\nssh.host = 127.0.0.1\nssh.port = %u\nboot-timeout = 30m\n"
-		   "[lab]\nstate = state\nlisten = 127.0.0.1:0\n",
-		   ssh_port);
+	buf_puts(&text, "[kernel k]\narch = arm64\nimage = Image\n"
+			"[template mock]\narch = arm64\ntags = mock\npower = command\npower.off-time = 0s\n"
+			"console = command\ndeploy = none\nssh.host = 127.0.0.1\nboot-timeout = 30m\n"
+			"[lab]\nstate = state\nlisten = 127.0.0.1:0\n");
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		if (line[0] == '@')
 			add_board(lab, &text, line + 1);

@@ -124,15 +124,25 @@ static void pass_on(int from, int to)
 		fprintf(stderr, "the workbench dropped console bytes\n");
 }
 
+static void pull_network_cable(void)
+{
+	struct error err;
+
+	require(machine_qmp(bench.machine, "set_link", "{\"name\": \"net\", \"up\": false}", NULL, &err), err.text);
+}
+
 static void *run_bench(void *unused)
 {
 	while (!bench.closing) {
 		enum workbench_fault fault = bench.fault, cut = WORKBENCH_POWER_CUT;
+		enum workbench_fault unplugged = WORKBENCH_DEAF_AND_UNPLUGGED;
 
 		if (atomic_compare_exchange_strong(&bench.fault, &cut, WORKBENCH_SOUND)) {
 			show_reading("off");
 			machine_stop(bench.machine);
 		}
+		if (atomic_compare_exchange_strong(&bench.fault, &unplugged, WORKBENCH_DEAF))
+			pull_network_cable();
 		if (fault == WORKBENCH_BOARD_DEAD)
 			machine_stop(bench.machine);
 		if (fault == WORKBENCH_ADAPTER_OUT)
@@ -147,7 +157,7 @@ static void *run_bench(void *unused)
 
 		poll(polls, ARRAY_LEN(polls), TICK_MS);
 		pass_on(board, host);
-		pass_on(host, board);
+		pass_on(host, fault >= WORKBENCH_DEAF ? -1 : board);
 	}
 	return NULL;
 }

@@ -15,6 +15,8 @@ enum workbench_fault {
 	WORKBENCH_ADAPTER_OUT,
 	WORKBENCH_CABLES_CROSSED,
 	WORKBENCH_BOARD_DEAD,
+	WORKBENCH_DEAF,		      /* nothing that is typed reaches the board */
+	WORKBENCH_DEAF_AND_UNPLUGGED, /* and its network cable is pulled, until the next power-on */
 };
 
 void workbench_open(void);
