@@ -44,7 +44,7 @@ long syz_extract_tcp_res(const long *args);
 int pseudo_tun_open(void);
 /* That descriptor, once it is out of the program's way, or -1. */
 extern int pseudo_tun_fd;
-/* Between programs: drops the frames that the last one left. */
+/* Once a program's descriptors are closed: drops the frames that it left, and resets its connections. */
 void pseudo_tun_drain(void);
 #define PSEUDO_TUN_NAME "syz_tun"
 

@@ -20,6 +20,10 @@
 #define TUN_REMOTE 0xbb
 #define TUN_MAX_CUTS 4
 #define TUN_SETTLE_MS 1000
+#define TUN_QUEUE_FRAMES 1000
+#define TUN_HEAD_BYTES 128 /* room for the longest headers */
+#define TUN_TCP_BYTES 20
+#define TUN_TCP_RESET 0x4
 
 int pseudo_tun_fd = -1;
 
@@ -139,14 +143,6 @@ int pseudo_tun_open(void)
 	return (int)(result ? result : fd);
 }
 
-void pseudo_tun_drain(void)
-{
-	char frame[ETH_HLEN];
-
-	while (raw(SYS_read, pseudo_tun_fd, frame, sizeof(frame)) > 0)
-		;
-}
-
 long syz_emit_ethernet(const long *args)
 {
 	struct {
@@ -190,7 +186,7 @@ long syz_extract_tcp_res(const long *args)
 	if (pseudo_tun_fd < 0)
 		return -ENODEV;
 	for (;;) {
-		uint8_t frame[128] = { 0 };
+		uint8_t frame[TUN_HEAD_BYTES] = { 0 };
 		long len = raw(SYS_read, pseudo_tun_fd, frame, sizeof(frame));
 		size_t tcp = tun_find_tcp(frame);
 
@@ -203,5 +199,75 @@ long syz_extract_tcp_res(const long *args)
 			numbers[i] = htonl(ntohl(numbers[i]) + (uint32_t)args[1 + i]);
 		memcpy((void *)args[0], numbers, sizeof(numbers));
 		return 0;
+	}
+}
+
+static void tun_swap(uint8_t *pair, size_t len)
+{
+	uint8_t first[sizeof(struct in6_addr)];
+
+	memcpy(first, pair, len);
+	memcpy(pair, pair + len, len);
+	memcpy(pair + len, first, len);
+}
+
+static unsigned tun_sum(const uint8_t *bytes, size_t len)
+{
+	unsigned sum = 0;
+
+	for (size_t i = 0; i < len; i += 2)
+		sum += bytes[i] << 8 | bytes[i + 1];
+	return sum;
+}
+
+static void tun_put16(uint8_t *field, size_t value)
+{
+	field[0] = (uint8_t)(value >> 8);
+	field[1] = (uint8_t)value;
+}
+
+static void tun_put_checksum(uint8_t *field, unsigned sum)
+{
+	while (sum >> 16)
+		sum = (sum & 0xffff) + (sum >> 16);
+	tun_put16(field, ~sum);
+}
+
+/* Turns a segment that the kernel sent into the reset that ends its connection, and sends that. */
+static void tun_reset(uint8_t *frame, size_t tcp_at)
+{
+	uint8_t *ip = frame + ETH_HLEN, *tcp = frame + tcp_at;
+	bool is_ipv4 = ip[0] >> 4 == 4;
+	size_t address_bytes = is_ipv4 ? sizeof(struct in_addr) : sizeof(struct in6_addr);
+	uint8_t *addresses = ip + (is_ipv4 ? 12 : 8);
+
+	tun_swap(frame, ETH_ALEN);
+	tun_swap(addresses, address_bytes);
+	if (is_ipv4) {
+		tun_put16(ip + 2, tcp_at - ETH_HLEN + TUN_TCP_BYTES);
+		tun_put16(ip + 10, 0);
+		tun_put_checksum(ip + 10, tun_sum(ip, tcp_at - ETH_HLEN));
+	} else {
+		tun_put16(ip + 4, TUN_TCP_BYTES);
+	}
+	tun_swap(tcp, 2);
+	tun_swap(tcp + 4, 4);
+	memset(tcp + 8, 0, TUN_TCP_BYTES - 8);
+	tun_put16(tcp + 12, TUN_TCP_BYTES / 4 << 12 | TUN_TCP_RESET);
+	tun_put_checksum(tcp + 16, tun_sum(addresses, 2 * address_bytes) + IPPROTO_TCP + TUN_TCP_BYTES +
+					   tun_sum(tcp, TUN_TCP_BYTES));
+	raw(SYS_write, pseudo_tun_fd, frame, tcp_at + TUN_TCP_BYTES);
+}
+
+/* A closed connection would otherwise keep its ports, and repeat its last words to later programs. */
+void pseudo_tun_drain(void)
+{
+	for (unsigned count = 0; count < TUN_QUEUE_FRAMES; count++) {
+		uint8_t frame[TUN_HEAD_BYTES] = { 0 };
+
+		if (raw(SYS_read, pseudo_tun_fd, frame, sizeof(frame)) <= 0)
+			return;
+		if (tun_find_tcp(frame))
+			tun_reset(frame, tun_find_tcp(frame));
 	}
 }
