@@ -116,6 +116,9 @@ static uint64_t default_value(const struct arg *arg)
 		return arg->type->resource->values[0];
 	case TYPE_BUFFER:
 		return default_len(arg);
+	case TYPE_UNION:
+		/* Of options with conditions, only the last is sure to be allowed. */
+		return type_has_conditions(arg->type) ? arg->type->group.nfields - 1 : 0;
 	default:
 		return 0;
 	}
@@ -176,6 +179,9 @@ bool arg_is_default(const struct arg *arg)
 		return has_default_contents(arg);
 	if (arg->type->kind == TYPE_VMA)
 		return !arg->pages;
+	/* What a choice with conditions defaults to depends on other fields, so it is always spelled out. */
+	if (arg_is_squashed(arg) || type_has_conditions(arg->type))
+		return false;
 	for (size_t i = 0; i < arg->nitems; i++)
 		if (!arg_is_default(&arg->items[i]))
 			return false;

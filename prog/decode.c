@@ -46,6 +46,12 @@ static struct wire_operand read_write(struct reader *in, struct bytes *bytes)
 		reader_byte(in);
 		return read_value(in);
 	}
+	if (kind == WIRE_WRITE_CHECKSUM) {
+		reader_varint(in);
+		for (uint64_t count = 2 * reader_varint(in); count && !in->failed; count--)
+			reader_varint(in);
+		return (struct wire_operand){ 0 };
+	}
 
 	uint64_t len = reader_varint(in);
 
@@ -91,13 +97,41 @@ struct place {
 	bool in_memory;
 	uint64_t offset;
 	unsigned bit_offset;
+	bool overlaid;
 };
+
+static uint64_t read_spelled_number(const struct decoder *dec, const struct type *type, uint64_t offset)
+{
+	char text[FORMATTED_NUMBER_BYTES] = { 0 };
+
+	copy_from_block(dec, text, offset, type->size);
+	return strtoull(text, NULL, type->format == FORMAT_DEC ? 10 : type->format == FORMAT_HEX ? 16 : 8);
+}
+
+static bool decode_buffer(struct decoder *dec, struct arg *arg, struct place place)
+{
+	if (!arg_resize_buffer(dec->prog, arg, reader_varint(&dec->trailer)))
+		return false;
+	if (arg->data && place.overlaid) {
+		const uint8_t *bytes = reader_bytes(&dec->trailer, arg->len);
+
+		if (bytes)
+			memcpy(arg->data, bytes, arg->len);
+	} else if (arg->data) {
+		copy_from_block(dec, arg->data, place.offset, arg->len);
+	}
+	return true;
+}
 
 static uint64_t read_number(struct decoder *dec, const struct type *type, struct place place)
 {
 	unsigned bits = sent_bits(type, place.in_memory);
 	uint64_t number = 0;
 
+	if (place.overlaid)
+		return wire_unzigzag(reader_varint(&dec->trailer));
+	if (type->format)
+		return read_spelled_number(dec, type, place.offset);
 	if (place.in_memory) {
 		copy_from_block(dec, &number, place.offset, MIN(type->size, sizeof(number)));
 		number = le64toh(number);
@@ -147,15 +181,17 @@ static void decode_proc(struct decoder *dec, struct arg *arg, struct place place
 
 static bool decode_arg(struct decoder *dec, struct arg *arg, struct place place, unsigned depth);
 
-static bool decode_items(struct decoder *dec, struct arg *arg, uint64_t count, uint64_t offset, unsigned depth)
+static bool decode_items(struct decoder *dec, struct arg *arg, uint64_t count, struct place whole, unsigned depth)
 {
+	uint64_t offset = whole.offset;
 	const struct field *fields = arg->type->kind == TYPE_STRUCT ? arg->type->group.fields : NULL;
 
 	if (!arg_make_items(dec->prog, arg, count, depth))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		struct place place = { true, offset + (fields ? fields[i].offset : 0),
-				       fields ? fields[i].bit_offset : 0 };
+				       fields ? fields[i].bit_offset : 0,
+				       whole.overlaid || (fields && field_is_overlaid(arg->type, i)) };
 
 		if (!decode_arg(dec, &arg->items[i], place, depth + 1))
 			return false;
@@ -184,20 +220,20 @@ static bool decode_arg(struct decoder *dec, struct arg *arg, struct place place,
 		arg->value = read_number(dec, type, place) - (count ? WIRE_DATA_BASE : 0);
 		if (type->kind == TYPE_VMA)
 			arg->pages = count;
-		return type->kind == TYPE_VMA || !count || arg_make_items(dec->prog, arg, 1, depth);
-	case TYPE_BUFFER:
-		if (!arg_resize_buffer(dec->prog, arg, reader_varint(&dec->trailer)))
+		else if (count && !arg_make_items(dec->prog, arg, 1, depth))
 			return false;
-		if (arg->data)
-			copy_from_block(dec, arg->data, place.offset, arg->len);
+		else if (count == TRAILER_SQUASHED)
+			*arg->items = arg_blank_any();
 		return true;
+	case TYPE_BUFFER:
+		return decode_buffer(dec, arg, place);
 	case TYPE_ARRAY:
-		return decode_items(dec, arg, reader_varint(&dec->trailer), place.offset, depth);
+		return decode_items(dec, arg, reader_varint(&dec->trailer), place, depth);
 	case TYPE_STRUCT:
-		return decode_items(dec, arg, type->group.nfields, place.offset, depth);
+		return decode_items(dec, arg, type->group.nfields, place, depth);
 	case TYPE_UNION:
 		arg->option = reader_varint(&dec->trailer);
-		return arg->option < type->group.nfields && decode_items(dec, arg, 1, place.offset, depth);
+		return arg->option < type->group.nfields && decode_items(dec, arg, 1, place, depth);
 	default:
 		arg->value = read_number(dec, type, place);
 		arg->pinned = type->kind == TYPE_LEN;
@@ -220,6 +256,10 @@ static bool decode_call(struct decoder *dec)
 	call->props.async = flags & WIRE_CALL_ASYNC;
 	if (flags & WIRE_CALL_TIMEOUT)
 		reader_varint(&dec->board);
+	if (flags & WIRE_CALL_FAULT)
+		call->props.fail_nth = reader_varint(&dec->board) & INT32_MAX;
+	if (flags & WIRE_CALL_RERUN)
+		call->props.rerun = reader_varint(&dec->board) & INT32_MAX;
 	call->def = reader_varint(&dec->board);
 	find_lists(dec);
 	for (size_t i = 0; i < call->desc->nargs; i++)

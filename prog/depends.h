@@ -1,4 +1,4 @@
-/* Which calls of a program bear on which. A set of calls has a bit for each. Only prog/ includes this. */
+/* Which calls of a program bear on which. A set of calls has a bit for each. */
 #ifndef PROG_DEPENDS_H
 #define PROG_DEPENDS_H
 

@@ -25,11 +25,12 @@ struct encoder {
 	size_t npointers;
 	/* The call being encoded. */
 	struct section writes, values, reads;
+	bool has_checksum;
 	/* The pointee being laid out. */
 	struct buf block;
 	struct section late_writes;
 	uint64_t block_address;
-	bool block_has_input;
+	bool block_has_input, overlaid;
 };
 
 /* Nearly every number takes one byte. */
@@ -49,6 +50,12 @@ static void put_byte_and_varint(struct buf *out, uint8_t byte, uint64_t value)
 
 static uint8_t format_of(const struct type *type)
 {
+	static const uint8_t spellings[] = {
+		[FORMAT_DEC] = WIRE_FORMAT_DEC, [FORMAT_HEX] = WIRE_FORMAT_HEX, [FORMAT_OCT] = WIRE_FORMAT_OCT
+	};
+
+	if (type->format)
+		return spellings[type->format];
 	return type->size | (type->big_endian ? WIRE_FORMAT_BIG_ENDIAN : 0);
 }
 
@@ -80,12 +87,8 @@ static void put_late_value(struct buf *out, const struct arg *arg)
 static uint64_t known_bits(struct encoder *enc, const struct arg *arg, bool in_memory)
 {
 	unsigned bits = sent_bits(arg->type, in_memory);
-	uint64_t value = arg->value;
+	uint64_t value = arg_number(arg);
 
-	if (points_into_data(arg))
-		value += WIRE_DATA_BASE;
-	else if (arg->type->kind == TYPE_PROC)
-		value = value == PROC_NONE ? 0 : arg->type->proc.start + value;
 	if (bits < 64)
 		put_varint(&enc->trailer, wire_zigzag((int64_t)value >> bits));
 	return low_bits(value, bits);
@@ -103,6 +106,10 @@ static void put_shape(struct buf *trailer, const struct arg *arg)
 		buf_putc(trailer, arg->value != PROC_NONE);
 		break;
 	case TYPE_PTR:
+		buf_putc(trailer, arg_is_squashed(arg) ? TRAILER_SQUASHED
+				  : arg->nitems	       ? TRAILER_TYPED
+						       : TRAILER_NO_POINTEE);
+		break;
 	case TYPE_ARRAY:
 		put_varint(trailer, arg->nitems);
 		break;
@@ -143,6 +150,24 @@ static void put_argument(struct encoder *enc, const struct arg *arg)
 				    wire_zigzag(in_byte_order(arg->type, known_bits(enc, arg, false))));
 }
 
+static void lay_out_number(struct encoder *enc, const struct arg *arg, uint64_t offset, unsigned bit_offset)
+{
+	char text[FORMATTED_NUMBER_BYTES];
+	uint64_t word;
+
+	enc->has_checksum |= arg->type->checksum != NULL;
+	if (enc->overlaid) {
+		put_varint(&enc->trailer, wire_zigzag(arg_number(arg)));
+	} else if (arg->type->format) {
+		format_number(arg->type, arg_number(arg), text);
+		memcpy(enc->block.data + offset, text, arg->type->size);
+	} else {
+		memcpy(&word, enc->block.data + offset, sizeof(word));
+		word |= htole64(in_byte_order(arg->type, known_bits(enc, arg, true) << bit_offset));
+		memcpy(enc->block.data + offset, &word, sizeof(word));
+	}
+}
+
 static void lay_out_scalar(struct encoder *enc, const struct arg *arg, uint64_t offset, unsigned bit_offset)
 {
 	note_memory(enc, arg);
@@ -158,30 +183,32 @@ static void lay_out_scalar(struct encoder *enc, const struct arg *arg, uint64_t 
 		buf_putc(&enc->late_writes.bytes, format_of(arg->type));
 		put_late_value(&enc->late_writes.bytes, arg);
 	} else if (arg->type->kind != TYPE_RESOURCE || arg->dir != DIR_OUT) {
-		uint64_t word;
-
-		memcpy(&word, enc->block.data + offset, sizeof(word));
-		word |= htole64(in_byte_order(arg->type, known_bits(enc, arg, true) << bit_offset));
-		memcpy(enc->block.data + offset, &word, sizeof(word));
+		lay_out_number(enc, arg, offset, bit_offset);
 	}
 }
 
 static void lay_out(struct encoder *enc, const struct arg *arg, uint64_t offset, unsigned bit_offset)
 {
 	const struct type *type = arg->type;
+	bool overlaid = enc->overlaid;
 	uint64_t base = 0;
 
 	enc->block_has_input |= arg->dir & DIR_IN;
 	put_shape(&enc->trailer, arg);
 	switch (type->kind) {
 	case TYPE_BUFFER:
-		if (arg->data)
+		if (arg->data && overlaid)
+			buf_add(&enc->trailer, arg->data, arg->len);
+		else if (arg->data)
 			memcpy(enc->block.data + offset, arg->data, arg->len);
 		break;
 	case TYPE_STRUCT:
-		for (size_t i = 0; i < arg->nitems; i++)
+		for (size_t i = 0; i < arg->nitems; i++) {
+			enc->overlaid = overlaid || field_is_overlaid(type, i);
 			lay_out(enc, &arg->items[i], offset + arg_field_offset(arg, i, &base),
 				type->group.fields[i].bit_offset);
+		}
+		enc->overlaid = overlaid;
 		break;
 	case TYPE_ARRAY:
 	case TYPE_UNION:
@@ -268,6 +295,54 @@ static void put_section(struct buf *out, struct section *section)
 	move_section(out, section);
 }
 
+static void put_range(struct buf *out, uint64_t address, uint64_t len)
+{
+	put_varint(out, address);
+	put_varint(out, len);
+}
+
+static void put_checksums(struct encoder *enc, const struct call *call)
+{
+	size_t count;
+	SCOPED(freep) struct checksum_plan *plans = call_checksums(call, &count);
+	struct buf *out = &enc->writes.bytes;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct checksum_plan *plan = &plans[i];
+
+		put_byte_and_varint(out, WIRE_WRITE_CHECKSUM, plan->address);
+		put_varint(out, plan->pseudo ? plan->protocol + plan->len : 0);
+		put_varint(out, plan->pseudo ? 3 : 1);
+		put_range(out, plan->start, plan->len);
+		if (plan->pseudo) {
+			put_range(out, plan->src, plan->address_bytes);
+			put_range(out, plan->dst, plan->address_bytes);
+		}
+	}
+	enc->writes.count += count;
+	enc->has_checksum = false;
+}
+
+/* The wire has one allowance of time, so a call that slows its whole program gets that much itself. */
+static void put_call_start(struct buf *out, const struct call *call)
+{
+	const struct syscall *desc = call->desc;
+	const struct call_props *props = &call->props;
+	unsigned timeout_ms = MAX(desc->timeout_ms, desc->prog_timeout_ms);
+
+	put_varint(out, desc->number);
+	put_varint(out, (props->async ? WIRE_CALL_ASYNC : 0) | (timeout_ms ? WIRE_CALL_TIMEOUT : 0) |
+				(props->fail_nth ? WIRE_CALL_FAULT : 0) | (props->rerun ? WIRE_CALL_RERUN : 0) |
+				(desc->remote_cover ? WIRE_CALL_REMOTE : 0));
+	if (timeout_ms)
+		put_varint(out, timeout_ms);
+	if (props->fail_nth)
+		put_varint(out, props->fail_nth);
+	if (props->rerun)
+		put_varint(out, props->rerun);
+	put_varint(out, call->def);
+}
+
 static void put_call(struct encoder *enc, const struct call *call)
 {
 	const struct syscall *desc = call->desc;
@@ -277,15 +352,13 @@ static void put_call(struct encoder *enc, const struct call *call)
 	for (size_t i = 0; i < desc->nargs; i++)
 		put_argument(enc, &call->args[i]);
 	put_pointees(enc, first_pointer);
+	if (enc->has_checksum)
+		put_checksums(enc, call);
 	/* The kernel may write past a buffer whose length is wrong. */
 	if (enc->has_wrong_length)
 		enc->clean_from = UINT64_MAX;
 
-	put_varint(&enc->calls, desc->number);
-	put_varint(&enc->calls, (call->props.async ? WIRE_CALL_ASYNC : 0) | (desc->timeout_ms ? WIRE_CALL_TIMEOUT : 0));
-	if (desc->timeout_ms)
-		put_varint(&enc->calls, desc->timeout_ms);
-	put_varint(&enc->calls, call->def);
+	put_call_start(&enc->calls, call);
 	put_section(&enc->calls, &enc->writes);
 	put_section(&enc->calls, &enc->values);
 	put_section(&enc->calls, &enc->reads);

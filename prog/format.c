@@ -1,4 +1,5 @@
 /* Prints syzkaller's text form. */
+#include "prog/image.h"
 #include "prog/scanner.h"
 #include "prog/tree.h"
 
@@ -63,6 +64,12 @@ static void put_buffer(struct buf *out, const struct arg *arg)
 
 	if (!arg->data) {
 		buf_printf(out, "\"\"/%" PRIu64, arg->len);
+		return;
+	}
+	if (arg->type->buffer.compressed) {
+		buf_puts(out, "\"$");
+		image_to_base64(arg->data, len, out);
+		buf_putc(out, '"');
 		return;
 	}
 	while (len >= 2 && !arg->data[len - 1] && !arg->data[len - 2])
@@ -145,7 +152,12 @@ static void put_arg(struct buf *out, const struct arg *arg)
 		buf_printf(out, "&(%#llx/%#llx)=nil", PROG_TEXT_BASE + arg->address, arg->pages * WIRE_PAGE_SIZE);
 	} else if (arg_has_pointee(arg)) {
 		buf_printf(out, "&(%#llx)", PROG_TEXT_BASE + arg->address);
-		put_unless_default(out, arg->items);
+		if (arg_is_squashed(arg)) {
+			buf_puts(out, "=ANY=");
+			put_arg(out, arg->items);
+		} else {
+			put_unless_default(out, arg->items);
+		}
 	} else {
 		put_hex(out, arg->value);
 	}

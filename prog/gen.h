@@ -2,6 +2,7 @@
 #ifndef PROG_GEN_H
 #define PROG_GEN_H
 
+#include "prog/mutate.h"
 #include "prog/table.h"
 #include "prog/tree.h"
 
@@ -23,6 +24,7 @@ struct gen_samples {
 struct gen {
 	struct prog *prog;
 	const struct call_table *table;
+	const struct call_bias *bias; /* or NULL */
 	struct rng *rng;
 	size_t at; /* where the next call goes; all below describes the calls before it */
 	struct gen_resource resources[GEN_MAX_RESOURCES];
@@ -46,9 +48,17 @@ static inline bool gen_mistake(struct gen *gen, unsigned one_in)
 	return !gen->making && rng_one_in(gen->rng, one_in);
 }
 
+/* The position of one of the bits that are set. */
+static inline size_t gen_pick_bit(struct rng *rng, uint64_t bits)
+{
+	for (uint64_t skipped = rng_below(rng, __builtin_popcountll(bits)); skipped; skipped--)
+		bits &= bits - 1;
+	return __builtin_ctzll(bits);
+}
+
 /* generate.c */
 
-void gen_start(struct gen *gen, struct prog *prog, const struct call_table *table, struct rng *rng, size_t at);
+void gen_start(struct gen *gen, struct prog *prog, const struct prog_source *source, size_t at);
 /* Inserts a call that suits those before it, after any that it needs. False where there is no room. */
 bool gen_next_call(struct gen *gen);
 /* Puts a finished call at gen->at and moves past it. False where there is no room. */
@@ -61,6 +71,8 @@ void gen_resource(struct gen *gen, struct arg *arg);
 /* These fill a blank argument, leaving lengths and addresses for later. False where it would be too large. */
 MUST_CHECK bool gen_arg(struct gen *gen, struct arg *arg, unsigned depth);
 MUST_CHECK bool gen_items(struct gen *gen, struct arg *arg, uint64_t count, unsigned depth);
+/* Like call_settle(), but a union whose condition fails gets a random option and contents. */
+void gen_settle_call(struct gen *gen, struct call *call);
 /* One of the samples, or NULL. */
 const struct arg *gen_sample(struct gen *gen, const struct gen_samples *samples);
 uint64_t gen_special_pointer(struct gen *gen);
@@ -80,13 +92,34 @@ bool gen_flags_combine(const struct type *type);
 MUST_CHECK bool gen_buffer(struct gen *gen, struct arg *arg);
 void gen_bytes(struct rng *rng, uint8_t *bytes, size_t len);
 
+/* gen_code.c */
+
+/* Fills a blank buffer with instructions, or adds some to one that has them. */
+MUST_CHECK bool gen_code(struct gen *gen, struct arg *arg);
+
+/* gen_image.c */
+
+MUST_CHECK bool gen_image(struct gen *gen, struct arg *arg);
+MUST_CHECK bool gen_mutate_image(struct gen *gen, struct arg *arg);
+
 /* mutate_arg.c */
 
 /* Changes an argument of the call at gen->at, which may insert calls before it. False if nothing changed. */
 bool gen_mutate_call(struct gen *gen, struct call *call);
+/* Squashes a struct of that call, and edits its bytes. */
+bool gen_squash_call(struct gen *gen, struct call *call);
 
 /* mutate_bytes.c */
 
 MUST_CHECK bool gen_mutate_bytes(struct gen *gen, struct arg *buffer);
+/* Changes a few of the bytes in place. There must be some. */
+void gen_overwrite(struct rng *rng, uint8_t *data, size_t len);
+
+/* race.c; each returns false where it changed nothing. */
+
+bool gen_toggle_async(struct prog *prog, struct rng *rng);
+bool gen_race_pair(struct prog *prog, struct rng *rng, size_t index);
+bool gen_race_self(struct prog *prog, struct rng *rng, size_t index);
+bool gen_race_all(struct prog *prog, struct rng *rng);
 
 #endif

@@ -1,9 +1,10 @@
 /* New argument trees. */
 #include "prog/gen.h"
 
-/* Past the first pair of bounds a call gets nothing optional; past the second, no more pointees. */
+/* Past the first three bounds a call gets nothing optional; past the others, no more pointees. */
 #define FRUGAL_POINTERS 4
 #define FRUGAL_ARGS 150
+#define FRUGAL_DEPTH 28
 #define MAX_POINTERS 8
 #define MAX_CALL_ARGS 4000
 
@@ -17,9 +18,9 @@ const struct arg *gen_sample(struct gen *gen, const struct gen_samples *samples)
 	return samples->seen ? samples->args[rng_below(gen->rng, MIN(samples->seen, GEN_MAX_SAMPLES))] : NULL;
 }
 
-static bool is_frugal(const struct gen *gen)
+static bool is_frugal(const struct gen *gen, unsigned depth)
 {
-	return gen->pointers >= FRUGAL_POINTERS || gen->nargs >= FRUGAL_ARGS;
+	return gen->pointers >= FRUGAL_POINTERS || gen->nargs >= FRUGAL_ARGS || depth >= FRUGAL_DEPTH;
 }
 
 uint64_t gen_special_pointer(struct gen *gen)
@@ -57,7 +58,7 @@ static bool gen_pointer(struct gen *gen, struct arg *arg, unsigned depth)
 {
 	if (gen->pointers >= MAX_POINTERS || gen->nargs >= MAX_CALL_ARGS)
 		return true;
-	if (arg->type->optional && (is_frugal(gen) || gen_percent(gen, 20)))
+	if (arg->type->optional && (is_frugal(gen, depth) || gen_percent(gen, 20)))
 		return true;
 	if (gen_mistake(gen, 300)) {
 		arg->value = gen_special_pointer(gen);
@@ -70,11 +71,11 @@ static bool gen_pointer(struct gen *gen, struct arg *arg, unsigned depth)
 	return made;
 }
 
-static uint64_t array_len(struct gen *gen, const struct type *type)
+static uint64_t array_len(struct gen *gen, const struct type *type, unsigned depth)
 {
 	uint64_t min = type_min_len(type), max = type_max_len(type), len = MAX(min, 1);
 
-	if (is_frugal(gen) || gen_mistake(gen, 25))
+	if (is_frugal(gen, depth) || gen_mistake(gen, 25))
 		return min;
 	if (max <= 64 && gen_percent(gen, 5))
 		return max;
@@ -121,11 +122,12 @@ bool gen_arg(struct gen *gen, struct arg *arg, unsigned depth)
 	case TYPE_BUFFER:
 		return gen_buffer(gen, arg);
 	case TYPE_ARRAY:
-		return gen_items(gen, arg, array_len(gen, type), depth);
+		return gen_items(gen, arg, array_len(gen, type, depth), depth);
 	case TYPE_STRUCT:
 		return gen_items(gen, arg, type->group.nfields, depth);
 	case TYPE_UNION:
-		arg->option = rng_below(gen->rng, type->group.nfields);
+		/* A conditional field starts absent, so that no resource is made for one that stays so. */
+		arg->option = type->group.conditional ? 1 : rng_below(gen->rng, type->group.nfields);
 		return gen_items(gen, arg, 1, depth);
 	default:
 		if (arg->dir == DIR_OUT || type->kind == TYPE_CONST)
@@ -133,4 +135,29 @@ bool gen_arg(struct gen *gen, struct arg *arg, unsigned depth)
 		gen_scalar(gen, arg);
 		return true;
 	}
+}
+
+static void choose_allowed(struct gen *gen, const struct call *call, const struct walk *walk)
+{
+	struct arg *arg = walk->latest, fresh = { .type = arg->type, .dir = arg->dir };
+	size_t allowed = 0;
+
+	for (size_t i = 0; i < arg->type->group.nfields; i++)
+		if (call_option_is_allowed(call, walk, i) && rng_one_in(gen->rng, ++allowed))
+			fresh.option = i;
+	if (gen_items(gen, &fresh, 1, walk->depth))
+		*arg = fresh;
+}
+
+void gen_settle_call(struct gen *gen, struct call *call)
+{
+	struct walk walk;
+
+	if (!call_update_lengths(call))
+		return;
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
+		if (call_breaks_condition(call, &walk))
+			choose_allowed(gen, call, &walk);
+	call_unpin_lengths(call);
+	call_settle(gen->prog, call);
 }

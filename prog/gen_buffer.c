@@ -142,6 +142,15 @@ bool gen_buffer(struct gen *gen, struct arg *arg)
 
 	if (arg->dir == DIR_OUT)
 		return arg_resize_buffer(gen->prog, arg, within_type(gen, type, output_len(gen)));
+	if (type->buffer.compressed)
+		return gen_image(gen, arg);
+	if (type->buffer.code)
+		return gen_code(gen, arg);
+	if (type->buffer.glob) {
+		struct bytes path = call_table_glob(gen->table, gen->rng, type->buffer.glob);
+
+		return set_text(gen, arg, path.data, path.len, 1);
+	}
 	if (type->buffer.nvalues) {
 		const struct bytes *value = &type->buffer.values[rng_below(gen->rng, type->buffer.nvalues)];
 

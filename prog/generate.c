@@ -5,6 +5,8 @@
 #define MAX_MAKING 5
 /* A call that is too large for the wire costs an attempt; descriptions may hold nothing else. */
 #define MAX_ATTEMPTS 16
+/* Weights choose among this many of the calls that fit. */
+#define WEIGHED_CANDIDATES 4
 
 static void add_sample(struct gen_samples *samples, const struct arg *arg)
 {
@@ -40,7 +42,8 @@ static void learn_call(struct gen *gen, struct call *call)
 
 		if (!first_use)
 			first_use = arg->use;
-		if (type->kind == TYPE_RESOURCE && arg->dir & DIR_OUT)
+		if (type->kind == TYPE_RESOURCE && arg->dir & DIR_OUT && !type->format &&
+		    type->resource != &any_resource)
 			add_resource(gen, type, &arg->def);
 		else if (type->kind == TYPE_INT && arg->value)
 			add_sample(&gen->integers, arg);
@@ -55,12 +58,13 @@ static void learn_call(struct gen *gen, struct call *call)
 		gen->latest = find_variable(gen, first_use);
 }
 
-void gen_start(struct gen *gen, struct prog *prog, const struct call_table *table, struct rng *rng, size_t at)
+void gen_start(struct gen *gen, struct prog *prog, const struct prog_source *source, size_t at)
 {
 	/* Field by field: the arrays are large, and this runs for every mutation. */
 	gen->prog = prog;
-	gen->table = table;
-	gen->rng = rng;
+	gen->table = source->table;
+	gen->bias = source->bias;
+	gen->rng = source->rng;
 	gen->at = at;
 	gen->nresources = gen->integers.seen = gen->file_names.seen = gen->mappings.seen = 0;
 	gen->latest = gen->wanted = NULL;
@@ -88,7 +92,7 @@ static bool make_call(struct gen *gen, const struct syscall *desc)
 	for (size_t i = 0; i < desc->nargs; i++)
 		if (!gen_arg(gen, &call->args[i], 0))
 			return false;
-	call_update_lengths(call);
+	gen_settle_call(gen, call);
 	return gen_insert(gen, call);
 }
 
@@ -190,6 +194,9 @@ static const struct gen_resource *choose_resource(struct gen *gen, const struct 
 	const struct resource *kind = type->resource;
 	const struct gen_resource *found = gen->wanted;
 
+	if (kind == &any_resource)
+		return gen->nresources && gen_percent(gen, 90) ? &gen->resources[rng_below(gen->rng, gen->nresources)]
+							       : NULL;
 	if (found && resource_is_a(found->kind, kind)) {
 		gen->wanted = NULL;
 		return found;
@@ -219,25 +226,76 @@ void gen_resource(struct gen *gen, struct arg *arg)
 	arg->value = arg->use ? 0 : special_value(gen, arg->type->resource);
 }
 
-static const struct syscall *pick_call(struct gen *gen)
+/* By weight among all calls. A board may lack most of the heavy ones, so this does not try for long. */
+static const struct syscall *pick_any(struct gen *gen)
+{
+	for (unsigned tries = gen->bias ? MAX_ATTEMPTS : 0; tries; tries--) {
+		const struct syscall *call = call_bias_any(gen->bias, gen->rng);
+
+		if (call && call_table_generates(gen->table, call))
+			return call;
+	}
+	return call_table_any(gen->table, gen->rng);
+}
+
+/* One of a few users of `kind`, or else relatives of `earlier`, by weight. NULL where none has any. */
+static const struct syscall *pick_weighed(struct gen *gen, const struct resource *kind, const struct syscall *earlier)
+{
+	const struct syscall *chosen = NULL;
+	uint64_t total = 0;
+
+	for (unsigned i = 0; i < WEIGHED_CANDIDATES; i++) {
+		const struct syscall *call = kind ? call_table_user(gen->table, gen->rng, kind)
+						  : call_table_relative(gen->table, gen->rng, earlier);
+
+		if (!call || !gen->bias)
+			return call;
+
+		uint32_t weight = call_bias_weight(gen->bias, call);
+
+		total += weight;
+		if (rng_below(gen->rng, total) < weight)
+			chosen = call;
+	}
+	return chosen;
+}
+
+static const struct syscall *earlier_call(struct gen *gen)
+{
+	return gen->prog->calls[gen->at - 1 - gen_skewed(gen->rng, gen->at)]->desc;
+}
+
+/* A call that an earlier one opens the way for, or one that opens the way for the next. */
+static const struct syscall *pick_linked(struct gen *gen)
 {
 	const struct syscall *call = NULL;
 
+	if (gen->at < gen->prog->ncalls && gen_percent(gen, 40))
+		call = call_bias_before(gen->bias, gen->rng, gen->prog->calls[gen->at]->desc);
+	else if (gen->at)
+		call = call_bias_after(gen->bias, gen->rng, earlier_call(gen));
+	return call && call_table_generates(gen->table, call) && call_bias_weight(gen->bias, call) ? call : NULL;
+}
+
+static const struct syscall *pick_call(struct gen *gen)
+{
+	const struct syscall *call = gen->bias && gen_percent(gen, 30) ? pick_linked(gen) : NULL;
+
+	gen->wanted = gen->latest;
+	if (call)
+		return call;
 	if (gen->nresources && gen_percent(gen, 70)) {
 		gen->wanted = gen->latest && gen_percent(gen, 65)
 				      ? gen->latest
 				      : &gen->resources[rng_below(gen->rng, gen->nresources)];
-		call = call_table_user(gen->table, gen->rng, gen->wanted->kind);
+		call = pick_weighed(gen, gen->wanted->kind, NULL);
 	}
 	if (call)
 		return call;
 	gen->wanted = NULL;
-	if (gen->at && gen_percent(gen, 55)) {
-		const struct call *earlier = gen->prog->calls[gen->at - 1 - gen_skewed(gen->rng, gen->at)];
-
-		call = call_table_relative(gen->table, gen->rng, earlier->desc);
-	}
-	return call ? call : call_table_any(gen->table, gen->rng);
+	if (gen->at && gen_percent(gen, 55))
+		call = pick_weighed(gen, NULL, earlier_call(gen));
+	return call ? call : pick_any(gen);
 }
 
 bool gen_next_call(struct gen *gen)
@@ -248,18 +306,24 @@ bool gen_next_call(struct gen *gen)
 	return made;
 }
 
-struct prog *prog_generate(const struct call_table *table, struct rng *rng, size_t ncalls)
+struct prog *prog_generate_from(const struct prog_source *source, size_t ncalls)
 {
-	struct prog *prog = prog_new(call_table_sys(table));
+	struct prog *prog = prog_new(call_table_sys(source->table));
 	struct gen gen;
 
 	ncalls = MIN(ncalls, WIRE_MAX_CALLS);
 	for (unsigned attempt = 0; attempt < MAX_ATTEMPTS && prog->ncalls < ncalls; attempt++) {
 		prog_renew_allowance(prog);
-		gen_start(&gen, prog, table, rng, prog->ncalls);
+		gen_start(&gen, prog, source, prog->ncalls);
 		while (prog->ncalls < ncalls && gen_next_call(&gen))
 			continue;
 		prog_settle(prog);
+		prog_neutralize(prog);
 	}
 	return prog;
+}
+
+struct prog *prog_generate(const struct call_table *table, struct rng *rng, size_t ncalls)
+{
+	return prog_generate_from(&(struct prog_source){ .table = table, .rng = rng }, ncalls);
 }

@@ -1,4 +1,4 @@
-/* The values of len, bytesize, bitsize and offsetof arguments. */
+/* Paths from one argument to another, and the values of len, bytesize, bitsize and offsetof arguments. */
 #include "prog/tree.h"
 
 #include <string.h>
@@ -9,16 +9,20 @@ struct target {
 	const struct arg *holder; /* the struct that has arg as a field, or NULL */
 };
 
-static const struct arg *through_pointers(const struct arg *arg)
+/* Through pointers, and into a conditional field that is present. `pointer` gets the last pointer passed. */
+static const struct arg *content_of(const struct arg *arg, const struct arg **pointer)
 {
-	while (arg && arg->type->kind == TYPE_PTR)
+	while (arg && (arg->type->kind == TYPE_PTR || type_is_conditional(arg->type))) {
+		if (pointer && arg->type->kind == TYPE_PTR)
+			*pointer = arg;
 		arg = arg->nitems ? arg->items : NULL;
+	}
 	return arg;
 }
 
 static bool is_group(const struct arg *arg)
 {
-	return arg->type->kind == TYPE_STRUCT || arg->type->kind == TYPE_UNION;
+	return arg->type->kind == TYPE_STRUCT || (arg->type->kind == TYPE_UNION && !arg->type->group.conditional);
 }
 
 static struct target find_argument(const struct call *call, const char *name)
@@ -84,8 +88,24 @@ static struct target follow_path(const struct call *call, const struct walk *wal
 		target = find_start(call, walk, path[step++]);
 	}
 	for (; step < npath; step++)
-		target = find_field(through_pointers(target.arg), path[step]);
+		target = find_field(content_of(target.arg, NULL), path[step]);
 	return target;
+}
+
+const struct arg *call_arg_at_path(const struct call *call, const struct walk *walk, struct path path)
+{
+	return content_of(follow_path(call, walk, path.steps, path.nsteps).arg, NULL);
+}
+
+/* Untyped bytes count as the elements that they stand for, where those are all of one size. */
+static uint64_t count_elements(const struct arg *array, const struct arg *pointer)
+{
+	if (array->type != &any_type || !pointer)
+		return array->nitems;
+
+	const struct type *type = pointer->type->ptr.elem;
+
+	return arg_size(array) / (type->kind == TYPE_ARRAY ? MAX(type->array.elem->size, 1) : 1);
 }
 
 static uint64_t offset_in_holder(struct target target)
@@ -101,14 +121,14 @@ uint64_t call_length_at(const struct call *call, const struct walk *walk)
 {
 	const struct type *type = walk->latest->type;
 	struct target target = follow_path(call, walk, type->len.path, type->len.npath);
-	const struct arg *arg = through_pointers(target.arg);
+	const struct arg *pointer = NULL, *arg = content_of(target.arg, &pointer);
 
 	if (type->len.unit == LEN_OFFSET)
 		return offset_in_holder(target);
 	if (!arg)
 		return 0;
 	if (type->len.unit == LEN_ELEMENTS && arg->type->kind == TYPE_ARRAY)
-		return arg->nitems;
+		return count_elements(arg, pointer);
 
 	uint64_t bytes = arg->type->kind == TYPE_VMA ? arg->pages * WIRE_PAGE_SIZE : arg_size(arg);
 
@@ -117,11 +137,14 @@ uint64_t call_length_at(const struct call *call, const struct walk *walk)
 	return type->len.unit == LEN_BYTES && type->len.divisor ? bytes / type->len.divisor : bytes;
 }
 
-void call_update_lengths(struct call *call)
+bool call_update_lengths(struct call *call)
 {
+	bool broken = false;
 	struct walk walk;
 
+	call->harmless = false;
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
+		broken = broken || call_breaks_condition(call, &walk);
 		if (arg->type->kind != TYPE_LEN)
 			continue;
 		uint64_t right = call_length_at(call, &walk);
@@ -130,6 +153,7 @@ void call_update_lengths(struct call *call)
 			arg->value = right;
 		arg->pinned = arg->value != right;
 	}
+	return broken;
 }
 
 void call_unpin_lengths(struct call *call)

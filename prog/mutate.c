@@ -7,20 +7,19 @@
 #define ENOUGH_CALLS 30
 #define MAX_SPLICED_CALLS 12
 #define MAX_ATTEMPTS 32
-/* The executor has few threads to spare. */
-#define MAX_ASYNC_CALLS 3
 
 struct mutation {
 	struct prog *prog;
 	const struct prog *donor;
-	const struct call_table *table;
+	const struct prog_source *source;
 	struct rng *rng;
+	uint64_t aim;
 	struct gen gen;
 };
 
 static struct gen *gen_at(struct mutation *mutation, size_t at)
 {
-	gen_start(&mutation->gen, mutation->prog, mutation->table, mutation->rng, at);
+	gen_start(&mutation->gen, mutation->prog, mutation->source, at);
 	return &mutation->gen;
 }
 
@@ -32,6 +31,15 @@ static size_t late_index(struct rng *rng, size_t bound)
 	return MAX(first, second);
 }
 
+/* One of the calls aimed at, half of the time; else a late index below bound. */
+static size_t aimed_index(struct mutation *mutation, size_t bound)
+{
+	uint64_t aim = low_bits(mutation->aim, mutation->prog->ncalls);
+
+	return aim && rng_one_in(mutation->rng, 2) ? gen_pick_bit(mutation->rng, aim)
+						   : late_index(mutation->rng, bound);
+}
+
 static bool insert_calls(struct mutation *mutation)
 {
 	struct prog *prog = mutation->prog;
@@ -39,23 +47,13 @@ static bool insert_calls(struct mutation *mutation)
 	if (prog->ncalls >= ENOUGH_CALLS)
 		return false;
 
-	struct gen *gen = gen_at(mutation, late_index(mutation->rng, prog->ncalls + 1));
+	struct gen *gen = gen_at(mutation, aimed_index(mutation, prog->ncalls + 1));
 
 	if (!gen_next_call(gen))
 		return false;
 	while (prog->ncalls < ENOUGH_CALLS && gen_percent(gen, 30) && gen_next_call(gen))
 		continue;
 	return true;
-}
-
-static bool defines_variable(const struct call *call)
-{
-	struct walk walk;
-
-	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
-		if (arg->def)
-			return true;
-	return call->def;
 }
 
 static bool remove_call(struct mutation *mutation)
@@ -68,7 +66,7 @@ static bool remove_call(struct mutation *mutation)
 	size_t index = rng_below(mutation->rng, prog->ncalls);
 
 	/* Without it, the calls that use its resource fail their first check. */
-	if (defines_variable(prog->calls[index]) && !rng_one_in(mutation->rng, 8))
+	if (call_defines_variable(prog->calls[index]) && !rng_one_in(mutation->rng, 8))
 		return false;
 	prog_unlink_call(prog, index);
 	return true;
@@ -79,7 +77,7 @@ static bool change_argument(struct mutation *mutation)
 	if (!mutation->prog->ncalls)
 		return false;
 
-	size_t index = late_index(mutation->rng, mutation->prog->ncalls);
+	size_t index = aimed_index(mutation, mutation->prog->ncalls);
 
 	return gen_mutate_call(gen_at(mutation, index), mutation->prog->calls[index]);
 }
@@ -88,7 +86,6 @@ static bool change_argument(struct mutation *mutation)
 static bool duplicate_call(struct mutation *mutation)
 {
 	struct prog *prog = mutation->prog;
-	struct walk walk;
 
 	if (!prog->ncalls || prog->ncalls >= ENOUGH_CALLS)
 		return false;
@@ -96,15 +93,11 @@ static bool duplicate_call(struct mutation *mutation)
 	size_t index = rng_below(mutation->rng, prog->ncalls);
 	size_t at = index + 1 + rng_below(mutation->rng, prog->ncalls - index);
 
-	if (!call_table_has(mutation->table, prog->calls[index]->desc))
+	if (!call_table_has(mutation->source->table, prog->calls[index]->desc))
 		return false;
 
-	struct call *copy = call_copy(prog, prog->calls[index]);
+	struct call *copy = call_repeat(prog, prog->calls[index]);
 
-	copy->def = 0;
-	copy->props = (struct call_props){ 0 };
-	for (struct arg *arg = walk_first(&walk, copy); arg; arg = walk_next(&walk))
-		arg->def = 0;
 	prog_insert_call(prog, at, copy);
 	if (rng_one_in(mutation->rng, 2))
 		gen_mutate_call(gen_at(mutation, at), copy);
@@ -123,6 +116,7 @@ static void rename_definition(struct prog *prog, uint16_t *def, uint16_t *rename
 static bool graft_call(struct gen *gen, const struct call *original, uint16_t *renamed)
 {
 	struct call *call = call_copy(gen->prog, original);
+	bool rewired = false;
 	struct walk walk;
 
 	call->props = (struct call_props){ 0 };
@@ -136,8 +130,11 @@ static bool graft_call(struct gen *gen, const struct call *original, uint16_t *r
 		} else if (use) {
 			gen_resource(gen, arg);
 			renamed[use] = arg->use;
+			rewired = true;
 		}
 	}
+	if (rewired)
+		gen_settle_call(gen, call);
 	return gen_insert(gen, call);
 }
 
@@ -156,63 +153,117 @@ static bool splice_calls(struct mutation *mutation)
 	struct gen *gen = gen_at(mutation, late_index(mutation->rng, prog->ncalls + 1));
 
 	for (size_t i = first; i < donor->ncalls && spliced < MAX_SPLICED_CALLS && prog->ncalls < ENOUGH_CALLS; i++)
-		if (call_table_has(mutation->table, donor->calls[i]->desc))
+		if (call_table_has(mutation->source->table, donor->calls[i]->desc))
 			spliced += graft_call(gen, donor->calls[i], renamed);
 	return spliced;
 }
 
+static bool squash_argument(struct mutation *mutation)
+{
+	if (!mutation->prog->ncalls)
+		return false;
+
+	size_t index = aimed_index(mutation, mutation->prog->ncalls);
+
+	return gen_squash_call(gen_at(mutation, index), mutation->prog->calls[index]);
+}
+
 static bool toggle_async(struct mutation *mutation)
 {
-	struct prog *prog = mutation->prog;
-	size_t nasync = 0;
-
-	if (prog->ncalls < 2)
-		return false;
-
-	/* The last call has nothing to overlap with, and a resource must be there before its users run. */
-	struct call *call = prog->calls[rng_below(mutation->rng, prog->ncalls - 1)];
-
-	for (size_t i = 0; i < prog->ncalls; i++)
-		nasync += prog->calls[i]->props.async;
-	if (!call->props.async && (nasync >= MAX_ASYNC_CALLS || defines_variable(call)))
-		return false;
-	call->props.async = !call->props.async;
-	return true;
+	return gen_toggle_async(mutation->prog, mutation->rng);
 }
+
+static bool race_pair(struct mutation *mutation)
+{
+	struct prog *prog = mutation->prog;
+
+	return prog->ncalls && gen_race_pair(prog, mutation->rng, aimed_index(mutation, prog->ncalls));
+}
+
+static bool race_self(struct mutation *mutation)
+{
+	struct prog *prog = mutation->prog;
+
+	return prog->ncalls && gen_race_self(prog, mutation->rng, aimed_index(mutation, prog->ncalls));
+}
+
+static bool race_all(struct mutation *mutation)
+{
+	return gen_race_all(mutation->prog, mutation->rng);
+}
+
+const char *const mutation_names[MUTATION_KINDS] = {
+	[MUTATE_ARGUMENT] = "argument", [MUTATE_INSERT] = "insert",	  [MUTATE_SPLICE] = "splice",
+	[MUTATE_REMOVE] = "remove",	[MUTATE_DUPLICATE] = "duplicate", [MUTATE_SQUASH] = "squash",
+	[MUTATE_ASYNC] = "async",	[MUTATE_RACE_PAIR] = "race-pair", [MUTATE_RACE_SELF] = "race-self",
+	[MUTATE_RACE_ALL] = "race-all",
+};
 
 static const struct {
 	bool (*apply)(struct mutation *mutation);
-	unsigned percent;
-} mutations[] = {
-	{ change_argument, 46 }, { insert_calls, 30 },	{ splice_calls, 8 },
-	{ remove_call, 8 },	 { duplicate_call, 7 }, { toggle_async, 1 },
+	unsigned percent; /* of prog_mutate()'s choices */
+} mutations[MUTATION_KINDS] = {
+	[MUTATE_ARGUMENT] = { change_argument, 45 }, [MUTATE_INSERT] = { insert_calls, 30 },
+	[MUTATE_SPLICE] = { splice_calls, 8 },	     [MUTATE_REMOVE] = { remove_call, 8 },
+	[MUTATE_DUPLICATE] = { duplicate_call, 7 },  [MUTATE_SQUASH] = { squash_argument, 1 },
+	[MUTATE_ASYNC] = { toggle_async, 1 },	     [MUTATE_RACE_PAIR] = { race_pair, 0 },
+	[MUTATE_RACE_SELF] = { race_self, 0 },	     [MUTATE_RACE_ALL] = { race_all, 0 },
 };
 
-static bool mutate_once(struct mutation *mutation)
+static enum mutation_kind usual_kind(struct rng *rng)
 {
-	uint64_t roll = rng_below(mutation->rng, 100);
-	size_t i = 0;
+	uint64_t roll = rng_below(rng, 100);
+	enum mutation_kind kind = 0;
 
-	for (; i + 1 < ARRAY_LEN(mutations) && roll >= mutations[i].percent; i++)
-		roll -= mutations[i].percent;
-	return mutations[i].apply(mutation);
+	for (; kind + 1 < MUTATION_KINDS && roll >= mutations[kind].percent; kind++)
+		roll -= mutations[kind].percent;
+	return kind;
+}
+
+/* One mutation of that kind, or with MUTATION_KINDS, one or more of the usual kinds. */
+static bool mutate(struct prog *prog, const struct prog_source *source, enum mutation_kind only)
+{
+	SCOPED(prog_freep) struct prog *snapshot = source->donor == prog ? prog_clone(prog) : NULL;
+	bool mixed = only == MUTATION_KINDS, changed = false;
+	struct mutation mutation;
+	unsigned attempts = mixed ? MAX_ATTEMPTS : MAX_ATTEMPTS / 4;
+
+	assert(prog->sys == call_table_sys(source->table) && (!source->donor || source->donor->sys == prog->sys));
+	mutation.prog = prog;
+	mutation.donor = snapshot ? snapshot : source->donor;
+	mutation.source = source;
+	mutation.rng = source->rng;
+	mutation.aim = source->aim;
+	do {
+		prog_renew_allowance(prog);
+		for (bool done = false; attempts && !done; attempts--) {
+			size_t ncalls = prog->ncalls;
+			bool applied = mutations[mixed ? usual_kind(source->rng) : only].apply(&mutation);
+
+			/* The bits of the aim no longer say which calls they meant. */
+			if (prog->ncalls != ncalls)
+				mutation.aim = 0;
+			changed |= applied;
+			done = applied && (!mixed || rng_below(source->rng, 100) < 55);
+		}
+		prog_settle(prog);
+		prog_neutralize(prog);
+	} while (!prog->ncalls && attempts);
+	return changed && prog->ncalls;
+}
+
+bool prog_mutate_as(struct prog *prog, const struct prog_source *source, enum mutation_kind kind)
+{
+	assert(kind < MUTATION_KINDS);
+	return mutate(prog, source, kind);
+}
+
+void prog_mutate_from(struct prog *prog, const struct prog_source *source)
+{
+	mutate(prog, source, MUTATION_KINDS);
 }
 
 void prog_mutate(struct prog *prog, const struct call_table *table, struct rng *rng, const struct prog *donor)
 {
-	SCOPED(prog_freep) struct prog *snapshot = donor == prog ? prog_clone(prog) : NULL;
-	struct mutation mutation;
-	unsigned attempts = 0;
-
-	assert(prog->sys == call_table_sys(table) && (!donor || donor->sys == prog->sys));
-	mutation.prog = prog;
-	mutation.donor = snapshot ? snapshot : donor;
-	mutation.table = table;
-	mutation.rng = rng;
-	do {
-		prog_renew_allowance(prog);
-		while (attempts++ < MAX_ATTEMPTS && !(mutate_once(&mutation) && rng_below(rng, 100) < 55))
-			continue;
-		prog_settle(prog);
-	} while (!prog->ncalls && attempts < MAX_ATTEMPTS);
+	prog_mutate_from(prog, &(struct prog_source){ .table = table, .rng = rng, .donor = donor });
 }

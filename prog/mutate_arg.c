@@ -46,7 +46,7 @@ static unsigned weight_of(const struct arg *arg)
 	case TYPE_PTR:
 		return !arg->nitems ? 12 : type->optional ? 4 : 1;
 	case TYPE_UNION:
-		return type->group.nfields > 1 ? 16 : 0;
+		return type->group.nfields > 1 && !type->group.conditional ? 16 : 0;
 	default:
 		return 0;
 	}
@@ -188,6 +188,10 @@ static bool change_buffer(struct gen *gen, struct arg *arg, unsigned depth)
 {
 	struct arg old = *arg;
 
+	if (arg->data && arg->type->buffer.compressed)
+		return gen_mutate_image(gen, arg);
+	if (arg->data && arg->type->buffer.code && gen_percent(gen, 70))
+		return gen_code(gen, arg);
 	if (arg->data && arg->type->buffer.kind == BUFFER_BLOB && gen_percent(gen, 85))
 		return gen_mutate_bytes(gen, arg);
 	if (!regenerate(gen, arg, depth))
@@ -267,6 +271,43 @@ bool gen_mutate_call(struct gen *gen, struct call *call)
 
 	if (kind == TYPE_VMA || kind == TYPE_PTR || kind == TYPE_BUFFER || kind == TYPE_ARRAY || kind == TYPE_UNION)
 		call_unpin_lengths(call);
-	call_update_lengths(call);
+	gen_settle_call(gen, call);
 	return changed;
+}
+
+/* Only a struct, or a list of them, holds constants and lengths that nothing else would edit. */
+static bool is_worth_squashing(const struct arg *arg)
+{
+	const struct type *type = arg_has_pointee(arg) && !arg_is_squashed(arg) ? arg->items->type : NULL;
+
+	while (type && type->kind == TYPE_ARRAY)
+		type = type->array.elem;
+	return type && (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) && arg->items->dir == DIR_IN;
+}
+
+bool gen_squash_call(struct gen *gen, struct call *call)
+{
+	struct arg *pointer = NULL;
+	size_t count = 0;
+	unsigned depth = 0;
+	struct walk walk;
+
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
+		if (is_worth_squashing(arg) && rng_one_in(gen->rng, ++count)) {
+			pointer = arg;
+			depth = walk.depth;
+		}
+	}
+	if (!pointer || !arg_squash(gen->prog, pointer, depth))
+		return false;
+
+	struct arg *piece = pointer->items->items[rng_below(gen->rng, pointer->items->nitems)].items;
+
+	if (piece->type->kind == TYPE_BUFFER)
+		gen_overwrite(gen->rng, piece->data, piece->len);
+	/* The size is the same, and lengths that reach inside can no longer be worked out. */
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
+		arg->pinned = arg->type->kind == TYPE_LEN;
+	gen_settle_call(gen, call);
+	return true;
 }

@@ -31,7 +31,7 @@ static void change_word(struct rng *rng, uint8_t *data, size_t len)
 		word[big_endian ? width - 1 - i : i] = value >> 8 * i;
 }
 
-static void overwrite(struct rng *rng, uint8_t *data, size_t len)
+void gen_overwrite(struct rng *rng, uint8_t *data, size_t len)
 {
 	size_t at = pick_offset(rng, len), span = 1 + gen_skewed(rng, MIN(len - at, 32));
 	uint64_t roll = rng_below(rng, 100);
@@ -82,7 +82,7 @@ bool gen_mutate_bytes(struct gen *gen, struct arg *buffer)
 		} else if (buffer->len > min && roll >= 88) {
 			remove_bytes(gen, buffer, buffer->len - min);
 		} else if (buffer->len) {
-			overwrite(gen->rng, buffer->data, buffer->len);
+			gen_overwrite(gen->rng, buffer->data, buffer->len);
 		}
 	} while (gen_percent(gen, 50));
 	return true;

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+static bool parse_typed(struct prog_parser *parser, struct arg *arg, unsigned depth);
+
 static bool too_large(struct prog_parser *parser)
 {
 	return scanner_fail(&parser->in, parser->in.at, "the argument is too large, or nested more than %d deep",
@@ -16,30 +18,28 @@ static bool fill_default(struct prog_parser *parser, struct arg *arg, unsigned d
 	return arg_fill_default(parser->prog, arg, depth) || too_large(parser);
 }
 
+/* Names the repair that a failure calls for, where that is not REPAIR_WRONG_TYPE. */
+#define misfit(parser, repair, where, ...) \
+	((parser)->misfit = (repair), scanner_fail(&(parser)->in, where, __VA_ARGS__))
+
 static bool make_items(struct prog_parser *parser, struct arg *arg, uint64_t count, unsigned depth)
 {
 	return arg_make_items(parser->prog, arg, count, depth) || too_large(parser);
 }
 
-/* integer := number | "AUTO" */
+/* integer := number */
 static bool parse_integer(struct prog_parser *parser, struct arg *arg)
 {
 	const struct type *type = arg->type;
 	const char *start = parser->in.at;
 
-	if (scanner_accept_word(&parser->in, "AUTO")) {
-		if (type->kind != TYPE_CONST && type->kind != TYPE_LEN)
-			return scanner_fail(&parser->in, start, "AUTO stands only for a length or a constant");
-		arg->value = type->kind == TYPE_CONST ? type->constant : 0;
-		return true;
-	}
 	if (!scanner_number(&parser->in, &arg->value))
 		return false;
 	arg->pinned = type->kind == TYPE_LEN;
 	if (type->kind == TYPE_PROC && arg->value != PROC_NONE && arg->value >= type->proc.per_worker)
-		return scanner_fail(&parser->in, start,
-				    "this value counts from each worker's first, and must be below %" PRIu64,
-				    type->proc.per_worker);
+		return misfit(parser, REPAIR_WRONG_VALUE, start,
+			      "this value counts from each worker's first, and must be below %" PRIu64,
+			      type->proc.per_worker);
 	return true;
 }
 
@@ -54,8 +54,8 @@ static bool parse_use(struct prog_parser *parser, struct arg *arg)
 		if (parser->names[var].len == name.len && memcmp(parser->names[var].text, name.text, name.len) == 0)
 			arg->use = var;
 	if (!arg->use)
-		return scanner_fail(in, name.text, "no earlier call defines %.*s%s", name.len, name.text,
-				    parser->follows_program ? " (a blank line starts a new program)" : "");
+		return misfit(parser, REPAIR_UNKNOWN_VARIABLE, name.text, "no earlier call defines %.*s%s", name.len,
+			      name.text, parser->follows_program ? " (a blank line starts a new program)" : "");
 	if (arg->dir == DIR_OUT)
 		return scanner_fail(in, name.text, "this is an output, so it cannot take %.*s", name.len, name.text);
 	if (scanner_accept(in, '/') && !scanner_number(in, &arg->div))
@@ -70,7 +70,7 @@ static bool parse_resource(struct prog_parser *parser, struct arg *arg)
 	const char *start = in->at;
 
 	if (scanner_accept(in, '<')) {
-		if (!(arg->dir & DIR_OUT))
+		if (!(arg->dir & DIR_OUT) || arg->type->format)
 			return scanner_fail(in, start, "this is an input, so it cannot define a variable");
 		if (!prog_parser_define(parser, scanner_word(in), &arg->def) || !scanner_expect(in, '=') ||
 		    !scanner_expect(in, '>'))
@@ -96,8 +96,10 @@ static bool parse_special_pointer(struct scanner *in, struct arg *arg)
 }
 
 /* address := "(" number */
-static bool parse_address(struct scanner *in, uint64_t *address)
+static bool parse_address(struct prog_parser *parser, uint64_t *address)
 {
+	struct scanner *in = &parser->in;
+
 	if (!scanner_expect(in, '('))
 		return false;
 
@@ -106,40 +108,45 @@ static bool parse_address(struct scanner *in, uint64_t *address)
 	if (!scanner_number(in, address))
 		return false;
 	*address -= PROG_TEXT_BASE;
-	return *address <= WIRE_DATA_SIZE || scanner_fail(in, start, "addresses run from %#llx to %#llx",
-							  PROG_TEXT_BASE, PROG_TEXT_BASE + WIRE_DATA_SIZE);
+	if (*address <= WIRE_DATA_SIZE)
+		return true;
+	*address = ADDRESS_UNPLACED;
+	return prog_parser_repairs(parser, REPAIR_WRONG_VALUE) ||
+	       scanner_fail(in, start, "addresses run from %#llx to %#llx", PROG_TEXT_BASE,
+			    PROG_TEXT_BASE + WIRE_DATA_SIZE);
 }
 
 /* vma := number | "&" address "/" number ")" ["=" "nil"] */
-static bool parse_vma(struct scanner *in, struct arg *arg)
+static bool parse_vma(struct prog_parser *parser, struct arg *arg)
 {
+	struct scanner *in = &parser->in;
 	const char *start = in->at;
 	uint64_t size;
 
 	if (!scanner_accept(in, '&'))
 		return parse_special_pointer(in, arg);
-	if (!parse_address(in, &arg->address) || !scanner_expect(in, '/') || !scanner_number(in, &size) ||
+	if (!parse_address(parser, &arg->address) || !scanner_expect(in, '/') || !scanner_number(in, &size) ||
 	    !scanner_expect(in, ')'))
 		return false;
 	if (!size || (arg->address | size) % WIRE_PAGE_SIZE || size > WIRE_DATA_SIZE - arg->address)
-		return scanner_fail(in, start, "a region must be whole pages between %#llx and %#llx", PROG_TEXT_BASE,
-				    PROG_TEXT_BASE + WIRE_DATA_SIZE);
+		return misfit(parser, REPAIR_WRONG_VALUE, start, "a region must be whole pages between %#llx and %#llx",
+			      PROG_TEXT_BASE, PROG_TEXT_BASE + WIRE_DATA_SIZE);
 	arg->pages = size / WIRE_PAGE_SIZE;
 	return !scanner_accept(in, '=') || scanner_accept_word(in, "nil") || scanner_expected(in, "nil");
 }
 
-/* content := ["=" arg] */
+/* content := ["=" arg] | "=" "ANY" "=" array, the last only after a pointer */
 static bool parse_content(struct prog_parser *parser, struct arg *arg, unsigned depth)
 {
 	if (!make_items(parser, arg, 1, depth))
 		return false;
 	if (!scanner_accept(&parser->in, '='))
 		return fill_default(parser, arg->items, depth + 1);
-
-	const char *start = parser->in.at;
-
-	if (scanner_accept_word(&parser->in, "ANY"))
-		return scanner_fail(&parser->in, start, "untyped data (=ANY=) is not supported");
+	if (arg->type->kind == TYPE_PTR && scanner_accept_word(&parser->in, "ANY")) {
+		*arg->items = arg_blank_any();
+		if (!scanner_expect(&parser->in, '='))
+			return false;
+	}
 	return prog_parser_arg(parser, arg->items, depth + 1);
 }
 
@@ -152,9 +159,19 @@ static bool parse_pointer(struct prog_parser *parser, struct arg *arg, unsigned 
 		return parse_special_pointer(in, arg);
 	if (scanner_accept_word(in, "AUTO"))
 		arg->address = ADDRESS_UNPLACED;
-	else if (!parse_address(in, &arg->address) || !scanner_expect(in, ')'))
+	else if (!parse_address(parser, &arg->address) || !scanner_expect(in, ')'))
 		return false;
 	return parse_content(parser, arg, depth);
+}
+
+/* Cuts or pads what was written to the length that the type has now. */
+static bool refit_buffer(struct prog_parser *parser, const struct arg *arg, struct buf *bytes, uint64_t *len)
+{
+	if (!prog_parser_repairs(parser, REPAIR_WRONG_VALUE))
+		return false;
+	*len = arg->type->varlen ? *len : arg->type->size;
+	bytes->len = arg->dir == DIR_OUT ? 0 : MIN(bytes->len, *len);
+	return true;
 }
 
 /* buffer := string ["/" number] */
@@ -172,11 +189,11 @@ static bool parse_buffer(struct prog_parser *parser, struct arg *arg)
 
 	if (scanner_accept(in, '/') && !scanner_number(in, &len))
 		return false;
-	if (arg->dir == DIR_OUT && bytes.len)
+	if (arg->dir == DIR_OUT && bytes.len && !refit_buffer(parser, arg, &bytes, &len))
 		return scanner_fail(in, start, "this is an output, so it has only a length: write \"\"/%zu", bytes.len);
-	if (!type->varlen && len != type->size)
+	if (!type->varlen && len != type->size && !refit_buffer(parser, arg, &bytes, &len))
 		return scanner_fail(in, start, "this buffer always has %" PRIu64 " bytes", type->size);
-	if (bytes.len > len)
+	if (bytes.len > len && !refit_buffer(parser, arg, &bytes, &len))
 		return scanner_fail(in, start, "%zu bytes do not fit in a buffer of %" PRIu64, bytes.len, len);
 	if (!arg_resize_buffer(parser->prog, arg, len))
 		return too_large(parser);
@@ -215,6 +232,8 @@ static bool parse_group(struct prog_parser *parser, struct arg *arg, unsigned de
 	for (; !scanner_accept(in, close); count++) {
 		if (count && !scanner_accept(in, ','))
 			return scanner_expected(in, is_struct ? "',' or '}'" : "',' or ']'");
+		if (fixed && count == arg->nitems && parser->repairs)
+			return prog_parser_drop_items(parser) && scanner_expect(in, close);
 		if (fixed && count == arg->nitems)
 			return scanner_fail(in, in->at, "%s has only %zu %s%s", is_struct ? type->name : "the array",
 					    count, is_struct ? "field" : "element", count == 1 ? "" : "s");
@@ -246,20 +265,63 @@ static bool parse_union(struct prog_parser *parser, struct arg *arg, unsigned de
 			return parse_content(parser, arg, depth);
 	for (size_t i = 0; i < type->group.nfields; i++)
 		spelling_offer(&spelling, type->group.fields[i].name);
-	return scanner_fail(&parser->in, name.text, "%s has no option '%s'; the nearest is %s", type->name, wanted,
-			    spelling.best);
+	return misfit(parser, REPAIR_UNKNOWN_OPTION, name.text, "%s has no option '%s'; the nearest is %s", type->name,
+		      wanted, spelling.best);
 }
 
-/* arg := "nil" | integer | resource | vma | pointer | buffer | struct | array | union */
-bool prog_parser_arg(struct prog_parser *parser, struct arg *arg, unsigned depth)
+/* "AUTO" for a struct, which then has only lengths, constants and more such structs. */
+static bool fill_auto(struct prog_parser *parser, struct arg *arg, const char *where, unsigned depth)
 {
+	const struct type *type = arg->type;
+
+	if (type->kind == TYPE_CONST || type->kind == TYPE_LEN) {
+		arg->value = type->kind == TYPE_CONST ? type->constant : 0;
+		return true;
+	}
+	if (type->kind != TYPE_STRUCT)
+		return scanner_fail(&parser->in, where,
+				    "AUTO stands only for a length or a constant, or a struct of those");
+	if (!make_items(parser, arg, type->group.nfields, depth))
+		return false;
+	for (size_t i = 0; i < arg->nitems; i++)
+		if (!fill_auto(parser, &arg->items[i], where, depth + 1))
+			return false;
+	return true;
+}
+
+/* Descriptions often turn a field into a union whose first option it is, or back. */
+static bool parse_across_union(struct prog_parser *parser, struct arg *arg, unsigned depth)
+{
+	bool parsed;
+
+	if (arg->type->kind == TYPE_UNION) {
+		arg->pinned = type_has_conditions(arg->type);
+		parsed = make_items(parser, arg, 1, depth) && parse_typed(parser, arg->items, depth + 1);
+	} else {
+		scanner_accept(&parser->in, '@');
+		scanner_word(&parser->in);
+		parsed = scanner_accept(&parser->in, '=') && scanner_peek(&parser->in) != '@' &&
+			 parse_typed(parser, arg, depth);
+	}
+	return parsed && prog_parser_repairs(parser, REPAIR_WRONG_TYPE);
+}
+
+/* arg := "nil" | "AUTO" | integer | resource | vma | pointer | buffer | struct | array | union */
+static bool parse_typed(struct prog_parser *parser, struct arg *arg, unsigned depth)
+{
+	const char *start = parser->in.at;
+
 	if (scanner_accept_word(&parser->in, "nil"))
 		return fill_default(parser, arg, depth);
+	if (scanner_accept_word(&parser->in, "AUTO"))
+		return fill_auto(parser, arg, start, depth);
+	if (parser->repairs && (arg->type->kind == TYPE_UNION) != (scanner_peek(&parser->in) == '@'))
+		return parse_across_union(parser, arg, depth);
 	switch (arg->type->kind) {
 	case TYPE_RESOURCE:
 		return parse_resource(parser, arg);
 	case TYPE_VMA:
-		return parse_vma(&parser->in, arg);
+		return parse_vma(parser, arg);
 	case TYPE_PTR:
 		return parse_pointer(parser, arg, depth);
 	case TYPE_BUFFER:
@@ -268,8 +330,30 @@ bool prog_parser_arg(struct prog_parser *parser, struct arg *arg, unsigned depth
 	case TYPE_STRUCT:
 		return parse_group(parser, arg, depth);
 	case TYPE_UNION:
+		arg->pinned = type_has_conditions(arg->type);
 		return parse_union(parser, arg, depth);
 	default:
 		return parse_integer(parser, arg);
 	}
+}
+
+bool prog_parser_arg(struct prog_parser *parser, struct arg *arg, unsigned depth)
+{
+	struct scanner *in = &parser->in;
+	const struct arg blank = *arg;
+	const char *start = in->at;
+	unsigned nvars = parser->prog->nvars;
+
+	if (parse_typed(parser, arg, depth) && (!parser->repairs || strchr(",)]}", scanner_peek(in))))
+		return true;
+	if (!parser->repairs)
+		return false;
+	in->at = start;
+	if (!scanner_skip_item(in))
+		return scanner_expected(in, "a closing bracket");
+	prog_parser_repairs(parser, parser->misfit);
+	parser->misfit = REPAIR_WRONG_TYPE;
+	parser->prog->nvars = nvars;
+	*arg = blank;
+	return prog_parser_replace(parser, arg, depth);
 }

@@ -58,6 +58,28 @@ struct call *call_copy(struct prog *prog, const struct call *call)
 	return copy;
 }
 
+struct call *call_repeat(struct prog *prog, const struct call *call)
+{
+	struct call *copy = call_copy(prog, call);
+	struct walk walk;
+
+	copy->def = 0;
+	copy->props = (struct call_props){ 0 };
+	for (struct arg *arg = walk_first(&walk, copy); arg; arg = walk_next(&walk))
+		arg->def = 0;
+	return copy;
+}
+
+bool call_defines_variable(const struct call *call)
+{
+	struct walk walk;
+
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
+		if (arg->def)
+			return true;
+	return call->def;
+}
+
 static struct prog *copy_calls(const struct prog *prog, uint64_t calls)
 {
 	struct prog *copy = prog_new(prog->sys);

@@ -38,6 +38,11 @@ void prog_set_props(struct prog *prog, size_t index, struct call_props props);
 void prog_remove_call(struct prog *prog, size_t index);
 /* Appends a copy of tail. Changes nothing and returns false where that would pass a limit of the wire form. */
 MUST_CHECK bool prog_append(struct prog *prog, const struct prog *tail);
+/*
+ * Changes or drops the calls that would hurt a board or its link (prog/harm_rules.c), and says how many there were.
+ * Generation, mutation, hints and repair do this themselves; prog_parse() takes a program as it is written.
+ */
+size_t prog_neutralize(struct prog *prog);
 /* Checks every invariant. A program from any function here passes. */
 MUST_CHECK bool prog_validate(const struct prog *prog, struct error *err);
 
@@ -60,6 +65,11 @@ static inline void call_table_freep(struct call_table **table)
 }
 
 bool call_table_has(const struct call_table *table, const struct syscall *call);
+
+/* The distinct patterns of the descriptions' glob[] types, then NULL. The caller frees the list. */
+NEVER_NULL const char **prog_globs(const struct sys *sys, size_t *count);
+/* Copies the paths that a pattern matches on a board. Call it before sharing the table. Without any, a glob is "". */
+void call_table_set_glob(struct call_table *table, const char *pattern, const char *const *paths, size_t count);
 
 /* About ncalls calls, counting those that make their resources. */
 struct prog *prog_generate(const struct call_table *table, struct rng *rng, size_t ncalls);

@@ -1,6 +1,7 @@
 #include "prog/scanner.h"
 
 #include "base/text.h"
+#include "prog/image.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -153,7 +154,19 @@ static bool scan_character(struct scanner *scanner, struct buf *bytes)
 	       scanner_fail(scanner, start, "\\x needs two hexadecimal digits");
 }
 
-/* string := "'" character* "'" | '"' (hex hex)* '"' */
+static bool scan_base64(struct scanner *scanner, struct buf *bytes)
+{
+	const char *start = scanner->at, *digits = start + 2, *quote = memchr(digits, '"', scanner->end - digits);
+
+	if (!quote)
+		return scanner_fail(scanner, start, "the string has no closing quote");
+	if (!image_from_base64(digits, quote - digits, bytes))
+		return scanner_fail(scanner, start, "\"$...\" holds base64, and this is not");
+	scanner->at = quote;
+	return scanner_accept(scanner, '"');
+}
+
+/* string := "'" character* "'" | '"' (hex hex)* '"' | '"$' base64 '"' */
 bool scanner_string(struct scanner *scanner, struct buf *bytes)
 {
 	const char *start = scanner->at;
@@ -162,7 +175,7 @@ bool scanner_string(struct scanner *scanner, struct buf *bytes)
 	if (quote != '\'' && quote != '"')
 		return scanner_expected(scanner, "a string in quotes");
 	if (starts_with(scanner, "\"$"))
-		return scanner_fail(scanner, start, "compressed data (\"$...\") is not supported");
+		return scan_base64(scanner, bytes);
 	scanner->at++;
 	while (!scanner_accept(scanner, quote)) {
 		if (scanner->at == scanner->end)
@@ -174,6 +187,30 @@ bool scanner_string(struct scanner *scanner, struct buf *bytes)
 					    "\"...\" holds pairs of hexadecimal digits; text goes in '...'");
 	}
 	return true;
+}
+
+bool scanner_skip_item(struct scanner *scanner)
+{
+	size_t open = 0;
+	char quote = 0;
+
+	for (; scanner->at < scanner->end; scanner->at++) {
+		char c = *scanner->at;
+
+		if (quote && c == '\\' && scanner->at + 1 < scanner->end)
+			scanner->at++;
+		else if (quote)
+			quote = c == quote ? 0 : quote;
+		else if (c == '\'' || c == '"')
+			quote = c;
+		else if (c == '(' || c == '[' || c == '{')
+			open++;
+		else if (!open && (c == ',' || c == ')' || c == ']' || c == '}'))
+			return true;
+		else if (c == ')' || c == ']' || c == '}')
+			open--;
+	}
+	return false;
 }
 
 void scanner_format_error(struct scanner *scanner, const char *where, const char *format, ...)

@@ -35,8 +35,10 @@ MUST_CHECK bool scanner_expect(struct scanner *scanner, char c);
 /* Letters, digits, _ and $. Its length is 0 where there is none. */
 struct word scanner_word(struct scanner *scanner);
 MUST_CHECK bool scanner_number(struct scanner *scanner, uint64_t *number);
-/* Appends the bytes of a '...' or "..." string. */
+/* Appends the bytes of a '...', "..." or "$..." string. */
 MUST_CHECK bool scanner_string(struct scanner *scanner, struct buf *bytes);
+/* Moves to the comma or bracket that ends an item of a list. False, with no error set, where the line ends first. */
+bool scanner_skip_item(struct scanner *scanner);
 
 void scanner_format_error(struct scanner *scanner, const char *where, const char *format, ...) PRINTF_LIKE(3, 4);
 void scanner_format_expected(struct scanner *scanner, const char *what);

@@ -151,7 +151,7 @@ static void add_call(struct footprint *total, const struct call *call, bool pack
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
 		total->args += arg->nitems;
 		total->vars += arg->def != 0;
-		if (arg->type->kind == TYPE_RESOURCE || arg->type->kind == TYPE_PROC) {
+		if (arg->type->kind == TYPE_RESOURCE || arg->type->kind == TYPE_PROC || arg->type->checksum) {
 			total->wire_bytes += WIRE_VALUE_BYTES;
 		} else if (arg_has_pointee(arg)) {
 			const struct arg *pointee = arg->items;

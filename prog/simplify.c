@@ -53,7 +53,7 @@ static uint64_t cut_at_step(const struct type *type, uint64_t len, unsigned step
 static enum outcome simplify_buffer(struct arg *arg, unsigned step)
 {
 	/* A name or a listed string that is cut is another name, not a simpler one. */
-	if ((arg->data && arg->type->buffer.kind != BUFFER_BLOB) || step > CUT_STEPS)
+	if ((arg->data && arg->type->buffer.kind != BUFFER_BLOB) || arg->type->buffer.compressed || step > CUT_STEPS)
 		return NO_MORE_STEPS;
 	if (step < CUT_STEPS) {
 		uint64_t cut = cut_at_step(arg->type, arg->len, step);
@@ -171,14 +171,26 @@ static bool simplify_within(struct call *call, struct simplification *way)
 
 bool prog_simplify(struct prog *prog, struct simplification *way)
 {
-	for (; way->call < prog->ncalls; *way = (struct simplification){ .call = way->call + 1 }) {
-		struct call *call = prog->calls[way->call];
+	while (way->call < prog->ncalls) {
+		struct call *original = prog->calls[way->call];
+		struct call *call = original->desc->no_minimize ? NULL : call_copy(prog, original);
+		struct error err;
 
-		if (call->desc->no_minimize || !simplify_within(call, way))
+		if (!call || !simplify_within(call, way)) {
+			*way = (struct simplification){ .call = way->call + 1 };
 			continue;
-		call_update_lengths(call);
-		prog_settle_vars(prog);
-		return true;
+		}
+		bool reshaped = call_settle(prog, call);
+
+		prog->calls[way->call] = call;
+		/* Zero is not always the safe value, nor the one that makes a call smaller. */
+		if ((!call_is_harmful(call) || call_is_harmful(original)) &&
+		    (!reshaped || prog_calls_within_limits(prog, &err) == prog->ncalls)) {
+			prog_settle_vars(prog);
+			return true;
+		}
+		prog->calls[way->call] = original;
+		way->step++;
 	}
 	return false;
 }

@@ -1,4 +1,4 @@
-/* The ways to make a program's arguments simpler, in the order they are tried. Only prog/ includes this. */
+/* The ways to make a program's arguments simpler, in the order they are tried. */
 #ifndef PROG_SIMPLIFY_H
 #define PROG_SIMPLIFY_H
 

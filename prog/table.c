@@ -19,6 +19,12 @@ struct id_list {
 	size_t count;
 };
 
+struct glob {
+	const char *pattern;
+	struct bytes *paths;
+	size_t count;
+};
+
 struct call_table {
 	const struct sys *sys;
 	bool *enabled;
@@ -27,6 +33,9 @@ struct call_table {
 	struct id_list *topics;		/* calls, by something in their types */
 	size_t ntopics;
 	struct id_list *topics_of; /* topics that another call has too, by call */
+	struct glob *globs;
+	size_t nglobs;
+	struct arena glob_text;
 };
 
 struct survey {
@@ -85,7 +94,8 @@ static void survey_type(struct survey *survey, const struct type *type, enum dir
 		break;
 	case TYPE_STRUCT:
 	case TYPE_UNION:
-		add_topic(survey, XXH3_64bits(type->name, strlen(type->name)));
+		if (!type_is_conditional(type))
+			add_topic(survey, XXH3_64bits(type->name, strlen(type->name)));
 		for (const struct field *field = type->group.fields; field < type->group.fields + type->group.nfields;
 		     field++)
 			survey_type(survey, field->type, field->dir ? field->dir : dir);
@@ -95,7 +105,7 @@ static void survey_type(struct survey *survey, const struct type *type, enum dir
 	}
 }
 
-static bool may_generate(const struct call_table *table, const struct syscall *call)
+bool call_table_generates(const struct call_table *table, const struct syscall *call)
 {
 	return table->enabled[call->id] && !call->no_generate;
 }
@@ -107,7 +117,7 @@ static void survey_calls(struct call_table *table)
 	for (; survey.call < table->sys->ncalls; survey.call++) {
 		const struct syscall *call = &table->sys->calls[survey.call];
 
-		if (!may_generate(table, call))
+		if (!call_table_generates(table, call))
 			continue;
 		list_add(&table->all, call->id);
 		for (size_t i = 0; i < call->nargs; i++)
@@ -135,7 +145,7 @@ struct call_table *call_table_new(const struct sys *sys, const bool *enabled, st
 	survey_calls(table);
 	for (const struct resource *kind = sys->resources; kind < sys->resources + sys->nresources; kind++)
 		for (size_t i = 0; i < kind->nmakers; i++)
-			if (may_generate(table, kind->makers[i]))
+			if (call_table_generates(table, kind->makers[i]))
 				list_add(&table->makers[kind->id], kind->makers[i]->id);
 	if (table->all.count)
 		return table;
@@ -160,6 +170,8 @@ void call_table_free(struct call_table *table)
 	free_lists(table->makers, table->sys->nresources);
 	free_lists(table->topics, table->ntopics);
 	free_lists(table->topics_of, table->sys->ncalls);
+	arena_free(&table->glob_text);
+	free(table->globs);
 	free(table->all.ids);
 	free(table->enabled);
 	free(table);
@@ -211,4 +223,62 @@ const struct syscall *call_table_relative(const struct call_table *table, struct
 	const struct id_list *topics = &table->topics_of[call->id];
 
 	return topics->count ? pick(table, rng, &table->topics[topics->ids[rng_below(rng, topics->count)]]) : NULL;
+}
+
+struct glob_search {
+	const char **patterns;
+	size_t count;
+	struct map visited;
+};
+
+static void find_globs(struct glob_search *search, const struct type *type)
+{
+	if (type->kind == TYPE_BUFFER && type->buffer.glob) {
+		for (size_t i = 0; i < search->count; i++)
+			if (strcmp(search->patterns[i], type->buffer.glob) == 0)
+				return;
+		PUSH(search->patterns, search->count, type->buffer.glob);
+	} else if (type->kind == TYPE_PTR || type->kind == TYPE_ARRAY) {
+		find_globs(search, type->kind == TYPE_PTR ? type->ptr.elem : type->array.elem);
+	} else if ((type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) &&
+		   !(*map_put(&search->visited, (uintptr_t)type))++) {
+		for (size_t i = 0; i < type->group.nfields; i++)
+			find_globs(search, type->group.fields[i].type);
+	}
+}
+
+const char **prog_globs(const struct sys *sys, size_t *count)
+{
+	struct glob_search search = { 0 };
+
+	for (const struct syscall *call = sys->calls; call < sys->calls + sys->ncalls; call++)
+		for (size_t i = 0; i < call->nargs; i++)
+			find_globs(&search, call->args[i].type);
+	map_free(&search.visited);
+	*count = search.count;
+	PUSH(search.patterns, search.count, NULL);
+	return search.patterns;
+}
+
+void call_table_set_glob(struct call_table *table, const char *pattern, const char *const *paths, size_t count)
+{
+	struct glob glob = { .pattern = arena_strdup(&table->glob_text, pattern),
+			     .paths = arena_array(&table->glob_text, count, sizeof(*glob.paths)),
+			     .count = count };
+
+	for (size_t i = 0; i < count; i++)
+		glob.paths[i] =
+			(struct bytes){ (uint8_t *)arena_strdup(&table->glob_text, paths[i]), strlen(paths[i]) };
+	PUSH(table->globs, table->nglobs, glob);
+}
+
+struct bytes call_table_glob(const struct call_table *table, struct rng *rng, const char *pattern)
+{
+	for (size_t i = table->nglobs; i--;) {
+		const struct glob *glob = &table->globs[i];
+
+		if (strcmp(glob->pattern, pattern) == 0)
+			return glob->count ? glob->paths[rng_below(rng, glob->count)] : (struct bytes){ 0 };
+	}
+	return (struct bytes){ 0 };
 }

@@ -5,6 +5,9 @@
 #include "prog/prog.h"
 
 const struct sys *call_table_sys(const struct call_table *table);
+bool call_table_generates(const struct call_table *table, const struct syscall *call);
+/* One of the board's paths for a pattern, without a NUL; empty where there is none. */
+struct bytes call_table_glob(const struct call_table *table, struct rng *rng, const char *pattern);
 
 /* Each picks among the calls that may be generated. All but the first return NULL where none fits. */
 const struct syscall *call_table_any(const struct call_table *table, struct rng *rng);

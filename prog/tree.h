@@ -1,4 +1,4 @@
-/* What a program is made of. Only prog/ and its tests include this. */
+/* What a program is made of. Outside prog/, only what takes programs apart includes this. */
 #ifndef PROG_TREE_H
 #define PROG_TREE_H
 
@@ -38,14 +38,18 @@ struct arg {
 	/* The variables that a resource is saved in and taken from, or 0. */
 	uint16_t def, use;
 	uint8_t dir;
-	/* A length that keeps its value. call_update_lengths() leaves this set only on wrong ones. */
+	/*
+	 * A length that keeps its value. call_update_lengths() leaves this set only on wrong ones.
+	 * While a call is parsed, also a union with conditions whose option the text names.
+	 */
 	bool pinned;
 };
 
 struct call {
 	const struct syscall *desc;
 	struct arg *args;
-	uint16_t def; /* the variable for its result, or 0 */
+	uint16_t def;  /* the variable for its result, or 0 */
+	bool harmless; /* known to be; any change of an argument clears it */
 	struct call_props props;
 };
 
@@ -118,7 +122,7 @@ static inline uint64_t round_up(uint64_t value, uint64_t unit)
 
 static inline unsigned type_bits(const struct type *type)
 {
-	return type->bit_len ? type->bit_len : 8 * type->size;
+	return type->bit_len ? type->bit_len : 8 * (type->format ? type->value_size : type->size);
 }
 
 static inline bool type_has_fixed_count(const struct type *array)
@@ -145,6 +149,9 @@ void prog_renew_allowance(struct prog *prog);
 /* These calls are not in the program yet. A new one has blank arguments; a copy has the original's variables. */
 NEVER_NULL struct call *call_new(struct prog *prog, const struct syscall *desc);
 NEVER_NULL struct call *call_copy(struct prog *prog, const struct call *call);
+/* A copy that works on the same resources, defines none, and has no properties. */
+NEVER_NULL struct call *call_repeat(struct prog *prog, const struct call *call);
+bool call_defines_variable(const struct call *call);
 /* Neither settles the program. There must be room for one more call. */
 void prog_insert_call(struct prog *prog, size_t index, struct call *call);
 void prog_unlink_call(struct prog *prog, size_t index);
@@ -174,12 +181,58 @@ void arg_remove_items(struct arg *array, size_t index, size_t count);
 uint64_t type_min_len(const struct type *type);
 uint64_t type_max_len(const struct type *type);
 
+/* squash.c */
+
+/* Any pointer may have a pointee of this type in place of its own. Its resources take variables of every kind. */
+extern const struct type any_type;
+extern const struct resource any_resource;
+
+static inline struct arg arg_blank_any(void)
+{
+	return (struct arg){ .type = &any_type, .dir = DIR_INOUT };
+}
+
+static inline bool arg_is_squashed(const struct arg *pointer)
+{
+	return arg_has_pointee(pointer) && pointer->items->type == &any_type;
+}
+
+/* Replaces the pointee with the same bytes and resources, untyped. False where that would lose something. */
+bool arg_squash(struct prog *prog, struct arg *pointer, unsigned depth);
+
 /* lengths.c */
 
+/* Where a path leads from the argument that the walk is at, or NULL. */
+const struct arg *call_arg_at_path(const struct call *call, const struct walk *walk, struct path path);
 /* The right value for the length that the walk is at. */
 uint64_t call_length_at(const struct call *call, const struct walk *walk);
-void call_update_lengths(struct call *call);
+/* Must follow every change of a call's arguments. Returns whether some union now breaks its condition. */
+bool call_update_lengths(struct call *call);
 void call_unpin_lengths(struct call *call);
+
+/* conditions.c */
+
+bool type_has_conditions(const struct type *type);
+/* These three are about the union that the walk is at. */
+bool call_option_is_allowed(const struct call *call, const struct walk *walk, size_t option);
+/* Gives it the first option allowed, with default contents. */
+bool call_choose_default(struct prog *prog, const struct call *call, const struct walk *walk);
+
+static inline bool call_breaks_condition(const struct call *call, const struct walk *walk)
+{
+	const struct arg *arg = walk->latest;
+
+	return arg->type->kind == TYPE_UNION &&
+	       (arg->type->group.conditional || arg->type->group.fields[arg->option].condition) &&
+	       !call_option_is_allowed(call, walk, arg->option);
+}
+
+/* Updates lengths and mends conditions. Returns whether that changed an option, and so maybe sizes and variables. */
+bool call_settle(struct prog *prog, struct call *call);
+
+/* harm.c */
+
+bool call_is_harmful(struct call *call);
 
 /* settle.c */
 

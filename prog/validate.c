@@ -23,6 +23,8 @@ static bool check_resource(struct checker *checker, const struct arg *arg)
 {
 	if (arg->def && !(arg->dir & DIR_OUT))
 		return broken(checker, "an input defines a variable");
+	if (arg->def && arg->type->format)
+		return broken(checker, "a number in text defines a variable");
 	if (arg->use && !(arg->dir & DIR_IN))
 		return broken(checker, "an output uses a variable");
 	if (arg->use > checker->nearlier)
@@ -104,7 +106,8 @@ static bool check_arg(struct checker *checker, const struct arg *arg, struct arg
 	if (!check_value(checker, arg))
 		return false;
 	for (size_t i = 0; i < arg->nitems; i++)
-		if (!check_arg(checker, &arg->items[i], arg_blank_item(arg, i), depth + 1))
+		if (!check_arg(checker, &arg->items[i], arg_is_squashed(arg) ? arg_blank_any() : arg_blank_item(arg, i),
+			       depth + 1))
 			return false;
 	return true;
 }
@@ -122,9 +125,12 @@ static bool check_call(struct checker *checker, const struct call *call)
 		if (!check_arg(checker, &call->args[i], (struct arg){ .type = call->desc->args[i].type, .dir = DIR_IN },
 			       0))
 			return false;
-	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk))
+	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk)) {
 		if (arg->type->kind == TYPE_LEN && arg->pinned != (arg->value != call_length_at(call, &walk)))
 			return broken(checker, "a length is out of date");
+		if (call_breaks_condition(call, &walk))
+			return broken(checker, "an option does not meet its condition");
+	}
 	return true;
 }
 
