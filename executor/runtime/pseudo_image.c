@@ -7,6 +7,7 @@
 #include <linux/loop.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mount.h>
 
 #define IMAGE_LOOP_PATH_BYTES sizeof("/dev/loop0")
 #define IMAGE_MAX_LOOPS 10
@@ -103,7 +104,8 @@ long syz_mount_image(const long *args)
 			return loop;
 	}
 	raw(SYS_mkdirat, AT_FDCWD, dir, 0777);
-	long result = raw(SYS_mount, source, dir, type, args[2], options);
+	/* A device node in an image could lead to any of the board's disks. */
+	long result = raw(SYS_mount, source, dir, type, args[2] | MS_NODEV, options);
 	if (loop >= 0)
 		raw(SYS_close, loop);
 	if (result)
