@@ -20,6 +20,8 @@
 /* Nor do these, unless there is a pipe or a socket to raise SIGPIPE. */
 #define WRITING_CALLS " pwrite64 sendmsg sendto write writev "
 #define PIPE_MAKERS " pipe2 socket socketpair "
+#define TUN_CALLS " syz_emit_ethernet syz_extract_tcp_res "
+#define FUSE_CALLS " syz_fuse_handle_req syz_mount_image "
 #define SOLITARY_CALLS " setns unshare "
 
 #define PSEUDO_POSITION(name) POSITION_OF_##name,
@@ -33,6 +35,7 @@ struct file {
 	enum arch arch;
 	enum wire_sandbox sandbox; /* WIRE_SANDBOX_DEFAULT for none */
 	bool pipes, signals, folder, processes, workers, proc_values, faults;
+	bool tun, broker, mounts, fuse;
 };
 
 static void file_free(struct file *file)
@@ -92,6 +95,10 @@ static void survey_call(struct file *file, const struct c_call *call)
 
 	file->pipes |= c_is_among(call->tree->desc, PIPE_MAKERS);
 	file->signals |= !is_quiet(call->tree) || (file->pipes && c_is_among(call->tree->desc, WRITING_CALLS));
+	file->tun |= c_is_among(call->tree->desc, TUN_CALLS);
+	file->broker |= c_is_among(call->tree->desc, " syz_init_net_socket ");
+	file->mounts |= c_is_among(call->tree->desc, " syz_mount_image ");
+	file->fuse |= c_is_among(call->tree->desc, FUSE_CALLS);
 	file->faults |= call->fail_nth != 0;
 	for (const struct arg *arg = walk_first(&walk, call->tree); arg; arg = walk_next(&walk)) {
 		bool is_path = arg->type->kind == TYPE_BUFFER && arg->data && arg->len && arg->data[0] == '.';
@@ -118,7 +125,10 @@ static void survey(struct file *file)
 			survey_call(file, &file->programs[i].calls[k]);
 	}
 	file->workers = file->sandbox || options->procs > 1;
-	file->processes = file->workers || repeats || options->threads || options->trace || file->steps[0].pause_ms;
+	file->processes = file->workers || repeats || options->threads || options->trace || file->steps[0].pause_ms ||
+			  file->tun || file->mounts;
+	/* The other sandboxes must not reach the board's own network. */
+	file->broker &= !file->sandbox || file->sandbox == WIRE_SANDBOX_NAMESPACE;
 	/* A new sandbox has an empty folder. */
 	file->folder &= !file->sandbox || repeats;
 }
@@ -206,6 +216,8 @@ static void put_sequence(struct buf *out, const struct file *file)
 {
 	uint32_t rounds = file->options->rounds;
 
+	if (file->tun)
+		buf_puts(out, "\tpseudo_tun_fd = keep_descriptor(pseudo_tun_open());\n");
 	if (rounds == CSOURCE_FOREVER)
 		buf_puts(out, "\tfor (;;) {\n");
 	else if (rounds > 1)
@@ -244,6 +256,8 @@ static void put_main(struct buf *out, const struct file *file)
 		put_sandbox(out, file);
 	else if (file->folder)
 		buf_puts(out, "\tenter_new_folder();\n");
+	if (file->broker)
+		buf_puts(out, "\tpseudo_broker_fd = keep_descriptor(pseudo_broker_start());\n");
 	if (file->faults)
 		buf_puts(out, "\tfault_prepare();\n");
 	if (file->workers) {
@@ -267,12 +281,15 @@ static struct c_runtime *open_runtime(const struct file *file)
 		{ "__x86_64__", file->arch == ARCH_X86_64 },
 		{ "__aarch64__", file->arch == ARCH_ARM64 },
 		{ "WITH_FOLDER", file->folder },
+		{ "WITH_FUSE", file->fuse },
+		{ "WITH_MOUNTS", file->mounts },
 		{ "WITH_PROCESSES", file->processes },
 		{ "WITH_PROGRESS", options->threads || options->trace },
 		{ "WITH_SANDBOX", file->sandbox },
 		{ "WITH_SIGNALS", file->signals },
 		{ "WITH_THREADS", options->threads },
 		{ "WITH_TRACE", options->trace },
+		{ "WITH_TUN", file->tun },
 		{ 0 },
 	});
 }

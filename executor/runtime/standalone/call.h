@@ -3,6 +3,9 @@
 #define EXECUTOR_RUNTIME_STANDALONE_CALL_H
 
 #include "executor/runtime/standalone/signals.h"
+#ifdef WITH_FUSE
+#include "executor/runtime/pseudo.h"
+#endif
 
 #include <errno.h>
 #include <unistd.h>
@@ -43,6 +46,9 @@ static __attribute__((noinline)) long call_pseudo(long (*function)(const long *a
 /* Unlike an exit, this releases the files while the task can still be traced and named in a report. */
 static void close_descriptors(void)
 {
+#ifdef WITH_FUSE
+	pseudo_fuse_hang_up();
+#endif
 	for (int fd = 3; fd < 112; fd++)
 		close(fd);
 }

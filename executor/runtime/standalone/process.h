@@ -8,6 +8,13 @@
 #ifdef WITH_FOLDER
 #include "executor/runtime/standalone/folder.h"
 #endif
+#ifdef WITH_TUN
+#include "executor/runtime/pseudo.h"
+#endif
+#ifdef WITH_MOUNTS
+#include <sched.h>
+#include <sys/mount.h>
+#endif
 #ifdef WITH_SANDBOX
 #include "executor/runtime/sandbox.h"
 #endif
@@ -49,6 +56,14 @@ static void be_program(const struct step *step)
 #ifndef WITH_SANDBOX
 	cover_folder();
 #endif
+#endif
+#ifdef WITH_MOUNTS
+	/* Its mounts end with it. */
+	if (!unshare(CLONE_NEWNS))
+		mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL);
+#endif
+#ifdef WITH_TUN
+	pseudo_tun_drain();
 #endif
 	close_descriptors();
 	for (int null = open("/dev/null", O_RDWR), fd = 0; fd < 3; fd++)

@@ -43,7 +43,7 @@ static int run_workers(void (*sequence)(void), unsigned first, unsigned count)
 			_exit(0);
 		}
 	}
-	while (wait(&status) > 0)
+	while (count-- && wait(&status) > 0)
 		failed |= status != 0;
 	return failed;
 }
