@@ -327,3 +327,22 @@ struct prog *prog_generate(const struct call_table *table, struct rng *rng, size
 {
 	return prog_generate_from(&(struct prog_source){ .table = table, .rng = rng }, ncalls);
 }
+
+struct prog *prog_generate_for(const struct prog_source *source, const struct syscall *call)
+{
+	struct prog *prog = prog_new(call_table_sys(source->table));
+	struct gen gen;
+
+	gen_start(&gen, prog, source, 0);
+	gen.making = 1;
+	if (make_call(&gen, call)) {
+		const struct call *last = prog->calls[prog->ncalls - 1];
+
+		prog_settle(prog);
+		prog_neutralize(prog);
+		if (prog->ncalls && prog->calls[prog->ncalls - 1] == last)
+			return prog;
+	}
+	prog_free(prog);
+	return NULL;
+}

@@ -131,7 +131,8 @@ static bool cure(struct call *call, const struct harm_rule *rule)
 	}
 
 	enum type_kind kind = arg->type->kind;
-	uint64_t kept = arg->use || !rule->test.mask ? 0 : in_byte_order(arg->type, arg->value) & ~rule->test.mask;
+	uint64_t kept =
+		arg->use || !rule->test.mask ? 0 : in_byte_order(arg->type, arg->value) & ~(uint64_t)rule->test.mask;
 
 	if (kind == TYPE_PTR || kind == TYPE_VMA || kind == TYPE_PROC)
 		return false;

@@ -188,3 +188,17 @@ const struct prog *minimizer_best(const struct minimizer *minimizer, size_t *kee
 	locate_kept(minimizer, minimizer->calls, keep);
 	return best_of(minimizer);
 }
+
+struct prog *prog_slice(const struct prog *prog, uint64_t *calls)
+{
+	uint64_t wanted = low_bits(*calls, prog->ncalls), kept = 0;
+
+	/* The relatives of a relative are in already, so the last calls go first. */
+	for (size_t i = prog->ncalls; i--;)
+		if ((wanted & ~kept) >> i & 1)
+			kept |= prog_relatives_of(prog, i);
+	*calls = 0;
+	for (size_t i = 0; i < prog->ncalls; i++)
+		*calls |= (wanted >> i & 1) << __builtin_popcountll(low_bits(kept, i));
+	return prog_select(prog, kept);
+}

@@ -36,4 +36,10 @@ void minimizer_answer(struct minimizer *minimizer, bool still_works);
 /* The smallest program that worked so far. */
 const struct prog *minimizer_best(const struct minimizer *minimizer, size_t *keep);
 
+/*
+ * A copy with only the calls whose bit is set in *calls, and the earlier ones tied to them by resources, file names
+ * or pages. The bits move to where those calls stand in the copy.
+ */
+struct prog *prog_slice(const struct prog *prog, uint64_t *calls);
+
 #endif

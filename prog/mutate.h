@@ -33,6 +33,8 @@ struct prog_source {
 /* As prog_generate() and prog_mutate(). */
 struct prog *prog_generate_from(const struct prog_source *source, size_t ncalls);
 void prog_mutate_from(struct prog *prog, const struct prog_source *source);
+/* That call, after the makers of its resources, with no mistake made on purpose. NULL where it does not fit. */
+struct prog *prog_generate_for(const struct prog_source *source, const struct syscall *call);
 /* Applies one mutation of that kind. False where it found nothing to change; the program is still valid. */
 bool prog_mutate_as(struct prog *prog, const struct prog_source *source, enum mutation_kind kind);
 

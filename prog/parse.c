@@ -139,7 +139,7 @@ static const struct syscall *find_call(struct prog_parser *parser, struct word n
 {
 	const struct syscall *desc = sys_find_call(parser->prog->sys, name.text, name.len);
 
-	if (desc || !parser->repairs || scanner_peek(&parser->in) != '(')
+	if (desc || !name.len || !parser->repairs || scanner_peek(&parser->in) != '(')
 		return desc;
 	desc = prog_parser_guess_call(parser, name);
 	if (desc)

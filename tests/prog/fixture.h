@@ -6,6 +6,7 @@
 #include "tests/support/test.h"
 
 #define FEATURES_DIR "tests/prog/descriptions"
+#define LANGUAGE_DIR "tests/prog/language"
 
 /* dir is NULL for the built-in descriptions. */
 static inline struct sys *load_descriptions(const char *dir, enum arch arch)
@@ -17,10 +18,16 @@ static inline struct sys *load_descriptions(const char *dir, enum arch arch)
 	return sys;
 }
 
-/* As a group's set-up and tear-down, these give each test the feature descriptions in *state. */
+/* As a group's set-up and tear-down, these give each test one set of descriptions in *state. */
 static inline int load_features(void **state)
 {
 	*state = load_descriptions(FEATURES_DIR, ARCH_X86_64);
+	return 0;
+}
+
+static inline int load_language(void **state)
+{
+	*state = load_descriptions(LANGUAGE_DIR, ARCH_X86_64);
 	return 0;
 }
 

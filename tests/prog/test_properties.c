@@ -1,5 +1,7 @@
-/* What holds for every program that is generated or changed, on both architectures and both sets of descriptions. */
+/* What holds for every program that is generated or changed, on both architectures and every set of descriptions. */
+#include "prog/hints.h"
 #include "prog/minimize.h"
+#include "prog/mutate.h"
 #include "prog/tree.h"
 #include "tests/prog/fixture.h"
 
@@ -13,7 +15,7 @@ struct world {
 
 static void in_every_world(void (*check)(struct world *world))
 {
-	static const char *const dirs[] = { NULL, FEATURES_DIR };
+	static const char *const dirs[] = { NULL, FEATURES_DIR, LANGUAGE_DIR };
 	struct world world = { .rng = { test_seed() } };
 
 	for (size_t i = 0; i < ARRAY_LEN(dirs); i++) {
@@ -50,6 +52,8 @@ static void assert_well_made(const struct world *world, const struct prog *prog)
 	assert_in_range(prog_encode(prog, &wire), 1, WIRE_MAX_PROGRAM_BYTES);
 	for (size_t i = 0; i < prog->ncalls; i++) {
 		assert_true(call_table_has(world->table, prog_call(prog, i)));
+		prog->calls[i]->harmless = false;
+		assert_false(call_is_harmful(prog->calls[i]));
 		assert_false(prog_call(prog, i)->no_generate || prog_call(prog, i)->unrunnable);
 		for (struct arg *arg = walk_first(&walk, prog->calls[i]); arg; arg = walk_next(&walk)) {
 			const struct type *type = arg->type;
@@ -123,6 +127,65 @@ static void check_mutation(struct world *world)
 static void mutated_programs_are_sound(void **state)
 {
 	in_every_world(check_mutation);
+}
+
+static void check_each_kind(struct world *world)
+{
+	SCOPED(call_bias_freep) struct call_bias *bias = call_bias_new(world->sys);
+
+	for (enum mutation_kind kind = 0; kind < MUTATION_KINDS; kind++) {
+		unsigned applied = 0, changed = 0;
+
+		for (int i = 0; i < 60; i++) {
+			SCOPED(prog_freep) struct prog *prog = generate(world, 12), *donor = generate(world, 4);
+			const struct prog_source source = { world->table, &world->rng, bias, donor,
+							    rng_next(&world->rng) };
+			SCOPED(freep) char *before = text_of(prog);
+			bool said = prog_mutate_as(prog, &source, kind);
+			SCOPED(freep) char *after = text_of(prog);
+
+			assert_well_made(world, prog);
+			call_bias_link(bias, prog_call(donor, 0), prog_call(prog, 0));
+			applied += said;
+			changed += said && strcmp(before, after) != 0;
+		}
+		if (!changed || changed < applied * 8 / 10)
+			test_fail("%s: applied %u times, and changed %u programs", mutation_names[kind], applied,
+				  changed);
+	}
+}
+
+static void each_kind_of_mutation_is_sound(void **state)
+{
+	in_every_world(check_each_kind);
+}
+
+static void check_hints(struct world *world)
+{
+	size_t mutants = 0;
+
+	for (int i = 0; i < 60; i++) {
+		SCOPED(prog_freep) struct prog *prog = generate(world, 4);
+		struct hint_comparison comparisons[32];
+
+		for (size_t n = 0; n < ARRAY_LEN(comparisons); n++)
+			comparisons[n] = (struct hint_comparison){ rng_next(&world->rng) >> rng_below(&world->rng, 64),
+								   n / 4, 1 << n % 4, true };
+
+		SCOPED(hints_freep)
+		struct hints *hints = hints_new(prog, prog_len(prog) - 1, comparisons, ARRAY_LEN(comparisons), 8, NULL);
+
+		for (struct prog *mutant; (mutant = hints_next(hints)); prog_free(mutant), mutants++) {
+			assert_sound(world->sys, mutant);
+			assert_int_equal(prog_len(mutant), prog_len(prog));
+		}
+	}
+	assert_in_range(mutants, 20, 60 * 8);
+}
+
+static void hinted_programs_are_sound(void **state)
+{
+	in_every_world(check_hints);
 }
 
 static void check_joining(struct world *world)
@@ -262,6 +325,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(generated_programs_are_sound),
 		cmocka_unit_test(mutated_programs_are_sound),
+		cmocka_unit_test(each_kind_of_mutation_is_sound),
+		cmocka_unit_test(hinted_programs_are_sound),
 		cmocka_unit_test(joined_and_shortened_programs_are_sound),
 		cmocka_unit_test(minimized_programs_are_sound),
 		cmocka_unit_test(most_arguments_are_well_formed_and_some_are_not),

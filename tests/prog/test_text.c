@@ -1,27 +1,13 @@
 /* The text form: what is read, how it is printed, and what is refused. */
 #include "executor/wire.h"
-#include "tests/prog/fixture.h"
-
-struct row {
-	const char *text;
-	const char *result; /* NULL where it is the text itself */
-};
-
-static void assert_printed(const struct sys *sys, const struct row *rows, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		SCOPED(prog_freep) struct prog *prog = parse_text(sys, rows[i].text);
-
-		assert_text(prog, rows[i].result ? rows[i].result : rows[i].text);
-		assert_sound(sys, prog);
-	}
-}
+#include "tests/prog/forms.h"
 
 static void standard_text_is_printed_as_it_was_read(void **state)
 {
 	static const struct row rows[] = {
 		{ "", NULL },
 		{ "nothing() (async)\nnothing()\n", NULL },
+		{ "nothing() (fail_nth: 5)\nnothing() (fail_nth: 1, async, rerun: 32)\n", NULL },
 		{ "r0 = open(&(0x7f0000000040)='./file0\\x00', 0x102)\nclose(r0)\n", NULL },
 		{ "pipe(&(0x7f0000000000)={<r0=>0xffffffffffffffff, <r1=>0xffffffffffffffff})\nclose(r1/4+3)\nclose(r0+1)\n",
 		  NULL },
@@ -50,6 +36,7 @@ static void other_spellings_become_standard(void **state)
 		{ "r7 = socket(AUTO, 1)\nr3 = dup(r7)\nr7 = dup(r7)\nclose(r7)",
 		  "r0 = socket(0x2, 0x1)\ndup(r0)\nr1 = dup(r0)\nclose(r1)\n" },
 		{ "test$padding(&AUTO={1, 0, nil, 0, 7})", "test$padding(&(0x7f0000000000)={0x1})\n" },
+		{ "nothing() (rerun:2,async)\nnothing() (fail_nth: -1)", "nothing() (async, rerun: 2)\nnothing()\n" },
 		{ "test$padding(&AUTO={})", "test$padding(&(0x7f0000000000))\n" },
 		{ "test$strings(&AUTO={&AUTO='only\\x00', 0, 'one', 0, 0})",
 		  "test$strings(&(0x7f0000000000)={&(0x7f0000000038), 0x0, 'one\\x00', 0x0, 0x0})\n" },
@@ -81,15 +68,6 @@ static void lengths_are_computed(void **state)
 	};
 
 	assert_printed(*state, rows, ARRAY_LEN(rows));
-}
-
-static void assert_refused(const struct sys *sys, const char *text, const char *error)
-{
-	struct error err = { 0 };
-	SCOPED(prog_freep) struct prog *prog = prog_parse(sys, text, strlen(text), &err);
-
-	if (prog || err.kind != ERROR_INPUT || !strstr(err.text, error))
-		test_fail("%.200s: expected \"%s\", got \"%s\"", text, error, err.text);
 }
 
 static void mistakes_are_located_and_named(void **state)

@@ -1,25 +1,5 @@
 /* The wire form, against bytes worked out from executor/wire.h. */
-#include "tests/prog/fixture.h"
-
-static void assert_board_bytes(const struct sys *sys, const char *text, const char *spaced_hex)
-{
-	SCOPED(prog_freep) struct prog *prog = parse_text(sys, text);
-	SCOPED(buf_free) struct buf wire = { 0 }, got = { 0 }, expected = { 0 };
-
-	/* Encoding appends. */
-	buf_putc(&wire, 0xee);
-
-	size_t len = prog_encode(prog, &wire);
-
-	for (size_t i = 0; i < len; i++)
-		buf_printf(&got, "%02x", (uint8_t)wire.data[1 + i]);
-	for (; *spaced_hex; spaced_hex++)
-		if (*spaced_hex != ' ' && *spaced_hex != '|')
-			buf_putc(&expected, *spaced_hex);
-	if (strcmp(buf_str(&got), buf_str(&expected)) != 0)
-		test_fail("%s\nexpected %s\ngot      %s", text, expected.data, got.data);
-	assert_sound(sys, prog);
-}
+#include "tests/prog/forms.h"
 
 /* Bars part the header, and each call's start, writes, arguments and reads. */
 static void the_board_gets_these_bytes(void **state)
@@ -30,6 +10,7 @@ static void the_board_gets_these_bytes(void **state)
 		{ "", "00 00 00" },
 		{ "nothing()", "01 00 00 | 0e 00 00 | 00 | 00 | 00" },
 		{ "slow(0xffffffffffffffff) (async)", "01 00 00 | 0f 03 ac02 00 | 00 | 01 0001 | 00" },
+		{ "slow(0) (fail_nth: 5, rerun: 7)", "01 00 00 | 0f 0e ac02 05 07 00 | 00 | 01 0000 | 00" },
 		{ "test$numbers(0x7f, 0x1234, 0xfffffffffffffffe, 2, AUTO)",
 		  "01 00 00 | 13 00 00 | 00 | 05 00fe01 00a4d001 0003 036604 00feffffff1f | 00" },
 		{ "test$padding(&(0x7f0000000010)={0x11, 0x22334455, 0x6677, 0x8899, AUTO})",
