@@ -9,6 +9,7 @@
 /* Small enough that the executor's workers do not run dry while it reads one frame. */
 #define KNOWN_PER_FRAME 16384
 #define MAX_FENCES 64
+#define MAX_GLOB_PATHS 65536
 #define MAX_DISABLED_CALLS 4096
 
 static size_t begin_frame(struct buf *out, enum wire_frame type)
@@ -35,19 +36,28 @@ static void put_text(struct buf *out, const char *text)
 	buf_puts(out, text);
 }
 
+static void put_texts(struct buf *out, const char *const *texts)
+{
+	size_t count = 0;
+
+	while (texts && texts[count])
+		count++;
+	buf_put_varint(out, count);
+	for (size_t i = 0; i < count; i++)
+		put_text(out, texts[i]);
+}
+
 void protocol_put_hello(struct buf *out, const struct hello *hello)
 {
 	size_t start = begin_frame(out, WIRE_HELLO);
-	size_t ndevices = 0;
 
 	put_text(out, hello->board_boot_id);
 	put_text(out, hello->host_boot_id);
 	buf_put_varint(out, hello->workers_per_cpu);
-	while (hello->devices && hello->devices[ndevices])
-		ndevices++;
-	buf_put_varint(out, ndevices);
-	for (size_t i = 0; i < ndevices; i++)
-		put_text(out, hello->devices[i]);
+	buf_put_varint(out, hello->sandbox);
+	put_texts(out, hello->devices);
+	put_texts(out, hello->writable_sysfs);
+	put_texts(out, hello->globs);
 	end_frame(out, start);
 }
 
@@ -102,24 +112,62 @@ static const char *take_text(struct reader *in, struct arena *arena)
 	return arena_strdup(arena, buf_str(&text));
 }
 
+static const char *const *take_texts(struct reader *in, struct arena *arena, size_t max, size_t *count)
+{
+	*count = take_count(in, max);
+	const char **texts = arena_array(arena, *count, sizeof(*texts));
+
+	for (size_t i = 0; i < *count; i++)
+		texts[i] = take_text(in, arena);
+	return texts;
+}
+
 static void take_info(struct reader *in, struct arena *arena, struct executor_info *info)
 {
 	info->cpus = take_at_most(in, UINT16_MAX);
 	info->workers = take_at_most(in, WIRE_MAX_WORKERS);
-	if (!info->cpus || !info->workers)
+	info->sandbox = take_at_most(in, WIRE_SANDBOXES - 1);
+	if (!info->cpus || !info->workers || !info->sandbox)
 		in->failed = true;
-
-	info->nmissing_fences = take_count(in, MAX_FENCES);
-	const char **fences = arena_array(arena, info->nmissing_fences, sizeof(*fences));
-	for (size_t i = 0; i < info->nmissing_fences; i++)
-		fences[i] = take_text(in, arena);
-	info->missing_fences = fences;
+	info->features = take_at_most(in, UINT16_MAX);
+	info->missing_fences = take_texts(in, arena, MAX_FENCES, &info->nmissing_fences);
 
 	info->ndisabled_calls = take_count(in, MAX_DISABLED_CALLS);
 	uint64_t *disabled = arena_array(arena, info->ndisabled_calls, sizeof(*disabled));
-	for (size_t i = 0; i < info->ndisabled_calls; i++)
+	const char **reasons = arena_array(arena, info->ndisabled_calls, sizeof(*reasons));
+	for (size_t i = 0; i < info->ndisabled_calls; i++) {
 		disabled[i] = reader_varint(in);
+		reasons[i] = take_text(in, arena);
+	}
 	info->disabled_calls = disabled;
+	info->disabled_reasons = reasons;
+
+	info->nglobs = take_count(in, WIRE_MAX_GLOBS);
+	struct glob_matches *globs = arena_array(arena, info->nglobs, sizeof(*globs));
+	for (size_t i = 0; i < info->nglobs; i++) {
+		globs[i].truncated = take_at_most(in, 1);
+		globs[i].paths = take_texts(in, arena, MAX_GLOB_PATHS, &globs[i].npaths);
+	}
+	info->globs = globs;
+}
+
+static void take_comparisons(struct reader *in, struct arena *arena, struct call_result *call)
+{
+	call->ncomparisons = take_count(in, WIRE_MAX_CALL_COMPARISONS);
+	if (!call->ncomparisons)
+		return;
+
+	struct comparison *items = arena_array(arena, call->ncomparisons, sizeof(*items));
+	for (struct comparison *item = items; item < items + call->ncomparisons; item++) {
+		unsigned type = take_at_most(in, 7);
+
+		item->is_const = type & WIRE_COMPARISON_CONST;
+		item->size = 1 << (type >> 1);
+		item->first = take_at_most(in, UINT64_MAX >> (64 - 8 * item->size));
+		item->second = take_at_most(in, UINT64_MAX >> (64 - 8 * item->size));
+		item->element = reader_varint(in);
+	}
+	call->comparisons = items;
 }
 
 static void take_call(struct reader *in, struct arena *arena, struct call_result *call)
@@ -129,6 +177,7 @@ static void take_call(struct reader *in, struct arena *arena, struct call_result
 	uint64_t status = take_at_most(in, WIRE_MAX_ERRNO + 1);
 	call->returned = status != 0;
 	call->error = status ? (int)status - 1 : 0;
+	call->fault_injected = take_at_most(in, 1);
 
 	call->nsignal = take_count(in, SIZE_MAX);
 	uint64_t *signal = arena_array(arena, call->nsignal, sizeof(*signal));
@@ -138,6 +187,7 @@ static void take_call(struct reader *in, struct arena *arena, struct call_result
 			in->failed = true;
 	}
 	call->signal = signal;
+	take_comparisons(in, arena, call);
 }
 
 static void take_result(struct reader *in, struct arena *arena, struct run_result *result)

@@ -58,6 +58,9 @@ static const struct conf_key keys[] = {
 	{ "dtb", CONF_TEXT, .check = check_dtb },
 	{ "upload-dir", CONF_TEXT, .fallback = "/tmp/labfuzz", .check = settings_check_board_path },
 	{ "devices", .type = CONF_LIST },
+	{ "writable-sysfs", .type = CONF_LIST },
+	{ "sandbox", CONF_CHOICE, .fallback = "namespace",
+	  .choices = (const char *const[]){ "user", "namespace", "root", NULL } },
 	{ "workers-per-cpu", CONF_NUMBER, .min = 1, .max = WIRE_MAX_WORKERS },
 	{ "boot-timeout", CONF_DURATION, .fallback = "3m", .min = SECOND_MS, .max = HOUR_MS },
 	{ "silence-timeout", CONF_DURATION, .fallback = "30s", .min = 5 * SECOND_MS, .max = HOUR_MS },
@@ -68,22 +71,24 @@ static const struct conf_key keys[] = {
 	{ 0 },
 };
 
-static void check_devices(const struct conf_section *board, struct conf_problems *problems)
+static void check_paths(const struct conf_section *board, const char *key, const char *top,
+			struct conf_problems *problems)
 {
-	const char *const *devices = conf_words(board, "devices");
+	const char *const *paths = conf_words(board, key);
 	size_t count = 0;
 
-	for (; devices[count]; count++) {
-		const char *path = devices[count];
+	for (; paths[count]; count++) {
+		const char *path = paths[count];
 
-		if (!text_starts_with(path, "/dev/") || strstr(path, "/../") || text_ends_with(path, "/.."))
-			conf_problem(problems, board, "devices", "devices: %s is not a path under /dev", path);
+		if (!text_starts_with(path, top) || path[strlen(top)] != '/' || !path[strlen(top) + 1] ||
+		    strstr(path, "/.."))
+			conf_problem(problems, board, key, "%s: %s is not a path under %s", key, path, top);
 		else if (strlen(path) > WIRE_MAX_TEXT_BYTES)
-			conf_problem(problems, board, "devices", "devices: a path is longer than %d bytes",
+			conf_problem(problems, board, key, "%s: a path is longer than %d bytes", key,
 				     WIRE_MAX_TEXT_BYTES);
 	}
 	if (count > WIRE_MAX_DEVICES)
-		conf_problem(problems, board, "devices", "devices: more than %d paths", WIRE_MAX_DEVICES);
+		conf_problem(problems, board, key, "%s: more than %d paths", key, WIRE_MAX_DEVICES);
 }
 
 static bool refuses_ram_root(const struct conf_section *board)
@@ -108,7 +113,8 @@ void agent_declare(struct conf_section *board, struct conf_problems *problems)
 {
 	rig_declare(board, problems);
 	conf_declare(board, keys, problems);
-	check_devices(board, problems);
+	check_paths(board, "devices", "/dev", problems);
+	check_paths(board, "writable-sysfs", "/sys", problems);
 	check_own_root(board, problems);
 }
 
@@ -117,6 +123,15 @@ static enum host_key_policy policy_of(const char *value)
 	if (strcmp(value, "lab") == 0)
 		return HOST_KEY_LAB;
 	return strcmp(value, "per-boot") == 0 ? HOST_KEY_PER_BOOT : HOST_KEY_FINGERPRINT;
+}
+
+static enum wire_sandbox sandbox_of(const char *value)
+{
+	enum wire_sandbox sandbox = WIRE_SANDBOX_ROOT;
+
+	while (sandbox > WIRE_SANDBOX_USER && strcmp(value, wire_sandbox_name(sandbox)) != 0)
+		sandbox--;
+	return sandbox;
 }
 
 struct settings settings_of(const struct conf_section *board)
@@ -138,6 +153,8 @@ struct settings settings_of(const struct conf_section *board)
 		.setup_timeout_ms = conf_number(board, "setup-timeout"),
 		.upload_dir = conf_text(board, "upload-dir"),
 		.devices = conf_words(board, "devices"),
+		.writable_sysfs = conf_words(board, "writable-sysfs"),
+		.sandbox = sandbox_of(conf_text(board, "sandbox")),
 		.workers_per_cpu = conf_number(board, "workers-per-cpu"),
 		.boot_timeout_ms = conf_number(board, "boot-timeout"),
 		.silence_timeout_ms = conf_number(board, "silence-timeout"),

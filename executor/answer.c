@@ -1,58 +1,7 @@
-/* From KCOV traces to a result in the worker's ring. */
+/* From a run's records to a result in the worker's ring. */
 #include "executor/worker.h"
 
 #include <string.h>
-
-/* Returns the new count. An entry of the table is a position plus 1. */
-static inline uint32_t add_position(struct scratch *scratch, uint32_t count, uint32_t position)
-{
-	/* Nearby code lands on nearby entries, so a short call touches few pages. */
-	uint32_t slot = (position >> 2) % ARRAY_LEN(scratch->table);
-
-	for (; scratch->table[slot]; slot = (slot + 257) % ARRAY_LEN(scratch->table))
-		if (scratch->table[slot] == position + 1)
-			return count;
-	if (count == MAX_CALL_SIGNAL)
-		return count;
-	scratch->table[slot] = position + 1;
-	scratch->positions[count] = position;
-	scratch->used[count] = slot;
-	return count + 1;
-}
-
-void answer_fold(struct thread *thread, size_t count, unsigned call)
-{
-	const struct text *text = &thread->worker->setup->text;
-	const uint64_t kernel_pc = text->regions[0].first_pc, kernel_size = text->regions[0].size;
-	struct run *run = thread->worker->run;
-	const uint8_t *known = run->all_signal ? NULL : text->known;
-	struct scratch *scratch = &thread->scratch;
-	uint32_t found = 0;
-
-	for (const uint64_t *pc = thread->kcov.area + 1, *end = pc + count; pc < end; pc++) {
-		uint64_t position = *pc - kernel_pc;
-
-		if (__builtin_expect(position >= kernel_size, 0)) {
-			position = text_position_of_pc(text, *pc);
-			if (position == TEXT_NOWHERE)
-				continue;
-		}
-		if (!known || !text_is_known(known, position))
-			found = add_position(scratch, found, position);
-	}
-	if (!found)
-		return;
-	for (uint32_t i = 0; i < found; i++)
-		scratch->table[scratch->used[i]] = 0;
-
-	uint32_t first = atomic_fetch_add(&run->nsignal, found);
-	if (first >= MAX_RUN_SIGNAL)
-		return;
-	found = MIN(found, MAX_RUN_SIGNAL - first);
-	memcpy(&run->signal[first], scratch->positions, found * sizeof(uint32_t));
-	run->calls[call].first = first;
-	run->calls[call].count = found;
-}
 
 void answer_salvage(struct worker *worker, unsigned first)
 {
@@ -65,7 +14,7 @@ void answer_salvage(struct worker *worker, unsigned first)
 		if (caller->order == ORDER_GO)
 			memset(thread->scratch.table, 0, sizeof(thread->scratch.table));
 		if (call && call <= WIRE_MAX_CALLS)
-			answer_fold(thread, kcov_count(&thread->kcov), call - 1);
+			fold_trace(thread, kcov_count(&thread->kcov), call - 1);
 		*caller = (struct caller){ .order = ORDER_ABSENT };
 	}
 }
@@ -78,7 +27,7 @@ static void put_words(struct mailbox *mailbox, uint32_t *at, const uint32_t *wor
 
 static bool is_reported(const struct run *run, const struct call_record *call)
 {
-	return (run->all_signal || call->count) && call->first <= MAX_RUN_SIGNAL &&
+	return (run->flags & RUN_REPORTS_ALL_CALLS || call->count) && call->first <= MAX_RUN_SIGNAL &&
 	       call->count <= MAX_RUN_SIGNAL - call->first;
 }
 

@@ -1,8 +1,6 @@
 #include "executor/calls.h"
 
 #include "executor/runtime/raw.h"
-#include "executor/runtime/sandbox.h"
-#include "executor/wire.h"
 
 #include <errno.h>
 
@@ -22,8 +20,22 @@
 #define SYS_statmount 457
 #define SYS_listmount 458
 #endif
+#ifndef SYS_lsm_get_self_attr
+#define SYS_lsm_get_self_attr 459
+#define SYS_lsm_set_self_attr 460
+#define SYS_lsm_list_modules 461
+#endif
 #ifndef SYS_mseal
 #define SYS_mseal 462
+#endif
+#ifndef SYS_map_shadow_stack
+#define SYS_map_shadow_stack 453
+#endif
+#ifndef SYS_setxattrat
+#define SYS_setxattrat 463
+#define SYS_getxattrat 464
+#define SYS_listxattrat 465
+#define SYS_removexattrat 466
 #endif
 
 #define SLEEPS CALL_SLEEPS
@@ -33,9 +45,10 @@
 #define TASK(name, traits, effects) RULE(name, OWN_TASK, traits, effects)
 #define FORK(name, traits, effects) RULE(name, OWN_MEMORY, traits, effects)
 #define PLAIN(name) HERE(name, 0, 0)
+#define MOUNTS(name, traits) TASK(name, CALL_MOUNTS | (traits), 0)
 #define WAITS(name) HERE(name, SLEEPS, 0)
 
-/* Arguments refine these: see isolation_for() in program.c, and undo_note(). */
+/* Arguments refine these: see isolation.c, and undo_note(). */
 /* clang-format off */
 static const struct call_rule rules[] = {
 	/* Descriptors and files */
@@ -60,6 +73,8 @@ static const struct call_rule rules[] = {
 	HERE(fsetxattr, 0, EFFECT_ATTRIBUTES), PLAIN(getxattr), PLAIN(lgetxattr), PLAIN(fgetxattr),
 	PLAIN(listxattr), PLAIN(llistxattr), PLAIN(flistxattr),
 	PLAIN(removexattr), PLAIN(lremovexattr), PLAIN(fremovexattr),
+	HERE(setxattrat, OPTIONAL, EFFECT_ATTRIBUTES), HERE(getxattrat, OPTIONAL, 0), HERE(listxattrat, OPTIONAL, 0),
+	HERE(removexattrat, OPTIONAL, 0),
 	HERE(chdir, 0, EFFECT_PLACE), HERE(fchdir, 0, EFFECT_PLACE), HERE(umask, 0, EFFECT_PLACE),
 	HERE(inotify_init1, OPTIONAL, 0), HERE(inotify_add_watch, OPTIONAL, 0), HERE(inotify_rm_watch, OPTIONAL, 0),
 	HERE(fanotify_init, OPTIONAL, 0), HERE(fanotify_mark, OPTIONAL, 0),
@@ -84,10 +99,11 @@ static const struct call_rule rules[] = {
 	HERE(remap_file_pages, 0, EFFECT_MEMORY), HERE(mbind, OPTIONAL, EFFECT_MEMORY),
 	HERE(pkey_mprotect, OPTIONAL, EFFECT_MEMORY), PLAIN(msync), PLAIN(mincore), PLAIN(munlockall),
 	HERE(get_mempolicy, OPTIONAL, 0), TASK(set_mempolicy, OPTIONAL, 0),
-	FORK(brk, 0, 0), FORK(mlockall, 0, 0), FORK(mseal, OPTIONAL, 0), FORK(membarrier, OPTIONAL, 0),
-	FORK(pkey_alloc, OPTIONAL, 0), FORK(pkey_free, OPTIONAL, 0), FORK(userfaultfd, OPTIONAL, 0),
-	FORK(move_pages, OPTIONAL, 0), FORK(migrate_pages, OPTIONAL, 0), FORK(process_madvise, OPTIONAL, 0),
-	FORK(process_vm_readv, OPTIONAL, 0), FORK(process_vm_writev, OPTIONAL, 0),
+	HERE(set_mempolicy_home_node, OPTIONAL, EFFECT_MEMORY), PLAIN(brk), HERE(mlockall, 0, EFFECT_LOCKS),
+	HERE(membarrier, OPTIONAL, 0), HERE(pkey_alloc, OPTIONAL, EFFECT_OBJECT), HERE(pkey_free, OPTIONAL, 0),
+	HERE(move_pages, OPTIONAL, 0), HERE(migrate_pages, OPTIONAL, 0), HERE(process_mrelease, OPTIONAL, 0),
+	HERE(process_vm_readv, OPTIONAL, 0), HERE(process_vm_writev, OPTIONAL, 0), TASK(userfaultfd, OPTIONAL, 0),
+	FORK(mseal, OPTIONAL, 0), FORK(process_madvise, OPTIONAL, 0), FORK(map_shadow_stack, OPTIONAL, 0),
 
 	/* Time and signals */
 	PLAIN(clock_gettime), PLAIN(clock_getres), PLAIN(gettimeofday), PLAIN(times), PLAIN(getitimer),
@@ -137,14 +153,23 @@ static const struct call_rule rules[] = {
 	TASK(unshare, 0, 0), TASK(setns, 0, 0),
 	TASK(landlock_create_ruleset, OPTIONAL, 0), TASK(landlock_add_rule, OPTIONAL, 0),
 	TASK(landlock_restrict_self, OPTIONAL, 0), TASK(bpf, OPTIONAL, EFFECT_NETWORK),
-	TASK(perf_event_open, OPTIONAL, 0), TASK(quotactl, OPTIONAL, 0), TASK(acct, OPTIONAL, 0),
-	FORK(clone, CALL_SPAWNS | SLEEPS, EFFECT_TASKS), FORK(clone3, CALL_SPAWNS | SLEEPS | OPTIONAL, EFFECT_TASKS),
+	TASK(perf_event_open, OPTIONAL, 0), HERE(quotactl, OPTIONAL, 0), HERE(quotactl_fd, OPTIONAL, 0),
+	HERE(lsm_get_self_attr, OPTIONAL, 0), HERE(lsm_list_modules, OPTIONAL, 0), TASK(lsm_set_self_attr, OPTIONAL, 0),
+	TASK(clone, CALL_SPAWNS | SLEEPS, EFFECT_TASKS), TASK(clone3, CALL_SPAWNS | SLEEPS | OPTIONAL, EFFECT_TASKS),
+	TASK(ptrace, 0, 0), TASK(execve, 0, EFFECT_TASKS), TASK(execveat, 0, EFFECT_TASKS),
+	FORK(rt_sigreturn, 0, 0),
 
-	/* These fail until the program has a mount namespace of its own, which takes unshare() and so a child. */
-	PLAIN(mount), PLAIN(umount2), PLAIN(pivot_root), HERE(fsopen, OPTIONAL, 0), HERE(fspick, OPTIONAL, 0),
-	HERE(fsconfig, OPTIONAL, 0), HERE(fsmount, OPTIONAL, 0), HERE(move_mount, OPTIONAL, 0),
-	HERE(open_tree, OPTIONAL, 0), HERE(mount_setattr, OPTIONAL, 0), HERE(statmount, OPTIONAL, 0),
-	HERE(listmount, OPTIONAL, 0),
+	/* No sandbox has the capability for these, or it bans them. */
+	HERE(init_module, OPTIONAL, 0), HERE(finit_module, OPTIONAL, 0), HERE(delete_module, OPTIONAL, 0),
+	HERE(kexec_load, OPTIONAL, 0), HERE(kexec_file_load, OPTIONAL, 0), HERE(swapon, OPTIONAL, 0),
+	HERE(swapoff, OPTIONAL, 0), HERE(acct, OPTIONAL, 0), HERE(lookup_dcookie, OPTIONAL, 0), PLAIN(reboot),
+	PLAIN(vhangup),
+
+	/* Mounts. One that is not attached anywhere ends with its descriptor. */
+	MOUNTS(mount, SLEEPS), MOUNTS(umount2, SLEEPS), MOUNTS(pivot_root, 0), MOUNTS(fsopen, OPTIONAL),
+	MOUNTS(fspick, OPTIONAL), MOUNTS(move_mount, OPTIONAL), MOUNTS(open_tree, OPTIONAL),
+	MOUNTS(mount_setattr, OPTIONAL), HERE(fsconfig, OPTIONAL, 0), HERE(fsmount, OPTIONAL, 0),
+	HERE(statmount, OPTIONAL, 0), HERE(listmount, OPTIONAL, 0),
 
 #ifdef __x86_64__
 	/* Older forms that arm64 never had */
@@ -155,8 +180,9 @@ static const struct call_rule rules[] = {
 	PLAIN(utimes), PLAIN(futimesat), HERE(inotify_init, OPTIONAL, 0), WAITS(poll), WAITS(select), WAITS(pause),
 	HERE(epoll_create, OPTIONAL, 0), HERE(epoll_wait, SLEEPS | OPTIONAL, 0), HERE(eventfd, OPTIONAL, 0),
 	HERE(signalfd, OPTIONAL, 0), HERE(alarm, 0, EFFECT_ALARMS), PLAIN(time), PLAIN(getpgrp), PLAIN(ustat),
-	FORK(fork, CALL_SPAWNS, EFFECT_TASKS), FORK(vfork, CALL_SPAWNS, EFFECT_TASKS),
-	FORK(modify_ldt, OPTIONAL, 0),
+	TASK(fork, CALL_SPAWNS, EFFECT_TASKS), TASK(vfork, CALL_SPAWNS, EFFECT_TASKS), FORK(modify_ldt, OPTIONAL, 0),
+	TASK(arch_prctl, 0, 0), TASK(set_thread_area, OPTIONAL, 0), HERE(get_thread_area, OPTIONAL, 0),
+	HERE(iopl, OPTIONAL, 0), HERE(ioperm, OPTIONAL, 0), HERE(sysfs, OPTIONAL, 0), FORK(uselib, OPTIONAL, 0),
 #endif
 };
 
@@ -175,8 +201,10 @@ static const struct { int number; enum fence fence; } fenced[] = {
 	/* These could hold memory that RLIMIT_AS and the size of the working directory do not count. */
 	{ SYS_clone, FENCE_MEMORY }, { SYS_clone3, FENCE_MEMORY }, { SYS_shmget, FENCE_MEMORY },
 	{ SYS_memfd_create, FENCE_MEMORY }, { SYS_mount, FENCE_MEMORY }, { SYS_fsopen, FENCE_MEMORY },
+	{ SYS_clone, FENCE_TASKS }, { SYS_clone3, FENCE_TASKS },
 #ifdef __x86_64__
 	{ SYS_fork, FENCE_PID }, { SYS_vfork, FENCE_PID }, { SYS_fork, FENCE_MEMORY }, { SYS_vfork, FENCE_MEMORY },
+	{ SYS_fork, FENCE_TASKS }, { SYS_vfork, FENCE_TASKS },
 #endif
 };
 /* clang-format on */
@@ -193,10 +221,13 @@ const struct call_rule *calls_rule(uint64_t number)
 	return rule->traits & CALL_LISTED ? rule : &unknown;
 }
 
-unsigned calls_fences(uint64_t number)
+unsigned calls_fences(uint64_t number, enum sandbox_mode mode)
 {
-	unsigned fences = 0;
+	const struct call_rule *rule = calls_rule(number);
+	unsigned fences = mode == SANDBOX_ROOT && rule->traits & CALL_MOUNTS ? 1U << FENCE_USER : 0;
 
+	if (number - WIRE_PSEUDO_BASE < PSEUDO_COUNT)
+		return fences | pseudo_rules[number - WIRE_PSEUDO_BASE].fences;
 	for (size_t i = 0; i < ARRAY_LEN(fenced); i++)
 		if ((uint64_t)fenced[i].number == number)
 			fences |= 1U << fenced[i].fence;

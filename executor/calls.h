@@ -3,6 +3,7 @@
 #define EXECUTOR_CALLS_H
 
 #include "base/util.h"
+#include "executor/runtime/sandbox.h"
 #include "executor/wire.h"
 
 /* From the cheapest to the dearest. A program runs under the dearest of its calls. */
@@ -31,6 +32,9 @@ enum effect {
 	EFFECT_PRIORITY = 1 << 14,
 	EFFECT_HOSTNAME = 1 << 15,
 	EFFECT_WORKER = 1 << 16, /* limits or scheduling of another process; only arguments show it, never a rule */
+	EFFECT_LOCKS = 1 << 17,	 /* mlockall() */
+	EFFECT_LOOP = 1 << 18,	 /* may have given a loop device a file */
+	EFFECT_FUSE = 1 << 19,	 /* opened /dev/fuse */
 };
 
 #define EFFECTS_UNKNOWN \
@@ -79,7 +83,7 @@ extern const struct pseudo_rule pseudo_rules[PSEUDO_COUNT];
 /* Never NULL: a call that is not listed gets a forked process and every clean-up. */
 const struct call_rule *calls_rule(uint64_t number);
 /* The fences, as bits of enum fence, without which the call is refused. */
-unsigned calls_fences(uint64_t number);
+unsigned calls_fences(uint64_t number, enum sandbox_mode mode);
 /* Inside a sandbox: marks the optional calls that this kernel does not have. */
 void calls_find_missing(bool *missing, size_t count);
 

@@ -35,7 +35,10 @@ static bool enlist(struct thread *thread)
 	thread->recovery = NULL;
 	thread->mask_changed = false;
 	thread->worker->run->callers[thread->index].tid = (int)raw(SYS_gettid);
-	return kcov_enable(&thread->kcov);
+	/* Only a child's crew collects comparisons: a thread that changed its mode would lose its remote handle. */
+	return kcov_enable(&thread->kcov, thread->index >= CREW_THREADS &&
+						  thread->worker->run->flags & WIRE_RUN_COMPARISONS &&
+						  thread->worker->setup->features & WIRE_HAS_COMPARISONS);
 }
 
 bool crew_found(struct worker *worker, unsigned first)

@@ -1,11 +1,15 @@
 /* One call of a program: its memory, its arguments, the call itself, its trace and its results. */
+#include "executor/runtime/fault.h"
+#include "executor/runtime/guard.h"
 #include "executor/runtime/pseudo.h"
 #include "executor/signals.h"
 #include "executor/worker.h"
 
 #include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
+
+/* Reruns end early after this long. */
+#define RERUN_TIME_US 200000
 
 #define PSEUDO_ENTRY(name) name,
 static long (*const pseudo_calls[])(const long *args) = { WIRE_PSEUDO_CALLS(PSEUDO_ENTRY) };
@@ -18,6 +22,7 @@ struct attempt {
 	uint64_t left; /* writes or reads */
 	long args[WIRE_MAX_ARGS];
 	long result;
+	long refusal; /* what it gives without being made, or 0 */
 	size_t traced;
 };
 
@@ -43,8 +48,13 @@ static void write_memory(struct attempt *attempt)
 	while (attempt->left) {
 		attempt->left--;
 		program_take_write(&attempt->in, &attempt->thread->worker->slots, &write);
-		if (!attempt->in.failed)
+		if (attempt->in.failed)
+			continue;
+		if (write.bytes)
 			memcpy((char *)WIRE_DATA_BASE + write.offset, write.bytes, write.len);
+		else
+			checksum_store((char *)WIRE_DATA_BASE + write.offset, write.addend, write.ranges,
+				       write.nranges);
 	}
 }
 
@@ -89,34 +99,50 @@ static void guard_descriptors(const struct call *call, long *args)
 		args[0] = FD_END;
 }
 
-/* These families reach a hypervisor or a coprocessor from any network namespace, so they look absent. */
-static void guard_sockets(const struct call *call, long *args)
+static void guard(struct attempt *attempt)
 {
-	if (call->number == SYS_socket && ((int)args[0] == AF_VSOCK || (int)args[0] == AF_QIPCRTR))
-		args[0] = -1;
-}
+	const struct call *call = attempt->call;
+	size_t pseudo = call->number - WIRE_PSEUDO_BASE;
 
-static void guard_signals(struct attempt *attempt)
-{
-	signals_guard_call(attempt->call->number, attempt->args);
+	guard_descriptors(call, attempt->args);
+	attempt->refusal = -EFAULT;
+	if (pseudo < PSEUDO_COUNT)
+		attempt->refusal = pseudo_rules[pseudo].weakest > attempt->thread->worker->setup->mode ? -EPERM : 0;
+	else
+		attempt->refusal = guard_call((long)call->number, attempt->args);
+	if (call->rule->traits & CALL_SLEEPS || call->rule->effects & EFFECT_MASK)
+		signals_guard_call(call->number, attempt->args);
 }
 
 static void make_call(struct attempt *attempt)
 {
-	const struct kcov *kcov = &attempt->thread->kcov;
 	const long *args = attempt->args;
 	uint64_t number = attempt->call->number;
-	long result;
 
-	kcov_reset(kcov);
-	if (number >= WIRE_PSEUDO_BASE)
-		result = pseudo_calls[number - WIRE_PSEUDO_BASE](args);
+	attempt->result = -EFAULT;
+	kcov_reset(&attempt->thread->kcov);
+	if (attempt->refusal)
+		attempt->result = attempt->refusal;
+	else if (number >= WIRE_PSEUDO_BASE)
+		attempt->result = pseudo_calls[number - WIRE_PSEUDO_BASE](args);
 	else if (attempt->call->rule->traits & CALL_SPAWNS)
-		result = raw_spawn((long)number, args[0], args[1], args[2], args[3], args[4], args[5]);
+		attempt->result = raw_spawn((long)number, args[0], args[1], args[2], args[3], args[4], args[5]);
 	else
-		result = raw_syscall((long)number, args[0], args[1], args[2], args[3], args[4], args[5]);
-	attempt->traced = kcov_count(kcov);
-	attempt->result = result;
+		attempt->result = raw_syscall((long)number, args[0], args[1], args[2], args[3], args[4], args[5]);
+}
+
+/* Returns whether a fault was injected. */
+static bool make_first_call(struct attempt *attempt)
+{
+	const struct call *call = attempt->call;
+	int counter = call->fail_nth ? fault_arm(call->fail_nth) : -1;
+
+	survive(attempt, make_call);
+	attempt->traced = kcov_count(&attempt->thread->kcov);
+	bool injected = fault_disarm(counter);
+	if (call->flags & WIRE_CALL_REMOTE && !raw_failed(attempt->result))
+		remote_await(attempt->thread->worker);
+	return injected;
 }
 
 static void note_effects(struct attempt *attempt)
@@ -147,21 +173,50 @@ static bool launch(struct worker *worker)
 	return crew_pass_turn(worker->run);
 }
 
+static void record_result(struct attempt *attempt, unsigned index, bool injected)
+{
+	struct worker *worker = attempt->thread->worker;
+	const struct call *call = attempt->call;
+	bool failed = raw_failed(attempt->result);
+
+	/* One that returned as the signal was on its way did return. */
+	if (!worker->run->callers[attempt->thread->index].interrupted || attempt->result != -EINTR)
+		worker->run->calls[index].status = failed ? 1 - attempt->result : 1;
+	if (injected)
+		worker->run->calls[index].status |= STATUS_FAULT_INJECTED;
+	if (!failed && call->result_slot)
+		fill_slot(&worker->slots, call->result_slot - 1, attempt->result);
+	if (!failed)
+		for_each_item(attempt, call->reads, read_memory);
+	survive(attempt, note_effects);
+	fold_trace(attempt->thread, attempt->traced, index);
+}
+
+static void rerun(struct attempt *attempt, const struct caller *caller)
+{
+	uint64_t deadline_us = os_now_us() + RERUN_TIME_US;
+
+	for (unsigned i = 0; i < attempt->call->reruns && !caller->interrupted; i++) {
+		if (i % 16 == 15 && os_now_us() > deadline_us)
+			break;
+		attempt->thread->worker->mailbox->progress++;
+		survive(attempt, make_call);
+		survive(attempt, note_effects);
+	}
+}
+
 bool invoke_call(struct thread *thread, unsigned index)
 {
 	struct worker *worker = thread->worker;
 	struct run *run = worker->run;
 	struct caller *caller = &run->callers[thread->index];
 	const struct call *call = &worker->program.calls[index];
-	struct attempt attempt = { .thread = thread, .call = call, .result = -EFAULT };
+	struct attempt attempt = { .thread = thread, .call = call };
 	struct reader args = call->args;
 
 	for_each_item(&attempt, call->writes, write_memory);
 	program_take_args(&args, &worker->slots, attempt.args);
-	guard_descriptors(call, attempt.args);
-	guard_sockets(call, attempt.args);
-	if (call->rule->traits & CALL_SLEEPS || call->rule->effects & EFFECT_MASK)
-		survive(&attempt, guard_signals);
+	survive(&attempt, guard);
 
 	uint32_t ticket = watcher_step(worker) << 1 | 1;
 	bool launched = call->flags & WIRE_CALL_ASYNC && index + 1 < worker->program.ncalls && launch(worker);
@@ -173,20 +228,15 @@ bool invoke_call(struct thread *thread, unsigned index)
 		run->holder = thread->index;
 		run->ticket = ticket;
 	}
-	if (!survive(&attempt, make_call))
-		attempt.traced = kcov_count(&thread->kcov);
+	bool injected = make_first_call(&attempt);
+	if (call->reruns) {
+		record_result(&attempt, index, injected);
+		rerun(&attempt, caller);
+	}
 	bool kept_turn = !launched && atomic_compare_exchange_strong(&run->ticket, &ticket, 0);
 	caller->call = 0;
-
-	bool failed = raw_failed(attempt.result);
-	if (!caller->interrupted)
-		run->calls[index].status = failed ? 1 - attempt.result : 1;
-	if (!failed && call->result_slot)
-		fill_slot(&worker->slots, call->result_slot - 1, attempt.result);
-	if (!failed)
-		for_each_item(&attempt, call->reads, read_memory);
-	survive(&attempt, note_effects);
-	answer_fold(thread, attempt.traced, index);
+	if (!call->reruns)
+		record_result(&attempt, index, injected);
 	if (launched && worker->setup->cpus > 1)
 		move_to_cpu(worker->setup, worker->index);
 	return kept_turn;

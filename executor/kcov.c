@@ -15,9 +15,20 @@ bool kcov_open(struct kcov *kcov)
 	return kcov->area != MAP_FAILED;
 }
 
-bool kcov_enable(const struct kcov *kcov)
+bool kcov_enable(const struct kcov *kcov, bool comparisons)
 {
-	return ioctl(kcov->fd, KCOV_ENABLE, (unsigned long)KCOV_TRACE_PC) == 0;
+	return ioctl(kcov->fd, KCOV_ENABLE, (unsigned long)(comparisons ? KCOV_TRACE_CMP : KCOV_TRACE_PC)) == 0;
+}
+
+bool kcov_has_comparisons(void)
+{
+	struct kcov kcov;
+
+	if (!kcov_open(&kcov))
+		return false;
+	bool enabled = kcov_enable(&kcov, true);
+	kcov_close(&kcov);
+	return enabled;
 }
 
 void kcov_close(struct kcov *kcov)

@@ -10,12 +10,13 @@
 
 struct kcov {
 	int fd;
-	uint64_t *area; /* a count, then that many PCs */
+	uint64_t *area; /* a count, then that many PCs, or comparisons of four words */
 };
 
 /* Both set errno on failure. Old kernels let a buffer be mapped only once, so children inherit it. */
 bool kcov_open(struct kcov *kcov);
-bool kcov_enable(const struct kcov *kcov);
+bool kcov_enable(const struct kcov *kcov, bool comparisons);
+bool kcov_has_comparisons(void);
 /* Stops tracing the calling thread, and frees the buffer. */
 void kcov_close(struct kcov *kcov);
 

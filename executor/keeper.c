@@ -1,4 +1,5 @@
 /* The first process of a worker's sandbox. Signals from programs cannot end it, so it clears up after them. */
+#include "executor/runtime/pseudo.h"
 #include "executor/worker.h"
 
 #include <errno.h>
@@ -6,8 +7,20 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+bool worker_keep_fd(int from, int to)
+{
+	struct rlimit limit = { FD_END, FD_END };
+
+	setrlimit(RLIMIT_NOFILE, &limit);
+	bool moved = os_move_fd(from, to);
+	limit.rlim_cur = PROGRAM_FDS;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	return moved;
+}
 
 /* Everything that needs root, or the board's own file system. */
 static bool equip(struct worker *worker, struct sandbox *box)
@@ -21,8 +34,11 @@ static bool equip(struct worker *worker, struct sandbox *box)
 		return sandbox_fail(box, "bind a worker to", "its CPU");
 	if (dup2(setup->doorbell, FD_DOORBELL) < 0)
 		return sandbox_fail(box, "keep", "the doorbell");
+	pseudo_broker_fd = dup2(setup->broker, FD_BROKER);
 	os_close_fds(STDERR_FILENO + 1, FD_DOORBELL - 1);
-	os_close_fds(FD_DOORBELL + 1, 1023);
+	os_close_fds(FD_BROKER + 1, 1023);
+	if (!remote_start(worker, setup->instance))
+		return sandbox_fail(box, "open", KCOV_PATH);
 	for (unsigned i = 0; i < CALLERS; i++) {
 		struct thread *thread = &worker->threads[i];
 
@@ -46,13 +62,21 @@ static bool settle(struct worker *worker, struct sandbox *box)
 	struct ledger unnamed = { .effects = EFFECT_HOSTNAME };
 
 	worker->lacking_fences = sandbox_lacking_fences(box);
+	worker->has_admin = sandbox_has_admin(box);
+	/* Its sockets are in the board's own network, where a real capability would count. */
+	if (box->mode == SANDBOX_ROOT || box->lacks[FENCE_USER]) {
+		close(FD_BROKER);
+		pseudo_broker_fd = -1;
+	}
 	if (!undo_open_stdio())
 		return sandbox_fail(box, "open", "/dev/null");
 	if (!box->lacks[FENCE_NET] && !network_watch())
 		return sandbox_fail(box, "watch", "the network");
 	undo_sandbox(&unnamed);
-	if (worker->index == 0)
-		calls_find_missing(worker->mailbox->missing, CALL_NUMBERS);
+	if (worker->setup->survey && worker->index == 0)
+		survey_take(worker->setup->survey);
+	if (worker->setup->survey)
+		munmap(worker->setup->survey, sizeof(struct survey));
 	/* A change of user clears the first. The second stands in for being the first process of a PID namespace. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -101,9 +125,10 @@ static bool clear_up(struct worker *worker)
 	run->watcher_asleep = false;
 	run->phase = PHASE_IDLE;
 
-	run->ledger.effects |= EFFECTS_UNKNOWN;
+	run->ledger.effects |= EFFECTS_UNKNOWN | EFFECT_LOOP;
 	bool ok = undo_sandbox(&run->ledger);
-	if (!(worker->lacking_fences & 1U << FENCE_NET) && (network_changed() || run->ledger.effects & EFFECT_SETTINGS))
+	if (!(worker->lacking_fences & 1U << FENCE_NET) &&
+	    (network_changed(true) || run->ledger.effects & EFFECT_SETTINGS))
 		run->network_spoiled = true;
 	undo_clear(&run->ledger);
 	/* The supervisor drops this if the runner died before its claim was made. */

@@ -77,6 +77,13 @@ void link_flush(struct link *link)
 	link->frame_start = link->out_len = 0;
 }
 
+void link_heartbeat(struct link *link)
+{
+	link_begin(link, WIRE_HEARTBEAT);
+	link_end(link);
+	link_flush(link);
+}
+
 void link_fatal(struct link *link, const char *format, ...)
 {
 	char text[WIRE_MAX_TEXT_BYTES];

@@ -24,6 +24,8 @@ void link_begin(struct link *link, enum wire_frame type);
 void link_put_text(struct link *link, const char *text);
 void link_end(struct link *link);
 void link_flush(struct link *link);
+/* Sends one at once, during a long wait. */
+void link_heartbeat(struct link *link);
 
 static inline void link_put(struct link *link, uint64_t value)
 {

@@ -1,12 +1,15 @@
-/* The executor's start: the host's hello, the proof of boot, and what the host is told of this board. */
-#include "executor/calls.h"
+/* The executor's start: the host's hello, the proof of boot, and what all workers share. */
+#include "executor/kcov.h"
+#include "executor/runtime/fault.h"
+#include "executor/runtime/paths.h"
+#include "executor/runtime/pseudo.h"
 #include "executor/supervisor.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define DEFAULT_WORKERS_PER_CPU 4
@@ -16,8 +19,8 @@
 struct hello {
 	char board_boot_id[WIRE_MAX_TEXT_BYTES + 1], host_boot_id[WIRE_MAX_TEXT_BYTES + 1];
 	uint64_t workers_per_cpu;
-	char paths[WIRE_MAX_DEVICES][WIRE_MAX_TEXT_BYTES + 1];
-	const char *devices[WIRE_MAX_DEVICES + 1];
+	enum wire_sandbox sandbox;
+	const char *devices[WIRE_MAX_DEVICES + 1], *writable_sysfs[WIRE_MAX_DEVICES + 1], *globs[WIRE_MAX_GLOBS + 1];
 };
 
 static void take_text(struct reader *in, char *text)
@@ -29,6 +32,24 @@ static void take_text(struct reader *in, char *text)
 		memcpy(text, bytes, len);
 	else
 		in->failed = true;
+}
+
+static void take_patterns(struct link *link, struct reader *in, const char **patterns, unsigned max, const char *top)
+{
+	uint64_t count = reader_varint(in);
+
+	if (count > max)
+		link_fatal(link, "the host lists more than %u paths under %s", max, *top ? top : "/");
+	for (uint64_t i = 0; i < count && !in->failed; i++) {
+		char text[WIRE_MAX_TEXT_BYTES + 1] = "";
+
+		take_text(in, text);
+		if (*top && (strncmp(text, top, strlen(top)) != 0 || strstr(text, "/..")))
+			link_fatal(link, "the board lists \"%s\", which is not under %s", text, top);
+		patterns[i] = strdup(text);
+		if (!patterns[i])
+			link_fatal(link, "no memory for the hello");
+	}
 }
 
 static void take_hello(struct link *link, struct hello *hello)
@@ -43,15 +64,12 @@ static void take_hello(struct link *link, struct hello *hello)
 	take_text(&frame, hello->host_boot_id);
 	hello->workers_per_cpu = reader_varint(&frame);
 
-	uint64_t ndevices = reader_varint(&frame);
-	if (ndevices > WIRE_MAX_DEVICES)
-		link_fatal(link, "the board lists more than %d devices", WIRE_MAX_DEVICES);
-	for (uint64_t i = 0; i < ndevices && !frame.failed; i++) {
-		take_text(&frame, hello->paths[i]);
-		hello->devices[i] = hello->paths[i];
-		if (strncmp(hello->paths[i], "/dev/", strlen("/dev/")) != 0 || strstr(hello->paths[i], "/.."))
-			link_fatal(link, "the board lists the device \"%s\", which is not under /dev", hello->paths[i]);
-	}
+	uint64_t sandbox = reader_varint(&frame);
+	frame.failed |= sandbox >= WIRE_SANDBOXES;
+	hello->sandbox = sandbox ? sandbox : WIRE_SANDBOX_NAMESPACE;
+	take_patterns(link, &frame, hello->devices, WIRE_MAX_DEVICES, "/dev/");
+	take_patterns(link, &frame, hello->writable_sysfs, WIRE_MAX_DEVICES, "/sys/");
+	take_patterns(link, &frame, hello->globs, WIRE_MAX_GLOBS, "");
 	if (frame.failed || reader_left(&frame))
 		link_fatal(link, "the host sent a malformed hello");
 	link_drop(link, &frame);
@@ -87,59 +105,44 @@ static void count_workers(struct setup *setup, uint64_t per_cpu)
 	setup->workers = MIN(setup->cpus * per_cpu, WIRE_MAX_WORKERS);
 }
 
-static bool is_device(const char *path)
+static bool stop_at_first(const char *path, bool is_folder, void *arg)
 {
-	struct stat node;
-
-	return !stat(path, &node) && (S_ISCHR(node.st_mode) || S_ISBLK(node.st_mode));
+	return false;
 }
 
-static void put_missing_fences(struct link *link, const struct sandbox *box)
+static void warn_of_unmatched(const char *const *patterns)
 {
-	static const struct {
-		const char *name, *consequence;
-	} fences[FENCE_COUNT] = {
-		[FENCE_USER] = { "user namespace",
-				 "programs run as a plain user, with rights over their network alone" },
-		[FENCE_PID] = { "PID namespace", "calls that signal, trace or make processes are disabled" },
-		[FENCE_NET] = { "network namespace", "calls that make sockets are disabled" },
-		[FENCE_IPC] = { "IPC namespace", "System V IPC and message queues are disabled" },
-		[FENCE_UTS] = { "UTS namespace", "calls that name the host are disabled" },
-		[FENCE_MEMORY] = { "memory cgroup", "calls that hold memory outside a process's limit are disabled" },
-	};
-	char text[WIRE_MAX_TEXT_BYTES];
-	unsigned count = 0;
-
-	for (unsigned fence = 0; fence < FENCE_COUNT; fence++)
-		count += box->lacks[fence] != 0;
-	link_put(link, count);
-	for (unsigned fence = 0; fence < FENCE_COUNT; fence++) {
-		if (!box->lacks[fence])
-			continue;
-		snprintf(text, sizeof(text), "no %s: %s (%s)", fences[fence].name, fences[fence].consequence,
-			 strerror(box->lacks[fence]));
-		link_put_text(link, text);
-	}
+	for (; *patterns; patterns++)
+		if (paths_match_listed(*patterns, stop_at_first, NULL))
+			fprintf(stderr, "labfuzz-executor: the board lists %s, but has no such file\n", *patterns);
 }
 
-static void send_ready(struct supervisor *self)
+static void start_workers(struct supervisor *self, const struct hello *hello)
 {
-	const struct sandbox *box = &self->setup.sandbox;
-	struct link *link = &self->link;
-	unsigned disabled[CALL_NUMBERS], ndisabled = 0;
+	struct setup *setup = &self->setup;
 
-	link_begin(link, WIRE_READY);
-	link_put(link, self->setup.cpus);
-	link_put(link, self->setup.workers);
-	put_missing_fences(link, box);
-	for (unsigned number = 0; number < CALL_NUMBERS; number++)
-		if (self->posts[0].mailbox->missing[number] || calls_fences(number) & sandbox_lacking_fences(box))
-			disabled[ndisabled++] = number;
-	link_put(link, ndisabled);
-	for (unsigned i = 0; i < ndisabled; i++)
-		link_put(link, disabled[i]);
-	link_end(link);
-	link_flush(link);
+	count_workers(setup, hello->workers_per_cpu);
+	setup->broker = pseudo_broker_start();
+	setup->queue = os_map_shared(sizeof(*setup->queue));
+	setup->claims = os_map_shared(sizeof(*setup->claims));
+	setup->survey = os_map_shared(sizeof(*setup->survey));
+	setup->doorbell = eventfd(0, EFD_NONBLOCK);
+	if (!setup->queue || !setup->claims || !setup->survey || setup->doorbell < 0)
+		link_fatal(&self->link, "cannot make the queue (it needs CONFIG_EVENTFD): %s", strerror(errno));
+	setup->survey->globs = hello->globs;
+	/* Keepers of an earlier executor may still be there. */
+	setup->instance = (uint32_t)getpid() << 16;
+	setup->sandbox.devices = hello->devices;
+	setup->sandbox.writable_sysfs = hello->writable_sysfs;
+	sandbox_prepare(&setup->sandbox);
+
+	self->default_mode = hello->sandbox;
+	const char *problem = posts_start(self, hello->sandbox);
+	if (problem)
+		link_fatal(&self->link, "%s", problem);
+	ready_send(self);
+	munmap(setup->survey, sizeof(*setup->survey));
+	setup->survey = NULL;
 }
 
 int main(int argc, char **argv)
@@ -154,22 +157,15 @@ int main(int argc, char **argv)
 	}
 	take_hello(&self.link, &hello);
 	check_proof(&self.link, &hello);
-	for (const char *const *path = hello.devices; *path; path++)
-		if (!is_device(*path))
-			fprintf(stderr, "labfuzz-executor: the board lists %s, but has no such device\n", *path);
+	warn_of_unmatched(hello.devices);
+	warn_of_unmatched(hello.writable_sysfs);
 
 	const char *problem = text_load(&setup->text);
 	if (problem)
 		link_fatal(&self.link, "%s", problem);
-	count_workers(setup, hello.workers_per_cpu);
-	setup->queue = os_map_shared(sizeof(*setup->queue));
-	setup->claims = os_map_shared(sizeof(*setup->claims));
-	setup->doorbell = eventfd(0, EFD_NONBLOCK);
-	if (!setup->queue || !setup->claims || setup->doorbell < 0)
-		link_fatal(&self.link, "cannot make the queue (it needs CONFIG_EVENTFD): %s", strerror(errno));
-	setup->sandbox.devices = hello.devices;
-	sandbox_prepare(&setup->sandbox);
-	posts_start(&self);
-	send_ready(&self);
+	setup->features = (kcov_has_comparisons() ? WIRE_HAS_COMPARISONS : 0) |
+			  (fault_prepare() ? WIRE_HAS_FAULTS : 0) |
+			  (leaks_prepare(&self.leaks) ? WIRE_HAS_LEAK_SCANS : 0);
+	start_workers(&self, &hello);
 	supervisor_serve(&self);
 }

@@ -1,11 +1,15 @@
 /* The supervisor's care of its workers: starting them, holding them to deadlines, and replacing them. */
+#include "executor/fuse_rescue.h"
 #include "executor/supervisor.h"
 #include "executor/worker.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/statfs.h>
 #include <sys/wait.h>
 
 /* For one call that neither returns nor sleeps, and for a whole program however it spends the time. */
@@ -15,6 +19,7 @@
 #define CHORE_DEADLINE_MS 8000
 /* From the order to kill a program until its worker counts as stuck. */
 #define KILL_DEADLINE_MS 4000
+#define RESCUE_EVERY_MS 200
 #define START_DEADLINE_MS 25000
 #define MAX_FAILED_STARTS 8
 
@@ -28,6 +33,7 @@ static void start_worker(struct supervisor *self, unsigned worker)
 		munmap(post->mailbox, sizeof(*post->mailbox));
 	*post = (struct post){ .mailbox = os_map_shared(sizeof(*post->mailbox)), .failed_starts = post->failed_starts };
 	box.index = worker;
+	self->setup.instance++;
 	post->keeper = post->mailbox ? sandbox_fork(&box) : -1;
 	if (post->keeper < 0)
 		link_fatal(&self->link, "cannot start a worker: %s", strerror(errno));
@@ -36,29 +42,74 @@ static void start_worker(struct supervisor *self, unsigned worker)
 	madvise(post->mailbox, sizeof(*post->mailbox), MADV_DONTFORK);
 }
 
-__attribute__((noreturn)) static void fail_start(struct supervisor *self, const struct mailbox *mailbox)
+static const char *start_problem(const struct mailbox *mailbox)
 {
-	link_fatal(&self->link, "cannot build the sandbox: %.*s", (int)sizeof(mailbox->sandbox.error),
-		   mailbox->state == MAILBOX_FAILED ? mailbox->sandbox.error : "its first process ended or hangs");
+	static char text[WIRE_MAX_TEXT_BYTES];
+
+	snprintf(text, sizeof(text), "cannot build the sandbox: %.*s", (int)sizeof(mailbox->sandbox.error),
+		 mailbox->state == MAILBOX_FAILED ? mailbox->sandbox.error : "its first process ended or hangs");
+	return text;
 }
 
-void posts_start(struct supervisor *self)
+/* Programs can open /proc/self/exe, and with it root could shut down or trim the file system that it is on. */
+static bool runs_from_memory(void)
 {
-	uint64_t deadline_us = os_now_us() + START_DEADLINE_MS * 1000ULL;
+	struct statfs place;
 
+	return !statfs("/proc/self/exe", &place) && (place.f_type == TMPFS_MAGIC || place.f_type == RAMFS_MAGIC);
+}
+
+/* A worker that is on its way out could still claim a job. */
+static void stop_workers(struct supervisor *self)
+{
+	uint64_t deadline_us = os_now_us() + KILL_DEADLINE_MS * 1000ULL;
+
+	for (unsigned worker = 0; worker < self->setup.workers; worker++)
+		if (self->posts[worker].keeper)
+			kill(self->posts[worker].keeper, SIGKILL);
+	for (struct post *post = self->posts; post < self->posts + self->setup.workers; post++) {
+		while (post->keeper && !waitpid(post->keeper, NULL, WNOHANG | __WALL) && os_now_us() < deadline_us)
+			raw(SYS_nanosleep, &(struct timespec){ .tv_nsec = 5000000 });
+		post->keeper = 0;
+		post->failed_starts = 0;
+		self->setup.claims->busy[post - self->posts] = false;
+	}
+}
+
+const char *posts_start(struct supervisor *self, enum wire_sandbox mode)
+{
+	struct sandbox *box = &self->setup.sandbox;
+	int lacks[FENCE_COUNT] = { [FENCE_MEMORY] = box->lacks[FENCE_MEMORY] };
+
+	if (mode == WIRE_SANDBOX_ROOT && !runs_from_memory())
+		return "the root sandbox needs an upload-dir in RAM, such as /dev/shm/labfuzz";
+	stop_workers(self);
+	self->setup.mode = mode;
+	box->mode = mode == WIRE_SANDBOX_ROOT	? SANDBOX_ROOT
+		    : mode == WIRE_SANDBOX_USER ? SANDBOX_USER
+						: SANDBOX_NAMESPACE;
+	memcpy(box->lacks, lacks, sizeof(lacks));
+
+	uint64_t deadline_us = os_now_us() + START_DEADLINE_MS * 1000ULL;
 	for (unsigned worker = 0; worker < self->setup.workers; worker++)
 		start_worker(self, worker);
 	for (unsigned worker = 0; worker < self->setup.workers; worker++) {
 		struct mailbox *mailbox = self->posts[worker].mailbox;
 
-		while (mailbox->state == MAILBOX_STARTING && os_now_us() < deadline_us)
-			os_wait(&mailbox->state, MAILBOX_STARTING, 100);
+		while (mailbox->state == MAILBOX_STARTING && os_now_us() < deadline_us) {
+			os_wait(&mailbox->state, MAILBOX_STARTING, WIRE_HEARTBEAT_MS);
+			if (mailbox->state == MAILBOX_STARTING)
+				link_heartbeat(&self->link);
+		}
 		if (mailbox->state != MAILBOX_READY)
-			fail_start(self, mailbox);
+			return start_problem(mailbox);
 		for (unsigned fence = 0; fence < FENCE_COUNT; fence++)
 			if (mailbox->sandbox.lacks[fence])
-				self->setup.sandbox.lacks[fence] = mailbox->sandbox.lacks[fence];
+				box->lacks[fence] = mailbox->sandbox.lacks[fence];
+		if (mailbox->has_remote)
+			self->setup.features |= WIRE_HAS_REMOTE_SIGNAL;
 	}
+	return NULL;
 }
 
 /* The worker's keeper has ended or been sent SIGKILL. */
@@ -68,7 +119,7 @@ static void replace_worker(struct supervisor *self, unsigned worker, enum wire_o
 
 	post->failed_starts = post->mailbox->written ? 0 : post->failed_starts + 1;
 	if (post->failed_starts > MAX_FAILED_STARTS)
-		fail_start(self, post->mailbox);
+		link_fatal(&self->link, "%s", start_problem(post->mailbox));
 	for (uint32_t id = self->oldest; id != self->end; id++)
 		if (job_is_open(self, id) && job_owner(self, id) == worker + 1)
 			results_give_up(self, id, worker, outcome);
@@ -105,6 +156,8 @@ static void hold_to_deadline(struct supervisor *self, unsigned worker, uint32_t 
 		kill(post->keeper, SIGKILL);
 		replace_worker(self, worker, WIRE_STUCK);
 	} else if (post->overdue_ms) {
+		if ((post->overdue_ms + elapsed_ms) / RESCUE_EVERY_MS != post->overdue_ms / RESCUE_EVERY_MS)
+			fuse_rescue();
 		post->overdue_ms += elapsed_ms;
 	} else if (post->stalled_ms > patience_ms || post->running_ms > PROGRAM_DEADLINE_MS) {
 		post->overdue_ms = 1;

@@ -1,18 +1,15 @@
 #include "executor/program.h"
 
-#include "executor/signals.h"
+#include "executor/isolation.h"
 
-#include <linux/close_range.h>
-#include <sched.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/shm.h>
+#include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #define MAX_CALL_TIMEOUT_MS 10000
-/* The executor's own memory is far from the data area: the program image below, the rest above. */
-#define FREE_SPACE_START (WIRE_DATA_BASE / 2)
-#define FREE_SPACE_END (WIRE_DATA_BASE * 2)
+#define TUN_SET_INTERFACE 0x400454ca
+
+_Static_assert(PSEUDO_COUNT <= 64, "struct program has a bit for each");
 
 static uint64_t take_at_most(struct reader *in, uint64_t max)
 {
@@ -24,9 +21,9 @@ static uint64_t take_at_most(struct reader *in, uint64_t max)
 	return 0;
 }
 
-static unsigned take_format(struct reader *in)
+static unsigned check_format(struct reader *in, unsigned format)
 {
-	unsigned format = reader_byte(in), size = format_size(format);
+	unsigned size = format_size(format);
 
 	if (size == 1 || size == 2 || size == 4 || size == 8)
 		return format;
@@ -66,6 +63,37 @@ static uint64_t take_value(struct reader *in, const struct slots *slots)
 	}
 }
 
+static void take_number(struct reader *in, const struct slots *slots, struct write *write)
+{
+	static const uint8_t bases[] = { 10, 16, 8 }; /* from WIRE_FORMAT_DEC on */
+	unsigned format = reader_byte(in);
+	uint64_t value = take_value(in, slots);
+
+	write->bytes = write->number;
+	if (format - WIRE_FORMAT_DEC < ARRAY_LEN(bases)) {
+		write->len = numeral_store(write->number, bases[format - WIRE_FORMAT_DEC], value);
+		return;
+	}
+	format = check_format(in, format);
+	value = format_convert(format, value);
+	write->len = format_size(format);
+	memcpy(write->number, &value, sizeof(value));
+}
+
+static void take_checksum(struct reader *in, struct write *write)
+{
+	write->bytes = NULL;
+	write->len = sizeof(uint16_t);
+	write->addend = reader_varint(in);
+	write->nranges = take_at_most(in, WIRE_MAX_CHECKSUM_RANGES);
+	for (size_t i = 0; i < write->nranges; i++) {
+		uint64_t offset = take_at_most(in, WIRE_DATA_SIZE);
+
+		write->ranges[i].start = (const char *)WIRE_DATA_BASE + offset;
+		write->ranges[i].len = take_at_most(in, WIRE_DATA_SIZE - offset);
+	}
+}
+
 void program_take_write(struct reader *in, const struct slots *slots, struct write *write)
 {
 	unsigned kind = reader_byte(in);
@@ -74,14 +102,12 @@ void program_take_write(struct reader *in, const struct slots *slots, struct wri
 	if (kind == WIRE_WRITE_BYTES) {
 		write->len = reader_varint(in);
 		write->bytes = reader_bytes(in, write->len);
+	} else if (kind == WIRE_WRITE_VALUE) {
+		take_number(in, slots, write);
 	} else {
-		unsigned format = take_format(in);
-
-		write->len = format_size(format);
-		write->value = format_convert(format, take_value(in, slots));
-		write->bytes = &write->value;
+		take_checksum(in, write);
 	}
-	if (kind > WIRE_WRITE_VALUE || write->len > WIRE_DATA_SIZE - write->offset)
+	if (kind > WIRE_WRITE_CHECKSUM || write->len > WIRE_DATA_SIZE - write->offset)
 		in->failed = true;
 }
 
@@ -97,76 +123,26 @@ void program_take_read(struct reader *in, struct read *read)
 {
 	read->slot = take_at_most(in, WIRE_MAX_SLOTS - 1);
 	read->offset = take_at_most(in, WIRE_DATA_SIZE);
-	read->format = take_format(in);
+	read->format = check_format(in, reader_byte(in));
 	if (format_size(read->format) > WIRE_DATA_SIZE - read->offset)
 		in->failed = true;
 }
 
-static bool spares_executor(uint64_t address, uint64_t len)
+static unsigned take_property(struct reader *in, bool present, unsigned max)
 {
-	return address >= FREE_SPACE_START && address <= FREE_SPACE_END && len <= FREE_SPACE_END - address;
+	uint64_t value = present ? reader_varint(in) : 0;
+
+	return MIN(value, max);
 }
 
-static enum isolation isolation_for_signal(long signal)
+static bool uses_network(const struct call *call, const long *args)
 {
-	return (int)signal == SIGKILL || (int)signal == SIGSTOP ? OWN_TASK : IN_PLACE;
-}
-
-static enum isolation isolation_for_prctl(int option)
-{
-	static const int queries[] = {
-		PR_GET_PDEATHSIG,   PR_GET_DUMPABLE,	     PR_GET_KEEPCAPS,	     PR_GET_TIMING,
-		PR_GET_NAME,	    PR_GET_SECCOMP,	     PR_CAPBSET_READ,	     PR_GET_SECUREBITS,
-		PR_GET_TIMERSLACK,  PR_MCE_KILL_GET,	     PR_GET_CHILD_SUBREAPER, PR_GET_NO_NEW_PRIVS,
-		PR_GET_THP_DISABLE, PR_GET_SPECULATION_CTRL, PR_GET_IO_FLUSHER,
-	};
-
-	for (size_t i = 0; i < ARRAY_LEN(queries); i++)
-		if (queries[i] == option)
-			return IN_PLACE;
-	/* These belong to the address space, and newer options may. */
-	if (option == PR_SET_DUMPABLE || option == PR_SET_MM || option == PR_SET_THP_DISABLE || option > PR_SME_GET_VL)
-		return OWN_MEMORY;
-	return OWN_TASK;
-}
-
-/* Some calls are harmless or not by their arguments. One that a slot supplies is judged by its fallback. */
-static enum isolation isolation_for(const struct call *call, const long *args)
-{
-	switch (call->number) {
-	case SYS_mmap:
-		return !(args[3] & MAP_FIXED) || spares_executor(args[0], args[1]) ? IN_PLACE : OWN_MEMORY;
-	case SYS_mremap:
-		if (args[3] & MREMAP_FIXED && !spares_executor(args[4], args[2]))
-			return OWN_MEMORY;
-		break;
-	case SYS_shmat:
-		return !(args[2] & SHM_REMAP) || spares_executor(args[1], 0) ? IN_PLACE : OWN_MEMORY;
-	case SYS_close_range:
-		return args[2] & CLOSE_RANGE_UNSHARE ? OWN_TASK : IN_PLACE;
-	case SYS_rt_sigaction:
-		return signals_is_reserved((int)args[0]) ? OWN_TASK : IN_PLACE;
-	case SYS_kill:
-	case SYS_tkill:
-	case SYS_rt_sigqueueinfo:
-	case SYS_pidfd_send_signal:
-		return isolation_for_signal(args[1]);
-	case SYS_tgkill:
-	case SYS_rt_tgsigqueueinfo:
-		return isolation_for_signal(args[2]);
-	case SYS_prctl:
-		return isolation_for_prctl((int)args[0]);
-	case SYS_prlimit64:
-		return args[2] ? OWN_TASK : IN_PLACE;
-	case SYS_unshare:
-		/* A process that shares its memory cannot have a user namespace. */
-		return args[0] & (CLONE_NEWUSER | CLONE_VM) ? OWN_MEMORY : OWN_TASK;
-	default:
-		break;
-	}
-	if (call->rule->effects & EFFECT_MEMORY && !spares_executor(args[0], args[1]))
-		return OWN_MEMORY;
-	return call->rule->isolation;
+	if (call->number == SYS_socket || call->number == SYS_socketpair)
+		return (int)args[0] != AF_UNIX;
+	/* Any socket takes the requests about interfaces. */
+	if (call->number == SYS_ioctl)
+		return (uint32_t)args[1] == TUN_SET_INTERFACE || (uint32_t)args[1] >> 8 == 0x89;
+	return call->rule->traits & CALL_NETWORK;
 }
 
 static void decode_call(struct reader *in, struct program *program, struct call *call)
@@ -178,9 +154,11 @@ static void decode_call(struct reader *in, struct program *program, struct call 
 
 	call->number = take_at_most(in, WIRE_PSEUDO_BASE + PSEUDO_COUNT - 1);
 	call->rule = calls_rule(call->number);
-	call->flags = take_at_most(in, WIRE_CALL_ASYNC | WIRE_CALL_TIMEOUT);
-	uint64_t timeout_ms = call->flags & WIRE_CALL_TIMEOUT ? reader_varint(in) : 0;
-	call->timeout_ms = MIN(timeout_ms, MAX_CALL_TIMEOUT_MS);
+	call->flags = take_at_most(in, 2 * WIRE_CALL_REMOTE - 1);
+	call->timeout_ms = take_property(in, call->flags & WIRE_CALL_TIMEOUT, MAX_CALL_TIMEOUT_MS);
+	call->timeout_ms += call->flags & WIRE_CALL_REMOTE ? 2 * REMOTE_WAIT_MS : 0;
+	call->fail_nth = take_property(in, call->flags & WIRE_CALL_FAULT, INT32_MAX);
+	call->reruns = take_property(in, call->flags & WIRE_CALL_RERUN, WIRE_MAX_RERUNS);
 	call->result_slot = take_at_most(in, program->nslots);
 
 	call->writes = *in;
@@ -194,11 +172,15 @@ static void decode_call(struct reader *in, struct program *program, struct call 
 
 	enum isolation isolation = isolation_for(call, args);
 	program->isolation = MAX(program->isolation, isolation);
-	program->uses_network |= call->number == SYS_socket || call->number == SYS_ioctl;
+	program->uses_network |= uses_network(call, args);
+	program->mounts |= call->rule->traits & CALL_MOUNTS;
+	if (call->number >= WIRE_PSEUDO_BASE)
+		program->pseudo_calls |= 1ULL << (call->number - WIRE_PSEUDO_BASE);
 	program->uses_keys |= call->rule->effects & EFFECT_KEYS;
 }
 
-bool program_decode(struct program *program, const void *bytes, size_t len, unsigned lacking_fences)
+bool program_decode(struct program *program, const void *bytes, size_t len, enum sandbox_mode mode,
+		    unsigned lacking_fences)
 {
 	struct reader in = reader_of(bytes, len);
 
@@ -206,11 +188,14 @@ bool program_decode(struct program *program, const void *bytes, size_t len, unsi
 	program->nslots = take_at_most(&in, WIRE_MAX_SLOTS);
 	program->data_extent = take_at_most(&in, WIRE_DATA_SIZE);
 	program->isolation = IN_PLACE;
-	program->uses_network = program->uses_keys = false;
+	program->uses_network = program->uses_keys = program->mounts = false;
+	program->pseudo_calls = 0;
 	for (unsigned i = 0; i < program->ncalls && !in.failed; i++) {
 		decode_call(&in, program, &program->calls[i]);
-		if (lacking_fences && calls_fences(program->calls[i].number) & lacking_fences)
+		if (lacking_fences && calls_fences(program->calls[i].number, mode) & lacking_fences)
 			return false;
 	}
+	if (program->mounts)
+		program->isolation = MAX(program->isolation, OWN_TASK);
 	return !in.failed && !reader_left(&in);
 }

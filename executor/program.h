@@ -4,12 +4,17 @@
 
 #include "base/reader.h"
 #include "executor/calls.h"
+#include "executor/runtime/checksum.h"
+#include "executor/runtime/numeral.h"
 #include "executor/wire.h"
+
+/* The longest wait after a call with WIRE_CALL_REMOTE. */
+#define REMOTE_WAIT_MS 200
 
 struct call {
 	uint64_t number;
 	const struct call_rule *rule;
-	unsigned flags, timeout_ms;
+	unsigned flags, timeout_ms, fail_nth, reruns;
 	unsigned result_slot;		   /* plus 1, or 0 */
 	struct reader writes, args, reads; /* each starts at its count */
 };
@@ -18,7 +23,8 @@ struct program {
 	unsigned ncalls, nslots;
 	size_t data_extent;
 	enum isolation isolation;
-	bool uses_network, uses_keys;
+	bool uses_network, uses_keys, mounts;
+	uint64_t pseudo_calls; /* a bit for each that it has */
 	struct call calls[WIRE_MAX_CALLS];
 };
 
@@ -31,8 +37,11 @@ struct slots {
 
 struct write {
 	uint64_t offset, len;
-	const void *bytes; /* in the program, or `value` */
-	uint64_t value;
+	const void *bytes; /* in the program, or `number`; NULL for a checksum */
+	char number[NUMERAL_MAX_BYTES];
+	uint64_t addend;
+	size_t nranges;
+	struct checksum_range ranges[WIRE_MAX_CHECKSUM_RANGES];
 };
 
 struct read {
@@ -41,7 +50,8 @@ struct read {
 };
 
 /* False if it is malformed, or has a call that needs one of lacking_fences. The bytes must outlive it. */
-bool program_decode(struct program *program, const void *bytes, size_t len, unsigned lacking_fences);
+bool program_decode(struct program *program, const void *bytes, size_t len, enum sandbox_mode mode,
+		    unsigned lacking_fences);
 
 /* These fail the reader on anything out of bounds, which cannot happen in a program that decoded. */
 void program_take_write(struct reader *in, const struct slots *slots, struct write *write);

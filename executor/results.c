@@ -13,7 +13,7 @@ struct ring_reader {
 
 struct checked_call {
 	uint32_t index, status, count;
-	uint32_t *positions;
+	uint32_t *positions; /* or the words of comparisons */
 };
 
 static uint32_t take_word(struct ring_reader *in, uint32_t max)
@@ -78,16 +78,53 @@ static void sift(struct text *text, struct checked_call *call, bool learn)
 	call->count = kept;
 }
 
+static uint64_t element_of(const struct text *text, uint32_t position)
+{
+	return position < text->regions[0].size ? position : text_element(text, position);
+}
+
+static void put_signal(struct link *link, const struct text *text, const uint32_t *positions, uint32_t count)
+{
+	uint64_t before = 0;
+
+	link_put(link, count);
+	for (uint32_t i = 0; i < count; i++) {
+		uint64_t element = element_of(text, positions[i]);
+
+		link_put(link, element - before);
+		before = element;
+	}
+}
+
+static void put_comparisons(struct link *link, const struct text *text, const uint32_t *words, uint32_t count)
+{
+	link_put(link, count);
+	for (uint32_t i = 0; i < count; i++) {
+		struct ring_comparison item;
+
+		memcpy(&item, words + (size_t)i * COMPARISON_WORDS, sizeof(item));
+		/* KCOV extends the sign of some operands. */
+		uint64_t mask = UINT64_MAX >> (64 - (8 << (item.type >> 1 & 3)));
+		link_put(link, item.type & 7);
+		link_put(link, item.first & mask);
+		link_put(link, item.second & mask);
+		link_put(link, element_of(text, MIN(item.position, text->size - 1)));
+	}
+}
+
 static void send_result(struct supervisor *self, unsigned worker, const uint32_t *header, struct checked_call *calls)
 {
 	struct link *link = &self->link;
 	struct text *text = &self->setup.text;
-	uint32_t slot = header[RESULT_JOB] % QUEUE_JOBS, reported = 0;
-	bool all = self->jobs[slot].flags & WIRE_RUN_ALL_SIGNAL;
+	uint32_t slot = header[RESULT_JOB] % QUEUE_JOBS, flags = self->jobs[slot].flags, reported = 0;
+	bool compares = flags & WIRE_RUN_COMPARISONS;
 
+	if (flags & WIRE_RUN_FIND_LEAKS && self->setup.features & WIRE_HAS_LEAK_SCANS)
+		leaks_scan(&self->leaks, link);
 	for (uint32_t i = 0; i < header[RESULT_CALLS]; i++) {
-		sift(text, &calls[i], !all);
-		if (all || calls[i].count)
+		if (!compares)
+			sift(text, &calls[i], !(flags & WIRE_RUN_ALL_SIGNAL));
+		if (flags & RUN_REPORTS_ALL_CALLS || calls[i].count)
 			calls[reported++] = calls[i];
 	}
 	link_begin(link, WIRE_RESULT);
@@ -99,18 +136,12 @@ static void send_result(struct supervisor *self, unsigned worker, const uint32_t
 	link_put(link, header[RESULT_DURATION_US]);
 	link_put(link, reported);
 	for (const struct checked_call *call = calls; call < calls + reported; call++) {
-		uint64_t before = 0;
-
 		link_put(link, call->index);
-		link_put(link, call->status);
-		link_put(link, call->count);
-		for (uint32_t i = 0; i < call->count; i++) {
-			uint32_t position = call->positions[i];
-			uint64_t element = position < text->regions[0].size ? position : text_element(text, position);
-
-			link_put(link, element - before);
-			before = element;
-		}
+		link_put(link, call->status & ~STATUS_FAULT_INJECTED);
+		link_put(link, call->status >= STATUS_FAULT_INJECTED);
+		put_signal(link, text, call->positions, compares ? 0 : call->count);
+		put_comparisons(link, text, call->positions,
+				compares ? MIN(call->count / COMPARISON_WORDS, WIRE_MAX_CALL_COMPARISONS) : 0);
 	}
 	link_end(link);
 	self->jobs[slot].answered = true;
@@ -137,20 +168,24 @@ static void take_result(struct supervisor *self, unsigned worker, struct ring_re
 
 	for (unsigned i = 0; i < RESULT_WORDS; i++)
 		header[i] = take_word(in, limits[i]);
+	/* A keeper answers for a dead runner without knowing whether it had a job, or had answered it. */
+	bool wanted = job_is_open(self, header[RESULT_JOB]) && job_owner(self, header[RESULT_JOB]) == worker + 1;
+	bool is_signal = wanted && !(self->jobs[header[RESULT_JOB] % QUEUE_JOBS].flags & WIRE_RUN_COMPARISONS);
+
 	for (uint32_t i = 0; i < header[RESULT_CALLS] && !in->failed; i++) {
 		struct checked_call *call = &calls[i];
 
 		call->index = take_word(in, WIRE_MAX_CALLS - 1);
-		call->status = take_word(in, WIRE_MAX_ERRNO + 1);
-		call->count = take_word(in, MIN(MAX_CALL_SIGNAL, MAX_RUN_SIGNAL - used));
+		call->status = take_word(in, STATUS_FAULT_INJECTED | (WIRE_MAX_ERRNO + 1));
+		call->count = take_word(in, MIN(is_signal ? MAX_CALL_SIGNAL : MAX_RUN_SIGNAL, MAX_RUN_SIGNAL - used));
 		call->positions = &positions[used];
 		for (uint32_t j = 0; j < call->count; j++)
-			positions[used++] = take_word(in, self->setup.text.size - 1);
+			positions[used++] = take_word(in, is_signal ? self->setup.text.size - 1 : UINT32_MAX);
+		in->failed |= call->status % STATUS_FAULT_INJECTED > WIRE_MAX_ERRNO + 1;
 		if (call->index >= header[RESULT_STARTED] || (i && call->index <= call[-1].index))
 			in->failed = true;
 	}
-	/* A keeper answers for a dead runner without knowing whether it had a job, or had answered it. */
-	if (!in->failed && job_is_open(self, header[RESULT_JOB]) && job_owner(self, header[RESULT_JOB]) == worker + 1)
+	if (!in->failed && wanted)
 		send_result(self, worker, header, calls);
 }
 

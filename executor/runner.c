@@ -1,4 +1,5 @@
 /* The worker's long-lived process: it takes a job, runs it here or in a child, undoes it and answers. */
+#include "executor/runtime/pseudo.h"
 #include "executor/signals.h"
 #include "executor/worker.h"
 
@@ -20,6 +21,7 @@ struct runner {
 	struct worker *worker;
 	uint64_t spoiled_us; /* when the network was found changed, or 0 */
 	bool in_keepers_network;
+	const struct kept_fd *kept[MAX_KEPT_FDS]; /* from FD_FIRST_KEPT on, or NULL */
 };
 
 static void name_task(struct worker *worker, uint64_t seq)
@@ -54,6 +56,8 @@ static int child_main(void *arg)
 	clear_data(&worker->program);
 	if (crew_found(worker, CREW_THREADS))
 		crew_run(worker);
+	if (worker->run->ledger.effects & EFFECT_FUSE)
+		pseudo_fuse_hang_up();
 	return (int)raw(SYS_exit_group, 0);
 }
 
@@ -63,8 +67,10 @@ static enum wire_outcome run_in_child(struct worker *worker, enum isolation isol
 	struct run *run = worker->run;
 	int status = 0;
 
-	int pid = clone(child_main, first->stack + sizeof(first->stack),
-			SIGCHLD | (isolation == OWN_MEMORY ? 0 : CLONE_VM), worker);
+	int flags = SIGCHLD | (isolation == OWN_MEMORY ? 0 : CLONE_VM);
+	if (worker->program.mounts && worker->has_admin)
+		flags |= CLONE_NEWNS;
+	int pid = clone(child_main, first->stack + sizeof(first->stack), flags, worker);
 	if (pid < 0)
 		_exit(EXIT_FAILURE);
 	for (;;) {
@@ -90,6 +96,8 @@ static void renew_network(struct runner *runner)
 {
 	/* Threads stay in the namespace where they began. */
 	crew_dismiss(runner->worker);
+	os_close_fds(FD_FIRST_KEPT, FD_FIRST_KEPT + MAX_KEPT_FDS - 1);
+	memset(runner->kept, 0, sizeof(runner->kept));
 	if (!network_renew())
 		_exit(EXIT_SANDBOX_SPOILED);
 	runner->spoiled_us = 0;
@@ -103,7 +111,7 @@ static void check_network(struct runner *runner)
 
 	if (worker->lacking_fences & 1U << FENCE_NET || !(effects & (EFFECT_NETWORK | EFFECT_SETTINGS)))
 		return;
-	if (!network_changed() && !(effects & EFFECT_SETTINGS))
+	if (!network_changed(false) && !(effects & EFFECT_SETTINGS))
 		return;
 	if (!runner->spoiled_us)
 		runner->spoiled_us = worker->run->start_us;
@@ -113,12 +121,38 @@ static void check_network(struct runner *runner)
 	sandbox_start_network();
 }
 
+static void keep_fd(struct runner *runner, const struct kept_fd *kept)
+{
+	for (int i = 0; i < MAX_KEPT_FDS && runner->kept[i] != kept; i++) {
+		if (runner->kept[i])
+			continue;
+		runner->kept[i] = kept;
+		*kept->fd = worker_keep_fd(kept->open(), FD_FIRST_KEPT + i) ? FD_FIRST_KEPT + i : -1;
+		network_changed(false);
+		return;
+	}
+}
+
+static void prepare_pseudo_calls(struct runner *runner)
+{
+	for (uint64_t left = runner->worker->program.pseudo_calls; left; left &= left - 1)
+		if (pseudo_rules[__builtin_ctzll(left)].kept)
+			keep_fd(runner, pseudo_rules[__builtin_ctzll(left)].kept);
+}
+
+static void undo_pseudo_calls(const struct program *program)
+{
+	for (uint64_t left = program->pseudo_calls; left; left &= left - 1)
+		if (pseudo_rules[__builtin_ctzll(left)].undo)
+			pseudo_rules[__builtin_ctzll(left)].undo();
+}
+
 static void begin_job(struct worker *worker, const struct job *job)
 {
 	struct run *run = worker->run;
 
 	run->start_us = os_now_us();
-	run->all_signal = job->flags & WIRE_RUN_ALL_SIGNAL;
+	run->flags = job->flags;
 	run->phase = PHASE_CLEANING;
 	watcher_step(worker);
 	name_task(worker, job->seq);
@@ -131,20 +165,24 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 	struct program *program = &worker->program;
 	struct run *run = worker->run;
 	enum wire_outcome outcome = WIRE_DONE;
-	bool fresh = job->flags & WIRE_RUN_FRESH, can_renew = !(worker->lacking_fences & 1U << FENCE_USER);
+	bool fresh = job->flags & WIRE_RUN_FRESH;
 
 	begin_job(worker, job);
-	if (!program_decode(program, &worker->setup->queue->bytes[job->offset], job->len, worker->lacking_fences)) {
+	if (!program_decode(program, &worker->setup->queue->bytes[job->offset], job->len, worker->setup->sandbox.mode,
+			    worker->lacking_fences)) {
 		answer_send(worker, WIRE_REFUSED);
 		return 0;
 	}
 	if (runner->spoiled_us && program->uses_network &&
 	    (fresh || run->start_us - runner->spoiled_us > NETWORK_DELAY_US))
 		renew_network(runner);
+	prepare_pseudo_calls(runner);
+	kcov_reset(&worker->remote);
 	memset(run->calls, 0, program->ncalls * sizeof(run->calls[0]));
 	memset(worker->slots.filled, 0, sizeof(worker->slots.filled));
 
-	enum isolation isolation = fresh ? MAX(program->isolation, OWN_TASK) : program->isolation;
+	enum isolation isolation =
+		fresh || job->flags & WIRE_RUN_COMPARISONS ? MAX(program->isolation, OWN_TASK) : program->isolation;
 	run->in_place = isolation == IN_PLACE;
 	worker->mailbox->progress++;
 	worker->mailbox->calling = true;
@@ -160,11 +198,12 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 	worker->mailbox->calling = false;
 	bool process_ok = !run->in_place || undo_process(&run->ledger);
 	process_ok &= isolation == OWN_MEMORY || undo_memory(&run->ledger);
+	undo_pseudo_calls(program);
 	bool sandbox_ok = undo_sandbox(&run->ledger);
 	check_network(runner);
 	undo_clear(&run->ledger);
 	answer_send(worker, outcome);
-	if (!sandbox_ok || (runner->spoiled_us && !can_renew))
+	if (!sandbox_ok || (runner->spoiled_us && !worker->has_admin))
 		return EXIT_SANDBOX_SPOILED;
 	/* A child that died in the shared address space may have left it in any state. */
 	return process_ok && (outcome == WIRE_DONE || isolation == OWN_MEMORY) ? 0 : EXIT_FAILURE;
@@ -182,8 +221,8 @@ static bool start(struct runner *runner)
 	for (unsigned i = 0; i < CREW_THREADS; i++)
 		madvise(worker->threads[i].kcov.area, KCOV_BYTES, MADV_DONTFORK);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ PROGRAM_FDS, FD_END });
-	if (worker->run->network_spoiled)
-		renew_network(runner);
+	/* It waits for the first program that needs the network. */
+	runner->spoiled_us = worker->run->network_spoiled;
 	crew_install(worker);
 	return crew_found(worker, 0) && watcher_start(worker);
 }

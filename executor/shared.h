@@ -7,6 +7,7 @@
 
 #include "executor/os.h"
 #include "executor/runtime/sandbox.h"
+#include "executor/survey.h"
 #include "executor/text.h"
 #include "executor/wire.h"
 
@@ -50,7 +51,20 @@ static inline uint32_t claim_word(uint32_t id, unsigned owner)
 #define MAX_RUN_SIGNAL (64U << 10)
 #define RING_WORDS (128U << 10)
 
-/* A result in the ring is these words, then for each call: its index, status, count and that many positions. */
+#define RUN_REPORTS_ALL_CALLS (WIRE_RUN_ALL_SIGNAL | WIRE_RUN_ALL_CALLS | WIRE_RUN_COMPARISONS)
+/* Beside a call's status as on the wire. */
+#define STATUS_FAULT_INJECTED (1U << 16)
+
+struct ring_comparison {
+	uint32_t type, position;
+	uint64_t first, second;
+};
+#define COMPARISON_WORDS ((uint32_t)(sizeof(struct ring_comparison) / sizeof(uint32_t)))
+
+/*
+ * A result in the ring is these words, then for each call: its index, status, count and that many
+ * words, which are positions or make up comparisons.
+ */
 enum result_word {
 	RESULT_JOB,
 	RESULT_OUTCOME,
@@ -62,25 +76,29 @@ enum result_word {
 };
 
 enum mailbox_state { MAILBOX_STARTING, MAILBOX_READY, MAILBOX_FAILED };
-#define CALL_NUMBERS 512
 
 /* One for each worker. */
 struct mailbox {
 	_Atomic uint32_t state;
-	struct sandbox sandbox;	    /* as it was built, once the state has changed */
-	bool missing[CALL_NUMBERS]; /* calls that the kernel lacks */
-	_Atomic uint32_t progress;  /* changes with every call, and while a wait is on purpose */
-	_Atomic uint32_t calling;   /* the program has control, as against the worker's own code */
-	_Atomic uint32_t overdue;   /* the claim word of a job that the supervisor wants ended */
+	struct sandbox sandbox;	   /* as it was built, once the state has changed */
+	bool has_remote;	   /* signal from other threads */
+	_Atomic uint32_t progress; /* changes with every call, and while a wait is on purpose */
+	_Atomic uint32_t calling;  /* the program has control, as against the worker's own code */
+	_Atomic uint32_t overdue;  /* the claim word of a job that the supervisor wants ended */
 	_Atomic uint32_t written, read;
 	uint32_t ring[RING_WORDS];
 };
 
-/* What every worker starts from. It does not change once they run. */
+/* What every worker starts from. It changes only between one set of workers and the next. */
 struct setup {
 	unsigned cpus, workers;
 	int cpu_ids[WIRE_MAX_WORKERS]; /* worker n runs on cpu_ids[n % cpus] */
+	enum wire_sandbox mode;	       /* never the default */
+	unsigned features;
 	struct sandbox sandbox;
+	struct survey *survey; /* for the first worker to take, or NULL once it has */
+	uint32_t instance;     /* differs for each keeper of a boot */
+	int broker;	       /* see pseudo_broker_start() */
 	struct text text;
 	struct queue *queue;
 	struct claims *claims;

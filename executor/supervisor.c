@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,16 +42,39 @@ static bool find_room(struct supervisor *self, uint32_t len, uint32_t *offset)
 	return self->end - self->oldest < QUEUE_JOBS && (fits_at_end || (!wrapped && len < first));
 }
 
-/* False while the queue is full. */
+/* False while jobs of another sandbox are open. One that cannot be built is marked, and the default takes its place. */
+static bool change_sandbox(struct supervisor *self, enum wire_sandbox mode)
+{
+	if (mode == self->setup.mode || self->broken_modes & 1U << mode)
+		return true;
+	if (self->unanswered)
+		return false;
+	link_flush(&self->link);
+
+	const char *problem = posts_start(self, mode);
+	if (!problem)
+		return true;
+	fprintf(stderr, "labfuzz-executor: sandbox %s: %s\n", wire_sandbox_name(mode), problem);
+	self->broken_modes |= 1U << mode;
+	problem = posts_start(self, self->default_mode);
+	if (problem)
+		link_fatal(&self->link, "%s", problem);
+	return true;
+}
+
+/* False while the queue is full, or the run has to wait for its sandbox. */
 static bool take_run(struct supervisor *self, struct reader *frame)
 {
 	struct queue *queue = self->setup.queue;
 	uint32_t slot = self->end % QUEUE_JOBS, offset;
 	uint64_t seq = reader_varint(frame);
 	uint32_t flags = reader_varint(frame);
-	/* An empty program is malformed, so a worker refuses it. */
-	uint32_t len = reader_left(frame) > WIRE_MAX_PROGRAM_BYTES ? 0 : reader_left(frame);
+	enum wire_sandbox mode = WIRE_RUN_SANDBOX_OF(flags) ? WIRE_RUN_SANDBOX_OF(flags) : self->default_mode;
 
+	if (!change_sandbox(self, mode))
+		return false;
+	/* An empty program is malformed, so a worker refuses it. */
+	uint32_t len = reader_left(frame) > WIRE_MAX_PROGRAM_BYTES || mode != self->setup.mode ? 0 : reader_left(frame);
 	if (!find_room(self, len, &offset))
 		return false;
 	memcpy(&queue->bytes[offset], frame->at, len);

@@ -2,6 +2,7 @@
 #ifndef EXECUTOR_SUPERVISOR_H
 #define EXECUTOR_SUPERVISOR_H
 
+#include "executor/leaks.h"
 #include "executor/link.h"
 #include "executor/shared.h"
 
@@ -19,6 +20,9 @@ struct post {
 struct supervisor {
 	struct setup setup;
 	struct link link;
+	struct leaks leaks;
+	enum wire_sandbox default_mode;
+	unsigned broken_modes; /* a bit for each sandbox that could not be built */
 	struct post posts[WIRE_MAX_WORKERS];
 
 	/* Jobs from `oldest` up to `end` hold their place in the queue. */
@@ -31,12 +35,18 @@ struct supervisor {
 	unsigned unanswered, unsent; /* jobs, and results in the link's buffer */
 };
 
+/* ready.c */
+void ready_send(struct supervisor *self);
+
 /* supervisor.c: after READY. */
 __attribute__((noreturn)) void supervisor_serve(struct supervisor *self);
 
 /* posts.c */
-/* Starts every worker and waits for its sandbox. */
-void posts_start(struct supervisor *self);
+/*
+ * Ends any workers, starts new ones in that sandbox and waits for them. No job may be open. Returns NULL,
+ * or why the sandbox cannot be built; the text lasts until the next call, which must then follow.
+ */
+const char *posts_start(struct supervisor *self, enum wire_sandbox mode);
 /* Replaces workers that have ended, and enforces the deadlines. */
 void posts_tend(struct supervisor *self, unsigned elapsed_ms);
 

@@ -144,7 +144,7 @@ const char *text_load(struct text *text)
 
 	if (access(KCOV_PATH, F_OK))
 		mount("debugfs", "/sys/kernel/debug", "debugfs", 0, NULL);
-	if (!kcov_open(&kcov) || !kcov_enable(&kcov))
+	if (!kcov_open(&kcov) || !kcov_enable(&kcov, false))
 		return "cannot use " KCOV_PATH ": build the kernel with CONFIG_KCOV and CONFIG_DEBUG_FS";
 	/* At 2, even root sees no addresses. */
 	if (os_read_text("/proc/sys/kernel/kptr_restrict", setting, sizeof(setting)) && setting[0] == '2')

@@ -8,9 +8,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/keyctl.h>
+#include <linux/loop.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/msg.h>
 #include <sys/resource.h>
 #include <sys/sem.h>
@@ -30,6 +33,8 @@ static void add_entry(struct ledger *ledger, uint32_t number, uint64_t id, uint6
 
 	if (index < ARRAY_LEN(ledger->entries))
 		ledger->entries[index] = (struct ledger_entry){ number, id, len };
+	else
+		ledger->effects |= EFFECT_WORKER;
 }
 
 static size_t count_entries(const struct ledger *ledger)
@@ -45,12 +50,18 @@ static unsigned effects_of_open(const char *path, long flags)
 
 	if (flags & O_ACCMODE && !strncmp(path, "/proc/sys/net/", strlen("/proc/sys/net/")))
 		effects |= EFFECT_SETTINGS;
-	return effects;
+	return strcmp(path, "/dev/fuse") ? effects : EFFECT_FUSE;
 }
 
 static unsigned effects_on_task(int tid)
 {
 	return tid && raw(SYS_tgkill, raw(SYS_getpid), tid, 0) ? EFFECT_WORKER : 0;
+}
+
+/* Real root can change the sandbox's file systems themselves, which outlast a mount namespace. */
+static unsigned effects_of_mount(long flags)
+{
+	return sandbox_is_root && (flags & (MS_REMOUNT | MS_BIND)) == MS_REMOUNT ? EFFECT_WORKER : 0;
 }
 
 static unsigned effects_of_arguments(uint64_t number, const long *args)
@@ -73,7 +84,20 @@ static unsigned effects_of_arguments(uint64_t number, const long *args)
 		return effects_on_task((int)args[0]);
 	case SYS_socket:
 		return (int)args[0] == AF_NETLINK ? EFFECT_NETWORK : 0;
+	case SYS_setsockopt:
+		/* iptables, arptables and ebtables replace a whole table. */
+		return (args[1] == SOL_IP || args[1] == SOL_IPV6) && (args[2] == 64 || args[2] == 96 || args[2] == 128)
+			       ? EFFECT_SETTINGS
+			       : 0;
+	case SYS_mount:
+		return effects_of_mount(args[3]);
+	case WIRE_PSEUDO_BASE + PSEUDO_syz_mount_image:
+		return effects_of_mount(args[2]);
+	case SYS_fspick:
+		return effects_of_mount(MS_REMOUNT);
 	case SYS_ioctl:
+		if (args[1] == LOOP_SET_FD || args[1] == LOOP_CONFIGURE)
+			return EFFECT_LOOP;
 		/* tun shares its letter with terminals, and numbers its requests from 200. */
 		return ioctl_type == SOCK_IOC_TYPE || (ioctl_type == 'T' && ioctl_number >= 200) ? EFFECT_NETWORK : 0;
 	default:
@@ -170,12 +194,16 @@ bool undo_memory(const struct ledger *ledger)
 {
 	uint64_t page_mask = getpagesize() - 1, low = DATA_END, high = WIRE_DATA_BASE;
 
+	if (ledger->effects & EFFECT_LOCKS)
+		munlockall();
 	for (size_t i = 0; i < count_entries(ledger); i++) {
 		const struct ledger_entry *entry = &ledger->entries[i];
 		uint64_t start = entry->id & ~page_mask, end = (entry->id + entry->len + page_mask) & ~page_mask;
 
 		if (entry->number == SYS_io_setup)
 			raw(SYS_io_destroy, entry->id);
+		if (entry->number == SYS_pkey_alloc)
+			raw(SYS_pkey_free, entry->id);
 		if (entry->number == SYS_shmat) {
 			raw(SYS_shmdt, entry->id);
 			end = MAX(start, DATA_END); /* its size is not on record */
@@ -251,6 +279,8 @@ bool undo_sandbox(const struct ledger *ledger)
 
 	for (size_t i = 0; i < count_entries(ledger); i++)
 		remove_ipc(&ledger->entries[i]);
+	if (effects & EFFECT_LOOP)
+		sandbox_detach_loops();
 	if (effects & EFFECT_PRIORITY)
 		setpriority(PRIO_USER, 0, 0);
 	if (effects & EFFECT_KEYS) {

@@ -17,7 +17,7 @@ struct ledger {
 	struct ledger_entry {
 		uint32_t number; /* of the call that made it */
 		uint64_t id, len;
-	} entries[2 * WIRE_MAX_CALLS];
+	} entries[2 * (WIRE_MAX_CALLS + WIRE_MAX_RERUNS)];
 };
 
 /* After a call, from any thread. It may fault. Returns the call's effects. */

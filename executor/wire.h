@@ -145,7 +145,7 @@ enum wire_outcome {
 	WIRE_TIMED_OUT,	  /* a call spun past the deadline, and its process was killed */
 	WIRE_WORKER_DIED, /* the program ended its own process */
 	WIRE_STUCK,	  /* its process could not be killed */
-	WIRE_REFUSED,	  /* malformed, or it has a call that no fence on this kernel covers */
+	WIRE_REFUSED,	  /* malformed, or this kernel lacks a fence for its sandbox or for one of its calls */
 };
 
 /*

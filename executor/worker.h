@@ -21,7 +21,19 @@
 #define CALLERS (2 * CREW_THREADS)
 #define STACK_BYTES (64U << 10)
 
-enum worker_fd { FD_DOORBELL = PROGRAM_FDS, FD_NETWORK, FD_FIRST_KCOV, FD_END = FD_FIRST_KCOV + CALLERS };
+#define MAX_KEPT_FDS 2
+
+enum worker_fd {
+	FD_DOORBELL = PROGRAM_FDS,
+	FD_BROKER,
+	FD_NETWORK,
+	FD_FIREWALL,
+	FD_IPSEC,
+	FD_REMOTE,
+	FD_FIRST_KEPT,
+	FD_FIRST_KCOV = FD_FIRST_KEPT + MAX_KEPT_FDS,
+	FD_END = FD_FIRST_KCOV + CALLERS
+};
 
 enum order { ORDER_ABSENT, ORDER_IDLE, ORDER_GO, ORDER_FINISH };
 
@@ -52,7 +64,8 @@ struct run {
 	_Atomic bool unanswered;
 	_Atomic bool complete; /* every call was started and given its time */
 	_Atomic bool gave_up;  /* the watcher killed the crew before that */
-	bool in_place, all_signal;
+	unsigned flags;	       /* enum wire_run_flag */
+	bool in_place;
 	bool network_spoiled; /* the keeper's network namespace is no longer as new */
 	uint64_t start_us;
 	_Atomic int pid; /* of the crew */
@@ -94,6 +107,8 @@ struct worker {
 	const struct setup *setup;
 	unsigned index;
 	unsigned lacking_fences;
+	bool has_admin; /* see sandbox_has_admin() */
+	struct kcov remote;
 	struct mailbox *mailbox;
 	struct run *run;
 	struct program program;
@@ -108,6 +123,8 @@ struct worker {
 
 /* keeper.c: in the child of sandbox_fork(). */
 __attribute__((noreturn)) void keeper_main(const struct setup *setup, struct sandbox *box, struct mailbox *mailbox);
+/* Like os_move_fd(), to a number beyond the limit that binds programs. */
+bool worker_keep_fd(int from, int to);
 
 /* runner.c */
 __attribute__((noreturn)) void runner_main(struct worker *worker);
@@ -139,18 +156,25 @@ bool watcher_start(struct worker *worker);
 /* Before each step of a job: notes progress, takes the CPU back and wakes the watcher. Returns the new count. */
 uint32_t watcher_step(struct worker *worker);
 
+/* fold.c: turns the first `count` entries of the thread's trace into the record of a call. */
+void fold_trace(struct thread *thread, size_t count, unsigned call);
+
+/* remote.c */
+/* In the keeper, as root. False, with errno, if there is no buffer; a kernel that cannot fill one is no failure. */
+bool remote_start(struct worker *worker, uint32_t instance);
+/* Sleeps until other threads have stopped adding to the trace, for at most REMOTE_WAIT_MS. */
+void remote_await(const struct worker *worker);
+
 /* answer.c */
-/* Folds the thread's trace into the record of a call. */
-void answer_fold(struct thread *thread, size_t count, unsigned call);
 /* Once a crew is dead: keeps what its unfinished calls had reached, and marks its threads absent. */
 void answer_salvage(struct worker *worker, unsigned first);
 void answer_send(struct worker *worker, enum wire_outcome outcome);
 
 /* network.c */
-/* Listens on FD_NETWORK for changes to the caller's network namespace. */
+/* Listens for changes to the caller's network namespace. */
 bool network_watch(void);
-/* Whether anything lasting has changed since the last call. */
-bool network_changed(void);
+/* Whether anything lasting has changed since the last call. A runner that died took its own interfaces along. */
+bool network_changed(bool runner_died);
 /* Moves the calling thread to a new namespace. */
 bool network_renew(void);
 

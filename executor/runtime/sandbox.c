@@ -1,5 +1,7 @@
 #include "executor/runtime/sandbox.h"
 
+#include "executor/runtime/guard.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -28,6 +30,19 @@
 	(CAP_BIT(CAP_CHOWN) | CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_DAC_READ_SEARCH) | CAP_BIT(CAP_FOWNER) | \
 	 CAP_BIT(CAP_FSETID) | CAP_BIT(CAP_SETGID) | CAP_BIT(CAP_SETUID) | CAP_BIT(CAP_SETPCAP) | \
 	 CAP_BIT(CAP_SETFCAP) | CAP_BIT(CAP_SYS_CHROOT) | CAP_BIT(CAP_SYS_ADMIN))
+/* Numbers 38 and 39 are CAP_PERFMON and CAP_BPF, which older kernels ignore. */
+#define ROOT_CAPS \
+	(NETWORK_CAPS | CAP_BIT(CAP_NET_BROADCAST) | CAP_BIT(CAP_SYS_ADMIN) | CAP_BIT(CAP_SYS_CHROOT) | \
+	 CAP_BIT(CAP_IPC_OWNER) | CAP_BIT(CAP_LEASE) | CAP_BIT(CAP_SETPCAP) | CAP_BIT(38) | CAP_BIT(39))
+/* With these, only the lock on the mounts keeps /proc and /sys as they are. */
+#define ROOT_FILE_CAPS \
+	(CAP_BIT(CAP_CHOWN) | CAP_BIT(CAP_DAC_OVERRIDE) | CAP_BIT(CAP_FOWNER) | CAP_BIT(CAP_FSETID) | \
+	 CAP_BIT(CAP_SETFCAP))
+/* For all sandboxes together. RLIMIT_NPROC does not bind a task with CAP_SYS_ADMIN. */
+#define SANDBOX_ALL_TASKS "768"
+
+unsigned sandbox_index;
+bool sandbox_is_root;
 
 bool sandbox_fail(struct sandbox *box, const char *what, const char *path)
 {
@@ -78,9 +93,15 @@ static bool make_memory_cgroup(struct sandbox *box, const char *type, const char
 
 void sandbox_prepare(struct sandbox *box)
 {
+	sandbox_share_sysfs(box);
 	if (!make_memory_cgroup(box, "cgroup2", NULL, "memory.max") &&
 	    !make_memory_cgroup(box, "cgroup", "memory", "memory.limit_in_bytes"))
 		box->lacks[FENCE_MEMORY] = errno;
+	if (!strstr(box->cgroup_procs, "cgroup2/") || box->lacks[FENCE_MEMORY])
+		box->tasks_error = ENOENT;
+	else if (!sandbox_write_file("/dev/.labfuzz-cgroup2/cgroup.subtree_control", "+pids") ||
+		 !sandbox_write_file("/dev/.labfuzz-cgroup2/labfuzz/pids.max", SANDBOX_ALL_TASKS))
+		box->tasks_error = errno;
 }
 
 pid_t sandbox_fork(struct sandbox *box)
@@ -131,7 +152,7 @@ static bool set_limits(struct sandbox *box)
 	} limits[] = {
 		{ RLIMIT_NPROC, SANDBOX_MAX_TASKS },
 		{ RLIMIT_AS, 256 << 20 },
-		{ RLIMIT_FSIZE, 64 << 20 },
+		{ RLIMIT_FSIZE, 160 << 20 },
 		{ RLIMIT_MEMLOCK, 8 << 20 },
 		{ RLIMIT_SIGPENDING, 256 },
 		{ RLIMIT_CORE, 0 },
@@ -145,47 +166,101 @@ static bool set_limits(struct sandbox *box)
 	return true;
 }
 
-/* CAP_SYS_ADMIN is carried across the change of user, since a board may keep namespaces for root. */
-static bool leave_root(struct sandbox *box)
+/* Programs run as this user in every mode, so files and settings that check for user 0 stay closed to them. */
+static bool change_user(struct sandbox *box, uint64_t kept_caps)
 {
 	uid_t id = SANDBOX_FIRST_UID + box->index;
+
+	for (int cap = 0; cap < 64; cap++)
+		if (!(kept_caps & CAP_BIT(cap)))
+			prctl(PR_CAPBSET_DROP, cap, 0, 0, 0);
+	if (prctl(PR_SET_KEEPCAPS, 1) || setgroups(0, NULL) || setresgid(id, id, id) || setresuid(id, id, id) ||
+	    !set_capabilities(kept_caps) || prctl(PR_SET_KEEPCAPS, 0))
+		return sandbox_fail(box, "become", "an unprivileged user");
+	return true;
+}
+
+static void own_network_and_name(struct sandbox *box)
+{
+	box->lacks[FENCE_UTS] = unshare(CLONE_NEWUTS) ? errno : 0;
+	box->lacks[FENCE_NET] = unshare(CLONE_NEWNET) ? errno : 0;
+}
+
+static bool start_own_network(struct sandbox *box)
+{
+	return box->lacks[FENCE_NET] || sandbox_start_network() || sandbox_fail(box, "start", "the loopback interface");
+}
+
+/* CAP_SYS_ADMIN is carried across the change of user, since a board may keep namespaces for root. */
+static bool enter_as_namespace_root(struct sandbox *box, uint64_t *caps)
+{
 	char map[32];
 
-	if (prctl(PR_SET_KEEPCAPS, 1) || setgroups(0, NULL) || setresgid(id, id, id) || setresuid(id, id, id) ||
-	    !set_capabilities(CAP_BIT(CAP_SYS_ADMIN) | NETWORK_CAPS) || prctl(PR_SET_KEEPCAPS, 0))
-		return sandbox_fail(box, "become", "an unprivileged user");
-
+	if (!sandbox_build_root(box) || !change_user(box, CAP_BIT(CAP_SYS_ADMIN) | NETWORK_CAPS))
+		return false;
 	box->lacks[FENCE_USER] = unshare(CLONE_NEWUSER) ? errno : 0;
-	if (box->lacks[FENCE_USER])
-		return true;
-	snprintf(map, sizeof(map), "0 %u 1", id);
+	snprintf(map, sizeof(map), "0 %u 1", SANDBOX_FIRST_UID + box->index);
 	/* Until it is dumpable again, the process's files in /proc belong to root. */
-	if (prctl(PR_SET_DUMPABLE, 1) || !sandbox_write_file("/proc/self/setgroups", "deny") ||
-	    !sandbox_write_file("/proc/self/uid_map", map) || !sandbox_write_file("/proc/self/gid_map", map))
+	if (!box->lacks[FENCE_USER] &&
+	    (prctl(PR_SET_DUMPABLE, 1) || !sandbox_write_file("/proc/self/setgroups", "deny") ||
+	     !sandbox_write_file("/proc/self/uid_map", map) || !sandbox_write_file("/proc/self/gid_map", map)))
 		return sandbox_fail(box, "map", "the user namespace");
-	return true;
+	own_network_and_name(box);
+	*caps = (box->lacks[FENCE_USER] ? 0 : NAMESPACE_CAPS) | (box->lacks[FENCE_NET] ? 0 : NETWORK_CAPS);
+	return start_own_network(box);
+}
+
+static bool enter_as_user(struct sandbox *box, uint64_t *caps)
+{
+	own_network_and_name(box);
+	*caps = 0;
+	return sandbox_build_root(box) && change_user(box, NETWORK_CAPS) && start_own_network(box);
+}
+
+/* The network comes first: sysfs then has a superblock of its own, and a remount of it spares the board's. */
+static bool enter_as_root(struct sandbox *box, uint64_t *caps)
+{
+	own_network_and_name(box);
+	/* These capabilities reach too far for disabled calls to stand in for a namespace. */
+	for (enum fence fence = FENCE_PID; fence <= FENCE_UTS; fence++) {
+		errno = box->lacks[fence];
+		if (errno)
+			return sandbox_fail(box, "run programs as root without",
+					    "PID, network, IPC and UTS namespaces");
+	}
+	if (!sandbox_build_root(box))
+		return false;
+	box->lacks[FENCE_TASKS] = box->tasks_error;
+	box->lacks[FENCE_USER] = sandbox_lock_mounts() ? 0 : errno;
+	guard_list_mount_types();
+	box->lacks[FENCE_FILTER] = guard_install_filter() ? 0 : errno;
+	*caps = ROOT_CAPS | (box->lacks[FENCE_USER] ? 0 : ROOT_FILE_CAPS);
+	return change_user(box, *caps) && start_own_network(box);
 }
 
 bool sandbox_enter(struct sandbox *box)
 {
+	uint64_t caps = 0;
+
+	sandbox_index = box->index;
+	sandbox_is_root = box->mode == SANDBOX_ROOT;
 	if (!box->lacks[FENCE_MEMORY] && !sandbox_write_file(box->cgroup_procs, "0"))
 		return sandbox_fail(box, "join", box->cgroup_procs);
 	/* A new session has no terminal. */
 	setsid();
 	umask(0);
-	/* Made before the user namespace, these two are root's: programs cannot change their mounts or limits. */
+	/* Made before any user namespace, this and the mounts are root's: programs cannot change their limits. */
 	box->lacks[FENCE_IPC] = unshare(CLONE_NEWIPC) ? errno : 0;
-	if (!sandbox_build_root(box) || !set_limits(box) || !leave_root(box))
+	if (!set_limits(box) || !(box->mode == SANDBOX_ROOT   ? enter_as_root(box, &caps)
+				  : box->mode == SANDBOX_USER ? enter_as_user(box, &caps)
+							      : enter_as_namespace_root(box, &caps)))
 		return false;
+	if (chdir(SANDBOX_WORK_DIR))
+		return sandbox_fail(box, "enter", SANDBOX_WORK_DIR);
+	sandbox_detach_loops();
 	if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL) < 0 && errno != ENOSYS)
 		return sandbox_fail(box, "leave", "the session keyring");
 
-	box->lacks[FENCE_UTS] = unshare(CLONE_NEWUTS) ? errno : 0;
-	box->lacks[FENCE_NET] = unshare(CLONE_NEWNET) ? errno : 0;
-	if (!box->lacks[FENCE_NET] && !sandbox_start_network())
-		return sandbox_fail(box, "start", "the loopback interface");
-
-	uint64_t caps = (box->lacks[FENCE_USER] ? 0 : NAMESPACE_CAPS) | (box->lacks[FENCE_NET] ? 0 : NETWORK_CAPS);
 	/* Programs have this process's user; not being dumpable keeps them out of its memory and descriptors. */
 	if (!set_capabilities(caps) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_DUMPABLE, 0))
 		return sandbox_fail(box, "drop", "capabilities");

@@ -6,8 +6,10 @@
 #define BYTES(...) (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ })
 /* Program 300, done by worker 2 in place: three calls in 9 us. The count of call results comes next. */
 #define RESULT_HEAD WIRE_RESULT, 0xac, 0x02, WIRE_DONE, 2, 1, 3, 9
-#define GOOD_RESULT RESULT_HEAD, 2, 0, 3, 2, 16, 0x80, 0x80, 0x80, 0x80, 0x10, 2, 0, 0
-#define GOOD_READY WIRE_READY, 2, 8, 1, 4, 'n', 'o', 0x1b, '\n', 2, 41, 0xb4, 0x03
+/* A call that failed with ENOENT and reached two elements, then one left asleep after a fault and a comparison. */
+#define GOOD_RESULT RESULT_HEAD, 2, 0, 3, 0, 2, 16, 0x80, 0x80, 0x80, 0x80, 0x10, 0, 2, 0, 1, 0, 1, 3, 0xac, 0x02, 7, 64
+#define READY_HEAD WIRE_READY, 2, 8, WIRE_SANDBOX_ROOT, WIRE_HAS_FAULTS
+#define GOOD_READY READY_HEAD, 1, 4, 'n', 'o', 0x1b, '\n', 2, 41, 1, 'a', 0xb4, 0x03, 1, 'b', 1, 1, 1, 2, '/', '\t'
 
 static struct arena arena;
 
@@ -38,6 +40,12 @@ static void a_result_is_decoded(void **state)
 	assert_int_equal(result->calls[0].signal[0], 16);
 	assert_int_equal(result->calls[0].signal[1], 1ULL << 32 | 16);
 	assert_true(result->calls[1].index == 2 && !result->calls[1].returned && !result->calls[1].nsignal);
+	assert_true(!result->calls[0].fault_injected && result->calls[1].fault_injected);
+	assert_true(!result->calls[0].ncomparisons && result->calls[1].ncomparisons == 1);
+
+	const struct comparison *comparison = result->calls[1].comparisons;
+	assert_true(comparison->is_const && comparison->size == 2 && comparison->element == 64);
+	assert_true(comparison->first == 300 && comparison->second == 7);
 }
 
 static void a_boards_text_becomes_printable(void **state)
@@ -49,6 +57,10 @@ static void a_boards_text_becomes_printable(void **state)
 	assert_true(reply.info.cpus == 2 && reply.info.workers == 8 && reply.info.nmissing_fences == 1);
 	assert_string_equal(reply.info.missing_fences[0], "no\\x1b\\x0a");
 	assert_true(reply.info.ndisabled_calls == 2 && reply.info.disabled_calls[1] == 436);
+	assert_string_equal(reply.info.disabled_reasons[1], "b");
+	assert_true(reply.info.sandbox == WIRE_SANDBOX_ROOT && reply.info.features == WIRE_HAS_FAULTS);
+	assert_true(reply.info.nglobs == 1 && reply.info.globs[0].truncated && reply.info.globs[0].npaths == 1);
+	assert_int_equal(reply.info.globs[0].paths[0][0], '/');
 	assert_ok(take(BYTES(WIRE_FATAL, 3, 'a', 0, 'b'), &reply, &err), &err);
 	assert_string_equal(reply.fatal, "a\\x00b");
 }
@@ -77,18 +89,21 @@ static void malformed_frames_are_the_boards_fault(void **state)
 	} cases[] = {
 		{ "a frame that only the host sends", BYTES(WIRE_RUN, 1, 0) },
 		{ "bytes left over", BYTES(WIRE_HEARTBEAT, 0) },
-		{ "no workers", BYTES(WIRE_READY, 1, 0, 0, 0) },
-		{ "too many workers", BYTES(WIRE_READY, 1, WIRE_MAX_WORKERS + 1, 0, 0) },
+		{ "no workers", BYTES(WIRE_READY, 1, 0, 1, 0, 0, 0, 0) },
+		{ "an unknown sandbox", BYTES(WIRE_READY, 1, 1, WIRE_SANDBOXES, 0, 0, 0, 0) },
+		{ "too many workers", BYTES(WIRE_READY, 1, WIRE_MAX_WORKERS + 1, 1, 0, 0, 0, 0) },
 		{ "text past the end", BYTES(WIRE_FATAL, 2, 'x') },
 		{ "an unknown outcome", BYTES(WIRE_RESULT, 1, WIRE_REFUSED + 1, 0, 0, 0, 0, 0) },
 		{ "too many calls", BYTES(WIRE_RESULT, 1, 0, 0, 0, WIRE_MAX_CALLS + 1, 0, 0) },
-		{ "a call that did not start", BYTES(RESULT_HEAD, 1, 3, 1, 0) },
-		{ "one call twice", BYTES(RESULT_HEAD, 2, 1, 1, 0, 1, 1, 0) },
-		{ "an errno out of range", BYTES(RESULT_HEAD, 1, 0, 0x81, 0x20, 0) },
-		{ "repeated signal", BYTES(RESULT_HEAD, 1, 0, 1, 2, 5, 0) },
+		{ "a call that did not start", BYTES(RESULT_HEAD, 1, 3, 1, 0, 0, 0) },
+		{ "one call twice", BYTES(RESULT_HEAD, 2, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0) },
+		{ "an errno out of range", BYTES(RESULT_HEAD, 1, 0, 0x81, 0x20, 0, 0, 0) },
+		{ "repeated signal", BYTES(RESULT_HEAD, 1, 0, 1, 0, 2, 5, 0, 0) },
 		{ "signal that wraps",
-		  BYTES(RESULT_HEAD, 1, 0, 1, 2, 5, 255, 255, 255, 255, 255, 255, 255, 255, 255, 1) },
-		{ "more signal than bytes", BYTES(RESULT_HEAD, 1, 0, 1, 255, 255, 255, 255, 255, 1) },
+		  BYTES(RESULT_HEAD, 1, 0, 1, 0, 2, 5, 255, 255, 255, 255, 255, 255, 255, 255, 255, 1, 0) },
+		{ "more signal than bytes", BYTES(RESULT_HEAD, 1, 0, 1, 0, 255, 255, 255, 255, 255, 1, 0) },
+		{ "an unknown kind of comparison", BYTES(RESULT_HEAD, 1, 0, 1, 0, 0, 1, 8, 1, 1, 1) },
+		{ "an operand wider than its size", BYTES(RESULT_HEAD, 1, 0, 1, 0, 0, 1, 1, 0xac, 0x02, 1, 1) },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -130,11 +145,13 @@ static void a_damaged_result_is_refused_or_within_bounds(void **state)
 static void the_hosts_frames_follow_the_format(void **state)
 {
 	static const uint8_t expected[] = {
-		9, 0, 0, 0, WIRE_HELLO, 1, 'b', 1, 'h', 4, 1, 1, 'd', 6, 0, 0, 0, WIRE_RUN, 0xac, 0x02, 3, 'p', 'q',
+		14, 0, 0, 0,   WIRE_HELLO, 1, 'b', 1, 'h',	4,    3,    1, 1,   'd',
+		0,  1, 1, 'g', 6,	   0, 0,   0, WIRE_RUN, 0xac, 0x02, 3, 'p', 'q',
 	};
 	SCOPED(buf_free) struct buf out = { 0 };
 
-	protocol_put_hello(&out, &(struct hello){ "b", "h", 4, (const char *[]){ "d", NULL } });
+	protocol_put_hello(&out, &(struct hello){ "b", "h", 4, (const char *[]){ "d", NULL }, NULL,
+						  (const char *[]){ "g", NULL }, WIRE_SANDBOX_ROOT });
 	protocol_put_run(&out, 300, WIRE_RUN_FRESH | WIRE_RUN_ALL_SIGNAL, "pq", 2);
 	assert_int_equal(out.len, sizeof(expected));
 	assert_memory_equal(out.data, expected, sizeof(expected));

@@ -146,8 +146,8 @@ static void reach_for_the_network(void **state)
 
 static void a_listed_device_can_be_opened(void **state)
 {
-	survive(OPEN("/dev/loop0", WRITING) "\nsyz_open_dev$number(0xb, 0x7, 0x0)\n"
-		OPEN("/dev/loop1", WRITING) " => ENOENT");
+	survive(OPEN("/dev/loop2", WRITING) "\nsyz_open_dev$number(0xb, 0x7, 0x2)\n"
+		OPEN("/dev/loop3", WRITING) " => ENOENT");
 }
 /* clang-format on */
 
@@ -164,7 +164,7 @@ static void the_canaries_are_untouched(void **state)
 static int boot(enum arch arch)
 {
 	guest = guest_boot(
-		&(struct guest_options){ arch, .keys = (const char *[]){ ONE_WORKER, "devices", "/dev/loop0", NULL } });
+		&(struct guest_options){ arch, .keys = (const char *[]){ ONE_WORKER, "devices", "/dev/loop2", NULL } });
 	guest_output(guest, "echo canary >/canary && echo canary >/dev/ram0 && touch /heard; " LISTEN);
 	canaries = guest_output(guest, CANARIES);
 	assert_contains(canaries, "canary\ncanary");
