@@ -25,30 +25,37 @@ static void fill_corpus(struct corpus *corpus, const struct call_table *table, s
 	for (uint64_t element = 0; element < CORPUS_PROGRAMS; element++) {
 		size_t ncalls = 1 + rng_below(rng, MOST_GENERATED_CALLS);
 		SCOPED(prog_freep) struct prog *prog = prog_generate(table, rng, ncalls);
-		SCOPED(prog_freep) struct prog *donor = corpus_pick(corpus, rng, &(size_t){ 0 });
+		SCOPED(prog_freep)
+		struct prog *donor =
+			corpus_pick(corpus, &(struct picker){ .rng = rng }, &(size_t){ 0 }, &(uint64_t){ 0 });
+		const struct signal signal = { &element, 1 };
 
 		for (uint64_t n = rng_below(rng, MOST_EARLIER_MUTATIONS + 1); n; n--)
 			prog_mutate(prog, table, rng, donor);
-		corpus_add(corpus, prog, &(struct signal){ &element, 1 });
+		corpus_add(corpus, &(struct corpus_find){ prog, &signal, &signal, .finders = 0 });
 	}
 }
 
-static bool measure(enum arch arch, struct corpus *corpus, const struct call_table *table)
+static bool measure(const struct sys *sys, struct corpus *corpus, const struct call_table *table)
 {
-	SCOPED(breeder_free) struct breeder breeder = { .corpus = corpus, .rng = { 1 } };
+	const struct run_result result = { .duration_us = 1000 };
+	struct breeder *breeder = breeder_new(sys, corpus, NULL, 0, 1);
 	SCOPED(buf_free) struct buf wire = { 0 };
 	size_t calls = 0, board_bytes = 0;
 
-	fill_corpus(corpus, table, &breeder.rng);
+	fill_corpus(corpus, table, &(struct rng){ 1 });
+	breeder_meet(breeder, &(struct executor_info){ .cpus = 1 });
 
 	double start = cpu_seconds();
 
 	for (size_t i = 0; i < PROGRAMS; i++) {
-		size_t parent;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(&breeder, table, &parent);
+		struct origin origin;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
 
 		/* As late in a campaign, when mutation pays best. */
-		breeder_learn(&breeder, parent, 1000, parent != BREEDER_NO_PARENT);
+		breeder_result(breeder, &origin, prog, &result);
+		if (origin.parent != ORIGIN_NO_PARENT)
+			breeder_vetted(breeder, &origin, &result, &(struct admission){ .found = 1 });
 		wire.len = 0;
 		board_bytes += prog_encode(prog, &wire);
 		calls += prog_len(prog);
@@ -56,8 +63,9 @@ static bool measure(enum arch arch, struct corpus *corpus, const struct call_tab
 
 	double rate = PROGRAMS / (cpu_seconds() - start);
 
+	breeder_free(breeder);
 	printf("mutate, %s: %.0f programs a second (target %d: %s), %.1f calls and %.0f bytes a program\n",
-	       arch_names[arch], rate, TARGET_PER_SECOND, rate >= TARGET_PER_SECOND ? "met" : "MISSED",
+	       arch_names[sys->arch], rate, TARGET_PER_SECOND, rate >= TARGET_PER_SECOND ? "met" : "MISSED",
 	       (double)calls / PROGRAMS, (double)board_bytes / PROGRAMS);
 	return rate >= TARGET_PER_SECOND;
 }
@@ -76,7 +84,7 @@ int main(void)
 		struct corpus *corpus = table ? corpus_open(store, sys, &build, &err) : NULL;
 
 		assert_ok(corpus, &err);
-		met &= measure(arch, corpus, table);
+		met &= measure(sys, corpus, table);
 		corpus_close(corpus);
 	}
 	assert_ok(store_close(store, &err), &err);

@@ -76,6 +76,8 @@ struct job {
 
 /* Called on the agent's thread, one at a time. */
 struct agent_client {
+	/* Optional. The patterns that the next executor is to expand, then NULL. */
+	const char *const *(*globs)(void *ctx);
 	/* An executor has started, and knows no signal. info is valid during the call. */
 	void (*ready)(void *ctx, const struct executor_info *info);
 	/* Fills in the next job. After false, the agent asks again shortly. */

@@ -174,7 +174,9 @@ static enum agent_state upload(struct agent *agent)
 
 	if (!agent->executor_starts++ && !prepare_boot(agent, &err))
 		return fail(agent, &err);
+	dut->settings.globs = agent->pump.client->globs ? agent->pump.client->globs(agent->pump.ctx) : NULL;
 	agent->link = dut_start_executor(dut, NULL, &err);
+	dut->settings.globs = NULL;
 	if (!agent->link)
 		return fail(agent, &err);
 	agent_note(agent, "executor started");

@@ -71,8 +71,8 @@ static char *unpack_scripts(struct error *err)
 	return file_remove_tree(partial, done ? err : &cleanup) && done ? xstrdup(dir) : NULL;
 }
 
-bool demo_script_run(const char *name, enum arch arch, const struct interrupt *interrupt, struct buf *output,
-		     struct error *err)
+bool demo_script_run(const char *name, enum arch arch, const char *option, const struct interrupt *interrupt,
+		     struct buf *output, struct error *err)
 {
 	SCOPED(freep) char *dir = unpack_scripts(err);
 
@@ -85,8 +85,8 @@ bool demo_script_run(const char *name, enum arch arch, const struct interrupt *i
 
 	if (out_fd < 0)
 		return error_errno(err, ERROR_LAB, "cannot run %s", script);
-	process =
-		process_start((const char *const[]){ script, arch_names[arch], NULL }, -1, out_fd, STDERR_FILENO, err);
+	process = process_start((const char *const[]){ script, arch_names[arch], option, NULL }, -1, out_fd,
+				STDERR_FILENO, err);
 	if (!process)
 		return false;
 	while (!process_wait(process, INTERRUPT_POLL_MS, &status))

@@ -9,8 +9,8 @@
 /* "labfuzz" under the folder that an XDG variable names, or under its default below $HOME. The caller frees it. */
 char *demo_xdg_dir(const char *variable, const char *below_home, struct error *err);
 
-/* Runs demo/NAME ARCH from the cache, and appends its stdout to output. Its progress goes to stderr. */
-MUST_CHECK bool demo_script_run(const char *name, enum arch arch, const struct interrupt *interrupt, struct buf *output,
-				struct error *err);
+/* Runs demo/NAME ARCH [OPTION] from the cache, and appends its stdout to output. Its progress goes to stderr. */
+MUST_CHECK bool demo_script_run(const char *name, enum arch arch, const char *option, const struct interrupt *interrupt,
+				struct buf *output, struct error *err);
 
 #endif

@@ -23,7 +23,7 @@ static bool build_stock_root(enum arch arch, char root[PATH_MAX], const struct i
 {
 	SCOPED(buf_free) struct buf output = { 0 };
 
-	if (!demo_script_run("build-root", arch, interrupt, &output, err))
+	if (!demo_script_run("build-root", arch, NULL, interrupt, &output, err))
 		return error_prefix(err, "build the stock RAM root, as the kernel names no root");
 	if (output.len && output.data[output.len - 1] == '\n')
 		output.len--;

@@ -11,6 +11,7 @@ extern const struct command check_command;
 extern const struct command campaign_run_command;
 extern const struct command report_command;
 extern const struct command board_list_command;
+extern const struct command board_calls_command;
 extern const struct command board_discover_command;
 extern const struct command board_test_command;
 extern const struct command board_power_command;
@@ -22,6 +23,7 @@ extern const struct command board_dnsmasq_command;
 
 /* Each ends with NULL. */
 extern const struct command *const bug_commands[];
+extern const struct command *const corpus_commands[];
 extern const struct command *const prog_commands[];
 extern const struct command *const sys_commands[];
 

@@ -30,7 +30,7 @@ bool demo_prepare(enum arch arch, struct arena *arena, struct demo_files *files,
 	const struct interrupt interrupt = { no_signal_came, NULL };
 	SCOPED(buf_free) struct buf output = { 0 };
 
-	return (demo_script_run("prepare", arch, &interrupt, &output, err) &&
+	return (demo_script_run("prepare", arch, NULL, &interrupt, &output, err) &&
 		find_path(arena, buf_str(&output), "kernel=", &files->kernel, err) &&
 		find_path(arena, buf_str(&output), "vmlinux=", &files->vmlinux, err) &&
 		find_path(arena, buf_str(&output), "root=", &files->root, err) &&

@@ -1,35 +1,7 @@
 /* The kernels that a campaign runs, and the calls that it makes on each. */
 #include "daemon/campaign_state.h"
 
-#include "base/log.h"
-
-#include <fnmatch.h>
-
-static bool choose_calls(struct campaign_kernel *kernel, const char *const *disable, struct error *err)
-{
-	const struct sys *sys = kernel->target->sys;
-
-	kernel->enabled = xcalloc(sys->ncalls, sizeof(bool));
-	for (size_t i = 0; i < sys->ncalls; i++)
-		kernel->enabled[i] = true;
-	for (; *disable; disable++) {
-		bool matched = false;
-
-		for (size_t i = 0; i < sys->ncalls; i++) {
-			if (fnmatch(*disable, sys->calls[i].name, 0) == 0) {
-				kernel->enabled[i] = false;
-				matched = true;
-			}
-		}
-		if (!matched)
-			log_warn("kernel %s: no call matches the disable pattern %s", kernel->config->name, *disable);
-	}
-	sys_restrict(sys, kernel->enabled);
-	for (size_t i = 0; i < sys->ncalls; i++)
-		if (kernel->enabled[i])
-			return true;
-	return error_set(err, ERROR_INPUT, "no call is left to fuzz");
-}
+#include "daemon/fuzz/choice.h"
 
 const struct campaign_kernel *campaign_find_kernel(const struct campaign *campaign, enum arch arch)
 {
@@ -53,7 +25,10 @@ bool campaign_open_kernels(struct campaign *campaign, struct error *err)
 		if (!kernel->build)
 			return false;
 		kernel->target = targets_acquire(plan->targets, kernel->build, err);
-		if (!kernel->target || !choose_calls(kernel, plan->config->disable, err))
+		if (kernel->target)
+			kernel->enabled =
+				choice_of_calls(kernel->target->sys, plan->config->enable, plan->config->disable, err);
+		if (!kernel->enabled)
 			return error_prefix(err, "kernel %s", kernel->config->name);
 	}
 	return true;

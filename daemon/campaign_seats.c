@@ -64,6 +64,7 @@ bool campaign_admit(struct campaign *campaign, struct board *board, struct error
 	}
 	seat = seat_new(&(struct seat_plan){
 		.campaign = plan->id,
+		.config = plan->config,
 		.board = board,
 		.build = kernel->build,
 		.target = kernel->target,

@@ -7,6 +7,7 @@
 #include "board-agents/agent.h"
 #include "board-agents/rig.h"
 #include "daemon/config_file.h"
+#include "daemon/fuzz/strategy.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -30,6 +31,7 @@ static const struct conf_key lab_keys[] = {
 	{ .name = "state", .type = CONF_PATH, .fallback = "/var/lib/labfuzz" },
 	{ .name = "listen", .fallback = CONFIG_DEFAULT_LISTEN, .check = config_check_listen },
 	{ .name = "descriptions", .type = CONF_PATH },
+	{ .name = "extra-descriptions", .type = CONF_PATH },
 	{ 0 },
 };
 
@@ -60,7 +62,11 @@ static const struct conf_key campaign_keys[] = {
 	{ .name = "boards", .type = CONF_LIST, .required = true },
 	{ .name = "duration", .type = CONF_DURATION, .min = 1000 },
 	{ .name = "minimum", .type = CONF_DURATION },
+	{ .name = "enable", .type = CONF_LIST },
 	{ .name = "disable", .type = CONF_LIST },
+	{ .name = "strategies-off", .type = CONF_LIST },
+	{ .name = "leak-scans", .type = CONF_DURATION, .min = 10000 },
+	{ .name = "seed", .type = CONF_NUMBER },
 	{ 0 },
 };
 
@@ -120,6 +126,7 @@ static void read_lab(struct loaded *loaded)
 	loaded->config.state_dir = conf_text(conf, "state");
 	loaded->config.listen = conf_text(conf, "listen");
 	loaded->config.descriptions = conf_text(conf, "descriptions");
+	loaded->config.extra_descriptions = conf_text(conf, "extra-descriptions");
 }
 
 static struct board_config read_board(struct loaded *loaded, struct conf_section *conf)
@@ -292,10 +299,14 @@ static struct campaign_config read_campaign(struct loaded *loaded, struct conf_s
 		.name = conf_name(conf),
 		.duration_ms = conf_number(conf, "duration"),
 		.minimum_ms = conf_number(conf, "minimum"),
+		.enable = conf_words(conf, "enable"),
 		.disable = conf_words(conf, "disable"),
 		.section = conf,
 	};
+	struct error err;
 
+	if (!strategy_parse_set(conf_words(conf, "strategies-off"), &campaign.strategies_off, &err))
+		conf_problem(loaded->problems, conf, "strategies-off", "strategies-off: %s", err.text);
 	if (campaign.duration_ms && campaign.minimum_ms > campaign.duration_ms)
 		conf_problem(loaded->problems, conf, "minimum", "minimum: %s is longer than the duration, %s",
 			     conf_text(conf, "minimum"), conf_text(conf, "duration"));

@@ -36,17 +36,19 @@ struct campaign_config {
 	const char *name;
 	const struct seat_config *seats;
 	size_t nseats;
-	uint64_t duration_ms;	    /* 0: until stopped */
-	uint64_t minimum_ms;	    /* fuzzing time below which it counts as failed */
-	const char *const *disable; /* fnmatch patterns of calls to leave out, then NULL */
+	uint64_t duration_ms;			    /* 0: until stopped */
+	uint64_t minimum_ms;			    /* fuzzing time below which it counts as failed */
+	const char *const *enable, *const *disable; /* fnmatch patterns of calls, then NULL */
+	unsigned strategies_off;		    /* a set of strategies */
 	const struct conf_section *section;
 };
 
 struct config {
 	const char *path;
 	const char *state_dir;
-	const char *listen;	  /* ADDR:PORT on loopback; port 0 takes a free one */
-	const char *descriptions; /* a folder, or NULL for the built-in ones */
+	const char *listen;		/* ADDR:PORT on loopback; port 0 takes a free one */
+	const char *descriptions;	/* a folder, or NULL for the built-in ones */
+	const char *extra_descriptions; /* a folder that loads beside those, or NULL */
 	const struct board_config *boards;
 	size_t nboards;
 	const struct kernel_config *kernels;

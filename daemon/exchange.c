@@ -106,7 +106,8 @@ static void fit(struct import *import, const struct sys *sys, size_t index, cons
 static bool fit_all(struct import *import, const struct config *config, enum arch arch, const json_t *programs,
 		    struct error *err)
 {
-	SCOPED(sys_freep) struct sys *sys = sys_load(config->descriptions, arch, NULL, err);
+	SCOPED(sys_freep)
+	struct sys *sys = sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
 
 	if (!sys)
 		return false;

@@ -33,9 +33,10 @@ json_t *json_seconds(uint64_t ms)
 
 json_t *json_board(const struct board_config *board)
 {
-	return json_pack("{s:s, s:s, s:s, s:n, s:n, s:n, s:i, s:i, s:f, s:i, s:f, s:[], s:[], s:n, s:n, s:b, s:b}",
-			 "name", board->name, "arch", arch_names[board->arch], "state", agent_state_name(AGENT_IDLE),
-			 "cause", "campaign", "kernel", "boots", 0, "programs", 0, "programs_per_second", 0.0,
-			 "crashes", 0, "fuzzing_seconds", 0.0, "missing_fences", "tags", "hold", "operation",
-			 "quarantined", false, "kernel_at_fault", false);
+	return json_pack(
+		"{s:s, s:s, s:s, s:n, s:n, s:n, s:i, s:i, s:f, s:i, s:f, s:[], s:[], s:[], s:n, s:n, s:b, s:b}", "name",
+		board->name, "arch", arch_names[board->arch], "state", agent_state_name(AGENT_IDLE), "cause",
+		"campaign", "kernel", "boots", 0, "programs", 0, "programs_per_second", 0.0, "crashes", 0,
+		"fuzzing_seconds", 0.0, "missing_fences", "strategies", "tags", "hold", "operation", "quarantined",
+		false, "kernel_at_fault", false);
 }

@@ -111,7 +111,7 @@ struct lab *lab_open(const struct config *config, struct error *err)
 
 	if (!lab)
 		return NULL;
-	lab->targets = targets_new(lab->store, config->descriptions);
+	lab->targets = targets_new(lab->store, config);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_open(lab->boards[i]);
 	return lab;

@@ -67,6 +67,11 @@ static json_t *describe_lab(struct lab *lab)
 			 (json_int_t)bugs_count(lab->bugs), "reload", json_deep_copy(lab->last_reload));
 }
 
+json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error *err)
+{
+	return store_flush(lab->store, err) ? store_get_calls(lab->store, board_name(board), err) : NULL;
+}
+
 json_t *lab_status(struct lab *lab, struct error *err)
 {
 	return once_stored(lab, describe_lab(lab));

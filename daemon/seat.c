@@ -3,11 +3,14 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "daemon/board_calls.h"
 #include "daemon/fuzz/fuzzer.h"
 #include "daemon/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
+#include <xxhash.h>
 
 #define FOLLOW_CORPUS_MS 100
 #define RATE_WINDOW_MS 3000
@@ -25,27 +28,16 @@ struct seat {
 	pthread_mutex_t lock;
 	bool dismissed;
 	struct seat_figures figures;
+	struct yield yields[STRATEGIES]; /* since it last took the board */
 	json_t *missing_fences;
 	uint64_t ticked_ms, window_start_ms, window_programs;
 };
 
-static struct call_table *calls_for_board(const struct seat_plan *plan, const struct executor_info *info)
+static const char *const *on_globs(void *ctx)
 {
-	const struct sys *sys = plan->target->sys;
-	SCOPED(freep) bool *enabled = xmemdup(plan->enabled, sys->ncalls * sizeof(bool));
-	struct error err;
+	struct seat *seat = ctx;
 
-	for (size_t i = 0; i < sys->ncalls; i++)
-		for (size_t j = 0; j < info->ndisabled_calls; j++)
-			if (sys->calls[i].number == info->disabled_calls[j])
-				enabled[i] = false;
-	sys_restrict(sys, enabled);
-
-	struct call_table *table = call_table_new(sys, enabled, &err);
-
-	if (!table)
-		log_error("board %s: %s", board_name(plan->board), err.text);
-	return table;
+	return fuzzer_globs(seat->fuzzer);
 }
 
 static void on_ready(void *ctx, const struct executor_info *info)
@@ -54,7 +46,7 @@ static void on_ready(void *ctx, const struct executor_info *info)
 	json_t *fences = json_array();
 
 	board_note_boot(seat->plan.board, seat->plan.build);
-	fuzzer_set_calls(seat->fuzzer, calls_for_board(&seat->plan, info));
+	fuzzer_meet(seat->fuzzer, info);
 	seat->cursor = (struct corpus_cursor){ 0 };
 	seat->follow_at_ms = 0;
 	for (size_t i = 0; i < info->nmissing_fences; i++)
@@ -85,7 +77,11 @@ static void follow_corpus(struct seat *seat)
 static bool on_next(void *ctx, struct job *job)
 {
 	struct seat *seat = ctx;
+	const char *const *why_off = fuzzer_take_why_off(seat->fuzzer);
 
+	if (why_off)
+		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
+				 seat->plan.target->sys, why_off);
 	follow_corpus(seat);
 	return fuzzer_next(seat->fuzzer, job);
 }
@@ -99,6 +95,7 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 	LOCKED(&seat->lock);
 	seat->figures.programs += result->outcome != WIRE_REFUSED;
 	seat->figures.calls += result->calls_started;
+	memcpy(seat->yields, fuzzer_yields(seat->fuzzer), sizeof(seat->yields));
 }
 
 static struct prog *find_culprit(const struct incident *incident, const struct sys *sys)
@@ -156,6 +153,7 @@ static bool on_blame_kernel(void *ctx)
 }
 
 static const struct agent_client client = {
+	.globs = on_globs,
 	.ready = on_ready,
 	.next = on_next,
 	.result = on_result,
@@ -193,6 +191,17 @@ bool seat_is_dismissed(struct seat *seat)
 	return seat->dismissed;
 }
 
+/* Boards that share a campaign's seed must not all run the same programs. */
+static uint64_t seed_of(const struct seat *seat)
+{
+	const struct conf_section *campaign = seat->plan.config->section;
+	const char *board = board_name(seat->plan.board);
+
+	if (!conf_has(campaign, "seed"))
+		return rng_system_seed();
+	return XXH3_64bits_withSeed(board, strlen(board), conf_number(campaign, "seed")) + seat->figures.programs;
+}
+
 static void sit_down(struct seat *seat)
 {
 	const struct target *target = seat->plan.target;
@@ -200,7 +209,15 @@ static void sit_down(struct seat *seat)
 	seat->agent = board_take(seat->plan.board, seat->plan.campaign);
 	if (!seat->agent)
 		return;
-	seat->fuzzer = fuzzer_new(target->sys, target->corpus, target->backoff, rng_system_seed());
+	seat->fuzzer = fuzzer_new(&(struct fuzzer_plan){
+		.sys = target->sys,
+		.corpus = target->corpus,
+		.backoff = target->backoff,
+		.enabled = seat->plan.enabled,
+		.strategies_off = seat->plan.config->strategies_off,
+		.leak_scan_ms = conf_number(seat->plan.config->section, "leak-scans"),
+		.seed = seed_of(seat),
+	});
 	{
 		LOCKED(&seat->lock);
 		seat->earlier_boots = seat->figures.agent.boots;
@@ -290,6 +307,19 @@ struct seat_figures seat_figures(struct seat *seat)
 	return seat->figures;
 }
 
+static json_t *describe_yields(const struct yield *yields)
+{
+	json_t *list = json_array();
+
+	for (int i = 0; i < STRATEGIES; i++)
+		if (yields[i].programs > 0)
+			json_array_append_new(list, json_pack("{s:s, s:I, s:o, s:I}", "name", strategy_name(i),
+							      "programs", (json_int_t)yields[i].programs, "seconds",
+							      json_tenths(yields[i].spent_us / 1e6), "found",
+							      (json_int_t)yields[i].found));
+	return list;
+}
+
 json_t *seat_summary(struct seat *seat)
 {
 	const struct seat_figures *figures = &seat->figures;
@@ -312,6 +342,7 @@ json_t *seat_summary(struct seat *seat)
 	json_object_set_new(board, "programs_per_second", json_tenths(figures->programs_per_second));
 	json_object_set_new(board, "crashes", json_integer(figures->crashes));
 	json_object_set_new(board, "fuzzing_seconds", json_seconds(figures->fuzzing_ms));
+	json_object_set_new(board, "strategies", describe_yields(seat->yields));
 	json_object_set_new(board, "missing_fences", json_deep_copy(seat->missing_fences));
 	return board;
 }

@@ -19,6 +19,7 @@ struct seat;
 /* All of it must outlive the seat. */
 struct seat_plan {
 	int64_t campaign;
+	const struct campaign_config *config;
 	struct board *board;
 	const struct kernel_build *build;
 	const struct target *target;

@@ -14,16 +14,16 @@ struct held_target {
 
 struct targets {
 	struct store *store;
-	const char *descriptions;
+	const struct config *config;
 	pthread_mutex_t lock;
 	struct held_target *first;
 };
 
-struct targets *targets_new(struct store *store, const char *descriptions)
+struct targets *targets_new(struct store *store, const struct config *config)
 {
 	struct targets *targets = xmalloc(sizeof(*targets));
 
-	*targets = (struct targets){ .store = store, .descriptions = descriptions, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*targets = (struct targets){ .store = store, .config = config, .lock = PTHREAD_MUTEX_INITIALIZER };
 	return targets;
 }
 
@@ -36,7 +36,8 @@ static struct held_target *load(const struct targets *targets, const struct kern
 {
 	const struct image *image = &build->image;
 	const struct build_row row = { build->identity, image->name, arch_names[image->arch], image->build_id };
-	struct sys *sys = sys_load(targets->descriptions, image->arch, NULL, err);
+	struct sys *sys = sys_load_with(targets->config->descriptions, targets->config->extra_descriptions, image->arch,
+					NULL, err);
 	struct corpus *corpus = sys ? corpus_open(targets->store, sys, &row, err) : NULL;
 
 	if (!corpus) {

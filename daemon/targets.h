@@ -17,8 +17,8 @@ struct target {
 
 struct targets;
 
-/* descriptions is a folder, or NULL for the built-in ones. Both arguments must outlive it. */
-struct targets *targets_new(struct store *store, const char *descriptions);
+/* config names the descriptions. Both arguments must outlive it. */
+struct targets *targets_new(struct store *store, const struct config *config);
 /* Every target must have been released. */
 void targets_free(struct targets *targets);
 

@@ -206,6 +206,7 @@ const struct api_route api_routes[] = {
 	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },
 	{ "GET", "/api/v1/boards", .handle = api_get_boards },
 	{ "GET", "/api/v1/boards/{name}", .handle = api_get_board },
+	{ "GET", "/api/v1/boards/{name}/calls", .handle = api_get_calls },
 	{ "POST", "/api/v1/boards/{name}/hold", .handle = api_hold },
 	{ "POST", "/api/v1/boards/{name}/release", .handle = api_release },
 	{ "POST", "/api/v1/boards/{name}/power", .handle = api_power },

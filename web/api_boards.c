@@ -42,6 +42,13 @@ void api_get_board(const struct api_call *call, struct api_reply *reply)
 	api_send(call, reply, 200, describe_board(call, &err), &err);
 }
 
+void api_get_calls(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200, lab_board_calls(call->lab, call->board, &err), &err);
+}
+
 static const char *read_text(const json_t *body, const char *key, size_t max_bytes, struct error *err)
 {
 	const char *text = json_string_value(json_object_get(body, key));

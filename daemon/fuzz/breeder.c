@@ -1,64 +1,186 @@
 #include "daemon/fuzz/breeder.h"
 
-/* Each way keeps enough of a share for its yield to be measured. */
-#define LEAST_GENERATED 0.1
-#define MOST_GENERATED 0.8
-/* A yield looks back over about this many programs. */
-#define YIELD_MEMORY 500
+#include "daemon/fuzz/call_stats.h"
+#include "daemon/fuzz/chores.h"
+
 #define MOST_GENERATED_CALLS 12
 /* Decoding an entry costs more than mutating it, so each pick has several children. */
-#define CHILDREN 8
+#define CHILDREN 4
+/* What a run costs the board beyond its duration: transport, undoing, the answer. */
+#define OVERHEAD_US 300
+#define KEEP_PROPS_ONE_IN 4
 
-static double rate_of(const struct yield *yield)
+struct breeder {
+	struct corpus *corpus;
+	struct rng rng;
+	struct picker picker;
+	struct schedule schedule;
+	struct call_stats *stats;
+	struct chores *chores;
+	unsigned off, usable;
+	size_t nfocused; /* of the picker's entries, those whose calls are favoured */
+
+	struct prog *parent, *donor;
+	size_t parent_entry;
+	uint64_t parent_finders;
+	unsigned children_left;
+};
+
+static bool is_on(const struct breeder *breeder, enum strategy strategy)
 {
-	return (yield->found + 1) / (yield->spent_us + 1);
+	return !(breeder->off & STRATEGY_BIT(strategy));
 }
 
-/* Generation finds most while the corpus is young, and mutation later. */
-static bool should_generate(struct breeder *breeder)
+struct breeder *breeder_new(const struct sys *sys, struct corpus *corpus, const struct signal *focus,
+			    unsigned strategies_off, uint64_t seed)
 {
-	double generation = rate_of(&breeder->generation), mutation = rate_of(&breeder->mutation);
-	double share = MIN(MAX(generation / (generation + mutation), LEAST_GENERATED), MOST_GENERATED);
+	struct breeder *breeder = xmalloc(sizeof(*breeder));
 
-	return (double)rng_below(&breeder->rng, 1000) < share * 1000;
-}
-
-void breeder_learn(struct breeder *breeder, size_t parent, unsigned duration_us, size_t found)
-{
-	struct yield *yield = parent == BREEDER_NO_PARENT ? &breeder->generation : &breeder->mutation;
-
-	yield->found += (double)found - yield->found / YIELD_MEMORY;
-	yield->spent_us += duration_us - yield->spent_us / YIELD_MEMORY;
-	if (parent != BREEDER_NO_PARENT)
-		corpus_charge(breeder->corpus, parent, duration_us);
-}
-
-struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, size_t *parent)
-{
-	struct rng *rng = &breeder->rng;
-	struct prog *prog = corpus_take_inherited(breeder->corpus);
-
-	*parent = BREEDER_NO_PARENT;
-	if (prog)
-		return prog;
-	if (!breeder->children_left) {
-		prog_free(breeder->donor);
-		breeder->donor = breeder->parent;
-		breeder->parent = corpus_pick(breeder->corpus, rng, &breeder->parent_entry);
-		breeder->children_left = CHILDREN;
-	}
-	breeder->children_left--;
-	if (!breeder->parent || should_generate(breeder))
-		return prog_generate(table, rng, 2 + rng_below(rng, MOST_GENERATED_CALLS - 1));
-	*parent = breeder->parent_entry;
-	prog = prog_clone(breeder->parent);
-	prog_mutate(prog, table, rng, breeder->donor);
-	return prog;
+	*breeder = (struct breeder){ .corpus = corpus, .rng = { seed }, .off = strategies_off };
+	breeder->picker = (struct picker){ &breeder->rng, focus, .ignore_rarity = !is_on(breeder, STRATEGY_RARITY) };
+	breeder->schedule.evenly = !is_on(breeder, STRATEGY_YIELDS);
+	breeder->stats = call_stats_new(sys);
+	breeder->chores = chores_new(corpus, &breeder->picker);
+	return breeder;
 }
 
 void breeder_free(struct breeder *breeder)
 {
+	chores_free(breeder->chores);
+	call_stats_free(breeder->stats);
 	prog_free(breeder->parent);
 	prog_free(breeder->donor);
-	breeder->parent = breeder->donor = NULL;
+	free(breeder->picker.focused.indexes);
+	free(breeder);
+}
+
+void breeder_meet(struct breeder *breeder, const struct executor_info *info)
+{
+	breeder->usable = ~breeder->off;
+	if (info->cpus < 2)
+		breeder->usable &= ~STRATEGY_RACES;
+	if (!(info->features & WIRE_HAS_COMPARISONS))
+		breeder->usable &= ~STRATEGY_BIT(STRATEGY_HINTS);
+	if (!(info->features & WIRE_HAS_FAULTS))
+		breeder->usable &= ~STRATEGY_BIT(STRATEGY_FAULTS);
+}
+
+static void favour_focused_calls(struct breeder *breeder)
+{
+	const struct entry_list *focused = &breeder->picker.focused;
+
+	while (breeder->nfocused < focused->len) {
+		SCOPED(prog_freep)
+		struct prog *prog = corpus_entry(breeder->corpus, focused->indexes[breeder->nfocused++]);
+
+		if (prog)
+			call_stats_focus(breeder->stats, prog);
+	}
+}
+
+static const struct prog *next_parent(struct breeder *breeder)
+{
+	if (!breeder->children_left || !breeder->parent) {
+		prog_free(breeder->donor);
+		breeder->donor = breeder->parent;
+		breeder->parent = corpus_pick(breeder->corpus, &breeder->picker, &breeder->parent_entry,
+					      &breeder->parent_finders);
+		breeder->children_left = CHILDREN;
+		favour_focused_calls(breeder);
+	}
+	breeder->children_left--;
+	return breeder->parent;
+}
+
+/* A failed allocation ends its call early and repeats cost time, so most children do without. */
+static void drop_props(struct prog *prog)
+{
+	for (size_t i = 0; i < prog_len(prog); i++)
+		prog_set_props(prog, i, (struct call_props){ .async = prog_props(prog, i).async });
+}
+
+static struct prog *mutate(struct breeder *breeder, struct prog_source source, struct origin *origin)
+{
+	if (!next_parent(breeder))
+		return NULL;
+	struct prog *prog = prog_clone(breeder->parent);
+
+	origin->parent = breeder->parent_entry;
+	source.donor = breeder->donor;
+	source.aim = breeder->parent_finders;
+	if (!rng_one_in(&breeder->rng, KEEP_PROPS_ONE_IN))
+		drop_props(prog);
+	if (origin->strategy == STRATEGY_STACK) {
+		prog_mutate_from(prog, &source);
+	} else if (!prog_mutate_as(prog, &source, (enum mutation_kind)origin->strategy)) {
+		prog_free(prog);
+		return NULL;
+	}
+	return prog;
+}
+
+struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
+{
+	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats) };
+	struct prog *prog = is_on(breeder, STRATEGY_INHERITED) ? corpus_take_inherited(breeder->corpus) : NULL;
+
+	*origin = (struct origin){ STRATEGY_INHERITED, .parent = ORIGIN_NO_PARENT };
+	/* Generation is what is left when no other strategy has anything to offer. */
+	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {
+		*origin = (struct origin){ schedule_pick(&breeder->schedule, usable, &breeder->rng),
+					   .parent = ORIGIN_NO_PARENT };
+		if (origin->strategy == STRATEGY_GENERATE)
+			return prog_generate_from(&source, 2 + rng_below(&breeder->rng, MOST_GENERATED_CALLS - 1));
+		prog = origin->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, origin)
+							    : mutate(breeder, source, origin);
+	}
+	return prog;
+}
+
+void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+		    const struct run_result *result)
+{
+	if (origin->flags && origin->strategy != STRATEGY_PROBE)
+		chores_result(breeder->chores, origin, prog, result);
+	if (!result)
+		return;
+	double spent_us = (double)result->duration_us + OVERHEAD_US;
+
+	schedule_count(&breeder->schedule, origin->strategy, (struct yield){ .spent_us = spent_us, .programs = 1 });
+	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
+		return;
+	if (origin->parent != ORIGIN_NO_PARENT)
+		corpus_charge(breeder->corpus, origin->parent, spent_us, 0);
+	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
+		call_stats_charge(breeder->stats, prog, spent_us);
+}
+
+/* Each call that minimizing had to keep opens the way for the finder. A slice says so only of the call before it. */
+static void link_calls(struct breeder *breeder, const struct admission *admission)
+{
+	for (size_t later = 1; later < prog_len(admission->prog); later++)
+		for (size_t i = admission->minimized ? 0 : later - 1; i < later && admission->finders >> later & 1; i++)
+			call_bias_link(call_stats_bias(breeder->stats), prog_call(admission->prog, i),
+				       prog_call(admission->prog, later));
+}
+
+void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct run_result *result,
+		    const struct admission *admission)
+{
+	schedule_count(&breeder->schedule, origin->strategy,
+		       (struct yield){ .found = (double)admission->found,
+				       .spent_us = (double)result->duration_us + OVERHEAD_US });
+	if (!admission->prog)
+		return;
+	if (origin->parent != ORIGIN_NO_PARENT)
+		corpus_charge(breeder->corpus, origin->parent, 0, admission->found);
+	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
+		call_stats_credit(breeder->stats, admission->prog, admission->finders, admission->found);
+	if (is_on(breeder, STRATEGY_CALL_LINKS))
+		link_calls(breeder, admission);
+}
+
+const struct schedule *breeder_schedule(const struct breeder *breeder)
+{
+	return &breeder->schedule;
 }

@@ -1,30 +1,28 @@
-/* Makes the programs that explore: inherited, generated, or mutated from the corpus. One thread uses a breeder. */
+/* Makes the programs that explore, and learns from their results which kinds pay. One thread uses a breeder. */
 #ifndef DAEMON_FUZZ_BREEDER_H
 #define DAEMON_FUZZ_BREEDER_H
 
-#include "daemon/fuzz/corpus.h"
+#include "daemon/fuzz/origin.h"
+#include "daemon/fuzz/vetting.h"
 
-/* What one way of making programs has lately found, and the board's time that it took. */
-struct yield {
-	double found, spent_us;
-};
+struct breeder;
 
-/* Set corpus and rng, and leave the rest zero. */
-struct breeder {
-	struct corpus *corpus;
-	struct rng rng;
-	struct prog *parent, *donor;
-	size_t parent_entry;
-	unsigned children_left;
-	struct yield generation, mutation;
-};
-
-#define BREEDER_NO_PARENT SIZE_MAX
-
-/* The caller frees the result, which may hold corpus calls that table lacks. *parent is the entry that it came from. */
-struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, size_t *parent);
-/* Tells it how long one of its programs ran, and how much new signal that showed. */
-void breeder_learn(struct breeder *breeder, size_t parent, unsigned duration_us, size_t found);
+/* strategies_off is a set of strategies. sys, corpus and focus (or NULL) must outlive it. */
+struct breeder *breeder_new(const struct sys *sys, struct corpus *corpus, const struct signal *focus,
+			    unsigned strategies_off, uint64_t seed);
 void breeder_free(struct breeder *breeder);
+/* Says which strategies the board's CPUs and kernel allow. */
+void breeder_meet(struct breeder *breeder, const struct executor_info *info);
+
+/* The caller frees the result, which may hold corpus calls that table lacks. */
+NEVER_NULL struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin);
+/* Each program from breeder_next() comes back here, unchanged where origin->flags is set. result is NULL for none. */
+void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+		    const struct run_result *result);
+/* A run for the vetting of one of its programs, and what that put into the corpus. */
+void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct run_result *result,
+		    const struct admission *admission);
+
+const struct schedule *breeder_schedule(const struct breeder *breeder);
 
 #endif

@@ -13,17 +13,9 @@
 #define MAX_STRIKES 12
 /* A board that is down for good never finishes its vettings, and must not keep their signal from the others. */
 #define CLAIM_MS (10 * 60 * 1000ULL)
-/* Large enough that entries get about equal shares of time, so a quick one gets many more children than a slow one. */
-#define PICK_TOURNAMENT 16
 
 /* An element's value in the map is its state plus STRIKE for each time it was set aside. */
 enum { FREE, CLAIMED, ASIDE, COVERED, STRIKE };
-
-/* Programs are held in wire form, which is many times smaller than their trees. */
-struct entry {
-	struct bytes wire;
-	uint64_t spent_us;
-};
 
 /* The element becomes free then, if it still has this value. */
 struct wait {
@@ -37,8 +29,7 @@ struct corpus {
 
 	pthread_mutex_t lock;
 	struct arena arena;
-	struct entry *entries;
-	size_t nentries;
+	struct entries entries;
 	struct map hashes;
 	struct map elements;
 	uint64_t *covered, *freed; /* in order of events, for cursors */
@@ -88,11 +79,14 @@ static struct prog *from_wire(const struct corpus *corpus, struct bytes wire)
 	return prog;
 }
 
-static void insert(struct corpus *corpus, const struct prog *prog, uint64_t hash, const struct signal *signal)
+static void insert(struct corpus *corpus, uint64_t hash, const struct corpus_find *find)
 {
-	struct entry entry = { .wire = keep_wire(corpus, prog) };
+	const struct signal *signal = find->witnessed;
+	SCOPED(buf_free) struct buf wire = { 0 };
 
-	PUSH(corpus->entries, corpus->nentries, entry);
+	prog_encode(find->prog, &wire);
+	entries_add(&corpus->entries, (struct bytes){ (uint8_t *)wire.data, wire.len }, signal, find->shown,
+		    find->finders);
 	map_put(&corpus->hashes, hash);
 	for (size_t i = 0; i < signal->len; i++) {
 		if (is_covered(corpus, signal->elements[i]))
@@ -100,6 +94,12 @@ static void insert(struct corpus *corpus, const struct prog *prog, uint64_t hash
 		*map_put(&corpus->elements, signal->elements[i]) = COVERED;
 		PUSH(corpus->covered, corpus->ncovered, signal->elements[i]);
 	}
+}
+
+/* An entry ends with a call that found something; which others did is not stored. */
+static uint64_t last_call_of(const struct prog *prog)
+{
+	return prog_len(prog) ? 1ULL << (prog_len(prog) - 1) : 0;
 }
 
 /* A row that the descriptions no longer fit stays in the database, and claims no signal. */
@@ -112,7 +112,7 @@ static void load_entry(void *ctx, const struct corpus_row *row)
 
 	if (prog && (signal_decode(row->signal, row->signal_len, &signal) ||
 		     error_set(why, ERROR_LAB, "its signal is damaged")))
-		insert(corpus, prog, row->hash, &signal);
+		insert(corpus, row->hash, &(struct corpus_find){ prog, &signal, &signal, last_call_of(prog) });
 	else
 		corpus->unreadable++;
 }
@@ -144,9 +144,9 @@ struct corpus *corpus_open(struct store *store, const struct sys *sys, const str
 		corpus_close(corpus);
 		return NULL;
 	}
-	if (corpus->nentries)
-		log_info("kernel %s: resuming with %zu programs that reach %zu PCs", build->kernel, corpus->nentries,
-			 corpus->ncovered);
+	if (corpus->entries.count)
+		log_info("kernel %s: resuming with %zu programs that reach %zu PCs", build->kernel,
+			 corpus->entries.count, corpus->ncovered);
 	if (corpus->ninherited)
 		log_info("kernel %s: trying %zu programs of its earlier builds", build->kernel, corpus->ninherited);
 	if (corpus->unreadable)
@@ -162,7 +162,7 @@ void corpus_close(struct corpus *corpus)
 	arena_free(&corpus->arena);
 	map_free(&corpus->hashes);
 	map_free(&corpus->elements);
-	free(corpus->entries);
+	entries_free(&corpus->entries);
 	free(corpus->covered);
 	free(corpus->freed);
 	free(corpus->waits);
@@ -173,7 +173,7 @@ void corpus_close(struct corpus *corpus)
 struct corpus_size corpus_size(struct corpus *corpus)
 {
 	LOCKED(&corpus->lock);
-	return (struct corpus_size){ .entries = corpus->nentries, .coverage = corpus->ncovered };
+	return (struct corpus_size){ .entries = corpus->entries.count, .coverage = corpus->ncovered };
 }
 
 static void add_wait(struct corpus *corpus, uint64_t element, uint64_t value, uint64_t until_ms)
@@ -243,13 +243,14 @@ void corpus_release(struct corpus *corpus, const struct signal *signal)
 		free_element(corpus, signal->elements[i], CLAIMED);
 }
 
-bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct signal *signal)
+bool corpus_add(struct corpus *corpus, const struct corpus_find *find)
 {
+	const struct signal *signal = find->witnessed;
 	SCOPED(buf_free) struct buf text = { 0 };
 	SCOPED(buf_free) struct buf encoded = { 0 };
 	bool adds = false;
 
-	prog_format(prog, &text);
+	prog_format(find->prog, &text);
 	signal_encode(signal, &encoded);
 	struct corpus_row row = { .program = buf_str(&text), .signal = encoded.data, .signal_len = encoded.len };
 
@@ -262,38 +263,56 @@ bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct sig
 	if (!adds || map_find(&corpus->hashes, row.hash))
 		return false;
 	store_put_entry(corpus->store, corpus->identity, &row);
-	insert(corpus, prog, row.hash, signal);
+	insert(corpus, row.hash, find);
 	return true;
 }
 
-static struct bytes pick_wire(struct corpus *corpus, struct rng *rng, size_t *entry)
+size_t corpus_count_covered(struct corpus *corpus, const struct signal *signal)
 {
+	size_t count = 0;
+
 	LOCKED(&corpus->lock);
-	if (!corpus->nentries)
-		return (struct bytes){ 0 };
-	struct entry *best = &corpus->entries[rng_below(rng, corpus->nentries)];
+	for (size_t i = 0; i < signal->len; i++)
+		count += is_covered(corpus, signal->elements[i]);
+	return count;
+}
 
-	for (int i = 1; i < PICK_TOURNAMENT; i++) {
-		struct entry *rival = &corpus->entries[rng_below(rng, corpus->nentries)];
+struct prog *corpus_entry(struct corpus *corpus, size_t entry)
+{
+	pthread_mutex_lock(&corpus->lock);
+	struct bytes wire = corpus->entries.all[entry].wire;
 
-		if (rival->spent_us < best->spent_us)
-			best = rival;
+	pthread_mutex_unlock(&corpus->lock);
+	return from_wire(corpus, wire);
+}
+
+struct prog *corpus_pick(struct corpus *corpus, struct picker *picker, size_t *entry, uint64_t *finders)
+{
+	{
+		LOCKED(&corpus->lock);
+		if (!entries_pick(&corpus->entries, picker, entry))
+			return NULL;
+		*finders = corpus->entries.all[*entry].finders;
 	}
-	*entry = best - corpus->entries;
-	return best->wire;
+	return corpus_entry(corpus, *entry);
 }
 
-void corpus_charge(struct corpus *corpus, size_t entry, unsigned duration_us)
+struct prog *corpus_take_chore(struct corpus *corpus, struct picker *picker, enum chore chore, size_t *entry,
+			       size_t *call)
+{
+	{
+		LOCKED(&corpus->lock);
+		if (!entries_take_chore(&corpus->entries, picker, chore, entry, call))
+			return NULL;
+	}
+	return corpus_entry(corpus, *entry);
+}
+
+void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t found)
 {
 	LOCKED(&corpus->lock);
-	corpus->entries[entry].spent_us += duration_us;
-}
-
-struct prog *corpus_pick(struct corpus *corpus, struct rng *rng, size_t *entry)
-{
-	struct bytes wire = pick_wire(corpus, rng, entry);
-
-	return wire.data ? from_wire(corpus, wire) : NULL;
+	corpus->entries.all[entry].spent_us += spent_us;
+	corpus->entries.all[entry].found += (double)found;
 }
 
 struct prog *corpus_take_inherited(struct corpus *corpus)

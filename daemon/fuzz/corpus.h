@@ -8,7 +8,7 @@
 #ifndef DAEMON_FUZZ_CORPUS_H
 #define DAEMON_FUZZ_CORPUS_H
 
-#include "daemon/fuzz/signal.h"
+#include "daemon/fuzz/entries.h"
 #include "daemon/store/store.h"
 #include "prog/prog.h"
 
@@ -32,13 +32,27 @@ void corpus_drop_covered(struct corpus *corpus, struct signal *signal);
 void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64_t now_ms);
 /* The claimed elements become free at once. */
 void corpus_release(struct corpus *corpus, const struct signal *signal);
-/* Stores prog with the signal that was measured on it, unless it adds nothing or is there already. */
-bool corpus_add(struct corpus *corpus, const struct prog *prog, const struct signal *signal);
 
-/* A copy of an entry to mutate, favouring those that have been charged least. NULL while there is none. */
-struct prog *corpus_pick(struct corpus *corpus, struct rng *rng, size_t *entry);
-/* Charges an entry for the board's time that one of its children took. */
-void corpus_charge(struct corpus *corpus, size_t entry, unsigned duration_us);
+/* A program, and what a fresh run of it showed. */
+struct corpus_find {
+	const struct prog *prog;
+	const struct signal *witnessed; /* what it is to be stored for */
+	const struct signal *shown;
+	uint64_t finders; /* a bit for each call that showed some of the witnessed signal */
+};
+
+/* Stores the program, unless it adds nothing or is there already. */
+bool corpus_add(struct corpus *corpus, const struct corpus_find *find);
+
+/* These give a copy of an entry, or NULL while there is none. See entries.h for how it is chosen. */
+struct prog *corpus_entry(struct corpus *corpus, size_t entry);
+struct prog *corpus_pick(struct corpus *corpus, struct picker *picker, size_t *entry, uint64_t *finders);
+struct prog *corpus_take_chore(struct corpus *corpus, struct picker *picker, enum chore chore, size_t *entry,
+			       size_t *call);
+/* Counts the board's time that an entry's children took, and the signal that they found. */
+void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t found);
+/* How much of the signal is covered. */
+size_t corpus_count_covered(struct corpus *corpus, const struct signal *signal);
 /* The next program of the kernel's earlier builds, to try on this one, or NULL. */
 struct prog *corpus_take_inherited(struct corpus *corpus);
 

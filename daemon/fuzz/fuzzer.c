@@ -2,17 +2,17 @@
 
 #include "base/clock.h"
 #include "daemon/fuzz/breeder.h"
-#include "daemon/fuzz/vetting.h"
+#include "daemon/fuzz/history.h"
+#include "daemon/fuzz/repertoire.h"
 
 #include <string.h>
 #include <sys/queue.h>
 
-#define HISTORY_PROGRAMS 3
 /* Exploring goes on beside a backlog of vettings, since it may find something worth more. */
 #define EXPLORE_ONE_IN 4
-/* A vetting's run is repeated this often when the board stops under it through no known fault of its own. */
+/* A run that matters is repeated this often when the board stops under it through no known fault of its own. */
 #define MAX_LOSSES 2
-/* Vettings wait in one queue for each power of two of their worth. */
+/* Tasks wait in one queue for each power of two of their worth. */
 #define RANKS 12
 #define MAX_TRIES 16
 
@@ -20,29 +20,31 @@
 struct task {
 	struct prog *prog;	 /* as sent */
 	struct vetting *vetting; /* NULL while exploring */
-	size_t parent;
+	struct origin origin;
 	unsigned losses;
 	TAILQ_ENTRY(task) link;
 };
 
 struct fuzzer {
-	const struct sys *sys;
-	struct corpus *corpus;
-	struct backoff *backoff;
-	struct call_table *table;
-	struct breeder breeder;
+	struct fuzzer_plan plan;
+	struct rng rng;
+	struct repertoire *repertoire;
+	struct breeder *breeder;
 	TAILQ_HEAD(, task) waiting[RANKS];
-	/* What each worker last ran in place, oldest first. */
-	struct prog *history[WIRE_MAX_WORKERS][HISTORY_PROGRAMS];
-	struct buf culprit; /* the wire form of the last one */
+	struct history history;
+	struct buf culprit;    /* the wire form of the last one */
+	uint64_t leak_scan_ms; /* when the next is due, or 0 */
 };
 
-struct fuzzer *fuzzer_new(const struct sys *sys, struct corpus *corpus, struct backoff *backoff, uint64_t seed)
+struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan)
 {
 	struct fuzzer *fuzzer = xmalloc(sizeof(*fuzzer));
+	bool probing = !(plan->strategies_off & STRATEGY_BIT(STRATEGY_PROBE));
 
-	*fuzzer = (struct fuzzer){ .sys = sys, .corpus = corpus, .backoff = backoff };
-	fuzzer->breeder = (struct breeder){ .corpus = corpus, .rng = { seed } };
+	*fuzzer = (struct fuzzer){ .plan = *plan, .rng = { plan->seed } };
+	fuzzer->repertoire = repertoire_new(plan->sys, plan->enabled, probing);
+	fuzzer->breeder =
+		breeder_new(plan->sys, plan->corpus, plan->focus, plan->strategies_off, rng_next(&fuzzer->rng));
 	for (size_t rank = 0; rank < RANKS; rank++)
 		TAILQ_INIT(&fuzzer->waiting[rank]);
 	return fuzzer;
@@ -74,19 +76,9 @@ static void put_waiting(struct fuzzer *fuzzer, struct task *task)
 {
 	size_t rank = 0;
 
-	while (rank + 1 < RANKS && vetting_worth(task->vetting) >> (rank + 1))
+	while (task->vetting && rank + 1 < RANKS && vetting_worth(task->vetting) >> (rank + 1))
 		rank++;
-	prog_free(task->prog);
-	task->prog = NULL;
 	TAILQ_INSERT_HEAD(&fuzzer->waiting[rank], task, link);
-}
-
-static void forget_history(struct fuzzer *fuzzer)
-{
-	for (size_t worker = 0; worker < WIRE_MAX_WORKERS; worker++)
-		for (size_t i = 0; i < HISTORY_PROGRAMS; i++)
-			prog_free(fuzzer->history[worker][i]);
-	memset(fuzzer->history, 0, sizeof(fuzzer->history));
 }
 
 void fuzzer_free(struct fuzzer *fuzzer)
@@ -95,61 +87,113 @@ void fuzzer_free(struct fuzzer *fuzzer)
 		return;
 	for (struct task *task; (task = take_waiting(fuzzer));)
 		task_free(task);
-	fuzzer_set_calls(fuzzer, NULL);
-	breeder_free(&fuzzer->breeder);
+	history_clear(&fuzzer->history);
+	breeder_free(fuzzer->breeder);
+	repertoire_free(fuzzer->repertoire);
 	buf_free(&fuzzer->culprit);
 	free(fuzzer);
 }
 
-void fuzzer_set_calls(struct fuzzer *fuzzer, struct call_table *table)
+const char *const *fuzzer_globs(const struct fuzzer *fuzzer)
 {
-	forget_history(fuzzer);
-	if (fuzzer->table)
-		call_table_free(fuzzer->table);
-	fuzzer->table = table;
+	return repertoire_globs(fuzzer->repertoire);
 }
 
-/* The corpus is shared with boards and campaigns that may run other calls than this one. */
-static void remove_unwanted(struct fuzzer *fuzzer, struct prog *prog)
+void fuzzer_meet(struct fuzzer *fuzzer, const struct executor_info *info)
 {
+	bool scans = fuzzer->plan.leak_scan_ms && info->features & WIRE_HAS_LEAK_SCANS;
+
+	history_clear(&fuzzer->history);
+	repertoire_meet(fuzzer->repertoire, info);
+	breeder_meet(fuzzer->breeder, info);
+	fuzzer->leak_scan_ms = scans ? clock_ms() + fuzzer->plan.leak_scan_ms : 0;
+}
+
+const char *const *fuzzer_take_why_off(struct fuzzer *fuzzer)
+{
+	return repertoire_take_news(fuzzer->repertoire) ? repertoire_why_off(fuzzer->repertoire) : NULL;
+}
+
+const struct yield *fuzzer_yields(const struct fuzzer *fuzzer)
+{
+	return breeder_schedule(fuzzer->breeder)->total;
+}
+
+/*
+ * The corpus is shared with boards and campaigns that may run other calls than this one. Returns false where
+ * nothing is left, or where the task asks about a call and so cannot do without any.
+ */
+static bool remove_unwanted(struct fuzzer *fuzzer, struct task *task)
+{
+	struct prog *prog = task->prog;
 	uint64_t now_ms = clock_ms();
 	size_t call;
 
-	for (size_t i = prog_len(prog); i-- > 0;)
-		if (!call_table_has(fuzzer->table, prog_call(prog, i)))
-			prog_remove_call(prog, i);
-	while (backoff_match(fuzzer->backoff, prog, now_ms, &call))
+	for (size_t i = prog_len(prog); i-- > 0;) {
+		if (call_table_has(repertoire_table(fuzzer->repertoire), prog_call(prog, i)))
+			continue;
+		if (task->origin.flags)
+			return false;
+		prog_remove_call(prog, i);
+	}
+	while (backoff_match(fuzzer->plan.backoff, prog, now_ms, &call)) {
+		if (task->origin.flags)
+			return false;
 		prog_remove_call(prog, call);
+	}
+	return prog_len(prog);
+}
+
+/* result is NULL where the program did not run. */
+static void end_exploration(struct fuzzer *fuzzer, const struct task *task, const struct run_result *result)
+{
+	if (task->origin.strategy == STRATEGY_PROBE)
+		repertoire_probed(fuzzer->repertoire, task->prog, result);
+	breeder_result(fuzzer->breeder, &task->origin, task->prog, result);
 }
 
 static struct task *next_exploration(struct fuzzer *fuzzer)
 {
-	for (int i = 0; i < MAX_TRIES; i++) {
-		size_t parent;
-		struct prog *prog = breeder_next(&fuzzer->breeder, fuzzer->table, &parent);
+	for (int i = 0; i < MAX_TRIES && repertoire_table(fuzzer->repertoire); i++) {
+		struct task task = {
+			.prog = repertoire_next_probe(fuzzer->repertoire, &fuzzer->rng),
+			.origin = { STRATEGY_PROBE, ORIGIN_NO_PARENT, .flags = WIRE_RUN_ALL_CALLS },
+		};
 
-		remove_unwanted(fuzzer, prog);
-		if (prog_len(prog))
-			return xmemdup(&(struct task){ .prog = prog, .parent = parent }, sizeof(struct task));
-		prog_free(prog);
+		if (!repertoire_table(fuzzer->repertoire))
+			break;
+		if (!task.prog)
+			task.prog = breeder_next(fuzzer->breeder, repertoire_table(fuzzer->repertoire), &task.origin);
+		if (remove_unwanted(fuzzer, &task))
+			return xmemdup(&task, sizeof(task));
+		end_exploration(fuzzer, &task, NULL);
+		prog_free(task.prog);
 	}
 	return NULL;
 }
 
-static struct task *next_vetting(struct fuzzer *fuzzer, unsigned *flags)
+/* Gives the task its vetting's next program, if there is one. */
+static bool ask_vetting(struct fuzzer *fuzzer, struct task *task, unsigned *flags)
 {
 	uint64_t now_ms = clock_ms();
 	size_t call;
 
-	for (struct task *task; (task = take_waiting(fuzzer)); task_free(task)) {
-		for (const struct prog *prog; (prog = vetting_question(task->vetting, flags));) {
-			if (!backoff_match(fuzzer->backoff, prog, now_ms, &call)) {
-				task->prog = prog_clone(prog);
-				return task;
-			}
-			vetting_answer(task->vetting, NULL, now_ms);
+	for (const struct prog *prog; (prog = vetting_question(task->vetting, flags));) {
+		if (!backoff_match(fuzzer->plan.backoff, prog, now_ms, &call)) {
+			prog_free(task->prog);
+			task->prog = prog_clone(prog);
+			return true;
 		}
+		vetting_answer(task->vetting, NULL, now_ms);
 	}
+	return false;
+}
+
+static struct task *next_waiting(struct fuzzer *fuzzer, unsigned *flags)
+{
+	for (struct task *task; (task = take_waiting(fuzzer)); task_free(task))
+		if (task->vetting ? ask_vetting(fuzzer, task, flags) : remove_unwanted(fuzzer, task))
+			return task;
 	return NULL;
 }
 
@@ -157,63 +201,38 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 {
 	struct task *task = NULL;
 
-	if (!fuzzer->table)
+	if (!repertoire_table(fuzzer->repertoire))
 		return false;
-	if (!rng_one_in(&fuzzer->breeder.rng, EXPLORE_ONE_IN))
-		task = next_vetting(fuzzer, &job->flags);
-	if (!task) {
-		job->flags = 0;
+	if (!rng_one_in(&fuzzer->rng, EXPLORE_ONE_IN))
+		task = next_waiting(fuzzer, &job->flags);
+	if (!task)
 		task = next_exploration(fuzzer);
-	}
 	if (!task)
 		return false;
+	if (!task->vetting)
+		job->flags = task->origin.flags;
+	if (fuzzer->leak_scan_ms && clock_ms() >= fuzzer->leak_scan_ms) {
+		job->flags |= WIRE_RUN_FIND_LEAKS;
+		fuzzer->leak_scan_ms = clock_ms() + fuzzer->plan.leak_scan_ms;
+	}
 	job->board_len = prog_encode(task->prog, job->wire);
 	job->tag = task;
 	return true;
 }
 
-/* prog after as many of the worker's preceding programs as fit, or NULL. */
-static struct prog *with_history(const struct fuzzer *fuzzer, struct prog *const *history, const struct prog *prog)
+static void start_vetting(struct fuzzer *fuzzer, struct task *task, const struct run_result *result)
 {
-	for (size_t first = 0; first < HISTORY_PROGRAMS; first++) {
-		if (!history[first])
-			continue;
-		struct prog *joined = prog_new(fuzzer->sys);
-		bool fits = true;
+	struct discovery discovery = { .claimed = signal_of_run(result) };
 
-		for (size_t i = first; i < HISTORY_PROGRAMS && fits; i++)
-			fits = prog_append(joined, history[i]);
-		if (fits && prog_append(joined, prog))
-			return joined;
-		prog_free(joined);
-	}
-	return NULL;
-}
-
-static void learn_from_exploration(struct fuzzer *fuzzer, struct task *task, const struct run_result *result)
-{
-	struct signal claimed = signal_of_run(result);
-
-	corpus_claim(fuzzer->corpus, &claimed, clock_ms());
-	breeder_learn(&fuzzer->breeder, task->parent, result->duration_us, claimed.len);
-	if (!claimed.len) {
-		signal_free(&claimed);
+	corpus_claim(fuzzer->plan.corpus, &discovery.claimed, clock_ms());
+	if (!discovery.claimed.len) {
+		signal_free(&discovery.claimed);
 		return;
 	}
-	struct prog *longer = with_history(fuzzer, fuzzer->history[result->worker % WIRE_MAX_WORKERS], task->prog);
-
-	task->vetting = vetting_new(fuzzer->corpus, prog_clone(task->prog), longer, claimed);
-}
-
-static void move_to_history(struct fuzzer *fuzzer, struct task *task, unsigned worker)
-{
-	struct prog **history = fuzzer->history[worker % WIRE_MAX_WORKERS];
-
-	prog_free(history[0]);
-	for (size_t i = 1; i < HISTORY_PROGRAMS; i++)
-		history[i - 1] = history[i];
-	history[HISTORY_PROGRAMS - 1] = task->prog;
-	task->prog = NULL;
+	discovery.prog = prog_clone(task->prog);
+	discovery.with_history = history_in_front(&fuzzer->history, result->worker, task->prog);
+	discovery.finders = signal_finders(result, &discovery.claimed, prog_len(task->prog));
+	task->vetting = vetting_new(fuzzer->plan.corpus, discovery);
 }
 
 void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *result)
@@ -221,12 +240,19 @@ void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *re
 	struct task *task = tag;
 
 	task->losses = 0;
-	if (task->vetting)
-		vetting_answer(task->vetting, result, clock_ms());
-	else
-		learn_from_exploration(fuzzer, task, result);
+	if (task->vetting) {
+		struct admission admission = vetting_answer(task->vetting, result, clock_ms());
+
+		breeder_vetted(fuzzer->breeder, &task->origin, result, &admission);
+	} else {
+		end_exploration(fuzzer, task, result);
+		start_vetting(fuzzer, task, result);
+	}
 	if (result->in_place)
-		move_to_history(fuzzer, task, result->worker);
+		history_add(&fuzzer->history, result->worker, task->prog);
+	else
+		prog_free(task->prog);
+	task->prog = NULL;
 	if (task->vetting)
 		put_waiting(fuzzer, task);
 	else
@@ -244,19 +270,21 @@ static bool is_culprit(const struct fuzzer *fuzzer, const struct prog *prog)
 void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 {
 	struct task *task = tag;
+	bool again = ++task->losses <= MAX_LOSSES && !is_culprit(fuzzer, task->prog);
 
-	if (!task->vetting) {
-		task_free(task);
+	if (task->vetting && !again)
+		vetting_answer(task->vetting, NULL, clock_ms());
+	if (task->vetting || (again && task->origin.strategy == STRATEGY_INHERITED)) {
+		put_waiting(fuzzer, task);
 		return;
 	}
-	if (++task->losses > MAX_LOSSES || is_culprit(fuzzer, task->prog))
-		vetting_answer(task->vetting, NULL, clock_ms());
-	put_waiting(fuzzer, task);
+	end_exploration(fuzzer, task, NULL);
+	task_free(task);
 }
 
 void fuzzer_blame(struct fuzzer *fuzzer, const struct crash *crash, const struct prog *culprit)
 {
 	fuzzer->culprit.len = 0;
 	prog_encode(culprit, &fuzzer->culprit);
-	backoff_learn(fuzzer->backoff, crash->title, crash->syscall, culprit, clock_ms());
+	backoff_learn(fuzzer->plan.backoff, crash->title, crash->syscall, culprit, clock_ms());
 }

@@ -8,16 +8,34 @@
 #include "board-agents/agent.h"
 #include "daemon/fuzz/backoff.h"
 #include "daemon/fuzz/corpus.h"
+#include "daemon/fuzz/strategy.h"
 
 struct fuzzer;
 
-/* All three must outlive it. */
-struct fuzzer *fuzzer_new(const struct sys *sys, struct corpus *corpus, struct backoff *backoff, uint64_t seed);
+/* What it points to must outlive the fuzzer. */
+struct fuzzer_plan {
+	const struct sys *sys;
+	struct corpus *corpus;
+	struct backoff *backoff;
+	const bool *enabled;	    /* for each call */
+	const struct signal *focus; /* or NULL */
+	unsigned strategies_off;    /* a set of strategies */
+	uint64_t leak_scan_ms;	    /* the time between kmemleak scans, or 0 for none */
+	uint64_t seed;
+};
+
+struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan);
 /* Every job must have been answered or lost. */
 void fuzzer_free(struct fuzzer *fuzzer);
 
-/* Takes over the table of calls that the board can run. With none (NULL), it has no jobs. */
-void fuzzer_set_calls(struct fuzzer *fuzzer, struct call_table *table);
+/* The patterns that the executor is to expand, then NULL. */
+const char *const *fuzzer_globs(const struct fuzzer *fuzzer);
+/* An executor has started. The fuzzer has no jobs before the first, or where the board can run no call. */
+void fuzzer_meet(struct fuzzer *fuzzer, const struct executor_info *info);
+/* Once probing has ended, gives why each call is off (NULL for on), until the next call here. Otherwise NULL. */
+const char *const *fuzzer_take_why_off(struct fuzzer *fuzzer);
+/* An entry for each strategy. */
+const struct yield *fuzzer_yields(const struct fuzzer *fuzzer);
 
 /* As in struct agent_client. */
 bool fuzzer_next(struct fuzzer *fuzzer, struct job *job);

@@ -48,12 +48,42 @@ struct signal signal_of_run(const struct run_result *result)
 	return signal;
 }
 
-struct signal signal_of_call(const struct run_result *result, size_t index)
+const struct call_result *run_find_call(const struct run_result *result, size_t index)
 {
 	for (size_t i = 0; i < result->ncalls; i++)
 		if (result->calls[i].index == index)
-			return (struct signal){ (uint64_t *)result->calls[i].signal, result->calls[i].nsignal };
-	return (struct signal){ 0 };
+			return &result->calls[i];
+	return NULL;
+}
+
+struct signal signal_of_call(const struct run_result *result, size_t index)
+{
+	const struct call_result *call = run_find_call(result, index);
+
+	return call ? (struct signal){ (uint64_t *)call->signal, call->nsignal } : (struct signal){ 0 };
+}
+
+bool signal_overlaps(const struct signal *few, const struct signal *many)
+{
+	for (size_t i = 0; many->len && i < few->len; i++)
+		if (bsearch(&few->elements[i], many->elements, many->len, sizeof(uint64_t), compare_elements))
+			return true;
+	return false;
+}
+
+uint64_t signal_finders(const struct run_result *result, const struct signal *signal, size_t ncalls)
+{
+	SCOPED(signal_free) struct signal left = signal_from(signal->elements, signal->len);
+	uint64_t finders = 0;
+
+	for (size_t i = 0; i < ncalls && left.len; i++) {
+		struct signal shown = signal_of_call(result, i);
+		size_t before = left.len;
+
+		signal_subtract(&left, &shown);
+		finders |= (uint64_t)(left.len < before) << i;
+	}
+	return finders;
 }
 
 void signal_free(struct signal *signal)

@@ -12,6 +12,8 @@ struct signal {
 
 /* A copy of elements, which may be in any order and may repeat. */
 struct signal signal_from(const uint64_t *elements, size_t len);
+/* NULL if the result has nothing on the call at index. */
+const struct call_result *run_find_call(const struct run_result *result, size_t index);
 /* What all the calls of a run reached. */
 struct signal signal_of_run(const struct run_result *result);
 /* What one call reached. This one is borrowed from result: neither change nor free it. */
@@ -22,6 +24,10 @@ void signal_replace(struct signal *signal, struct signal with);
 
 struct signal signal_common(const struct signal *a, const struct signal *b);
 size_t signal_count_common(const struct signal *a, const struct signal *b);
+/* Quick where few is much the smaller. */
+bool signal_overlaps(const struct signal *few, const struct signal *many);
+/* A bit for each of the first ncalls calls that was the first to show one of the elements. */
+uint64_t signal_finders(const struct run_result *result, const struct signal *signal, size_t ncalls);
 void signal_subtract(struct signal *from, const struct signal *other);
 
 /* The stored form. */

@@ -2,55 +2,58 @@
 
 #include "prog/minimize.h"
 
-/*
- * An entry's signal is what two runs of that very program both showed, at least one of them in a
- * fresh process. A fresh process costs many runs in place, so each entry takes only one.
- */
+/* A longer slice is worth the runs of a search, since every child of the entry will pay for its length. */
+#define LONGEST_SLICE 9
+/* Less than this, and signal that did not repeat is too likely flaky to be worth a long run. */
+#define LEAST_FOR_HISTORY 4
+
+/* A fresh process costs many runs in place. Most discoveries end with the first step, and so take only one. */
 enum step {
-	CONFIRM,	  /* the original, fresh */
-	CHOOSE,		  /* no run: picks the next call to shrink around */
-	MINIMIZE,	  /* a candidate */
-	MEASURE,	  /* the best candidate, fresh */
-	MEASURE_ORIGINAL, /* nothing smaller will do */
+	SLICE,	  /* the finding calls and their relatives, fresh */
+	CONFIRM,  /* the original, fresh */
+	CHOOSE,	  /* no run: picks the next call to shrink around */
+	MINIMIZE, /* a candidate */
+	MEASURE,  /* the best candidate, fresh */
 	FINISHED,
 };
 
 struct vetting {
 	struct corpus *corpus;
 	enum step step;
-	struct prog *original, *with_history;
+	struct prog *original, *with_history, *slice;
 	unsigned trial_flags;
 	struct signal claimed;
-	struct signal original_signal;
-	struct signal *by_call; /* the claimed elements that each call of the original showed */
+	struct signal *by_call; /* the claimed elements that each call of the confirmed original showed */
 	size_t ncalls;
 
 	struct signal target; /* of this round */
 	struct minimizer *minimizer;
-	struct signal best_signal; /* empty until a candidate has worked */
+	bool shrunk;
 };
 
-struct vetting *vetting_new(struct corpus *corpus, struct prog *prog, struct prog *with_history, struct signal claimed)
+struct vetting *vetting_new(struct corpus *corpus, struct discovery discovery)
 {
 	struct vetting *vetting = xmalloc(sizeof(*vetting));
 
 	*vetting = (struct vetting){
 		.corpus = corpus,
-		.original = prog,
-		.with_history = with_history,
+		.original = discovery.prog,
+		.with_history = discovery.with_history,
+		.slice = prog_slice(discovery.prog, &discovery.finders),
 		.trial_flags = WIRE_RUN_ALL_SIGNAL,
-		.claimed = claimed,
+		.claimed = discovery.claimed,
 	};
+	if (!prog_len(vetting->slice) || prog_len(vetting->slice) > LONGEST_SLICE)
+		vetting->step = CONFIRM;
 	return vetting;
 }
 
 static void end_round(struct vetting *vetting)
 {
-	if (vetting->minimizer)
-		minimizer_free(vetting->minimizer);
+	minimizer_free(vetting->minimizer);
 	vetting->minimizer = NULL;
+	vetting->shrunk = false;
 	signal_free(&vetting->target);
-	signal_free(&vetting->best_signal);
 }
 
 void vetting_free(struct vetting *vetting)
@@ -61,9 +64,9 @@ void vetting_free(struct vetting *vetting)
 		signal_free(&vetting->by_call[i]);
 	free(vetting->by_call);
 	signal_free(&vetting->claimed);
-	signal_free(&vetting->original_signal);
 	prog_free(vetting->original);
 	prog_free(vetting->with_history);
+	prog_free(vetting->slice);
 	free(vetting);
 }
 
@@ -93,6 +96,7 @@ static void start_round(struct vetting *vetting)
 
 const struct prog *vetting_question(struct vetting *vetting, unsigned *flags)
 {
+	const struct prog *prog;
 	size_t keep;
 
 	/* Other entries may have covered it all while this one waited. */
@@ -101,21 +105,20 @@ const struct prog *vetting_question(struct vetting *vetting, unsigned *flags)
 		vetting->step = FINISHED;
 	if (vetting->step == CHOOSE)
 		start_round(vetting);
-	if (vetting->step == MINIMIZE && !minimizer_candidate(vetting->minimizer, &keep))
-		vetting->step = vetting->best_signal.len ? MEASURE : MEASURE_ORIGINAL;
-
 	*flags = WIRE_RUN_FRESH | WIRE_RUN_ALL_SIGNAL;
+	if (vetting->step == MINIMIZE && (prog = minimizer_candidate(vetting->minimizer, &keep))) {
+		*flags = vetting->trial_flags | WIRE_RUN_ONLY_CALL(keep);
+		return prog;
+	}
 	switch (vetting->step) {
+	case SLICE:
+		return vetting->slice;
 	case CONFIRM:
 		return vetting->original;
 	case MINIMIZE:
-		*flags = vetting->trial_flags;
-		return minimizer_candidate(vetting->minimizer, &keep);
 	case MEASURE:
+		vetting->step = MEASURE;
 		return minimizer_best(vetting->minimizer, &keep);
-	case MEASURE_ORIGINAL:
-		*flags = vetting->trial_flags;
-		return vetting->original;
 	default:
 		return NULL;
 	}
@@ -131,29 +134,70 @@ static void set_aside_unless(struct vetting *vetting, const struct signal *shown
 	signal_replace(&vetting->claimed, kept);
 }
 
-static void confirm(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+static void give_up(struct vetting *vetting, uint64_t now_ms)
 {
-	signal_replace(&vetting->original_signal, signal_of_run(result));
-	if (!signal_count_common(&vetting->claimed, &vetting->original_signal) && vetting->with_history) {
-		prog_free(vetting->original);
-		vetting->original = vetting->with_history;
-		vetting->with_history = NULL;
-		/* What earlier programs leave in a worker matters here, so no trial may run after one. */
-		vetting->trial_flags |= WIRE_RUN_FRESH;
+	set_aside_unless(vetting, &(struct signal){ 0 }, now_ms);
+}
+
+/* Stores prog with the claimed elements that this fresh run of it showed, if any. */
+static struct admission admit(struct vetting *vetting, const struct prog *prog, const struct run_result *result)
+{
+	SCOPED(signal_free) struct signal shown = signal_of_run(result);
+	SCOPED(signal_free) struct signal witnessed = signal_common(&vetting->claimed, &shown);
+	struct corpus_find find = { prog, &witnessed, &shown, signal_finders(result, &witnessed, prog_len(prog)) };
+
+	if (!witnessed.len || !corpus_add(vetting->corpus, &find))
+		return (struct admission){ 0 };
+	signal_subtract(&vetting->claimed, &witnessed);
+	return (struct admission){ .prog = prog, .finders = find.finders, .found = witnessed.len };
+}
+
+/* The original has run fresh and shown nothing. */
+static void fall_back_on_history(struct vetting *vetting, uint64_t now_ms)
+{
+	if (!vetting->with_history || vetting->claimed.len < LEAST_FOR_HISTORY) {
+		give_up(vetting, now_ms);
 		return;
 	}
-	set_aside_unless(vetting, &vetting->original_signal, now_ms);
-	vetting->ncalls = prog_len(vetting->original);
-	vetting->by_call = xcalloc(vetting->ncalls, sizeof(*vetting->by_call));
+	prog_free(vetting->original);
+	vetting->original = vetting->with_history;
+	vetting->with_history = NULL;
+	/* What earlier programs leave in a worker matters here, so no trial may run after one. */
+	vetting->trial_flags |= WIRE_RUN_FRESH;
+	vetting->step = CONFIRM;
+}
 
+static struct admission judge_slice(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+{
+	struct admission admission = admit(vetting, vetting->slice, result);
+
+	if (prog_len(vetting->slice) < prog_len(vetting->original))
+		vetting->step = CONFIRM;
+	else if (admission.prog)
+		give_up(vetting, now_ms);
+	else
+		fall_back_on_history(vetting, now_ms);
+	return admission;
+}
+
+static void confirm(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+{
+	SCOPED(signal_free) struct signal shown = signal_of_run(result);
+
+	if (!signal_count_common(&vetting->claimed, &shown)) {
+		fall_back_on_history(vetting, now_ms);
+		return;
+	}
 	/* The board's word is untrusted: a call that the program lacks shows nothing. */
 	SCOPED(signal_free) struct signal unplaced = signal_from(vetting->claimed.elements, vetting->claimed.len);
 
+	vetting->ncalls = prog_len(vetting->original);
+	vetting->by_call = xcalloc(vetting->ncalls, sizeof(*vetting->by_call));
 	for (size_t i = 0; i < vetting->ncalls; i++) {
-		struct signal shown = signal_of_call(result, i);
+		struct signal of_call = signal_of_call(result, i);
 
-		vetting->by_call[i] = signal_common(&vetting->claimed, &shown);
-		signal_subtract(&unplaced, &shown);
+		vetting->by_call[i] = signal_common(&vetting->claimed, &of_call);
+		signal_subtract(&unplaced, &of_call);
 	}
 	corpus_set_aside(vetting->corpus, &unplaced, now_ms);
 	signal_subtract(&vetting->claimed, &unplaced);
@@ -169,29 +213,37 @@ static void judge_candidate(struct vetting *vetting, const struct run_result *re
 	/* Not all of it: one flaky element must not keep a program large. */
 	bool works = 4 * signal_count_common(&vetting->target, &shown) >= 3 * vetting->target.len;
 
-	if (works)
-		signal_replace(&vetting->best_signal, signal_of_run(result));
+	vetting->shrunk |= works;
 	minimizer_answer(vetting->minimizer, works);
 }
 
-/* Stores prog if this run and the earlier one both showed something that is claimed. */
-static bool store_entry(struct vetting *vetting, const struct prog *prog, const struct signal *earlier,
-			const struct run_result *result)
+static struct admission measure(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
 {
-	SCOPED(signal_free) struct signal shown = signal_of_run(result);
-	SCOPED(signal_free) struct signal stable = signal_common(earlier, &shown);
+	size_t keep;
+	struct admission admission = admit(vetting, minimizer_best(vetting->minimizer, &keep), result);
 
-	return signal_count_common(&stable, &vetting->claimed) && corpus_add(vetting->corpus, prog, &stable);
+	if (!vetting->shrunk) {
+		give_up(vetting, now_ms);
+	} else if (admission.prog) {
+		admission.minimized = true;
+		vetting->step = CHOOSE;
+	} else {
+		/* A minimizer that has been told nothing holds the original. */
+		end_round(vetting);
+		vetting->minimizer = minimizer_new(vetting->original, 0, MINIMIZE_CALLS);
+	}
+	return admission;
 }
 
-void vetting_answer(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+struct admission vetting_answer(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
 {
 	static const struct run_result nothing;
-	size_t keep;
 
 	if (!result)
 		result = &nothing;
 	switch (vetting->step) {
+	case SLICE:
+		return judge_slice(vetting, result, now_ms);
 	case CONFIRM:
 		confirm(vetting, result, now_ms);
 		break;
@@ -199,16 +251,9 @@ void vetting_answer(struct vetting *vetting, const struct run_result *result, ui
 		judge_candidate(vetting, result);
 		break;
 	case MEASURE:
-		if (store_entry(vetting, minimizer_best(vetting->minimizer, &keep), &vetting->best_signal, result))
-			vetting->step = CHOOSE;
-		else
-			vetting->step = MEASURE_ORIGINAL;
-		break;
-	case MEASURE_ORIGINAL:
-		store_entry(vetting, vetting->original, &vetting->original_signal, result);
-		set_aside_unless(vetting, &(struct signal){ 0 }, now_ms);
-		break;
+		return measure(vetting, result, now_ms);
 	default:
 		break;
 	}
+	return (struct admission){ 0 };
 }

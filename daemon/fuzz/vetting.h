@@ -1,6 +1,6 @@
 /*
- * Takes a program that showed new signal into the corpus: confirms it in a fresh process, shrinks
- * it around each call that found something, and measures each entry as it will be stored.
+ * Takes a program that showed new signal into the corpus. An entry is stored with the new signal that a
+ * fresh run of that very program showed again, and what a smaller program loses is tried with the original.
  * It asks for one run at a time, so that many vettings can wait on a board at once.
  * One thread uses a vetting at a time.
  */
@@ -11,11 +11,23 @@
 
 struct vetting;
 
-/*
- * Takes over prog, with_history and claimed, which came from corpus_claim(). with_history, if not
- * NULL, is prog with its worker's preceding programs in front, to try if prog alone shows nothing.
- */
-struct vetting *vetting_new(struct corpus *corpus, struct prog *prog, struct prog *with_history, struct signal claimed);
+struct discovery {
+	struct prog *prog;
+	struct prog *with_history; /* prog after its worker's preceding programs, or NULL */
+	struct signal claimed;	   /* from corpus_claim() */
+	uint64_t finders;	   /* a bit for each call that showed some of it */
+};
+
+/* What an answer put into the corpus. prog lasts until the vetting's next question. */
+struct admission {
+	const struct prog *prog; /* NULL for nothing */
+	uint64_t finders;
+	size_t found;
+	bool minimized; /* so the finder needs every call before it */
+};
+
+/* Takes over what the discovery holds. */
+struct vetting *vetting_new(struct corpus *corpus, struct discovery discovery);
 /* Releases what it still claims. */
 void vetting_free(struct vetting *vetting);
 
@@ -24,6 +36,6 @@ size_t vetting_worth(const struct vetting *vetting);
 /* The program to run and its wire_run_flags, or NULL once finished. Without an answer it asks the same again. */
 const struct prog *vetting_question(struct vetting *vetting, unsigned *flags);
 /* result is NULL where the program cannot be run, which counts as showing nothing. */
-void vetting_answer(struct vetting *vetting, const struct run_result *result, uint64_t now_ms);
+struct admission vetting_answer(struct vetting *vetting, const struct run_result *result, uint64_t now_ms);
 
 #endif

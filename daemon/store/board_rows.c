@@ -1,4 +1,5 @@
-/* What is remembered about boards: who holds them, what they have booted, and which are broken. */
+/* What is remembered about boards: who holds them, which calls they run, what they have booted, and which are broken.
+ */
 #include "daemon/store/sql.h"
 
 #include "base/clock.h"
@@ -38,6 +39,37 @@ bool store_get_hold(struct store *store, const char *board, void (*visit)(void *
 					 { sql_text(board) } };
 
 	return store_read(store, &query, take_hold, &(struct hold_visit){ visit, ctx }, err);
+}
+
+void store_put_calls(struct store *store, const char *board, const char *kernel, const json_t *calls)
+{
+	SCOPED(freep) char *text = json_dumps(calls, JSON_COMPACT);
+	const struct statement put = {
+		"INSERT OR REPLACE INTO board_calls (board, kernel, date, calls) VALUES (?, ?, ?, ?)",
+		{ sql_text(board), sql_text(kernel), sql_integer(clock_date()), sql_text(text) },
+	};
+
+	store_write(store, &put, 1);
+}
+
+static void take_calls(void *ctx, sqlite3_stmt *row)
+{
+	*(json_t **)ctx = json_pack("{s:s, s:I, s:o}", "kernel", sql_column_text(row, 0), "date",
+				    (json_int_t)sqlite3_column_int64(row, 1), "calls",
+				    json_loads(sql_column_text(row, 2), 0, NULL));
+}
+
+json_t *store_get_calls(struct store *store, const char *board, struct error *err)
+{
+	const struct statement query = { "SELECT kernel, date, calls FROM board_calls WHERE board = ?",
+					 { sql_text(board) } };
+	json_auto_t *calls = NULL;
+
+	if (!store_read(store, &query, take_calls, &calls, err))
+		return NULL;
+	if (!calls)
+		error_format(err, ERROR_INPUT, "board %s has not been probed yet: a campaign does that first", board);
+	return json_incref(calls);
 }
 
 void store_put_boot(struct store *store, const struct boot_row *boot)

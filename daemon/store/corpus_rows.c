@@ -64,7 +64,7 @@ bool store_each_earlier_entry(struct store *store, const struct build_row *build
 		" SELECT hash, program, signal FROM corpus WHERE build IN ("
 		"  (SELECT identity FROM earlier ORDER BY last_used DESC, n DESC LIMIT 1),"
 		"  (SELECT identity FROM earlier ORDER BY size DESC, n DESC LIMIT 1))"
-		" GROUP BY hash ORDER BY min(id)",
+		" GROUP BY hash ORDER BY max(length(signal)) DESC, min(id)",
 		{ sql_text(build->kernel), sql_text(build->arch), sql_text(build->identity) },
 	};
 

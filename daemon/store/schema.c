@@ -57,6 +57,12 @@ const char *const schema_steps[] = {
 	"  reason TEXT NOT NULL,"
 	"  since INTEGER NOT NULL,"
 	"  until INTEGER NOT NULL);"
+	/* calls is a JSON array of objects with `name` and `why_off`. */
+	"CREATE TABLE board_calls ("
+	"  board TEXT PRIMARY KEY,"
+	"  kernel TEXT NOT NULL,"
+	"  date INTEGER NOT NULL,"
+	"  calls TEXT NOT NULL);"
 	/* The latest proved boot of each image on each board. daemon/blame.c makes model and image. */
 	"CREATE TABLE boots ("
 	"  model TEXT NOT NULL,"

@@ -42,7 +42,10 @@ void store_put_entry(struct store *store, const char *identity, const struct cor
 /* Oldest first. */
 MUST_CHECK bool store_each_entry(struct store *store, const char *identity, corpus_visitor *visit, void *ctx,
 				 struct error *err);
-/* The programs of the kernel's latest other build, and of its largest, so that one short night strands nothing. */
+/*
+ * The programs of the kernel's latest other build, and of its largest, so that one short night strands nothing.
+ * Those with the most signal come first.
+ */
 MUST_CHECK bool store_each_earlier_entry(struct store *store, const struct build_row *build, corpus_visitor *visit,
 					 void *ctx, struct error *err);
 
@@ -89,6 +92,11 @@ void store_put_hold(struct store *store, const char *board, const struct hold_ro
 /* Visits the board's hold if it has one, expired or not. */
 MUST_CHECK bool store_get_hold(struct store *store, const char *board,
 			       void (*visit)(void *ctx, const struct hold_row *hold), void *ctx, struct error *err);
+
+/* Replaces what was last probed on the board. */
+void store_put_calls(struct store *store, const char *board, const char *kernel, const json_t *calls);
+/* An object with `kernel`, `date` and `calls`. */
+json_t *store_get_calls(struct store *store, const char *board, struct error *err);
 
 struct boot_row {
 	const char *board, *model, *image;

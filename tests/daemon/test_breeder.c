@@ -3,40 +3,119 @@
 #include "tests/support/toy.h"
 
 #define PROGRAMS 5000
+#define MAGIC 0x5eed1234
+#define ALLOCATIONS 3
 
-/* The percentage of programs that are generated, where only one of the two ways finds anything. */
-static unsigned generated_percent(struct breeder *breeder, const struct call_table *table, bool generation_pays)
+static const struct executor_info plain_board = { .cpus = 1 };
+static const struct executor_info able_board = { .cpus = 2, .features = WIRE_HAS_COMPARISONS | WIRE_HAS_FAULTS };
+
+static void add(struct toy *toy, const char *text, uint64_t element)
 {
-	unsigned generated = 0;
+	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+	const struct signal signal = { &element, 1 };
 
-	for (int i = 0; i < PROGRAMS; i++) {
-		size_t parent;
-
-		prog_free(breeder_next(breeder, table, &parent));
-		generated += parent == BREEDER_NO_PARENT;
-		breeder_learn(breeder, parent, 1000, (parent == BREEDER_NO_PARENT) == generation_pays);
-	}
-	return 100 * generated / PROGRAMS;
+	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, 1 }));
 }
 
-static void programs_come_from_whichever_way_pays(void **state)
+/* Counts the programs of each strategy, where only one of them finds anything. Each ran for a millisecond. */
+static void breed(struct toy *toy, struct breeder *breeder, unsigned paying, unsigned counts[STRATEGIES],
+		  struct buf *texts)
+{
+	struct error err;
+	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, NULL, &err);
+
+	memset(counts, 0, STRATEGIES * sizeof(*counts));
+	for (int i = 0; i < PROGRAMS; i++) {
+		struct origin origin;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+		const struct comparison comparison = { MAGIC, 0x77, .size = 4, .is_const = true };
+		const struct call_result call = {
+			.fault_injected = prog_len(prog) && prog_props(prog, 0).fail_nth <= ALLOCATIONS,
+			.comparisons = &comparison,
+			.ncomparisons = 1,
+		};
+		const struct run_result result = { .duration_us = 1000, .calls = &call, .ncalls = 1 };
+
+		counts[origin.strategy]++;
+		if (texts && origin.strategy > STRATEGY_GENERATE)
+			prog_format(prog, texts);
+		breeder_result(breeder, &origin, prog, &result);
+		if (origin.strategy == paying)
+			breeder_vetted(breeder, &origin, &(struct run_result){ 0 }, &(struct admission){ .found = 1 });
+	}
+}
+
+static void programs_come_from_whichever_strategy_pays(void **state)
+{
+	struct toy *toy = *state;
+	struct breeder *breeder = breeder_new(toy->sys, toy->corpus, NULL, STRATEGY_BIT(MUTATE_SPLICE), test_seed());
+	unsigned counts[STRATEGIES];
+
+	breeder_meet(breeder, &plain_board);
+	breed(toy, breeder, MUTATE_INSERT, counts, NULL);
+	assert_int_equal(counts[STRATEGY_GENERATE], PROGRAMS);
+	add(toy, "alarm(0x1)", 1);
+	breed(toy, breeder, MUTATE_INSERT, counts, NULL);
+	assert_in_range(counts[MUTATE_INSERT], PROGRAMS / 2, PROGRAMS);
+	assert_in_range(counts[STRATEGY_GENERATE], 1, PROGRAMS / 10);
+	assert_int_equal(counts[MUTATE_SPLICE] + counts[MUTATE_RACE_SELF] + counts[STRATEGY_HINTS], 0);
+	for (int round = 0; round < 5; round++)
+		breed(toy, breeder, STRATEGY_GENERATE, counts, NULL);
+	assert_in_range(counts[STRATEGY_GENERATE], PROGRAMS / 3, PROGRAMS);
+	breeder_free(breeder);
+}
+
+static void each_finding_call_gets_its_hints_and_faults_once(void **state)
+{
+	struct toy *toy = *state;
+	struct breeder *breeder = breeder_new(toy->sys, toy->corpus, NULL, 0, test_seed());
+	SCOPED(buf_free) struct buf texts = { 0 };
+	unsigned counts[STRATEGIES];
+
+	add(toy, "ioctl$A(0x77)", 1);
+	breeder_meet(breeder, &able_board);
+	breed(toy, breeder, STRATEGY_PROBE, counts, &texts);
+	assert_contains(buf_str(&texts), "ioctl$A(0x5eed1234)\n");
+	assert_contains(buf_str(&texts), "ioctl$A(0x77) (fail_nth: 1)\n");
+	assert_int_equal(counts[STRATEGY_FAULTS], ALLOCATIONS + 1);
+	assert_in_range(counts[STRATEGY_HINTS], 2, 10);
+	assert_true(counts[MUTATE_RACE_SELF] > 0);
+	breeder_free(breeder);
+}
+
+static void entries_that_reach_the_focus_are_bred_most(void **state)
 {
 	struct toy *toy = *state;
 	struct error err;
-	SCOPED(breeder_free) struct breeder breeder = { .corpus = toy->corpus, .rng = { test_seed() } };
+	const struct signal focus = { &(uint64_t){ 7 }, 1 };
+	struct breeder *breeder =
+		breeder_new(toy->sys, toy->corpus, &focus, STRATEGY_BIT(STRATEGY_GENERATE), test_seed());
 	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, NULL, &err);
-	SCOPED(prog_freep) struct prog *entry = toy_prog(toy, "alarm(0x1)");
+	unsigned focused = 0;
 
-	assert_ok(table, &err);
-	assert_int_equal(generated_percent(&breeder, table, false), 100);
-	assert_true(corpus_add(toy->corpus, entry, &(struct signal){ &(uint64_t){ 1 }, 1 }));
-	assert_in_range(generated_percent(&breeder, table, false), 5, 20);
-	assert_in_range(generated_percent(&breeder, table, true), 25, 85);
+	for (unsigned i = 0; i < 100; i++) {
+		SCOPED(freep) char *text = xasprintf("alarm(%#x)", i + 1);
+
+		add(toy, text, i);
+	}
+	breeder_meet(breeder, &plain_board);
+	for (int i = 0; i < PROGRAMS; i++) {
+		struct origin origin;
+
+		prog_free(breeder_next(breeder, table, &origin));
+		focused += origin.parent == 7;
+	}
+	assert_in_range(focused, PROGRAMS / 2, PROGRAMS - 1);
+	breeder_free(breeder);
 }
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { toy_test(programs_come_from_whichever_way_pays) };
+	const struct CMUnitTest tests[] = {
+		toy_test(programs_come_from_whichever_strategy_pays),
+		toy_test(each_finding_call_gets_its_hints_and_faults_once),
+		toy_test(entries_that_reach_the_focus_are_bred_most),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

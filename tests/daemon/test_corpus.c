@@ -18,10 +18,15 @@ static void assert_same(struct signal got, struct signal expected)
 static bool add(struct toy *toy, const char *text, struct signal signal)
 {
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
-	bool added = corpus_add(toy->corpus, prog, &signal);
+	bool added = corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, 1 });
 
 	signal_free(&signal);
 	return added;
+}
+
+static struct prog *pick(struct toy *toy, struct rng *rng, size_t *entry)
+{
+	return corpus_pick(toy->corpus, &(struct picker){ .rng = rng }, entry, &(uint64_t){ 0 });
 }
 
 static struct signal claim(struct toy *toy, struct signal signal)
@@ -73,11 +78,11 @@ static void a_restart_loses_nothing(void **state)
 	struct signal covered, freed;
 	struct rng rng = { 1 };
 
-	assert_null(corpus_pick(toy->corpus, &rng, &(size_t){ 0 }));
+	assert_null(pick(toy, &rng, &(size_t){ 0 }));
 	assert_true(add(toy, "alarm(0x5)", SIGNAL(1, IN_MODULE)));
 	toy_reopen(toy, "first");
 
-	SCOPED(prog_freep) struct prog *picked = corpus_pick(toy->corpus, &rng, &(size_t){ 0 });
+	SCOPED(prog_freep) struct prog *picked = pick(toy, &rng, &(size_t){ 0 });
 
 	assert_prog_is(picked, "alarm(0x5)\n");
 	corpus_follow(toy->corpus, &(struct corpus_cursor){ 0 }, 0, &covered, &freed);
@@ -97,24 +102,49 @@ static void slow_entries_are_picked_less(void **state)
 	assert_true(add(toy, "sync()", SIGNAL(1)));
 	assert_true(add(toy, "getpid()", SIGNAL(2)));
 	for (int i = 0; i < 2000; i++) {
-		prog_free(corpus_pick(toy->corpus, &rng, &entry));
-		corpus_charge(toy->corpus, entry, durations_us[entry]);
+		prog_free(pick(toy, &rng, &entry));
+		corpus_charge(toy->corpus, entry, durations_us[entry], 0);
 		picks[entry]++;
 	}
 	assert_in_range(picks[0], 1, picks[1] / 3);
+}
+
+static void entries_whose_signal_stays_rare_are_picked_more(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(signal_free) struct signal common = SIGNAL(1, 2, 3, 4);
+	struct rng rng = { test_seed() };
+	unsigned picks[12] = { 0 };
+	size_t entry;
+
+	assert_true(add(toy, "sync()", SIGNAL(1, 2, 3, 4)) && add(toy, "getpid()", SIGNAL(5, 6, 7, 8)));
+	for (uint64_t element = 10; element < 20; element++) {
+		SCOPED(freep) char *text = xasprintf("alarm(%#x)", (unsigned)element);
+		SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+
+		assert_true(corpus_add(toy->corpus,
+				       &(struct corpus_find){ prog, &(struct signal){ &element, 1 }, &common, 1 }));
+	}
+	for (int i = 0; i < 10000; i++) {
+		prog_free(pick(toy, &rng, &entry));
+		corpus_charge(toy->corpus, entry, 1000, 0);
+		picks[entry]++;
+	}
+	assert_in_range(picks[0], 1, picks[1] / 2);
 }
 
 static void a_new_build_gets_the_programs_but_not_their_signal(void **state)
 {
 	struct toy *toy = *state;
 
-	assert_true(add(toy, "alarm(0x5)", SIGNAL(1)));
+	assert_true(add(toy, "sync()", SIGNAL(1)) && add(toy, "alarm(0x5)", SIGNAL(2, 3)));
 	toy_reopen(toy, "second");
 
 	SCOPED(prog_freep) struct prog *inherited = corpus_take_inherited(toy->corpus);
 
 	assert_int_equal(corpus_size(toy->corpus).coverage, 0);
 	assert_prog_is(inherited, "alarm(0x5)\n");
+	prog_free(corpus_take_inherited(toy->corpus));
 	assert_null(corpus_take_inherited(toy->corpus));
 }
 
@@ -207,6 +237,7 @@ int main(void)
 		toy_test(only_entries_that_add_signal_are_kept),
 		toy_test(a_restart_loses_nothing),
 		toy_test(slow_entries_are_picked_less),
+		toy_test(entries_whose_signal_stays_rare_are_picked_more),
 		toy_test(a_new_build_gets_the_programs_but_not_their_signal),
 		toy_test(a_short_night_strands_no_program),
 		toy_test(a_program_without_descriptions_claims_nothing_and_stays_stored),

@@ -6,7 +6,8 @@
 #define MAX_SHOWN 16
 #define MAX_QUESTIONS 200
 
-/* ioctl$A shows 10 to 17, and 18 after getpid. ioctl$B shows 20, and 21 after sync. ioctl$C shows 30, and 31 once. */
+/* ioctl$A shows 10 to 17, and 18 after getpid. ioctl$B shows 20, and 21 to 24 after sync.
+ * ioctl$C shows 30, and 31 once. */
 enum { A = 10, A_AFTER_GETPID = 18, B = 20, B_AFTER_SYNC = 21, C = 30, C_FLAKY = 31 };
 
 struct model {
@@ -33,7 +34,7 @@ static struct run_result run(struct model *model, const struct prog *prog, unsig
 			for (int element = A; element < A_AFTER_GETPID + got_pid; element++)
 				shown[count++] = element;
 		} else if (strcmp(name, "ioctl$B") == 0) {
-			for (int element = B; element < B_AFTER_SYNC + synced; element++)
+			for (int element = B; element < B_AFTER_SYNC + 4 * synced; element++)
 				shown[count++] = element;
 		} else if (strcmp(name, "ioctl$C") == 0) {
 			for (int element = C; element < C_FLAKY + !model->flaked; element++)
@@ -53,7 +54,9 @@ static struct vetting *discover(struct toy *toy, struct model *model, const char
 	struct signal claimed = signal_of_run(&result);
 
 	corpus_claim(toy->corpus, &claimed, 0);
-	return vetting_new(toy->corpus, prog, with_history ? toy_prog(toy, with_history) : NULL, claimed);
+	return vetting_new(toy->corpus,
+			   (struct discovery){ prog, with_history ? toy_prog(toy, with_history) : NULL, claimed,
+					       signal_finders(&result, &claimed, prog_len(prog)) });
 }
 
 static void vet(struct toy *toy, struct model *model, const char *text, const char *with_history)
@@ -76,7 +79,7 @@ struct audit {
 	struct buf programs;
 };
 
-/* Every entry must show, in a fresh process, exactly what it is stored with. */
+/* Every entry must show, in a fresh process, all that it is stored with. */
 static void audit_entry(void *ctx, const struct corpus_row *row)
 {
 	struct audit *audit = ctx;
@@ -87,8 +90,8 @@ static void audit_entry(void *ctx, const struct corpus_row *row)
 	SCOPED(signal_free) struct signal stored = { 0 };
 
 	assert_true(signal_decode(row->signal, row->signal_len, &stored));
-	assert_int_equal(stored.len, shown.len);
-	assert_int_equal(signal_count_common(&stored, &shown), shown.len);
+	assert_true(stored.len > 0);
+	assert_int_equal(signal_count_common(&stored, &shown), stored.len);
 	buf_printf(&audit->programs, "%s|", row->program);
 }
 
@@ -104,13 +107,20 @@ static void assert_corpus(struct toy *toy, size_t coverage, const char *programs
 	buf_free(&audit.programs);
 }
 
-static void each_finding_call_gets_a_small_entry(void **state)
+static void most_discoveries_take_one_run(void **state)
 {
 	struct model model = { 0 };
 
-	vet(*state, &model, "alarm(0x1)\nsync()\nioctl$A(0x1)\nalarm(0x2)\nioctl$B(0x2)\nalarm(0x3)", NULL);
-	assert_corpus(*state, 10, "ioctl$A(0x1)\n|sync()\nioctl$B(0x2)\n|");
-	assert_int_equal(model.fresh_runs, 3);
+	vet(*state, &model, "alarm(0x1)\nioctl$A(0x1)\nalarm(0x2)\nioctl$B(0x2)\nalarm(0x3)", NULL);
+	assert_corpus(*state, 9, "ioctl$A(0x1)\nioctl$B(0x2)\n|");
+	assert_int_equal(model.fresh_runs, 1);
+}
+
+static void a_need_that_no_resource_shows_is_searched_for(void **state)
+{
+	vet(*state, &(struct model){ 0 }, "alarm(0x1)\nsync()\nioctl$A(0x1)\nalarm(0x2)\nioctl$B(0x2)\nalarm(0x3)",
+	    NULL);
+	assert_corpus(*state, 13, "ioctl$A(0x1)\nioctl$B(0x2)\n|sync()\nioctl$B(0x2)\n|");
 }
 
 static void signal_lost_by_minimizing_keeps_a_witness(void **state)
@@ -134,7 +144,7 @@ static void preceding_programs_are_tried_in_front(void **state)
 {
 	vet(*state, &(struct model){ 0 }, "ioctl$B(0x1)", NULL);
 	vet(*state, &(struct model){ .synced_worker = true }, "ioctl$B(0x2)", "alarm(0x1)\nsync()\nioctl$B(0x2)");
-	assert_corpus(*state, 2, "ioctl$B(0x1)\n|sync()\nioctl$B(0x2)\n|");
+	assert_corpus(*state, 5, "ioctl$B(0x1)\n|sync()\nioctl$B(0x2)\n|");
 }
 
 /* In the worker the program works without its sync, so minimizing drops a call that it needs. */
@@ -142,7 +152,7 @@ static void an_entry_does_not_lean_on_a_workers_state(void **state)
 {
 	vet(*state, &(struct model){ 0 }, "ioctl$B(0x1)", NULL);
 	vet(*state, &(struct model){ .synced_worker = true }, "sync()\nioctl$B(0x2)", NULL);
-	assert_corpus(*state, 2, "ioctl$B(0x1)\n|sync()\nioctl$B(0x2)\n|");
+	assert_corpus(*state, 5, "ioctl$B(0x1)\n|sync()\nioctl$B(0x2)\n|");
 }
 
 static void a_program_that_cannot_be_run_ends_with_nothing_stored(void **state)
@@ -167,7 +177,8 @@ static void an_abandoned_vetting_frees_its_claim(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		toy_test(each_finding_call_gets_a_small_entry),
+		toy_test(most_discoveries_take_one_run),
+		toy_test(a_need_that_no_resource_shows_is_searched_for),
 		toy_test(signal_lost_by_minimizing_keeps_a_witness),
 		toy_test(flaky_signal_is_not_coverage),
 		toy_test(preceding_programs_are_tried_in_front),

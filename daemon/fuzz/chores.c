@@ -1,0 +1,140 @@
+#include "daemon/fuzz/chores.h"
+
+#include "prog/hints.h"
+
+/* How many calls may be in hand at once, so that one waiting for its answer does not stall the rest. */
+#define IN_HAND 4
+#define MOST_HINTS 48
+#define MOST_REMEMBERED_HINTS 200000
+#define LAST_FAULT 48
+#define MAX_TRIES 8
+
+struct hinted {
+	struct hints *hints;
+	size_t parent;
+};
+
+struct sweep {
+	struct prog *prog;
+	size_t parent, call;
+};
+
+struct chores {
+	struct corpus *corpus;
+	struct picker *picker;
+	struct hinted hinted[IN_HAND];
+	struct sweep sweeps[IN_HAND];
+	size_t nhinted, nsweeps;
+	unsigned unanswered[CHORES];
+	struct map tried_hints;
+};
+
+struct chores *chores_new(struct corpus *corpus, struct picker *picker)
+{
+	return xmemdup(&(struct chores){ .corpus = corpus, .picker = picker }, sizeof(struct chores));
+}
+
+void chores_free(struct chores *chores)
+{
+	for (size_t i = 0; i < chores->nhinted; i++)
+		hints_free(chores->hinted[i].hints);
+	for (size_t i = 0; i < chores->nsweeps; i++)
+		prog_free(chores->sweeps[i].prog);
+	map_free(&chores->tried_hints);
+	free(chores);
+}
+
+static struct prog *next_hint(struct chores *chores, struct origin *origin)
+{
+	for (; chores->nhinted; hints_free(chores->hinted[--chores->nhinted].hints)) {
+		const struct hinted *hinted = &chores->hinted[chores->nhinted - 1];
+		struct prog *mutant = hints_next(hinted->hints);
+
+		origin->parent = hinted->parent;
+		if (mutant)
+			return mutant;
+	}
+	if (chores->unanswered[CHORE_HINTS] == IN_HAND)
+		return NULL;
+	struct prog *prog =
+		corpus_take_chore(chores->corpus, chores->picker, CHORE_HINTS, &origin->parent, &origin->call);
+
+	if (prog) {
+		chores->unanswered[CHORE_HINTS]++;
+		origin->flags = WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(origin->call);
+	}
+	return prog;
+}
+
+static bool has_props(const struct prog *prog)
+{
+	for (size_t i = 0; i < prog_len(prog); i++)
+		if (prog_props(prog, i).fail_nth || prog_props(prog, i).rerun)
+			return true;
+	return false;
+}
+
+static struct sweep start_sweep(struct chores *chores)
+{
+	struct sweep sweep = { 0 };
+
+	for (int i = 0; i < MAX_TRIES && chores->unanswered[CHORE_FAULTS] < IN_HAND; i++) {
+		sweep.prog =
+			corpus_take_chore(chores->corpus, chores->picker, CHORE_FAULTS, &sweep.parent, &sweep.call);
+		if (!sweep.prog || !has_props(sweep.prog))
+			return sweep;
+		prog_free(sweep.prog);
+	}
+	return (struct sweep){ 0 };
+}
+
+static struct prog *next_fault(struct chores *chores, struct origin *origin)
+{
+	struct sweep sweep = chores->nsweeps ? chores->sweeps[--chores->nsweeps] : start_sweep(chores);
+
+	if (!sweep.prog)
+		return NULL;
+	struct call_props props = prog_props(sweep.prog, sweep.call);
+
+	props.fail_nth++;
+	prog_set_props(sweep.prog, sweep.call, props);
+	chores->unanswered[CHORE_FAULTS]++;
+	*origin = (struct origin){ STRATEGY_FAULTS, sweep.parent, WIRE_RUN_ALL_CALLS, sweep.call };
+	return sweep.prog;
+}
+
+struct prog *chores_next(struct chores *chores, struct origin *origin)
+{
+	return origin->strategy == STRATEGY_HINTS ? next_hint(chores, origin) : next_fault(chores, origin);
+}
+
+static void take_comparisons(struct chores *chores, const struct origin *origin, const struct prog *prog,
+			     const struct call_result *call)
+{
+	SCOPED(freep) struct hint_comparison *comparisons = xcalloc(call->ncomparisons, sizeof(*comparisons));
+
+	for (size_t i = 0; i < call->ncomparisons; i++) {
+		const struct comparison *made = &call->comparisons[i];
+
+		comparisons[i] = (struct hint_comparison){ made->first, made->second, made->size, made->is_const };
+	}
+	if (chores->tried_hints.count > MOST_REMEMBERED_HINTS)
+		map_free(&chores->tried_hints);
+	chores->hinted[chores->nhinted++] = (struct hinted){
+		hints_new(prog, origin->call, comparisons, call->ncomparisons, MOST_HINTS, &chores->tried_hints),
+		origin->parent,
+	};
+}
+
+void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
+		   const struct run_result *result)
+{
+	const struct call_result *call = result ? run_find_call(result, origin->call) : NULL;
+
+	chores->unanswered[origin->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS]--;
+	if (call && origin->strategy == STRATEGY_HINTS && call->ncomparisons)
+		take_comparisons(chores, origin, prog, call);
+	if (call && origin->strategy == STRATEGY_FAULTS && call->fault_injected &&
+	    prog_props(prog, origin->call).fail_nth < LAST_FAULT)
+		chores->sweeps[chores->nsweeps++] = (struct sweep){ prog_clone(prog), origin->parent, origin->call };
+}

@@ -1,0 +1,24 @@
+/*
+ * The systematic work on each finding call of a corpus entry. Hints ask the kernel what it compared the call's
+ * arguments with, and try those values. A fault sweep fails the call's first allocation, then its second, and so on.
+ * One thread uses it.
+ */
+#ifndef DAEMON_FUZZ_CHORES_H
+#define DAEMON_FUZZ_CHORES_H
+
+#include "daemon/fuzz/corpus.h"
+#include "daemon/fuzz/origin.h"
+
+struct chores;
+
+/* Both must outlive it. */
+struct chores *chores_new(struct corpus *corpus, struct picker *picker);
+void chores_free(struct chores *chores);
+
+/* The next program of STRATEGY_HINTS or STRATEGY_FAULTS, whichever origin names, or NULL if there is none now. */
+struct prog *chores_next(struct chores *chores, struct origin *origin);
+/* Each program that came with flags comes back here. result is NULL if it did not run. */
+void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
+		   const struct run_result *result);
+
+#endif

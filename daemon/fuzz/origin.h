@@ -1,0 +1,16 @@
+/* Where an exploring program came from, and how it is to be run. Plain data. */
+#ifndef DAEMON_FUZZ_ORIGIN_H
+#define DAEMON_FUZZ_ORIGIN_H
+
+#include "daemon/fuzz/strategy.h"
+
+#define ORIGIN_NO_PARENT SIZE_MAX
+
+struct origin {
+	enum strategy strategy;
+	size_t parent;	/* a corpus entry */
+	unsigned flags; /* enum wire_run_flag */
+	size_t call;	/* the one that the flags ask about */
+};
+
+#endif

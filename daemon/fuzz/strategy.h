@@ -1,0 +1,50 @@
+/* The ways to make a program, and how a board's time is shared among them. One thread uses a schedule. */
+#ifndef DAEMON_FUZZ_STRATEGY_H
+#define DAEMON_FUZZ_STRATEGY_H
+
+#include "base/error.h"
+#include "prog/mutate.h"
+
+enum strategy {
+	/* Below this, a strategy is one mutation of that enum mutation_kind. */
+	STRATEGY_STACK = MUTATION_KINDS, /* several mutations at once */
+	STRATEGY_GENERATE,
+	STRATEGY_HINTS,
+	STRATEGY_FAULTS,
+	SCHEDULED_STRATEGIES,
+	/* These come first, whatever they yield. */
+	STRATEGY_INHERITED = SCHEDULED_STRATEGIES,
+	STRATEGY_PROBE,
+	/* These make no programs, but steer the others. */
+	STRATEGY_YIELDS,
+	STRATEGY_RARITY,
+	STRATEGY_CALL_WEIGHTS,
+	STRATEGY_CALL_LINKS,
+	STRATEGIES,
+};
+
+/* A set of strategies has this bit for each. */
+#define STRATEGY_BIT(strategy) (1U << (strategy))
+#define STRATEGY_RACES (STRATEGY_BIT(MUTATE_RACE_PAIR) | STRATEGY_BIT(MUTATE_RACE_SELF) | STRATEGY_BIT(MUTATE_RACE_ALL))
+
+const char *strategy_name(enum strategy strategy);
+/* Adds the strategies whose names match the fnmatch patterns, which end with NULL. */
+MUST_CHECK bool strategy_parse_set(const char *const *patterns, unsigned *set, struct error *err);
+
+/* What a strategy has found, and the runs and the board's time that it took, its vettings included. */
+struct yield {
+	double found, spent_us, programs;
+};
+
+/* A zeroed struct knows nothing yet. */
+struct schedule {
+	struct yield recent[STRATEGIES], total[STRATEGIES];
+	double unfaded_us;
+	bool evenly; /* ignore the yields */
+};
+
+/* One of the usable scheduled strategies, such that each gets time in proportion to its recent yield. */
+enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, struct rng *rng);
+void schedule_count(struct schedule *schedule, enum strategy strategy, struct yield news);
+
+#endif
