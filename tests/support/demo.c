@@ -135,6 +135,7 @@ const char *const *demo_full_keys(enum arch arch, bool with_module)
 		{ "qemu.args", full_setting(arch, "qemu_args") },
 		{ "deploy.cmdline", full_setting(arch, "cmdline") },
 		{ "devices", devices },
+		{ "writable-sysfs", full_setting(arch, "writable_sysfs") },
 		{ NULL },
 	};
 
