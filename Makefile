@@ -28,7 +28,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-stri
 HARDENING := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer,\
 	-D_FORTIFY_SOURCE=2 -fstack-protector-strong)
 HOST_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread $(CFLAGS)
-LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -larchive -lzstd -lz \
+LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -lbpf -larchive -lzstd -lz \
 	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lm
 
 find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))

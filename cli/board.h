@@ -24,6 +24,9 @@ struct config *board_load_settings(const struct cli_args *args, struct error *er
 json_t *board_get(struct board_access *access, const char *route, struct error *err);
 json_t *board_post(struct board_access *access, const char *route, json_t *body, struct error *err);
 
+/* Takes over the operation as it began, and returns it as it ended. A signal stops it. quiet leaves out its steps. */
+json_t *board_follow(struct client *client, json_t *operation, bool quiet, struct error *err);
+
 /* Prints a line for each hold, and for each board that is quarantined or whose kernel takes the blame. */
 void board_print_notes(const json_t *boards);
 

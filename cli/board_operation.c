@@ -39,8 +39,7 @@ static void print_new_steps(const json_t *operation, size_t *printed)
 	fflush(stdout);
 }
 
-/* Takes over the operation as it began, and returns it as it ended. A signal stops it. */
-static json_t *follow(struct client *client, json_t *operation, bool quiet, struct error *err)
+json_t *board_follow(struct client *client, json_t *operation, bool quiet, struct error *err)
 {
 	json_int_t id = json_integer_value(json_object_get(operation, "id"));
 	SCOPED(freep) char *path = xasprintf("operations/%" JSON_INTEGER_FORMAT, id);
@@ -125,7 +124,7 @@ static enum exit_status operate(const struct cli_args *args, const char *route, 
 		return board_access_close(&access, cli_fail(&err));
 
 	json_t *begun = board_post(&access, route, json_pack("{s:o}", key, json_text(word)), &err);
-	json_auto_t *ended = follow(access.client, begun, json, &err);
+	json_auto_t *ended = board_follow(access.client, begun, json, &err);
 
 	warn_if_fleeting(&access, ended);
 	return board_access_close(&access, ended ? conclude(ended, json) : cli_fail(&err));
