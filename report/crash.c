@@ -7,6 +7,8 @@
 
 /* Of the kernel's free text, such as the reason for a panic. */
 #define MAX_QUOTED_BYTES 120
+/* A stack with this many frames has got past the code that prints it. */
+#define MIN_TELLING_FRAMES 8
 
 /* What fills the gaps in a rule's title. */
 struct title_parts {
@@ -32,8 +34,9 @@ static char *printable_copy(struct span text, bool keep_lines)
 /* Titles group crashes, so whatever differs from one crash to the next stays out. */
 static void add_blanked(struct matcher *matcher, struct buf *title, struct span text)
 {
-	static const char varying[] = "(\\b0x[0-9a-f]+\\b|\\b[0-9a-f]{8,}\\b)|((?<![\\w.])\\d+\\b)|" OFFSET
-				      "|\\.(?:isra|constprop|part|cold|llvm)\\b[.\\d]*(?<!\\.)";
+	static const char varying[] =
+		"(\\b0x[0-9a-f]+\\b|\\b[0-9a-f]{8,}\\b)|((?<![\\w.])\\d+\\b|(?<=[a-z])\\d{6,}\\b)|" OFFSET
+		"|\\.(?:isra|constprop|part|cold|llvm)\\b[.\\d]*(?<!\\.)";
 	struct match match;
 
 	while (matcher_find(matcher, varying, text, &match)) {
@@ -72,6 +75,29 @@ static char *format_title(struct matcher *matcher, const char *format, const str
 		at += strcspn(at, "}");
 	}
 	return printable_copy((struct span){ title.data, title.len }, false);
+}
+
+static void add_alt_title(struct matcher *matcher, const char *format, const struct title_parts *parts,
+			  struct crash *crash)
+{
+	if (!format || !parts->function.len)
+		return;
+	char *title = format_title(matcher, format, parts);
+
+	if (strcmp(title, crash->title) == 0 || strings_contain(&crash->alt_titles, title))
+		free(title);
+	else
+		PUSH(crash->alt_titles.at, crash->alt_titles.count, title);
+}
+
+static void add_alt_titles(struct matcher *matcher, const struct rule *rule, struct span report,
+			   struct title_parts parts, struct crash *crash)
+{
+	add_alt_title(matcher, rule->alt_title, &parts, crash);
+	/* What one architecture's compiler inlines, another's may not. */
+	parts.function = guilty_inlined(matcher, rule, report, parts.function);
+	add_alt_title(matcher, rule->title, &parts, crash);
+	add_alt_title(matcher, rule->alt_title, &parts, crash);
 }
 
 /* The first rule from `rule` on that fits the whole report. Failing that, `rule` itself, and false. */
@@ -120,6 +146,18 @@ static bool is_interleaved(struct matcher *matcher, struct span report, const st
 	return matcher_find(matcher, rules_foreign_dump, head, NULL);
 }
 
+/* Whether the next report began in the middle of this one's stack, which then has no bottom. */
+static bool is_cut_short(struct matcher *matcher, const struct rule *rule, const struct stack *stack)
+{
+	if (rule->stackless)
+		return false;
+	for (size_t i = 0; i < stack->count; i++)
+		if (matcher_find(matcher, frames_entry, stack->functions[i], NULL) ||
+		    matcher_find(matcher, frames_dispatcher, stack->functions[i], NULL))
+			return false;
+	return stack->count < MIN_TELLING_FRAMES;
+}
+
 static bool is_whole(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack)
 {
 	return !rule->fragment && (rule->stackless || stack->count) &&
@@ -139,13 +177,13 @@ struct crash *crash_from_report(struct matcher *matcher, const struct report_tex
 	parts.function = guilty_function(matcher, rule, report, &stack);
 	crash->title = format_title(matcher, rule->title, &parts);
 	crash->kind = rule->kind;
-	if (rule->alt_title && parts.function.len)
-		PUSH(crash->alt_titles.at, crash->alt_titles.count, format_title(matcher, rule->alt_title, &parts));
+	add_alt_titles(matcher, rule, report, parts, crash);
 	guilty_frames(matcher, rule, report, &stack, &crash->frames);
 	crash->survived = rule->survivable && !source->panicked;
 	crash->rearm = crash->survived ? rule->rearm : REARM_BOOT;
 	crash->corrupted = source->damaged || !fits || !is_whole(matcher, rule, report, &stack) ||
 			   (!parts.function.len && strstr(rule->title, "{frame}")) ||
+			   (source->interrupted && is_cut_short(matcher, rule, &stack)) ||
 			   (source->mixed && is_interleaved(matcher, report, &stack));
 	crash->guilty_file = guilty_file(matcher, rule, report, &stack);
 	crash->task = find_task(matcher, report);

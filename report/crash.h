@@ -12,6 +12,7 @@ struct report_text {
 	struct span banner; /* may be empty */
 	size_t header_at;   /* the lines before it are its lead-in */
 	bool damaged;	    /* lines were lost, or a reset cut it off */
+	bool interrupted;   /* another report began before its end */
 	bool panicked;	    /* the kernel panicked because of it */
 	bool mixed;	    /* there were no caller IDs to keep other tasks' lines out */
 };

@@ -218,6 +218,10 @@ size_t debug_info_locate(struct debug_info *info, struct place place, struct sou
 		return 0;
 	enter_unit(info, &info->units[range->owner]);
 	Dwarf_Line *row = dwarf_getsrc_die(info->unit, address);
+
+	/* GCC may give no line to the call that opens the cold part of a function. What follows it has one. */
+	if (!row)
+		row = dwarf_getsrc_die(info->unit, address + 1);
 	const char *file = dwarf_linesrc(row, NULL, NULL);
 	int line = 0;
 

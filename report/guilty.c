@@ -22,7 +22,7 @@ static struct span alias_of(struct matcher *matcher, struct span function)
 
 static struct span pick(struct matcher *matcher, const struct rule *rule, const struct span *candidates, size_t count)
 {
-	struct span first = none, callee = none;
+	struct span first = none, callee = none, outermost = none;
 
 	for (size_t i = 0; i < count; i++) {
 		struct span alias = strcmp(rule->kind, "HANG") == 0 ? alias_of(matcher, candidates[i]) : none;
@@ -36,10 +36,15 @@ static struct span pick(struct matcher *matcher, const struct rule *rule, const 
 		if (matcher_find(matcher, frames_dispatcher, candidates[i], NULL))
 			return callee.len ? callee : candidates[i];
 		callee = candidates[i];
+		if (!matcher_find(matcher, frames_entry, callee, NULL))
+			outermost = callee;
 		if (!first.len)
 			first = callee;
 	}
-	return rule->pick == PICK_DISPATCHED_OR_FIRST ? first : none;
+	if (rule->pick == PICK_DISPATCHED_OR_FIRST)
+		return first;
+	/* A whole stack that nothing dispatched began with a fault or an interrupt. */
+	return count && matcher_find(matcher, frames_entry, candidates[count - 1], NULL) ? outermost : none;
 }
 
 static size_t find_candidates(struct matcher *matcher, const struct rule *rule, struct span report,
@@ -93,6 +98,29 @@ void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span
 	}
 }
 
+struct span guilty_inlined(struct matcher *matcher, const struct rule *rule, struct span report, struct span function)
+{
+	static const char inlined_line[] = "([A-Za-z_]\\w*) " SOURCE_LINE " \\[inline\\]";
+	struct span innermost = none;
+	struct match match;
+
+	if (rule->pick != PICK_FIRST || function.at < report.at || function.at >= report.at + report.len)
+		return none;
+	/* The lines above the function's own name what was inlined into it, the outermost last. */
+	for (const char *end = memrchr(report.at, '\n', function.at - report.at); end;) {
+		const char *newline = memrchr(report.at, '\n', end - report.at),
+			   *start = newline ? newline + 1 : report.at;
+
+		if (!matcher_find(matcher, inlined_line, (struct span){ start, (size_t)(end - start) }, &match))
+			break;
+		if (!is_helper(matcher, rule, match.group[1]) &&
+		    !matcher_find(matcher, frames_helper_file, match.group[2], NULL))
+			innermost = match.group[1];
+		end = newline;
+	}
+	return shown_name(matcher, innermost);
+}
+
 /* Drops what precedes the top of the source tree, which is where the kernel was built. */
 static struct span path_in_tree(struct matcher *matcher, struct span path)
 {
@@ -119,13 +147,27 @@ static bool lies_below(struct span file, struct span other)
 	return len && folder_len(file) > len && memcmp(file.at, other.at, len) == 0;
 }
 
+/* A stall's report shows other tasks and the interrupt that noticed it before it comes to the code that stalls. */
+static const char *search_start(struct matcher *matcher, const struct rule *rule, struct span report,
+				const struct stack *stack)
+{
+	struct match match;
+
+	if (rule->pick != PICK_DISPATCHED || !rule->stack)
+		return report.at;
+	if (stack->count)
+		return stack->text.at;
+	return matcher_find(matcher, rules_cpu_backtrace, report, &match) ? match.group[0].at : report.at;
+}
+
 char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack)
 {
 	static const char source_line[] = "(?<![^\\s(])" SOURCE_LINE;
-	/* These name the last code that touched a lock or an interrupt flag, which is seldom the bug. */
-	static const char history[] = "irqs last |^ *#\\d+: ";
+	/* These name the last code that touched a lock or an interrupt flag, which is seldom the bug, or are the
+	 * unwinder's guesses. */
+	static const char history[] = "irqs last |^ *#\\d+: |^[^?]{0,24}\\? ";
 	static const char bare_module_frame[] = "^(?: *|RIP: \\w+:|pc : )[\\w.]+" OFFSET " \\[\\w[\\w ]*\\]$";
-	const char *start = rule->pick == PICK_DISPATCHED && rule->stack ? stack->text.at : report.at;
+	const char *start = search_start(matcher, rule, report, stack);
 	struct span rest = { start, (size_t)(stack->text.at + stack->text.len - start) };
 	struct span line, first = none, guilty = none;
 	struct match match;

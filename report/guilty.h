@@ -8,6 +8,8 @@
 /* report starts at its header. The result points into it or is a constant, and is empty if there is none. */
 struct span guilty_function(struct matcher *matcher, const struct rule *rule, struct span report,
 			    const struct stack *stack);
+/* Whom the title would name had the compiler not inlined it into that function. Empty without source lines. */
+struct span guilty_inlined(struct matcher *matcher, const struct rule *rule, struct span report, struct span function);
 /* Adds the functions that tell this bug from others, as struct crash has them. */
 void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span report, const struct stack *stack,
 		   struct strings *frames);

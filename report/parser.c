@@ -29,6 +29,7 @@ struct report {
 	bool has_body;	       /* more than headers has come */
 	bool has_stack;
 	bool panicking;
+	bool interrupted;
 	bool damaged;
 };
 
@@ -66,6 +67,7 @@ static void end_report(struct report_parser *parser, struct report *report)
 		.header_at = report->header_at,
 		.damaged = report->damaged,
 		.banner = { parser->banner.data, parser->banner.len },
+		.interrupted = report->interrupted,
 		.panicked = report->panicking,
 		.mixed = !report->caller,
 	};
@@ -230,6 +232,7 @@ static void take_header(struct report_parser *parser, const struct rule *rule, c
 	if (caused && (any_in_progress(parser) || parser->line_number < parser->panic_expected_until))
 		return;
 	if (owner && !rule->one_line) {
+		owner->interrupted = true;
 		drop_lead_in(owner, &parser->lead_in);
 		abandon_report(parser, owner);
 	}

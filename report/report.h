@@ -32,7 +32,7 @@ struct crash {
 	struct strings frames;
 	const char *kind; /* static: "KASAN", "WARNING", ... */
 	bool corrupted;	  /* damaged or cut off, so the title may be wrong */
-	bool survived;	  /* the kernel runs on after this kind of report, and no panic was seen to follow it */
+	bool survived;	  /* the kernel runs on after this kind of report, unless it was told to panic */
 	enum crash_rearm rearm;
 	char *guilty_file; /* or NULL */
 	char *task;	   /* the name of the task that crashed, or NULL */

@@ -60,8 +60,8 @@ const char *symbolizer_tree(const struct symbolizer *symbolizer)
 	return symbolizer->build.tree;
 }
 
-/* The text now reads like one that came with source lines, so the parser knows how to find its guilty file. */
-static void update_guilty_file(struct report_parser *parser, struct crash *crash)
+/* The text now reads like one that came with source lines, from which the parser gets more. */
+static void read_again(struct report_parser *parser, struct crash *crash)
 {
 	report_parser_feed(parser, crash->text, strlen(crash->text));
 	report_parser_flush(parser);
@@ -71,6 +71,9 @@ static void update_guilty_file(struct report_parser *parser, struct crash *crash
 		free(crash->guilty_file);
 		crash->guilty_file = xstrdup(again->guilty_file);
 	}
+	for (size_t i = 0; again && i < again->alt_titles.count; i++)
+		if (!strings_contain(&crash->alt_titles, again->alt_titles.at[i]))
+			PUSH(crash->alt_titles.at, crash->alt_titles.count, xstrdup(again->alt_titles.at[i]));
 	for (; again; again = report_parser_take(parser))
 		crash_free(again);
 }
@@ -83,7 +86,7 @@ bool symbolizer_annotate(struct symbolizer *symbolizer, struct crash *crash, str
 	LOCKED(&symbolizer->lock);
 	if (!annotate_text(symbolizer->matcher, &symbolizer->build, symbolizer->files, crash, err))
 		return false;
-	update_guilty_file(symbolizer->parser, crash);
+	read_again(symbolizer->parser, crash);
 	if (tree && crash->guilty_file &&
 	    !maintainers_find(tree, crash->guilty_file, &crash->maintainers, &crash->lists, &unread))
 		log_warn("no maintainers for %s: %s", crash->guilty_file, unread.text);

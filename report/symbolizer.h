@@ -27,7 +27,8 @@ const char *symbolizer_tree(const struct symbolizer *symbolizer);
 
 /*
  * Adds source lines and inlined frames to the crash's text, and sets its guilty file, maintainers and lists.
- * The title stays. If the report shows that it came from another build, the crash is left as it was and err says why.
+ * It may gain alternative titles, but the title stays. If the report shows that it came from another build, the crash
+ * is left as it was and err says why.
  */
 MUST_CHECK bool symbolizer_annotate(struct symbolizer *symbolizer, struct crash *crash, struct error *err);
 

@@ -1,8 +1,11 @@
 /*
- * Scores the parser on logs whose answers are known: make bench-titles ARGS=FOLDER
+ * Scores the parser on logs whose answers are known: make bench-titles ARGS="FOLDER [--odd]"
  *
  * FOLDER holds report/ and guilty/ in the layout of syzkaller's pkg/report/testdata/linux. Each file
  * has "KEY: value" lines, an empty line and a log. Exits 1 if a share misses its target.
+ *
+ * The rules were written against the even-numbered cases. The odd-numbered ones are held out to judge how general the
+ * rules are, so they are opened only with --odd.
  */
 #include "base/file.h"
 #include "base/text.h"
@@ -23,6 +26,7 @@ struct score {
 struct scores {
 	struct score titles, detection, files;
 	unsigned left_out;
+	bool odd;
 };
 
 struct known {
@@ -54,7 +58,7 @@ static struct known parse_case(struct buf *text)
 	return known;
 }
 
-/* syzkaller logs "executing program 3:" before each program. */
+/* syzkaller logs "executing program 3:" before each program, and writes a pointer as &(0x7f0000000000). */
 static bool embeds_program(const struct known *known)
 {
 	static const char words[] = "executing program ";
@@ -63,7 +67,7 @@ static bool embeds_program(const struct known *known)
 	for (const char *at = known->log; (at = memmem(at, end - at, words, strlen(words))); at++)
 		if (at[strlen(words)] >= '0' && at[strlen(words)] <= '9')
 			return true;
-	return false;
+	return memmem(known->log, known->log_len, "&(0x7f", strlen("&(0x7f"));
 }
 
 static struct crash *first_crash(const struct known *known)
@@ -89,9 +93,13 @@ static void score_title(struct scores *scores, const char *path, const struct kn
 {
 	const char *title = crash ? crash->title : "";
 	bool corrupted = crash && crash->corrupted;
+	bool right = known->corrupted ? corrupted : !corrupted && strcmp(title, known->title) == 0;
 
 	count(&scores->detection, !*known->title == !crash);
-	if (!count(&scores->titles, known->corrupted ? corrupted : !corrupted && strcmp(title, known->title) == 0))
+	/* A log without a crash has no title to get right. */
+	if (*known->title)
+		count(&scores->titles, right);
+	if (!right)
 		printf("%s: wanted \"%s\"%s, got \"%s\"%s\n", path, known->title,
 		       known->corrupted ? " (corrupted)" : "", title, corrupted ? " (corrupted)" : "");
 }
@@ -125,7 +133,12 @@ static bool score_case(struct scores *scores, const char *path, bool guilty, str
 
 static int is_case(const struct dirent *entry)
 {
-	return entry->d_name[0] >= '0' && entry->d_name[0] <= '9';
+	return strspn(entry->d_name, "0123456789") == strlen(entry->d_name);
+}
+
+static bool is_odd(const char *number)
+{
+	return (number[strlen(number) - 1] - '0') % 2;
 }
 
 static bool score_folder(struct scores *scores, const char *root, bool guilty, struct error *err)
@@ -133,6 +146,7 @@ static bool score_folder(struct scores *scores, const char *root, bool guilty, s
 	SCOPED(freep) char *folder = xasprintf("%s/%s", root, guilty ? "guilty" : "report");
 	struct dirent **entries;
 	int entry_count = scandir(folder, &entries, is_case, versionsort);
+	unsigned scored = 0;
 	bool ok = true;
 
 	if (entry_count < 0)
@@ -140,11 +154,15 @@ static bool score_folder(struct scores *scores, const char *root, bool guilty, s
 	for (int i = 0; i < entry_count; i++) {
 		SCOPED(freep) char *path = xasprintf("%s/%s", folder, entries[i]->d_name);
 
-		ok = ok && score_case(scores, path, guilty, err);
+		if (is_odd(entries[i]->d_name) == scores->odd) {
+			ok = ok && score_case(scores, path, guilty, err);
+			scored++;
+		}
 		free(entries[i]);
 	}
 	free(entries);
-	return ok && (entry_count || error_set(err, ERROR_INPUT, "%s holds no cases", folder));
+	return ok && (scored || error_set(err, ERROR_INPUT, "%s holds no %s-numbered cases", folder,
+					  scores->odd ? "odd" : "even"));
 }
 
 static bool print_score(const struct score *score)
@@ -158,21 +176,24 @@ static bool print_score(const struct score *score)
 
 int main(int argc, char **argv)
 {
+	bool odd = argc == 3 && strcmp(argv[2], "--odd") == 0;
 	struct scores scores = {
-		.titles = { "exact titles", 97 },
+		.odd = odd,
+		.titles = { "exact titles", odd ? 90 : 97 },
 		.detection = { "crash or not", 99 },
 		.files = { "guilty files", 90 },
 	};
 	struct error err = { 0 };
 
-	if (argc != 2) {
-		fprintf(stderr, "usage: %s FOLDER, which holds report/ and guilty/\n", argv[0]);
+	if (argc != 2 && !odd) {
+		fprintf(stderr, "usage: %s FOLDER [--odd], where FOLDER holds report/ and guilty/\n", argv[0]);
 		return 2;
 	}
 	if (!score_folder(&scores, argv[1], false, &err) || !score_folder(&scores, argv[1], true, &err)) {
 		fprintf(stderr, "%s\n", err.text);
 		return 2;
 	}
+	printf("%s-numbered cases\n", odd ? "odd" : "even");
 	bool met = print_score(&scores.titles);
 
 	met &= print_score(&scores.detection);

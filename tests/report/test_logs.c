@@ -1,7 +1,10 @@
 /* Console logs of the demo kernels under QEMU: LKDTM's crashes and the planted bugs. */
 #include "base/rng.h"
 #include "report/match.h"
+#include "report/saved.h"
 #include "tests/report/crashes.h"
+
+#include <zlib.h>
 
 #define BOTH(name, ...) \
 	{ "x86_64/" name, __VA_ARGS__ }, \
@@ -29,6 +32,17 @@ static const struct fixture {
 	BOTH("refcount-inc-zero", "WARNING: refcount bug in lkdtm_REFCOUNT_INC_ZERO", "WARNING", LKDTM),
 	BOTH("slab-linear-overflow", "KASAN: slab-out-of-bounds Write in lkdtm_SLAB_LINEAR_OVERFLOW", "KASAN", LKDTM),
 	BOTH("soft-lockup", "BUG: soft lockup in direct_entry", "HANG", LKDTM),
+	BOTH("corrupt-list-del", "WARNING in lkdtm_CORRUPT_LIST_DEL", "WARNING", LKDTM),
+	BOTH("double-free", "KASAN: invalid-free in lkdtm_SLAB_FREE_DOUBLE", "KASAN", LKDTM),
+	BOTH("read-after-free", "KASAN: slab-use-after-free Read in lkdtm_READ_AFTER_FREE", "KASAN", LKDTM),
+	BOTH("read-page-after-free", "KASAN: use-after-free Read in lkdtm_READ_BUDDY_AFTER_FREE", "KASAN", LKDTM),
+	BOTH("refcount-underflow", "WARNING: refcount bug in lkdtm_REFCOUNT_SUB_AND_TEST_NEGATIVE", "WARNING", LKDTM),
+	{ "x86_64/exception", "general protection fault in lkdtm_EXCEPTION", "OOPS", LKDTM },
+	{ "arm64/exception", "BUG: unable to handle kernel paging request in lkdtm_EXCEPTION", "OOPS", LKDTM },
+	{ "x86_64/exec-data", "BUG: unable to handle kernel paging request in data_area", "OOPS", LKDTM },
+	{ "arm64/exec-data", "BUG: unable to handle kernel execute from non-executable memory in data_area", "OOPS", LKDTM },
+	{ "x86_64/exec-null", "BUG: unable to handle kernel NULL pointer dereference in execute_location", "OOPS", LKDTM },
+	{ "arm64/exec-null", "BUG: unable to handle kernel NULL pointer dereference in lkdtm_EXEC_NULL", "OOPS", LKDTM },
 	{ "x86_64/panic-on-oops", "general protection fault in lkdtm_ACCESS_NULL", "OOPS", LKDTM },
 	{ "arm64/panic-on-oops", "BUG: unable to handle kernel paging request in lkdtm_ACCESS_NULL", "OOPS", LKDTM },
 	{ "x86_64/write-ro", "BUG: unable to handle kernel paging request in lkdtm_WRITE_RO", "OOPS", LKDTM },
@@ -37,6 +51,8 @@ static const struct fixture {
 
 	BOTH("planted-error-path", "KASAN: invalid-free in planted_resize_buffer", "KASAN", PLANTED),
 	BOTH("planted-sequence", "WARNING in planted_resume", "WARNING", PLANTED, .file = "demo/driver/stream.c"),
+	BOTH("planted-two-programs", "KASAN: slab-out-of-bounds Write in planted_apply_calibration", "KASAN",
+	     .task = "lf.2", .syscall = "ioctl"),
 	BOTH("planted-use-after-free", "KASAN: slab-use-after-free Read in planted_get_status", "KASAN", PLANTED),
 	{ "x86_64/planted-race", "general protection fault in planted_finish_frame", "OOPS", PLANTED },
 	{ "arm64/planted-race", "BUG: unable to handle kernel paging request in planted_finish_frame", "OOPS", PLANTED },
@@ -186,6 +202,51 @@ static void saved_forms_read_the_same(void **state)
 	}
 }
 
+static void add_crash(void *context, struct crash *crash)
+{
+	buf_printf(context, "%s\n%s", crash->title, crash->text);
+}
+
+static char *read_saved(const char *path)
+{
+	struct buf crashes = { 0 };
+	struct error err;
+
+	assert_ok(report_read_saved(path, add_crash, &crashes, &err), &err);
+	return buf_take(&crashes);
+}
+
+/* All the logs are in one file, since opening a file costs more than reading a log. */
+static void encodings_change_nothing(void **state)
+{
+	SCOPED(buf_free) struct buf all = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(fixtures); i++)
+		buf_printf(&all, "Linux version 6.12.122\n%s", read_log(fixtures[i].name));
+	SCOPED(freep) char *clean = read_saved(test_write("clean.log", all.data));
+
+	for (size_t i = 0; i < ARRAY_LEN(fixtures); i++)
+		assert_contains(clean, fixtures[i].title);
+	/* Bytes for each character, and which of them holds it. Mode T writes without compression. */
+	static const struct {
+		size_t width, place;
+		const char *mode;
+	} forms[] = { { 1, 0, "wb1" }, { 2, 0, "wbT" }, { 2, 1, "wbT" }, { 2, 0, "wb1" } };
+
+	for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
+		SCOPED(freep) char *bytes = xcalloc(all.len, forms[i].width);
+		gzFile file = gzopen(test_path("saved"), forms[i].mode);
+
+		for (size_t at = 0; at < all.len; at++)
+			bytes[at * forms[i].width + forms[i].place] = all.data[at];
+		assert_int_equal(gzwrite(file, bytes, all.len * forms[i].width), all.len * forms[i].width);
+		assert_int_equal(gzclose(file), Z_OK);
+		SCOPED(freep) char *crashes = read_saved(test_path("saved"));
+
+		assert_true(strcmp(crashes, clean) == 0);
+	}
+}
+
 static void splits_change_nothing(void **state)
 {
 	static const size_t longest[] = { 1, 7, 300 };
@@ -214,6 +275,7 @@ int main(void)
 		parser_test(logs_give_their_crashes_and_end_by_themselves),
 		parser_test(a_boot_is_no_crash),
 		parser_test(saved_forms_read_the_same),
+		cmocka_unit_test(encodings_change_nothing),
 		parser_test(splits_change_nothing),
 	};
 

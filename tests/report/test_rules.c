@@ -31,6 +31,10 @@ static const struct { const char *log, *title; } samples[] = {
 	{ "BUG: KFENCE: use-after-free read in memcmp" F FRAMES, "KFENCE: use-after-free in cam_read" },
 	{ "BUG: KFENCE: invalid write in cam_open" F FRAMES, "KFENCE: invalid write in cam_open" },
 	{ "UBSAN: Undefined behaviour in cam.c:3:9\n" TRACE, "UBSAN: undefined-behaviour in cam_read" },
+	{ "BUG: KFENCE: invalid free in kfree" F FRAMES, "KFENCE: invalid free in cam_read" },
+	{ "UBSAN: array-index-out-of-bounds in cam.c:3:9\n" TRACE, "UBSAN: array-index-out-of-bounds in cam_read" },
+	{ "Internal error: UBSAN: shift out of bounds: 00000000f2005514 [#1] SMP\npc : cam_open" F TRACE,
+	  "UBSAN: shift out of bounds in cam_open" },
 	{ "UBSAN: shift-out-of-bounds in cam.c:3:9\n" TRACE, "UBSAN: shift-out-of-bounds in cam_read" },
 
 	{ "BUG: unable to handle page fault for address: ffff0000\nOops: Oops: 0000 [#1] SMP\nRIP: 0010:cam_open" F TRACE,
@@ -55,6 +59,24 @@ static const struct { const char *log, *title; } samples[] = {
 	{ "Insufficient stack space to handle exception!\n" PANIC "kernel stack overflow\n" TRACE,
 	  "kernel panic: kernel stack overflow" },
 	{ "Oops: Oops: 0002 [#1] SMP\n" TRACE, "BUG: unable to handle kernel paging request in cam_read" BAD },
+	{ "CFI failure at cam_open+0x10/0x20 (target: cam_stop+0x0/0x20; expected type: 0x12345678)\n"
+	  "Internal error: Oops - CFI: 00000000f2008228 [#1] SMP\n" TRACE, "CFI failure in cam_open" },
+	{ "PANIC: early exception 0x0e IP 10:ffffffff81000000 error 0 cr2 0x8\nRIP: 0010:cam_open" F TRACE,
+	  "PANIC: early exception in cam_open" },
+	/* riscv, powerpc, s390, mips and 32-bit x86 */
+	{ "Unable to handle kernel access to user memory without uaccess routines at virtual address 0020\nOops [#1]\n"
+	  "epc : cam_open" F TRACE, "BUG: unable to handle kernel access to user memory in cam_open" },
+	{ "Kernel BUG [#1]\nepc : cam_open" F TRACE, "kernel BUG in cam_open" },
+	{ "Oops - illegal instruction [#1]\nepc : cam_open" F TRACE, "Oops in cam_open" },
+	{ "BUG: Unable to handle kernel data access on read at 0xc00c\nOops: Kernel access of bad area, sig: 11 [#1]\n"
+	  "NIP [c000000000001234] cam_open" F "Call Trace:\n[c0000000f000] [c000000000005678] cam_read" F,
+	  "BUG: unable to handle kernel paging request in cam_open" },
+	{ "Unable to handle kernel pointer dereference in virtual kernel address space\nOops: 0038 ilc:3 [#1] SMP\n"
+	  "Krnl PSW : 0704e00180000000 0000000000123456 (cam_open+0x10/0x20)\n" TRACE,
+	  "BUG: unable to handle kernel paging request in cam_open" },
+	{ "CPU 0 Unable to handle kernel paging request at virtual address 0010, epc == 8010, ra == 8020\nOops[#1]:\n"
+	  "epc   : ffffffff80101234 cam_open" F TRACE, "BUG: unable to handle kernel paging request in cam_open" },
+	{ "divide error: 0000 [#1] SMP\nEIP: cam_open" F TRACE, "divide error in cam_open" },
 	{ "Oops: int3: 0000 [#1] SMP\n" TRACE, "int3 in cam_read" },
 
 	{ "kernel BUG at mm/usercopy.c:102!\nRIP: 0010:usercopy_abort" F TRACE, "BUG: bad usercopy in cam_read" },
@@ -64,7 +86,7 @@ static const struct { const char *log, *title; } samples[] = {
 	{ WARN("lib/refcount.c:5 refcount_warn_saturate"), "WARNING: refcount bug in cam_read" },
 	{ WARN("lib/kobject.c:5 kobject_put"), "WARNING: kobject bug in cam_read" },
 	{ WARN("kernel/locking/lockdep.c:5 __lock_acquire"), "WARNING: locking bug in cam_read" },
-	{ WARN("mm/usercopy.c:5 usercopy_warn"), "BUG: bad usercopy in cam_read" },
+	{ WARN("mm/usercopy.c:5 usercopy_warn"), "WARNING: bad usercopy in cam_read" },
 	{ WARN("fs/proc/generic.c:5 proc_register"), "WARNING: proc registration bug in cam_read" },
 	{ WARN("mm/util.c:5 __kvmalloc_node_noprof"), "WARNING: kmalloc bug in cam_read" },
 	{ WARN("mm/vmalloc.c:5 __vmalloc_node_range"), "WARNING: zero-size vmalloc in cam_read" },
@@ -148,6 +170,11 @@ static const struct { const char *log, *title; } samples[] = {
 	  "kernel panic: Asynchronous SError Interrupt" },
 	{ MCE MCE PANIC "Fatal machine check\n", "kernel panic: Fatal machine check" },
 	{ MCE, "machine check exception" },
+	{ "trusty: panic (caller 0xe000): ASSERT FAILED at (ipc.c:47): !busy\n" WARN("drivers/trusty/trusty.c:5 trusty_call"),
+	  "trusty: ASSERT FAILED: !busy" },
+	{ "trusty: panic (caller 0xe000): out of pages\n", "trusty: panic: out of pages" },
+	{ "trusty: panic (cal\n", "trusty: panic" BAD },
+	{ "SYZFATAL: VM 3 did not answer\n", "SYZFATAL: VM NUM did not answer" },
 	{ PANIC "stack-protector: Kernel stack is corrupted in: cam_open" F, "kernel panic: stack is corrupted in cam_open" },
 	{ PANIC "corrupted stack end detected inside scheduler\n" TRACE, "kernel panic: corrupted stack end in cam_ioctl" },
 	{ PANIC "Attempted to kill init! exitcode=0x0000000b\n" TRACE, "kernel panic: Attempted to kill init!" },
@@ -160,6 +187,17 @@ static const struct { const char *log, *title; } samples[] = {
 	{ "WARNING: CPU: 0 PI cam_open" F TRACE, "WARNING in cam_open" BAD },
 	{ "general protection fault, probab\n" TRACE, "general protection fault in cam_read" BAD },
 	{ "UBSAN: shift-out\n" TRACE, "UBSAN: shift-out" BAD },
+	{ "WARNING: possible circular lock\n" TRACE, "WARNING: possible circular lock" BAD },
+	{ "rcu: INFO: rcu_sched self-det\n" TRACE, "INFO: stall or hung task" BAD },
+	{ "Unable to handle kernel pagi\npc : cam_open" F TRACE, "Oops in cam_open" BAD },
+	/* A stack of another task's, and one that the next report cuts into */
+	{ "WARNING: CPU: 0 PID: 7 at cam.c:5 cam_open" F "CPU: 1 PID: 70 Comm: b Not tainted 4.4.0 #1\n" TRACE,
+	  "WARNING in cam_open" BAD },
+	{ "WARNING: CPU: 0 PID: 7 at cam.c:5 cam_open" F "Call Trace:\n dump_stack" F "divide error: 0000 [#1]\n" TRACE,
+	  "WARNING in cam_open" BAD "\ndivide error in cam_read" },
+	/* A loop that began with a page fault, which nothing dispatched */
+	{ "BUG: soft lockup - CPU#0 stuck for 26s! [a:7]\nCall Trace:\n cam_fault" F " handle_mm_fault" F " asm_exc_page_fault" F,
+	  "BUG: soft lockup in handle_mm_fault" },
 	{ "BUG: KAAN: use-after-free in cam_open" F TRACE, "BUG: KAAN: use-after-free in cam_open" BAD },
 };
 /* clang-format on */
@@ -255,6 +293,12 @@ static void source_lines_name_the_guilty_file(void **state)
 		  "Allocated by task 7:\n" AT("camfs_new", "fs/camfs/inode.c"),
 		  "KASAN: use-after-free Read in do_select", "fs/select.c" },
 		{ WARN("lib/refcount.c:5 refcount_warn_saturate"), "WARNING: refcount bug in cam_read", "-" },
+		{ KASAN_IN("strlen", "lib/string.c") ACCESS " ?" AT("old", "fs/old.c")
+			  AT("cam_read", "drivers/cam/read.c"),
+		  "KASAN: use-after-free Read in cam_read", "drivers/cam/read.c" },
+		{ KASAN_IN("strlen", "lib/string.c") ACCESS
+		  " cam_read+0x10/0x20 [cam]\n" AT("vfs_read", "fs/read_write.c"),
+		  "KASAN: use-after-free Read in cam_read", "-" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
