@@ -21,7 +21,7 @@
 struct demo {
 	bool wanted[ARCH_COUNT];
 	struct demo_files files[ARCH_COUNT];
-	bool planted;
+	bool planted, full;
 	const char *listen;
 	const char *state_dir, *config_path;
 };
@@ -64,6 +64,30 @@ static void add_path(struct buf *out, const char *key, const char *path)
 	buf_putc(out, '\n');
 }
 
+static void add_virtual_devices(struct buf *out, const struct demo_files *files)
+{
+	add_path(out, "overlay", files->overlay);
+	add_path(out, "setup", files->setup);
+	buf_printf(out, "writable-sysfs = %s\nqemu.args      = %s\ndeploy.cmdline = %s\n", files->writable_sysfs,
+		   files->qemu_args, files->cmdline);
+}
+
+static void add_modules(struct buf *out, const struct demo *demo, const struct demo_files *files)
+{
+	const char *modules[] = { demo->full ? files->spi_module : NULL, demo->planted ? files->module : NULL };
+
+	if (!modules[0] && !modules[1])
+		return;
+	buf_puts(out, "modules =");
+	for (size_t i = 0; i < ARRAY_LEN(modules); i++) {
+		if (modules[i]) {
+			buf_putc(out, ' ');
+			conf_add_quoted(out, modules[i]);
+		}
+	}
+	buf_putc(out, '\n');
+}
+
 static void add_board(struct buf *out, const struct demo *demo, enum arch arch)
 {
 	const struct demo_files *files = &demo->files[arch];
@@ -72,14 +96,16 @@ static void add_board(struct buf *out, const struct demo *demo, enum arch arch)
 	buf_printf(out,
 		   "\n[board qemu-%s]\narch    = %s\ntags    = demo\npower   = qemu\nconsole = qemu\ndeploy  = qemu\n",
 		   name, name);
-	if (demo->planted)
-		buf_puts(out, "devices = /dev/planted\n");
+	if (demo->planted || demo->full)
+		buf_printf(out, "devices =%s%s%s\n", demo->planted ? " /dev/planted" : "", demo->full ? " " : "",
+			   demo->full ? files->devices : "");
+	if (demo->full)
+		add_virtual_devices(out, files);
 	buf_printf(out, "\n[kernel demo-%s]\narch    = %s\n", name, name);
 	add_path(out, "image", files->kernel);
 	add_path(out, "vmlinux", files->vmlinux);
 	add_path(out, "root", files->root);
-	if (demo->planted)
-		add_path(out, "modules", files->module);
+	add_modules(out, demo, files);
 }
 
 static bool write_config(const struct demo *demo, struct error *err)
@@ -106,7 +132,13 @@ static bool write_config(const struct demo *demo, struct error *err)
 
 static bool read_options(const struct cli_args *args, struct arena *arena, struct demo *demo, struct error *err)
 {
-	enum arch only = ARCH_COUNT;
+	const char *kernel = cli_switch(args, "kernel") ? cli_value(args, "kernel") : "small";
+
+	demo->full = strcmp(kernel, "full") == 0;
+	if (!demo->full && strcmp(kernel, "small") != 0)
+		return error_set(err, ERROR_INPUT, "--kernel: expected small or full, not '%s'", kernel);
+	/* Each full kernel takes long to build, so there is one unless --arch asks for the other. */
+	enum arch only = demo->full ? ARCH_X86_64 : ARCH_COUNT;
 
 	if (!cli_arch(args, &only, err))
 		return false;
@@ -138,7 +170,7 @@ static bool set_up(struct demo *demo, struct arena *arena, struct error *err)
 	if (!file_make_dirs(demo->state_dir, 0700, err) || !check_state(demo, err))
 		return false;
 	for (int arch = 0; arch < ARCH_COUNT; arch++)
-		if (demo->wanted[arch] && !demo_prepare(arch, arena, &demo->files[arch], err))
+		if (demo->wanted[arch] && !demo_prepare(arch, demo->full, arena, &demo->files[arch], err))
 			return false;
 	return check_state(demo, err) && write_config(demo, err);
 }
@@ -167,6 +199,7 @@ static enum exit_status run_demo(const struct cli_args *args)
 
 static const struct cli_option options[] = {
 	{ "arch", "ARCH", "only the x86_64 or only the arm64 board" },
+	{ "kernel", "small|full", "full adds virtual drivers and more system calls, on x86_64 unless --arch is given" },
 	{ "duration", "TIME", "such as 5m; without it, the demo runs until interrupted" },
 	{ "state", "DIR", "where it keeps its corpus and bugs ($XDG_STATE_HOME/labfuzz/demo)" },
 	{ "listen", "ADDR:PORT", "the dashboard's address (" CONFIG_DEFAULT_LISTEN ", or a free port)" },

@@ -7,9 +7,13 @@
 
 struct demo_files {
 	const char *kernel, *vmlinux, *root, *module;
+	/* With the full kernel, what brings up its virtual devices: three paths, and values of lab.conf keys. */
+	const char *spi_module, *overlay, *setup;
+	const char *qemu_args, *cmdline, *devices, *writable_sysfs;
 };
 
 /* Builds what the cache lacks, with progress on stderr. SIGINT and SIGTERM end it. The paths live in arena. */
-MUST_CHECK bool demo_prepare(enum arch arch, struct arena *arena, struct demo_files *files, struct error *err);
+MUST_CHECK bool demo_prepare(enum arch arch, bool full, struct arena *arena, struct demo_files *files,
+			     struct error *err);
 
 #endif

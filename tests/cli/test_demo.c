@@ -74,6 +74,27 @@ static void it_writes_its_lab_whatever_the_paths_hold(void **state)
 	assert_string_equal(test_read(conf), edited);
 }
 
+static void the_full_kernel_brings_its_devices(void **state)
+{
+	prepare_with("echo building $2 $3 >&2\n"
+		     "for key in kernel vmlinux root module spi_module overlay setup; do\n"
+		     "printf '%s\\n' \"$key=$XDG_CACHE_HOME\"; done\ngrep '^[a-z]' \"${1%/*}/devices/settings\"");
+	struct outcome run =
+		run_labfuzz(NULL, "demo", "--kernel", "full", "--state", test_path("full"), "--listen", "127.0.0.1:0");
+
+	assert_contains(run.err, "building x86_64 full\n");
+	assert_null(strstr(run.err, "arm64"));
+	SCOPED(config_freep) struct config *config = load(test_path("full/lab.conf"));
+	const struct conf_section *board = config->boards[0].section;
+
+	assert_int_equal(config->nboards, 1);
+	assert_string_equal(config->kernels[0].modules[1], test_path("cache " ODD));
+	assert_string_equal(conf_text(board, "setup"), test_path("cache " ODD));
+	assert_string_equal(conf_words(board, "devices")[0], "/dev/planted");
+	assert_string_equal(conf_words(board, "devices")[1], "/dev/dri/*");
+	assert_contains(conf_text(board, "deploy.cmdline"), "vivid.n_devs=2");
+}
+
 static void it_leaves_another_lab_alone(void **state)
 {
 	static const char *const texts[] = { "[lab]\nstate = mine\n", "" };
@@ -111,7 +132,7 @@ static void a_build_that_does_not_finish_exits_3(void **state)
 
 static void bad_options_exit_2_before_anything_is_made(void **state)
 {
-	static const char *const options[] = { "--arch=mips", "--duration=5", "--listen=8484",
+	static const char *const options[] = { "--arch=mips", "--kernel=huge", "--duration=5", "--listen=8484",
 					       "--listen=localhost:0\n[x]" };
 
 	prepare_with("exit 1");
@@ -124,6 +145,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(it_writes_its_lab_whatever_the_paths_hold),
+		cmocka_unit_test(the_full_kernel_brings_its_devices),
 		cmocka_unit_test(it_leaves_another_lab_alone),
 		cmocka_unit_test(a_build_that_does_not_finish_exits_3),
 		cmocka_unit_test(bad_options_exit_2_before_anything_is_made),
