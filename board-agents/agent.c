@@ -52,6 +52,7 @@ void agent_free(struct agent *agent)
 		agent_stop(agent);
 	rig_close(agent->dut.rig);
 	pump_free(&agent->pump);
+	free(agent->forgiving_cmdline);
 	watch_free(agent->watch);
 	record_free(agent->record);
 	dut_free(&agent->dut);
@@ -240,6 +241,18 @@ struct rig *agent_rig(struct agent *agent)
 {
 	LOCKED(&agent->lock);
 	return agent->dut.rig;
+}
+
+void agent_reboot(struct agent *agent)
+{
+	agent->reboot_asked = true;
+}
+
+void agent_launch(struct agent *agent, const void *binary, size_t len, unsigned limit_ms)
+{
+	assert(!launch_is_active(&agent->launch));
+	buf_add(&agent->launch.binary, binary, len);
+	agent->launch.limit_ms = limit_ms;
 }
 
 void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known)

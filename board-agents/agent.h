@@ -65,6 +65,8 @@ struct incident {
 	uint64_t named_seq;	    /* the program that the report's task name gives, or 0 */
 	const uint64_t *unanswered; /* sequence numbers, ascending */
 	size_t nunanswered;
+	uint64_t last_seq; /* of the last program that was sent */
+	bool survivable;   /* the agent will try to go on with this boot, unless agent_reboot() is called */
 };
 
 struct job {
@@ -93,6 +95,16 @@ struct agent_client {
 	 * no fault. True puts the blame on the kernel: the board is tried again slowly and not quarantined.
 	 */
 	bool (*blame_kernel)(void *ctx);
+	/*
+	 * Optional. Comes before each attempt to boot. True asks for a forgiving boot, whose kernel does not panic on
+	 * reports. After one that it survives, the agent re-arms it and starts a new executor instead of rebooting.
+	 */
+	bool (*booting)(void *ctx);
+	/*
+	 * For agent_launch(): the file has ended or was killed at its limit. complaint is NULL, or says how it failed.
+	 * An incident or a reboot ends the file without this call.
+	 */
+	void (*launched)(void *ctx, const char *complaint);
 };
 
 struct agent;
@@ -122,6 +134,14 @@ void agent_status(struct agent *agent, struct agent_status *status);
  * about this signal (known) or to report it again (!known). The elements ascend.
  */
 void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known);
+
+/* From the client's callbacks only. Gives up this boot as soon as the callback returns. */
+void agent_reboot(struct agent *agent);
+/*
+ * From next() only, one at a time. Uploads a static executable and runs it as root for at most limit_ms, beside
+ * the executor and under the same watch. Nothing fences it but what it builds itself.
+ */
+void agent_launch(struct agent *agent, const void *binary, size_t len, unsigned limit_ms);
 
 enum agent_power_action { AGENT_POWER_ON, AGENT_POWER_OFF, AGENT_POWER_CYCLE, AGENT_POWER_RESET };
 

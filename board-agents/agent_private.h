@@ -4,6 +4,7 @@
 
 #include "board-agents/fit.h"
 #include "board-agents/incident.h"
+#include "board-agents/launch.h"
 #include "board-agents/pump.h"
 
 #include <pthread.h>
@@ -30,9 +31,14 @@ struct agent {
 	bool console_doubted; /* the last proof failed, so the console may be another board's or kernel's */
 	struct pump pump;
 	struct link *link;
-	unsigned executor_starts; /* in this boot */
-	bool warned;		  /* of what the executor lacks on this image */
-	bool has_pstore;	  /* in this boot */
+	unsigned executor_starts;   /* in this boot */
+	bool warned;		    /* of what the executor lacks on this image */
+	bool has_pstore;	    /* in this boot */
+	bool forgiving, multi_shot; /* likewise: see rearm.h */
+	bool reboot_asked;
+	const char *cmdline; /* the image's own */
+	char *forgiving_cmdline;
+	struct launch launch;
 	struct evidence evidence;
 	enum trouble trouble;
 	struct error trouble_cause;
@@ -51,6 +57,8 @@ void agent_give_back(struct agent *agent);
 MUST_CHECK bool agent_open_rig(struct agent *agent, struct error *err);
 void agent_show_state(struct agent *agent, enum agent_state state);
 void agent_set_image(struct agent *agent, const struct image *image);
+/* Chooses the kind of the next boot. */
+void agent_set_forgiving(struct agent *agent, bool forgiving);
 
 /*
  * The holder's steps up to a proved boot, in order. They are the dut's, and also keep agent->watch on the

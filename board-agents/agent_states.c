@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "board-agents/pstore.h"
+#include "board-agents/rearm.h"
 #include "board-agents/record_write.h"
 #include "board-agents/retry.h"
 
@@ -32,6 +33,7 @@ static void set_cause(struct agent *agent, const char *cause, bool failed_attemp
 
 static void end_executor(struct agent *agent)
 {
+	launch_cancel(&agent->launch);
 	link_close(agent->link);
 	agent->link = NULL;
 	pump_abandon(&agent->pump);
@@ -111,8 +113,10 @@ static enum agent_state power_off(struct agent *agent)
 
 static enum agent_state deploy(struct agent *agent)
 {
+	const struct agent_client *client = agent->pump.client;
 	struct error err;
 
+	agent_set_forgiving(agent, client->booting && client->booting(agent->pump.ctx));
 	return agent_step_deploy(agent, &err) ? AGENT_BOOTING : fail(agent, &err);
 }
 
@@ -135,6 +139,7 @@ static enum agent_state prove(struct agent *agent)
 		start_afresh(agent);
 		agent_note(agent, "boot proved");
 	}
+	agent->reboot_asked = false;
 	LOCKED(&agent->lock);
 	agent->status.boots++;
 	return AGENT_UPLOADING;
@@ -160,7 +165,7 @@ static void log_warnings_once(struct agent *agent)
 /* A board without pstore is fuzzed all the same. */
 static bool prepare_boot(struct agent *agent, struct error *err)
 {
-	if (!dut_prepare(&agent->dut, true, err))
+	if (!dut_prepare(&agent->dut, !agent->forgiving, err) || (agent->forgiving && !rearm_probe(agent, err)))
 		return false;
 	if (!pstore_clear(&agent->dut, &agent->has_pstore, err) && !agent->warned && !agent->stopping)
 		log_warn("board %s: %s", board_name(agent), err->text);
@@ -197,6 +202,26 @@ static enum agent_state meet(struct agent *agent, enum trouble trouble)
 	return AGENT_RECOVERING;
 }
 
+static void end_launch(struct agent *agent, const struct error *complaint)
+{
+	agent_note(agent, "reproducer ended");
+	agent->pump.client->launched(agent->pump.ctx, complaint->text[0] ? complaint->text : NULL);
+}
+
+/* False if the board is in trouble. The launch has then ended without a word to the client. */
+static bool attend_launch(struct agent *agent, struct error *cause)
+{
+	struct error complaint;
+
+	if (!agent->launch.channel)
+		agent_note(agent, "reproducer started");
+	if (!launch_step(&agent->launch, &agent->dut, &complaint, cause))
+		return false;
+	if (!launch_is_active(&agent->launch))
+		end_launch(agent, &complaint);
+	return true;
+}
+
 static enum agent_state run(struct agent *agent)
 {
 	uint64_t stuck_ms = agent->dut.settings.hung_task_timeout_ms + STUCK_MARGIN_MS, entered_ms = clock_ms();
@@ -209,7 +234,10 @@ static enum agent_state run(struct agent *agent)
 			error_format(cause, ERROR_KERNEL, "the connection was lost");
 			return meet(agent, TROUBLE_ALARM);
 		}
-		if (!pump_step(&agent->pump, agent->link, cause))
+		if (agent->reboot_asked)
+			return AGENT_POWERING_OFF;
+		if ((launch_is_active(&agent->launch) && !attend_launch(agent, cause)) ||
+		    !pump_step(&agent->pump, agent->link, cause))
 			return meet(agent, TROUBLE_LINK);
 		uint64_t now_ms = clock_ms(), heard_ms = link_heard_ms(agent->link);
 
@@ -225,14 +253,34 @@ static enum agent_state run(struct agent *agent)
 	return AGENT_IDLE;
 }
 
+static enum agent_state go_on(struct agent *agent)
+{
+	struct error err;
+	bool well = rearm(agent, &err);
+
+	end_executor(agent);
+	if (!well) {
+		log_debug("board %s: cannot go on after the report: %s", board_name(agent), err.text);
+		return AGENT_POWERING_OFF;
+	}
+	agent->executor_starts = 1;
+	return AGENT_UPLOADING;
+}
+
 static enum agent_state recover(struct agent *agent)
 {
 	const struct finding *found = &agent->evidence.finding;
+	bool was_launching = launch_is_active(&agent->launch);
+
+	/* Its channel must not outlive the connection, which the diagnosis may replace. */
+	launch_cancel(&agent->launch);
 	struct finding finding =
 		diagnose(&agent->dut, agent->watch, &agent->link, agent->trouble, agent->trouble_cause.text);
 
 	if (!incident_open(agent, &finding)) {
 		watch_forget_banner(agent->watch);
+		if (was_launching)
+			end_launch(agent, &agent->trouble_cause);
 		return agent->link ? AGENT_RUNNING : meet(agent, TROUBLE_LINK);
 	}
 	incident_add_pstore(agent);
@@ -243,11 +291,15 @@ static enum agent_state recover(struct agent *agent)
 		agent->link = NULL;
 		return AGENT_POWERING_OFF;
 	}
+	bool survivable = agent->evidence.survivable = rearm_is_possible(agent, agent->evidence.crash);
+
 	incident_close(agent);
+	if (survivable && !agent->reboot_asked)
+		return go_on(agent);
 	end_executor(agent);
 	bool restart = found->remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
 
-	return restart ? AGENT_UPLOADING : AGENT_POWERING_OFF;
+	return restart && !agent->reboot_asked ? AGENT_UPLOADING : AGENT_POWERING_OFF;
 }
 
 static enum agent_state back_off(struct agent *agent)

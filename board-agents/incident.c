@@ -151,6 +151,8 @@ void incident_close(struct agent *agent)
 		.named_seq = named_seq(evidence->crash, agent->pump.last_seq),
 		.unanswered = unanswered,
 		.nunanswered = agent->pump.flights.count,
+		.last_seq = agent->pump.last_seq,
+		.survivable = evidence->survivable,
 	};
 
 	if (is_logged_here(finding->verdict))

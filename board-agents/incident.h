@@ -11,6 +11,7 @@ struct evidence {
 	struct crash *crash;
 	struct buf console, pstore;
 	bool seen_alive; /* the board has booted since */
+	bool survivable;
 };
 
 /*

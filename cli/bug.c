@@ -1,85 +1,160 @@
-/* labfuzz bug list, bug show */
-#include "cli/client.h"
+/* labfuzz bug list, bug show, bug repro, bug export */
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/board.h"
+#include "cli/bug_print.h"
 #include "cli/commands.h"
+#include "cli/signals.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
+#include "daemon/json.h"
 
 #include <stdio.h>
-#include <string.h>
+#include <unistd.h>
 
-static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
+#define POLL_MS 500
 
-static void print_bugs(const json_t *reply)
+/* The bug's route, and then `rest`. */
+static char *path_of(const struct cli_args *args, const char *rest, struct error *err)
 {
-	static const struct view_column columns[] = {
-		{ "ID", "id", VIEW_NUMBER },
-		{ "CRASHES", "crashes", VIEW_NUMBER },
-		{ "FIRST SEEN", "first_seen", VIEW_DATE },
-		{ "LAST SEEN", "last_seen", VIEW_DATE },
-		{ "TITLE", "title", VIEW_TEXT },
-		{ 0 },
-	};
-	const json_t *bugs = json_object_get(reply, "bugs");
+	const char *id = cli_operand(args, 0);
 
-	if (json_array_size(bugs))
-		view_print_table(columns, bugs);
-	else
-		puts("No bugs on file.");
-}
-
-/* The newest sample whose report is whole, or else the newest. */
-static const json_t *best_sample(const json_t *samples)
-{
-	const json_t *sample;
-	size_t i;
-
-	json_array_foreach(samples, i, sample)
-		if (!json_is_true(json_object_get(sample, "corrupted")))
-			return sample;
-	return json_array_get(samples, 0);
-}
-
-static void print_bug(const json_t *bug)
-{
-	static const struct view_column columns[] = {
-		{ "SAMPLE", "date", VIEW_DATE },
-		{ "BOARD", "board", VIEW_TEXT },
-		{ "KERNEL", "kernel", VIEW_TEXT },
-		{ "CORRUPTED", "corrupted", VIEW_TEXT },
-		{ 0 },
-	};
-	const json_t *samples = json_object_get(bug, "samples"), *sample = best_sample(samples);
-
-	view_print("Bug {id}: {title}\n\nKind:       {kind}\nCrashes:    {crashes}\n"
-		   "First seen: {@first_seen}\nLast seen:  {@last_seen}\n",
-		   bug);
-	if (!sample)
-		return;
-	putchar('\n');
-	view_print_table(columns, samples);
-	view_print("\nReport from {board} at {@date}:\n\n", sample);
-	view_print_block(sample, "report");
-	if (view_string(sample, "program")[0]) {
-		puts("\nThe program that was running:\n");
-		view_print_block(sample, "program");
-	}
+	if (id[0] && !id[strspn(id, "0123456789")])
+		return xasprintf("bugs/%s%s", id, rest);
+	error_format(err, ERROR_INPUT, "'%s' is not a bug's number; 'labfuzz bug list' shows them", id);
+	return NULL;
 }
 
 static enum exit_status run_list(const struct cli_args *args)
 {
-	return client_show(args, CLIENT_STORED, "bugs", print_bugs);
+	return client_show(args, CLIENT_STORED, "bugs", bug_print_list);
+}
+
+static bool print_c(const struct cli_args *args, const char *path, struct error *err)
+{
+	if (cli_switch(args, "json"))
+		return error_set(err, ERROR_INPUT, "--c and --json each choose the output: give only one");
+
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED, err);
+	json_auto_t *bug = client ? client_get(client, path, err) : NULL;
+	const char *c = field_text(json_object_get(json_object_get(bug, "repro"), "reproducer"), "c");
+	SCOPED(buf_free) struct buf text = { 0 };
+
+	if (!bug)
+		return false;
+	if (!c[0])
+		return error_set(err, ERROR_INPUT, "bug %s has no C file; 'labfuzz bug repro' looks for one",
+				 cli_operand(args, 0));
+	text_add_printable(&text, c, strlen(c), true);
+	fputs(buf_str(&text), stdout);
+	return true;
 }
 
 static enum exit_status run_show(const struct cli_args *args)
 {
-	const char *id = cli_operand(args, 0);
-	SCOPED(freep) char *path = xasprintf("bugs/%s", id);
+	struct error err;
+	SCOPED(freep) char *path = path_of(args, "", &err);
+
+	if (path && !cli_switch(args, "c"))
+		return client_show(args, CLIENT_STORED, path, bug_print);
+	return path && print_c(args, path, &err) ? EXIT_DONE : cli_fail(&err);
+}
+
+static void show_progress(const json_t *repro)
+{
+	SCOPED(buf_free) struct buf line = { 0 };
+
+	view_format(&line,
+		    field_is(repro, "state", "running")	 ? "{board}: {stage}, {boots} boots"
+		    : field_is(repro, "state", "queued") ? "waiting for a board like {model}"
+							 : "replaying on the other models",
+		    repro);
+	log_progress(buf_str(&line));
+}
+
+/* Takes over the bug as it was when it was asked for, and returns it as it is when the lab has done all it can. */
+static json_t *follow(struct board_access *access, const char *path, json_t *bug, struct error *err)
+{
+	while (field_is_true(json_object_get(bug, "repro"), "requested")) {
+		show_progress(json_object_get(bug, "repro"));
+		json_decref(bug);
+		bug = NULL;
+		if (signals_wait(POLL_MS))
+			error_format(err, ERROR_LAB, "interrupted; %s",
+				     access->service.lab ? "the next 'bug repro' or campaign goes on from here"
+							 : "the daemon goes on with it");
+		else
+			bug = client_get(access->client, path, err);
+	}
+	log_progress("");
+	return bug;
+}
+
+static enum exit_status conclude(json_t *bug, bool json)
+{
+	const json_t *repro = json_object_get(bug, "repro");
 	struct error err;
 
-	if (id[0] && !id[strspn(id, "0123456789")])
-		return client_show(args, CLIENT_STORED, path, print_bug);
-	error_format(&err, ERROR_INPUT, "'%s' is not a bug's number; 'labfuzz bug list' shows them", id);
+	if (json)
+		cli_print_json(json_incref(bug));
+	else
+		bug_print_repro(bug);
+	fflush(stdout);
+	if (field_is(repro, "state", "done"))
+		return field_is(repro, "result", "none") ? EXIT_FINDING : EXIT_DONE;
+	error_format(&err, ERROR_LAB, "no board could do the search, so it stays queued: %s",
+		     field_text(repro, "note"));
 	return cli_fail(&err);
 }
+
+static enum exit_status run_repro(const struct cli_args *args)
+{
+	struct board_access access;
+	struct error err;
+	SCOPED(freep) char *path = path_of(args, "", &err);
+	SCOPED(freep) char *repro_path = path_of(args, "/repro", &err);
+
+	if (!path)
+		return cli_fail(&err);
+	signals_block();
+	/* Like a `board` command, it has a lab of its own unless a daemon has the boards. */
+	if (!board_access_open(&access, args, &err))
+		return board_access_close(&access, cli_fail(&err));
+
+	json_t *body = json_pack("{s:o}", "board", json_text(cli_value(args, "board")));
+	json_auto_t *bug = follow(&access, path, client_post(access.client, repro_path, body, &err), &err);
+
+	return board_access_close(&access, bug ? conclude(bug, cli_switch(args, "json")) : cli_fail(&err));
+}
+
+static bool save(const char *file, const struct buf *bundle, struct error *err)
+{
+	if (strcmp(file, "-") != 0)
+		return file_write(file, bundle->data, bundle->len, 0600, err);
+	if (isatty(STDOUT_FILENO))
+		return error_set(err, ERROR_INPUT, "a bundle is an archive, and standard output is a terminal");
+	return file_write_all(STDOUT_FILENO, bundle->data, bundle->len) ||
+	       error_errno(err, ERROR_LAB, "standard output");
+}
+
+static enum exit_status run_export(const struct cli_args *args)
+{
+	struct error err;
+	SCOPED(freep) char *path = path_of(args, "/bundle", &err);
+	SCOPED(freep) char *usual = xasprintf("bug-%s.tar.gz", cli_operand(args, 0));
+	SCOPED(client_closep) struct client *client = path ? client_open(args, CLIENT_STORED, &err) : NULL;
+	SCOPED(buf_free) struct buf bundle = { 0 };
+	const char *file = cli_operand(args, 1) ? cli_operand(args, 1) : usual;
+
+	if (!client || !client_download(client, path, &bundle, &err) || !save(file, &bundle, &err))
+		return cli_fail(&err);
+	if (strcmp(file, "-") != 0)
+		log_info("wrote %s", file);
+	return EXIT_DONE;
+}
+
+static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
 
 static const struct command bug_list_command = {
 	.name = "bug list",
@@ -92,16 +167,38 @@ static const struct command bug_list_command = {
 static const struct command bug_show_command = {
 	.name = "bug show",
 	.operands = "ID",
-	.summary = "Show a bug with its report",
-	.options = options,
+	.summary = "Show a bug with its report and reproducer",
+	.options = (const struct cli_option[]){ { "c", NULL, "print only the C reproducer" }, CLIENT_OPTIONS, { 0 } },
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_show,
 };
 
+static const struct command bug_repro_command = {
+	.name = "bug repro",
+	.operands = "ID",
+	.summary = "Look for a bug's reproducer now, and replay it on the other board models",
+	.options = (const struct cli_option[]){ { "board", "NAME",
+						  "search on this board's model, not the one that crashed" },
+						CLIENT_OPTIONS,
+						{ 0 } },
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = run_repro,
+};
+
+static const struct command bug_export_command = {
+	.name = "bug export",
+	.operands = "ID [FILE|-]",
+	.summary = "Pack a bug's report, log, reproducers, kernel config and a mail into bug-ID.tar.gz",
+	.options = options,
+	.min_operands = 1,
+	.max_operands = 2,
+	.run = run_export,
+};
+
 const struct command *const bug_commands[] = {
-	&bug_list_command,
-	&bug_show_command,
-	NULL,
+	&bug_list_command, &bug_show_command, &bug_repro_command, &bug_export_command, NULL,
 };

@@ -29,9 +29,13 @@ static const struct view_column board_columns[] = {
 };
 
 static const struct view_column bug_columns[] = {
-	{ "BUG", "id", VIEW_NUMBER },	       { "NEW", "new", VIEW_TEXT },
-	{ "CRASHES", "crashes", VIEW_NUMBER }, { "FOUND AFTER", "found_seconds", VIEW_SECONDS },
-	{ "TITLE", "title", VIEW_TEXT },       { 0 },
+	{ "BUG", "id", VIEW_NUMBER },
+	{ "NEW", "new", VIEW_TEXT },
+	{ "CRASHES", "crashes", VIEW_NUMBER },
+	{ "FOUND AFTER", "found_seconds", VIEW_SECONDS },
+	{ "REPRODUCED AFTER", "repro_seconds", VIEW_SECONDS },
+	{ "TITLE", "title", VIEW_TEXT },
+	{ 0 },
 };
 
 static void print_summary(const json_t *summary)

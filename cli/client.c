@@ -17,6 +17,8 @@
 #define MAX_REPLY_BYTES (256 << 20)
 #define CONNECT_TIMEOUT_S 10L
 #define REQUEST_TIMEOUT_S 60L
+/* An import takes as long as it is large. */
+#define BYTES_PER_EXTRA_S 100000
 /* A daemon takes its directory a moment before it listens. */
 #define ADDRESS_WAIT_MS 10000
 
@@ -185,7 +187,7 @@ static bool send_request(const struct client *client, const struct api_request *
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_TIMEOUT_S);
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_TIMEOUT_S + (long)(request->body_len / BYTES_PER_EXTRA_S));
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
@@ -203,33 +205,53 @@ static bool send_request(const struct client *client, const struct api_request *
 			 "cannot reach the daemon at %s: %s", client->url, cause[0] ? cause : curl_easy_strerror(code));
 }
 
-static json_t *call(struct client *client, const char *method, const char *path, const char *body, struct error *err)
+static bool refuse(const struct client *client, const char *path, struct api_reply *reply, struct error *err)
+{
+	json_auto_t *json = json_loadb(buf_str(&reply->body), reply->body.len, JSON_ALLOW_NUL, NULL);
+	const char *message = json_string_value(json_object_get(json_object_get(json, "error"), "message"));
+
+	if (message)
+		return error_set(err, reply->status / 100 == 4 ? ERROR_INPUT : ERROR_LAB, "%s%s", message,
+				 reply->status == 401 ? " (see --token-file)" : "");
+	return error_set(err, ERROR_LAB, "%s/api/v1/%.*s did not answer as labfuzz does (HTTP status %d)",
+			 client->url ? client->url : "", (int)strcspn(path, "?"), path, reply->status);
+}
+
+static bool exchange(struct client *client, const char *method, const char *path, const char *body,
+		     struct api_reply *reply, struct error *err)
 {
 	SCOPED(freep) char *full_path = xasprintf("/api/v1/%s", path);
-	SCOPED(api_reply_free) struct api_reply reply = { 0 };
 	char *query = full_path;
 
 	strsep(&query, "?");
 	struct api_request request = { method, full_path, body, strlen(body), .authorized = true, .query = query };
 
 	if (client->lab)
-		api_handle(client->lab, &request, &reply);
-	else if (!send_request(client, &request, &reply, err))
+		api_handle(client->lab, &request, reply);
+	else if (!send_request(client, &request, reply, err))
+		return false;
+	return reply->status / 100 == 2 || refuse(client, path, reply, err);
+}
+
+static json_t *call(struct client *client, const char *method, const char *path, const char *body, struct error *err)
+{
+	SCOPED(api_reply_free) struct api_reply reply = { 0 };
+
+	if (!exchange(client, method, path, body, &reply, err))
 		return NULL;
-	json_t *json = json_loadb(buf_str(&reply.body), reply.body.len, JSON_ALLOW_NUL, NULL);
+	json_auto_t *json = json_loadb(buf_str(&reply.body), reply.body.len, JSON_ALLOW_NUL, NULL);
 
-	if (json_is_object(json) && reply.status / 100 == 2)
-		return json;
-	const char *message = json_string_value(json_object_get(json_object_get(json, "error"), "message"));
+	return json_is_object(json) || refuse(client, path, &reply, err) ? json_incref(json) : NULL;
+}
 
-	if (message)
-		error_format(err, reply.status / 100 == 4 ? ERROR_INPUT : ERROR_LAB, "%s%s", message,
-			     reply.status == 401 ? " (see --token-file)" : "");
-	else
-		error_format(err, ERROR_LAB, "%s%s did not answer as labfuzz does (HTTP status %d)",
-			     client->url ? client->url : "", full_path, reply.status);
-	json_decref(json);
-	return NULL;
+bool client_download(struct client *client, const char *path, struct buf *out, struct error *err)
+{
+	SCOPED(api_reply_free) struct api_reply reply = { 0 };
+
+	if (!exchange(client, "GET", path, "", &reply, err))
+		return false;
+	buf_add(out, reply.body.data, reply.body.len);
+	return true;
 }
 
 json_t *client_get(struct client *client, const char *path, struct error *err)

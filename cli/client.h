@@ -40,6 +40,8 @@ static inline void client_closep(struct client **client)
 /* path follows "/api/v1/". body may be NULL, and is released. The caller releases the result. */
 json_t *client_get(struct client *client, const char *path, struct error *err);
 json_t *client_post(struct client *client, const char *path, json_t *body, struct error *err);
+/* Fills an empty out with a reply that is not JSON. */
+MUST_CHECK bool client_download(struct client *client, const char *path, struct buf *out, struct error *err);
 
 /* A whole command that reads one path, and prints the reply as JSON or through print. */
 enum exit_status client_show(const struct cli_args *args, enum client_need need, const char *path,

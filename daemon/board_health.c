@@ -48,6 +48,8 @@ json_t *board_describe(struct board *board)
 
 	for (const char *const *tag = conf_words(board->config->section, "tags"); *tag; tag++)
 		json_array_append_new(json_object_get(json, "tags"), json_text(*tag));
+	json_object_update_new(
+		json, json_pack("{s:n, s:i, s:f}", "reproducing", "ignored_crashes", 0, "reproducing_seconds", 0.0));
 	add_trouble(board, json);
 	if (board_hold_stands(board)) {
 		json_set_text(json, "state", "held");

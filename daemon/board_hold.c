@@ -61,7 +61,7 @@ bool board_check_lent(struct board *board, struct error *err)
 				 "hold it first: labfuzz board hold %s --reason TEXT --for 1h",
 				 board->name, board->campaign_name, board->name);
 	return board->user != BOARD_IN_CAMPAIGN ||
-	       error_set(err, ERROR_LAB, "board %s is still leaving its campaign", board->name);
+	       error_set(err, ERROR_LAB, "board %s is reproducing a bug, or still leaving its campaign", board->name);
 }
 
 static bool place(struct board *board, const char *holder, const char *reason, uint64_t seconds, struct error *err)

@@ -3,8 +3,8 @@
 #define DAEMON_CAMPAIGN_H
 
 #include "daemon/board.h"
+#include "daemon/repro/triage.h"
 #include "daemon/targets.h"
-#include "daemon/triage/bugs.h"
 
 struct campaign;
 
@@ -15,7 +15,7 @@ struct campaign_plan {
 	uint64_t duration_ms; /* 0: until stopped */
 	struct store *store;
 	struct targets *targets;
-	struct bugs *bugs;
+	const struct triage *triage;
 };
 
 /* boards has one for each seat of the plan's config. */

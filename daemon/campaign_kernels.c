@@ -24,6 +24,7 @@ bool campaign_open_kernels(struct campaign *campaign, struct error *err)
 		kernel->build = prebuilt_open(kernel->config, err);
 		if (!kernel->build)
 			return false;
+		kernel->origin = origin_new(kernel->config, kernel->build);
 		kernel->target = targets_acquire(plan->targets, kernel->build, err);
 		if (kernel->target)
 			kernel->enabled =
@@ -41,6 +42,7 @@ void campaign_close_kernels(struct campaign *campaign)
 
 		if (kernel->target)
 			targets_release(campaign->plan.targets, kernel->target);
+		origin_free(kernel->origin);
 		if (kernel->build)
 			prebuilt_close(kernel->build);
 		free(kernel->enabled);

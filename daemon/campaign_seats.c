@@ -67,10 +67,11 @@ bool campaign_admit(struct campaign *campaign, struct board *board, struct error
 		.config = plan->config,
 		.board = board,
 		.build = kernel->build,
+		.origin = kernel->origin,
 		.target = kernel->target,
 		.enabled = kernel->enabled,
 		.store = plan->store,
-		.bugs = plan->bugs,
+		.triage = plan->triage,
 		.on_bug = count_bug,
 		.ctx = campaign,
 	});

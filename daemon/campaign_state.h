@@ -10,6 +10,7 @@
 struct campaign_kernel {
 	const struct kernel_config *config;
 	struct kernel_build *build;
+	struct origin *origin;
 	const struct target *target;
 	bool *enabled;
 };

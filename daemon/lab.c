@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "daemon/repro/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -76,8 +77,9 @@ struct board *lab_add_board(struct lab *lab, const struct board_config *config, 
 static bool read_store(struct lab *lab, struct store *store, struct error *err)
 {
 	lab->store = store;
-	lab->bugs = store ? bugs_open(store, lab->config->state_dir, err) : NULL;
-	if (!lab->bugs)
+	lab->triage = (struct triage){ .state_dir = lab->config->state_dir, .settings = lab->config->section };
+	lab->triage.bugs = store ? bugs_open(store, lab->config->state_dir, err) : NULL;
+	if (!lab->triage.bugs)
 		return false;
 	lab->operations = operations_new();
 	for (size_t i = 0; i < lab->config->nboards; i++)
@@ -102,7 +104,10 @@ static struct lab *take_lab(const struct config *config, enum lab_mode mode, str
 	    !store_last_campaign_id(lab->store, &lab->last_campaign_id, err))
 		return abandon(lab);
 	store_put_interrupted(lab->store);
-	return store_flush(lab->store, err) ? lab : abandon(lab);
+	bugs_set_ignored(lab->triage.bugs, repro_ignored_titles(config->section));
+	lab->targets = targets_new(lab->store, config);
+	lab->triage.desk = desk_open(lab->store, err);
+	return lab->triage.desk && store_flush(lab->store, err) ? lab : abandon(lab);
 }
 
 struct lab *lab_open(const struct config *config, struct error *err)
@@ -111,7 +116,6 @@ struct lab *lab_open(const struct config *config, struct error *err)
 
 	if (!lab)
 		return NULL;
-	lab->targets = targets_new(lab->store, config);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_open(lab->boards[i]);
 	return lab;
@@ -137,6 +141,7 @@ bool lab_close(struct lab *lab, struct error *err)
 		campaign_stop(lab->campaigns[i]);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_recall(lab->boards[i]);
+	errands_close(lab->errands);
 	for (size_t i = 0; i < lab->ncampaigns; i++)
 		campaign_free(lab->campaigns[i]);
 	for (size_t i = 0; i < lab->nboards; i++)
@@ -145,7 +150,8 @@ bool lab_close(struct lab *lab, struct error *err)
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_free(lab->boards[i]);
 	targets_free(lab->targets);
-	bugs_close(lab->bugs);
+	desk_close(lab->triage.desk);
+	bugs_close(lab->triage.bugs);
 
 	bool stored = store_close(lab->store, err);
 

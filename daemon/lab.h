@@ -44,4 +44,9 @@ json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err);
 json_t *lab_bugs(struct lab *lab, struct error *err);
 json_t *lab_bug(struct lab *lab, int64_t id, struct error *err);
 
+/* Appends the bug's bundle, a gzipped tar archive. */
+MUST_CHECK bool lab_bug_bundle(struct lab *lab, int64_t id, struct buf *out, struct error *err);
+/* Asks for a reproducer ahead of fuzzing, and does not wait. board is NULL, or names one of the model to search on. */
+MUST_CHECK bool lab_bug_reproduce(struct lab *lab, int64_t id, const char *board, struct error *err);
+
 #endif

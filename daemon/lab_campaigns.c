@@ -55,7 +55,7 @@ int64_t lab_campaign_start(struct lab *lab, const char *name, uint64_t duration_
 		.duration_ms = duration_ms ? duration_ms : config->duration_ms,
 		.store = lab->store,
 		.targets = lab->targets,
-		.bugs = lab->bugs,
+		.triage = &lab->triage,
 	};
 
 	for (size_t i = 0; i < config->nseats; i++)

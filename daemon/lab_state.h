@@ -14,7 +14,7 @@ struct lab {
 	const struct config *first_config; /* its [lab] section stays in force */
 	int lock_fd;			   /* -1 where the lab is opened for reading only */
 	struct store *store;
-	struct bugs *bugs;
+	struct triage triage;
 	struct targets *targets;
 	struct operations *operations;
 
@@ -33,9 +33,17 @@ struct lab {
 	struct campaign **campaigns;
 	size_t ncampaigns;
 	int64_t last_campaign_id;
+	struct errands *errands; /* NULL until a reproducer is asked for */
 };
 
+/* Has requests for reproducers served from now on. */
+MUST_CHECK bool errands_start(struct lab *lab, struct error *err);
+/* Stops their boards. Takes NULL. */
+void errands_close(struct errands *errands);
+
 /* These need the lock. */
+/* NULL unless the board is on an errand. */
+json_t *errands_describe_board(const struct errands *errands, const struct board *board);
 struct board *lab_find_board(const struct lab *lab, const char *name);
 struct board *lab_add_board(struct lab *lab, const struct board_config *config, struct error *err);
 struct campaign *lab_find_campaign(const struct lab *lab, int64_t id);

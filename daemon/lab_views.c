@@ -3,9 +3,8 @@
 
 #include "base/lock.h"
 #include "base/log.h"
+#include "daemon/fields.h"
 #include "daemon/seat.h"
-
-#include <string.h>
 
 /*
  * Figures leave the lab only once what they count is on disk. If the disk is failing they leave
@@ -35,21 +34,17 @@ json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err)
 	return summary ? summary : store_get_campaign(lab->store, id, err);
 }
 
-static bool has_text(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(json_string_value(json_object_get(object, key)), text) == 0;
-}
-
-static json_t *describe_board(struct board *board, const json_t *running)
+static json_t *describe_board(const struct lab *lab, struct board *board, const json_t *running)
 {
 	json_t *summary, *seat;
 	size_t i, j;
 
 	json_array_foreach(running, i, summary)
 		json_array_foreach(json_object_get(summary, "boards"), j, seat)
-			if (has_text(seat, "name", board_name(board)) && !has_text(seat, "state", SEAT_DISMISSED))
+			if (field_is(seat, "name", board_name(board)) && !field_is(seat, "state", SEAT_DISMISSED))
 				return json_incref(seat);
-	return board_describe(board);
+	seat = errands_describe_board(lab->errands, board);
+	return seat ? seat : board_describe(board);
 }
 
 static json_t *describe_lab(struct lab *lab)
@@ -62,9 +57,9 @@ static json_t *describe_lab(struct lab *lab)
 			json_array_append_new(running, campaign_summary(lab->campaigns[i]));
 	for (size_t i = 0; i < lab->config->nboards; i++)
 		json_array_append_new(boards,
-				      describe_board(lab_find_board(lab, lab->config->boards[i].name), running));
+				      describe_board(lab, lab_find_board(lab, lab->config->boards[i].name), running));
 	return json_pack("{s:o, s:o, s:I, s:o?}", "boards", boards, "campaigns", running, "bugs",
-			 (json_int_t)bugs_count(lab->bugs), "reload", json_deep_copy(lab->last_reload));
+			 (json_int_t)bugs_count(lab->triage.bugs), "reload", json_deep_copy(lab->last_reload));
 }
 
 json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error *err)
@@ -75,14 +70,4 @@ json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error
 json_t *lab_status(struct lab *lab, struct error *err)
 {
 	return once_stored(lab, describe_lab(lab));
-}
-
-json_t *lab_bugs(struct lab *lab, struct error *err)
-{
-	return store_get_bugs(lab->store, err);
-}
-
-json_t *lab_bug(struct lab *lab, int64_t id, struct error *err)
-{
-	return store_get_bug(lab->store, id, err);
 }

@@ -21,6 +21,7 @@ struct seat {
 	struct agent *agent;
 	uint64_t earlier_boots;
 	/* The agent's thread has these. */
+	struct shift shift;
 	struct fuzzer *fuzzer;
 	struct corpus_cursor cursor;
 	uint64_t follow_at_ms;
@@ -46,7 +47,9 @@ static void on_ready(void *ctx, const struct executor_info *info)
 	json_t *fences = json_array();
 
 	board_note_boot(seat->plan.board, seat->plan.build);
-	fuzzer_meet(seat->fuzzer, info);
+	shift_ready(&seat->shift);
+	if (!seat->shift.owns_boot)
+		fuzzer_meet(seat->fuzzer, info);
 	seat->cursor = (struct corpus_cursor){ 0 };
 	seat->follow_at_ms = 0;
 	for (size_t i = 0; i < info->nmissing_fences; i++)
@@ -82,6 +85,10 @@ static bool on_next(void *ctx, struct job *job)
 	if (why_off)
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
+	if (shift_next(&seat->shift, job))
+		return true;
+	if (seat->shift.owns_boot)
+		return false;
 	follow_corpus(seat);
 	return fuzzer_next(seat->fuzzer, job);
 }
@@ -90,6 +97,10 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 {
 	struct seat *seat = ctx;
 
+	if (tag == &seat->shift) {
+		shift_result(&seat->shift);
+		return;
+	}
 	fuzzer_result(seat->fuzzer, tag, result);
 
 	LOCKED(&seat->lock);
@@ -108,38 +119,72 @@ static struct prog *find_culprit(const struct incident *incident, const struct s
 	return prog_decode(sys, wire.data, wire.len, &err);
 }
 
-static void on_incident(void *ctx, const struct incident *incident)
+static bool file(struct seat *seat, const struct incident *incident, const struct prog *culprit, struct filing *filing)
 {
-	struct seat *seat = ctx;
 	const struct seat_plan *plan = &seat->plan;
-	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, plan->target->sys);
 	const struct scene scene = {
 		.campaign = plan->campaign,
 		.board = board_name(plan->board),
 		.kernel = plan->build->image.name,
 		.identity = plan->build->identity,
 		.sys = plan->target->sys,
+		.model = repro_model(seat->shift.site.board),
 		.culprit = culprit,
+		.origin = plan->origin,
 	};
+
+	if (!bugs_file(plan->triage->bugs, incident, &scene, filing))
+		return false;
+	log_info("board %s: %s %" PRId64 ": %s", scene.board, filing->is_new ? "new bug" : "bug", filing->bug,
+		 filing->title);
+	if (filing->is_clean)
+		desk_note_crash(plan->triage->desk, filing->bug, scene.model, scene.kernel);
+	if (plan->on_bug)
+		plan->on_bug(plan->ctx, filing);
+	return true;
+}
+
+static void on_incident(void *ctx, const struct incident *incident)
+{
+	struct seat *seat = ctx;
 	struct filing filing;
 
-	if (!bugs_file(plan->bugs, incident, &scene, &filing))
+	if (!shift_incident(&seat->shift, incident) || !bugs_title_of(incident))
 		return;
-	log_info("board %s: %s %" PRId64 ": %s", scene.board, filing.is_new ? "new bug" : "bug", filing.bug,
-		 filing.title);
-	plan->on_bug(plan->ctx, &filing);
-	if (culprit && incident->crash)
+	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, seat->plan.target->sys);
+	bool filed = file(seat, incident, culprit, &filing);
+
+	if (!filed)
+		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
+	/* An ignored crash costs a boot like any other. */
+	if (culprit && incident->crash && !seat->shift.owns_boot)
 		fuzzer_blame(seat->fuzzer, incident->crash, culprit);
 
 	LOCKED(&seat->lock);
-	seat->figures.crashes++;
+	seat->figures.crashes += filed;
+	seat->figures.ignored += !filed;
 }
 
 static void on_lost(void *ctx, void *tag)
 {
 	struct seat *seat = ctx;
 
-	fuzzer_lost(seat->fuzzer, tag);
+	if (tag != &seat->shift)
+		fuzzer_lost(seat->fuzzer, tag);
+}
+
+static bool on_booting(void *ctx)
+{
+	struct seat *seat = ctx;
+
+	return shift_booting(&seat->shift);
+}
+
+static void on_launched(void *ctx, const char *complaint)
+{
+	struct seat *seat = ctx;
+
+	shift_launched(&seat->shift, complaint);
 }
 
 static bool on_blame_kernel(void *ctx)
@@ -160,6 +205,8 @@ static const struct agent_client client = {
 	.incident = on_incident,
 	.lost = on_lost,
 	.blame_kernel = on_blame_kernel,
+	.booting = on_booting,
+	.launched = on_launched,
 };
 
 struct seat *seat_new(const struct seat_plan *plan)
@@ -168,6 +215,7 @@ struct seat *seat_new(const struct seat_plan *plan)
 
 	*seat = (struct seat){
 		.plan = *plan,
+		.shift = { .share = plan->config ? repro_share(plan->config) : 0, .fuzzes = plan->config != NULL },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.missing_fences = json_array(),
 	};
@@ -194,17 +242,18 @@ bool seat_is_dismissed(struct seat *seat)
 /* Boards that share a campaign's seed must not all run the same programs. */
 static uint64_t seed_of(const struct seat *seat)
 {
-	const struct conf_section *campaign = seat->plan.config->section;
+	const struct conf_section *campaign = seat->plan.config ? seat->plan.config->section : NULL;
 	const char *board = board_name(seat->plan.board);
 
-	if (!conf_has(campaign, "seed"))
+	if (!campaign || !conf_has(campaign, "seed"))
 		return rng_system_seed();
 	return XXH3_64bits_withSeed(board, strlen(board), conf_number(campaign, "seed")) + seat->figures.programs;
 }
 
 static void sit_down(struct seat *seat)
 {
-	const struct target *target = seat->plan.target;
+	const struct seat_plan *plan = &seat->plan;
+	const struct target *target = plan->target;
 
 	seat->agent = board_take(seat->plan.board, seat->plan.campaign);
 	if (!seat->agent)
@@ -226,6 +275,9 @@ static void sit_down(struct seat *seat)
 		seat->ticked_ms = seat->window_start_ms = clock_ms();
 		seat->window_programs = seat->figures.programs;
 	}
+	seat->shift.site =
+		(struct site){ plan->store, *plan->triage, board_config(plan->board), plan->build, target->sys };
+	shift_start(&seat->shift, seat->agent);
 	agent_start(seat->agent, &seat->plan.build->image, &client, seat);
 }
 
@@ -242,7 +294,9 @@ static void keep_figures(struct seat *seat)
 	if (status.quarantined && (!figures->agent.quarantined || status.failures != figures->agent.failures))
 		board_set_quarantine(seat->plan.board, status.cause);
 	figures->agent = status;
-	if (status.state == AGENT_RUNNING)
+	if (seat->shift.bug)
+		figures->repro_ms += now_ms - seat->ticked_ms;
+	else if (status.state == AGENT_RUNNING)
 		figures->fuzzing_ms += now_ms - seat->ticked_ms;
 	seat->ticked_ms = now_ms;
 	if (now_ms - seat->window_start_ms >= RATE_WINDOW_MS) {
@@ -256,6 +310,7 @@ static void keep_figures(struct seat *seat)
 static void stand_up(struct seat *seat)
 {
 	agent_stop(seat->agent);
+	shift_stop(&seat->shift);
 	fuzzer_free(seat->fuzzer);
 	seat->fuzzer = NULL;
 	seat->agent = NULL;
@@ -278,6 +333,11 @@ void seat_tick(struct seat *seat)
 	keep_figures(seat);
 	if (dismissed || board_is_wanted_back(seat->plan.board, seat->plan.campaign))
 		stand_up(seat);
+}
+
+bool seat_has_idled(struct seat *seat)
+{
+	return seat->shift.has_idled;
 }
 
 void seat_stop(struct seat *seat)
@@ -324,6 +384,7 @@ json_t *seat_summary(struct seat *seat)
 {
 	const struct seat_figures *figures = &seat->figures;
 	json_t *board = board_describe(seat->plan.board);
+	int64_t bug = seat->shift.bug;
 
 	LOCKED(&seat->lock);
 	if (seat->dismissed)
@@ -335,7 +396,8 @@ json_t *seat_summary(struct seat *seat)
 	if (figures->agent.state != AGENT_IDLE)
 		json_object_set_new(board, "quarantined", json_boolean(figures->agent.quarantined));
 	json_object_set_new(board, "kernel_at_fault", json_boolean(figures->agent.kernel_blamed));
-	json_object_set_new(board, "campaign", json_integer(seat->plan.campaign));
+	json_object_set_new(board, "campaign", seat->plan.campaign ? json_integer(seat->plan.campaign) : json_null());
+	json_object_set_new(board, "reproducing", bug ? json_integer(bug) : json_null());
 	json_object_set_new(board, "kernel", json_string(seat->plan.build->image.name));
 	json_object_set_new(board, "boots", json_integer(figures->agent.boots));
 	json_object_set_new(board, "programs", json_integer(figures->programs));
@@ -343,6 +405,8 @@ json_t *seat_summary(struct seat *seat)
 	json_object_set_new(board, "crashes", json_integer(figures->crashes));
 	json_object_set_new(board, "fuzzing_seconds", json_seconds(figures->fuzzing_ms));
 	json_object_set_new(board, "strategies", describe_yields(seat->yields));
+	json_object_set_new(board, "ignored_crashes", json_integer(figures->ignored));
+	json_object_set_new(board, "reproducing_seconds", json_seconds(figures->repro_ms));
 	json_object_set_new(board, "missing_fences", json_deep_copy(seat->missing_fences));
 	return board;
 }

@@ -1,5 +1,5 @@
 /*
- * One board's part in a campaign: it joins the board's agent to a fuzzer and to the bug list, and
+ * One board's part in a campaign: it joins the board's agent to a fuzzer, to reproduction and to the bug list, and
  * keeps the board's figures. They outlast the times when the board is held or restarted.
  * One thread ticks and stops it; any may call the rest.
  */
@@ -8,8 +8,8 @@
 
 #include "daemon/blame.h"
 #include "daemon/board.h"
+#include "daemon/repro/shift.h"
 #include "daemon/targets.h"
-#include "daemon/triage/bugs.h"
 
 /* The state of a board that a reload has taken out of the campaign. */
 #define SEAT_DISMISSED "left"
@@ -18,23 +18,25 @@ struct seat;
 
 /* All of it must outlive the seat. */
 struct seat_plan {
+	/* 0 and NULL for a seat that only serves requests for reproducers. */
 	int64_t campaign;
 	const struct campaign_config *config;
 	struct board *board;
 	const struct kernel_build *build;
+	struct origin *origin;
 	const struct target *target;
 	const bool *enabled; /* for each call */
 	struct store *store;
-	struct bugs *bugs;
-	/* Called on the agent's thread. */
+	const struct triage *triage;
+	/* Optional. Called on the agent's thread. */
 	void (*on_bug)(void *ctx, const struct filing *filing);
 	void *ctx;
 };
 
 struct seat_figures {
 	struct agent_status agent;
-	uint64_t programs, calls, crashes;
-	uint64_t fuzzing_ms;
+	uint64_t programs, calls, crashes, ignored;
+	uint64_t fuzzing_ms, repro_ms;
 	double programs_per_second; /* over the last few seconds */
 	enum blame blame;	    /* the last answer to the agent */
 	char last_state[16];	    /* when the seat was stopped */
@@ -47,6 +49,8 @@ void seat_dismiss(struct seat *seat, bool dismissed);
 bool seat_is_dismissed(struct seat *seat);
 /* Call several times a second. It takes the board when it can, gives it back when it must, and keeps the rates. */
 void seat_tick(struct seat *seat);
+/* Whether a seat outside any campaign has nothing left to do. */
+bool seat_has_idled(struct seat *seat);
 /* Stops the agent. The figures stay. */
 void seat_stop(struct seat *seat);
 void seat_free(struct seat *seat);

@@ -62,11 +62,15 @@ static json_t *describe_kernel(const struct campaign_kernel *kernel)
 			 image->build_id, "coverage", (json_int_t)size.coverage, "corpus", (json_int_t)size.entries);
 }
 
-static json_t *describe_bug(const struct campaign_bug *bug)
+static json_t *describe_bug(const struct campaign *campaign, const struct campaign_bug *bug)
 {
-	return json_pack("{s:I, s:o, s:b, s:I, s:o, s:n}", "id", (json_int_t)bug->first.bug, "title",
+	uint64_t since_ms = 0;
+	const char *kind = desk_reproducer(campaign->plan.triage->desk, bug->first.bug, &since_ms);
+	json_t *seconds = kind ? json_seconds(since_ms - MIN(since_ms, campaign->start_ms)) : json_null();
+
+	return json_pack("{s:I, s:o, s:b, s:I, s:o, s:o, s:s?}", "id", (json_int_t)bug->first.bug, "title",
 			 json_text(bug->first.title), "new", bug->first.is_new, "crashes", (json_int_t)bug->crashes,
-			 "found_seconds", json_seconds(bug->found_ms), "repro_seconds");
+			 "found_seconds", json_seconds(bug->found_ms), "repro_seconds", seconds, "reproducer", kind);
 }
 
 static json_t *add_array(json_t *object, const char *key)
@@ -99,7 +103,7 @@ json_t *summary_make(struct campaign *campaign, const char *state, const char *f
 		backoff_list(campaign->kernels[i].target->backoff, clock_ms(), backoffs);
 	}
 	for (size_t i = 0; i < campaign->nbugs; i++)
-		json_array_append_new(bugs, describe_bug(&campaign->bugs[i]));
+		json_array_append_new(bugs, describe_bug(campaign, &campaign->bugs[i]));
 	for (size_t i = 0; i < campaign->npoints; i++)
 		json_array_append_new(timeline, describe_point(&campaign->timeline[i]));
 	return summary;

@@ -2,6 +2,7 @@
 
 #include "base/embed.h"
 #include "base/text.h"
+#include "web/api_corpus.h"
 #include "web/metrics.h"
 
 #include <string.h>
@@ -82,20 +83,6 @@ static void get_status(const struct api_call *call, struct api_reply *reply)
 	struct error err;
 
 	api_send(call, reply, 200, lab_status(call->lab, &err), &err);
-}
-
-static void get_bugs(const struct api_call *call, struct api_reply *reply)
-{
-	struct error err;
-
-	api_send(call, reply, 200, lab_bugs(call->lab, &err), &err);
-}
-
-static void get_bug(const struct api_call *call, struct api_reply *reply)
-{
-	struct error err;
-
-	api_send(call, reply, 200, lab_bug(call->lab, call->id, &err), &err);
 }
 
 static void get_campaign(const struct api_call *call, struct api_reply *reply)
@@ -199,8 +186,10 @@ static void get_asset(const struct api_call *call, struct api_reply *reply)
 
 const struct api_route api_routes[] = {
 	{ "GET", "/api/v1/status", .handle = get_status },
-	{ "GET", "/api/v1/bugs", .handle = get_bugs },
-	{ "GET", "/api/v1/bugs/{id}", .handle = get_bug },
+	{ "GET", "/api/v1/bugs", .handle = api_get_bugs },
+	{ "GET", "/api/v1/bugs/{id}", .handle = api_get_bug },
+	{ "GET", "/api/v1/bugs/{id}/bundle", .handle = api_get_bundle },
+	{ "POST", "/api/v1/bugs/{id}/repro", .handle = api_repro },
 	{ "POST", "/api/v1/campaigns", .handle = start_campaign },
 	{ "GET", "/api/v1/campaigns/{id}", .handle = get_campaign },
 	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },
@@ -216,6 +205,8 @@ const struct api_route api_routes[] = {
 	{ "POST", "/api/v1/boards/{name}/console/input", .handle = api_type },
 	{ "GET", "/api/v1/operations/{id}", .handle = api_get_operation },
 	{ "POST", "/api/v1/operations/{id}/stop", .handle = api_stop_operation },
+	{ "POST", API_IMPORT_PATH, .handle = api_import_corpus },
+	{ "GET", "/api/v1/corpus/export", .handle = api_export_corpus },
 	{ "GET", "/api/v1/openapi.json", get_asset, "web/assets/openapi.json", JSON_TYPE },
 	{ "GET", "/metrics", .handle = get_metrics },
 	{ "GET", "/", get_asset, "web/assets/index.html", "text/html; charset=utf-8" },

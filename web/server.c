@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/rng.h"
 #include "base/text.h"
-#include "web/api.h"
+#include "web/api_corpus.h"
 
 #include <arpa/inet.h>
 #include <civetweb.h>
@@ -96,14 +96,19 @@ static bool has_token(const struct web *web, const struct mg_connection *conn)
 
 static bool read_body(struct mg_connection *conn, struct buf *body, struct api_reply *reply)
 {
-	long long announced = mg_get_request_info(conn)->content_length;
+	const struct mg_request_info *info = mg_get_request_info(conn);
+	bool is_import = info->local_uri && strcmp(info->local_uri, API_IMPORT_PATH) == 0;
+	long long announced = info->content_length, limit = API_MAX_BODY_BYTES;
 	int got = 0;
 
-	while (announced <= API_MAX_BODY_BYTES && body->len <= API_MAX_BODY_BYTES &&
+	if (is_import && has_token(info->user_data, conn))
+		limit = API_MAX_IMPORT_BYTES;
+	while (announced <= limit && (long long)body->len <= limit &&
 	       (got = mg_read(conn, buf_reserve(body, BUFSIZ), BUFSIZ)) > 0)
 		body->len += got;
-	if (announced > API_MAX_BODY_BYTES || body->len > API_MAX_BODY_BYTES)
-		api_fail(reply, 413, "the body is larger than the limit of %d bytes", API_MAX_BODY_BYTES);
+	if (announced > limit || (long long)body->len > limit)
+		api_fail(reply, 413, "the body is larger than the limit of %lld bytes%s", limit,
+			 is_import && limit == API_MAX_BODY_BYTES ? " for a request without the token" : "");
 	else if (got < 0 || (long long)body->len < announced)
 		api_fail(reply, 400, "the body ended early");
 	return !reply->status;

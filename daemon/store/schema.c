@@ -28,14 +28,16 @@ const char *const schema_steps[] = {
 	"  id INTEGER PRIMARY KEY,"
 	"  name TEXT NOT NULL,"
 	"  summary TEXT NOT NULL);"
+	/* traits is a JSON object with alt_titles and frames, by which further crashes are matched. */
 	"CREATE TABLE bugs ("
 	"  id INTEGER PRIMARY KEY,"
 	"  title TEXT NOT NULL UNIQUE,"
 	"  kind TEXT NOT NULL,"
 	"  crashes INTEGER NOT NULL,"
 	"  first_seen INTEGER NOT NULL,"
-	"  last_seen INTEGER NOT NULL);"
-	/* record_file is relative to the state directory. */
+	"  last_seen INTEGER NOT NULL,"
+	"  traits TEXT NOT NULL);"
+	/* record_file is relative to the state directory. details is a JSON object with a sample's other keys. */
 	"CREATE TABLE samples ("
 	"  bug INTEGER NOT NULL REFERENCES bugs,"
 	"  number INTEGER NOT NULL,"
@@ -49,7 +51,24 @@ const char *const schema_steps[] = {
 	"  log TEXT NOT NULL,"
 	"  program TEXT,"
 	"  record_file TEXT,"
+	"  details TEXT NOT NULL,"
 	"  PRIMARY KEY (bug, number));"
+	/* repro is the JSON that `bug show` prints under that key. */
+	"CREATE TABLE repros ("
+	"  bug INTEGER PRIMARY KEY REFERENCES bugs,"
+	"  repro TEXT NOT NULL);"
+	/* Programs from elsewhere, which claim no signal. A kernel of '' stands for all. */
+	"CREATE TABLE imports ("
+	"  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+	"  kernel TEXT NOT NULL,"
+	"  arch TEXT NOT NULL,"
+	"  hash INTEGER NOT NULL,"
+	"  program TEXT NOT NULL,"
+	"  added INTEGER NOT NULL,"
+	"  UNIQUE (hash, arch, kernel));"
+	"CREATE TABLE imports_tried ("
+	"  build TEXT PRIMARY KEY,"
+	"  last INTEGER NOT NULL);"
 	/* A row whose `until` has passed means nothing. */
 	"CREATE TABLE holds ("
 	"  board TEXT PRIMARY KEY,"

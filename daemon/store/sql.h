@@ -6,7 +6,7 @@
 
 #include <sqlite3.h>
 
-#define SQL_MAX_VALUES 12
+#define SQL_MAX_VALUES 16
 
 struct sql_value {
 	int type; /* SQLITE_INTEGER, SQLITE_TEXT or SQLITE_BLOB; 0 is NULL */

@@ -53,6 +53,7 @@ struct bug_row {
 	int64_t id;
 	const char *title, *kind;
 	uint64_t crashes;
+	const char *traits; /* a JSON object, or NULL */
 };
 
 /* Text is valid UTF-8. */
@@ -63,6 +64,7 @@ struct sample_row {
 	bool corrupted;
 	const char *report, *log;
 	const char *program, *record_file; /* or NULL */
+	const char *details;		   /* a JSON object with further keys, or NULL */
 };
 
 /* Adds or updates the bug, adds the sample, and drops the sample numbered `replaces` (0 for none). */
@@ -73,6 +75,11 @@ MUST_CHECK bool store_each_bug(struct store *store, void (*visit)(void *ctx, con
 /* As lab_bugs() and lab_bug() give them. */
 json_t *store_get_bugs(struct store *store, struct error *err);
 json_t *store_get_bug(struct store *store, int64_t id, struct error *err);
+
+/* repro is as lab_bug() gives it under that key, and replaces the bug's. */
+void store_put_repro(struct store *store, int64_t bug, const json_t *repro);
+/* An array of objects with the keys bug and repro, by bug. */
+json_t *store_get_repros(struct store *store, struct error *err);
 
 /* summary is as lab_campaign() gives it, and replaces the one with its id. */
 void store_put_campaign(struct store *store, const json_t *summary);

@@ -1,65 +1,61 @@
 #include "daemon/triage/bugs.h"
 
 #include "base/arena.h"
-#include "base/file.h"
 #include "base/lock.h"
-#include "base/log.h"
-#include "base/map.h"
-#include "base/text.h"
-#include "daemon/triage/timeline.h"
+#include "daemon/triage/sample.h"
 
-#include <inttypes.h>
+#include <fnmatch.h>
 #include <string.h>
-#include <unistd.h>
-#include <xxhash.h>
 
-/* A bug keeps samples of its first and its latest crashes, and counts the rest. */
-#define FIRST_SAMPLES 3
-#define LATEST_SAMPLES 5
-#define MAX_LOG_BYTES (64 << 10)
-#define RECORDS_DIR "records"
+#define MAX_ALT_TITLES 16
 
 /* The titles are syzbot's for the same situations. */
-static const struct bug_row without_report[] = {
-	[VERDICT_SILENT] = { .title = "no output from test machine", .kind = "hang" },
-	[VERDICT_STUCK] = { .title = "test machine is not executing programs", .kind = "hang" },
-	[VERDICT_RESET] = { .title = "unexpected kernel reboot", .kind = "reset" },
+static const struct crash without_report[] = {
+	[VERDICT_SILENT] = { .title = (char *)"no output from test machine", .kind = "hang" },
+	[VERDICT_STUCK] = { .title = (char *)"test machine is not executing programs", .kind = "hang" },
+	[VERDICT_RESET] = { .title = (char *)"unexpected kernel reboot", .kind = "reset" },
 };
-static const struct bug_row corrupted_report = { .title = "corrupted report", .kind = "corrupted" };
+static const struct crash corrupted_report = { .title = (char *)"corrupted report", .kind = "corrupted" };
+
+struct bug {
+	struct bug_row row;  /* without its traits */
+	struct crash traits; /* what crash_same_bug() reads; the title is the row's */
+};
 
 struct bugs {
 	struct store *store;
 	const char *state_dir;
+	const char *const *ignored;
 	pthread_mutex_t lock;
 	struct arena arena;
-	struct bug_row *rows;
+	struct bug *list; /* by id */
 	size_t count;
-	struct map by_title; /* a title's hash to its index in rows */
-	int64_t last_id;
 };
 
-static uint64_t hash_title(const char *title)
+static json_t *traits_of(const struct crash *crash)
 {
-	return XXH3_64bits(title, strlen(title));
+	return json_pack("{s:o, s:o}", "alt_titles", sample_json_of(&crash->alt_titles), "frames",
+			 sample_json_of(&crash->frames));
 }
 
-static struct bug_row *find(const struct bugs *bugs, const char *title)
+static void add_bug(struct bugs *bugs, const struct bug_row *row, const json_t *traits)
 {
-	const uint64_t *index = map_find(&bugs->by_title, hash_title(title));
+	char *title = arena_strdup(&bugs->arena, row->title);
+	const struct bug bug = {
+		.row = { row->id, title, arena_strdup(&bugs->arena, row->kind), row->crashes, NULL },
+		.traits = { .title = title,
+			    .alt_titles = sample_strings_of(json_object_get(traits, "alt_titles")),
+			    .frames = sample_strings_of(json_object_get(traits, "frames")) },
+	};
 
-	return index ? &bugs->rows[*index] : NULL;
+	PUSH(bugs->list, bugs->count, bug);
 }
 
 static void remember(void *ctx, const struct bug_row *row)
 {
-	struct bugs *bugs = ctx;
-	struct bug_row copy = *row;
+	json_auto_t *traits = json_loads(row->traits, 0, NULL);
 
-	copy.title = arena_strdup(&bugs->arena, row->title);
-	copy.kind = arena_strdup(&bugs->arena, row->kind);
-	*map_put(&bugs->by_title, hash_title(row->title)) = bugs->count;
-	PUSH(bugs->rows, bugs->count, copy);
-	bugs->last_id = MAX(bugs->last_id, row->id);
+	add_bug(ctx, row, traits);
 }
 
 struct bugs *bugs_open(struct store *store, const char *state_dir, struct error *err)
@@ -77,10 +73,18 @@ void bugs_close(struct bugs *bugs)
 {
 	if (!bugs)
 		return;
+	for (size_t i = 0; i < bugs->count; i++) {
+		strings_free(&bugs->list[i].traits.alt_titles);
+		strings_free(&bugs->list[i].traits.frames);
+	}
 	arena_free(&bugs->arena);
-	map_free(&bugs->by_title);
-	free(bugs->rows);
+	free(bugs->list);
 	free(bugs);
+}
+
+void bugs_set_ignored(struct bugs *bugs, const char *const *patterns)
+{
+	bugs->ignored = patterns;
 }
 
 size_t bugs_count(struct bugs *bugs)
@@ -89,113 +93,110 @@ size_t bugs_count(struct bugs *bugs)
 	return bugs->count;
 }
 
-static bool accuses_kernel(const struct incident *incident)
+static const struct crash *crash_of(const struct incident *incident)
 {
-	return incident->crash ||
-	       (incident->verdict < ARRAY_LEN(without_report) && without_report[incident->verdict].title);
+	if (incident->crash)
+		return incident->crash;
+	if (incident->verdict < ARRAY_LEN(without_report) && without_report[incident->verdict].title)
+		return &without_report[incident->verdict];
+	return NULL;
+}
+
+const char *bugs_title_of(const struct incident *incident)
+{
+	const struct crash *crash = crash_of(incident);
+
+	return crash ? crash->title : NULL;
+}
+
+/* A title that was pasted as it is may have brackets. */
+static bool is_ignored(const struct bugs *bugs, const char *title)
+{
+	for (const char *const *pattern = bugs->ignored; pattern && *pattern; pattern++)
+		if (strcmp(*pattern, title) == 0 || fnmatch(*pattern, title, 0) == 0)
+			return true;
+	return false;
+}
+
+bool bugs_ignores(const struct bugs *bugs, const struct incident *incident)
+{
+	const struct crash *crash = crash_of(incident);
+
+	for (size_t i = 0; crash && i < crash->alt_titles.count; i++)
+		if (is_ignored(bugs, crash->alt_titles.at[i]))
+			return true;
+	return crash && is_ignored(bugs, crash->title);
+}
+
+/* The bug with that very title comes before the oldest that is merely the same. */
+static struct bug *find(const struct bugs *bugs, const struct crash *crash)
+{
+	for (size_t i = 0; i < bugs->count; i++)
+		if (strcmp(bugs->list[i].row.title, crash->title) == 0)
+			return &bugs->list[i];
+	for (size_t i = 0; i < bugs->count; i++)
+		if (crash_same_bug(&bugs->list[i].traits, crash))
+			return &bugs->list[i];
+	return NULL;
+}
+
+int64_t bugs_match(struct bugs *bugs, const struct incident *incident)
+{
+	const struct crash *crash = crash_of(incident);
+
+	LOCKED(&bugs->lock);
+	const struct bug *bug = crash ? find(bugs, crash) : NULL;
+
+	return bug ? bug->row.id : 0;
+}
+
+static void learn_title(struct crash *traits, const char *title)
+{
+	struct strings *known = &traits->alt_titles;
+
+	if (strcmp(traits->title, title) != 0 && !strings_contain(known, title) && known->count < MAX_ALT_TITLES)
+		PUSH(known->at, known->count, xstrdup(title));
 }
 
 /* A damaged report may carry a wrong title, so it joins a known bug but founds none. */
-static struct bug_row *bug_of(struct bugs *bugs, const struct incident *incident)
+static struct bug *bug_of(struct bugs *bugs, const struct crash *crash)
 {
-	const struct crash *crash = incident->crash;
-	struct bug_row row = crash ? (struct bug_row){ .title = crash->title, .kind = crash->kind }
-				   : without_report[incident->verdict];
+	if (crash->corrupted && !find(bugs, crash))
+		crash = &corrupted_report;
+	struct bug *bug = find(bugs, crash);
 
-	if (crash && crash->corrupted && !find(bugs, row.title))
-		row = corrupted_report;
-	if (find(bugs, row.title))
-		return find(bugs, row.title);
-	row.id = bugs->last_id + 1;
-	remember(bugs, &row);
-	return &bugs->rows[bugs->count - 1];
-}
+	if (bug) {
+		if (!crash->corrupted)
+			learn_title(&bug->traits, crash->title);
+		return bug;
+	}
+	json_auto_t *traits = traits_of(crash);
+	int64_t id = bugs->count ? bugs->list[bugs->count - 1].row.id + 1 : 1;
 
-static char *record_name(int64_t bug, uint64_t number)
-{
-	return xasprintf(RECORDS_DIR "/bug%" PRId64 "-crash%" PRIu64 ".txt.zst", bug, number);
-}
-
-static bool write_record(const struct bugs *bugs, const char *name, const struct buf *timeline, struct error *err)
-{
-	SCOPED(freep) char *dir = xasprintf("%s/" RECORDS_DIR, bugs->state_dir);
-	SCOPED(freep) char *path = xasprintf("%s/%s", bugs->state_dir, name);
-
-	return file_make_dirs(dir, 0755, err) && file_write(path, timeline->data, timeline->len, 0644, err);
-}
-
-static void remove_record(const struct bugs *bugs, int64_t bug, uint64_t number)
-{
-	SCOPED(freep) char *name = record_name(bug, number);
-	SCOPED(freep) char *path = xasprintf("%s/%s", bugs->state_dir, name);
-
-	unlink(path);
-}
-
-static void add_console_tail(struct buf *out, const struct incident *incident)
-{
-	SCOPED(buf_free) struct buf tail = { 0 };
-	size_t len = MIN(incident->console_len, MAX_LOG_BYTES);
-
-	for (size_t i = incident->console_len - len; i < incident->console_len; i++)
-		if (incident->console[i] != '\r')
-			buf_putc(&tail, incident->console[i]);
-	text_add_printable(out, tail.data, tail.len, true);
-}
-
-static void store_sample(struct bugs *bugs, const struct bug_row *bug, struct sample_row sample,
-			 const struct buf *timeline)
-{
-	SCOPED(freep) char *name = record_name(bug->id, bug->crashes);
-	uint64_t replaces = bug->crashes > FIRST_SAMPLES + LATEST_SAMPLES ? bug->crashes - LATEST_SAMPLES : 0;
-	struct error err;
-
-	sample.number = bug->crashes;
-	if (timeline->len && write_record(bugs, name, timeline, &err))
-		sample.record_file = name;
-	else if (timeline->len)
-		log_error("bug %" PRId64 ": %s", bug->id, err.text);
-	store_put_crash(bugs->store, bug, &sample, replaces);
-	if (!store_flush(bugs->store, &err))
-		log_error("bug %" PRId64 ": %s", bug->id, err.text);
-	else if (replaces)
-		remove_record(bugs, bug->id, replaces);
+	add_bug(bugs, &(struct bug_row){ .id = id, .title = crash->title, .kind = crash->kind }, traits);
+	return &bugs->list[bugs->count - 1];
 }
 
 bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct scene *scene, struct filing *filing)
 {
-	SCOPED(buf_free) struct buf report = { 0 };
-	SCOPED(buf_free) struct buf console = { 0 };
-	SCOPED(buf_free) struct buf program = { 0 };
-	SCOPED(buf_free) struct buf timeline = { 0 };
+	const struct crash *crash = crash_of(incident);
+	SCOPED(sample_free) struct sample sample = { 0 };
 
-	if (!accuses_kernel(incident))
+	if (!crash || bugs_ignores(bugs, incident))
 		return false;
-	const char *text = incident->crash ? incident->crash->text : incident->detail;
-
-	text_add_printable(&report, text, strlen(text), true);
-	add_console_tail(&console, incident);
-	if (scene->culprit)
-		prog_format(scene->culprit, &program);
-	if (incident->record)
-		timeline_export(incident, scene->sys, &timeline);
-
-	const struct sample_row sample = {
-		.campaign = scene->campaign,
-		.board = scene->board,
-		.kernel = scene->kernel,
-		.identity = scene->identity,
-		.corrupted = incident->crash && incident->crash->corrupted,
-		.report = buf_str(&report),
-		.log = buf_str(&console),
-		.program = scene->culprit ? buf_str(&program) : NULL,
-	};
+	sample_take(&sample, incident, scene, bugs->state_dir);
 
 	LOCKED(&bugs->lock);
-	struct bug_row *bug = bug_of(bugs, incident);
+	struct bug *bug = bug_of(bugs, crash);
+	json_auto_t *traits = traits_of(&bug->traits);
+	SCOPED(freep) char *traits_text = json_dumps(traits, JSON_COMPACT);
 
-	bug->crashes++;
-	store_sample(bugs, bug, sample, &timeline);
-	*filing = (struct filing){ .bug = bug->id, .title = bug->title, .is_new = bug->crashes == 1 };
+	bug->row.crashes++;
+
+	struct bug_row row = bug->row;
+
+	row.traits = traits_text;
+	sample_store(&sample, bugs->store, bugs->state_dir, &row);
+	*filing = (struct filing){ row.id, row.title, .is_new = row.crashes == 1, .is_clean = !crash->corrupted };
 	return true;
 }

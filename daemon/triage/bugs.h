@@ -1,9 +1,10 @@
-/* Files what stopped a board as a crash of a bug. Crashes with one title are one bug. Any thread may call these. */
+/* Files what stopped a board as a crash of a bug. Any thread may call these. */
 #ifndef DAEMON_TRIAGE_BUGS_H
 #define DAEMON_TRIAGE_BUGS_H
 
 #include "board-agents/agent.h"
 #include "daemon/store/store.h"
+#include "daemon/triage/origin.h"
 #include "prog/prog.h"
 
 struct bugs;
@@ -11,6 +12,8 @@ struct bugs;
 /* store and state_dir must outlive it. */
 struct bugs *bugs_open(struct store *store, const char *state_dir, struct error *err);
 void bugs_close(struct bugs *bugs);
+/* Before the first incident. The patterns are fnmatch's, end with NULL and must outlive it. */
+void bugs_set_ignored(struct bugs *bugs, const char *const *patterns);
 size_t bugs_count(struct bugs *bugs);
 
 /* Where an incident happened. */
@@ -18,16 +21,26 @@ struct scene {
 	int64_t campaign;
 	const char *board, *kernel, *identity;
 	const struct sys *sys;
-	const struct prog *culprit; /* or NULL */
+	/* Each of these may be NULL. */
+	const char *model;
+	const struct prog *culprit;
+	struct origin *origin;
 };
 
 struct filing {
 	int64_t bug;
 	const char *title; /* lasts until bugs_close() */
 	bool is_new;
+	bool is_clean; /* its title is to be trusted */
 };
 
-/* Returns false, and files nothing, for a verdict that does not accuse the kernel. */
+/* The crash's title, or that of the verdict. NULL for a verdict that does not accuse the kernel. */
+const char *bugs_title_of(const struct incident *incident);
+bool bugs_ignores(const struct bugs *bugs, const struct incident *incident);
+/* The bug on file that the incident belongs to, or 0. */
+int64_t bugs_match(struct bugs *bugs, const struct incident *incident);
+
+/* Returns false, and files nothing, for a verdict that does not accuse the kernel or an ignored title. */
 MUST_CHECK bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct scene *scene,
 			  struct filing *filing);
 

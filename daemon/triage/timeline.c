@@ -1,37 +1,65 @@
+/* Writing a timeline. */
 #include "daemon/triage/timeline.h"
 
 #include "base/text.h"
-#include "prog/prog.h"
 
 #include <inttypes.h>
 #include <zstd.h>
 
 /* The board waits for this export before it boots again, so it is kept to a few thousand programs. */
-#define MAX_PROGRAMS 4000
+#define MAX_RECENT 4000
+/* Of the programs before those, it looks at this many and keeps the latest that are akin to the culprit. */
+#define MAX_SEARCHED 60000
+#define MAX_AKIN 2000
 #define SPAN_MS (5 * 60 * 1000)
 
-struct export
-{
-	const struct incident *incident;
-	const struct sys *sys;
-	uint64_t first_seq;
-	struct buf text;
+struct kept {
+	struct record_entry entry;
+	bool only_akin;
 };
 
-static void find_last_seq(void *ctx, const struct record_entry *entry)
+struct gathering {
+	const struct incident *incident;
+	const struct sys *sys;
+	const struct clues *clues;
+	struct arena arena;
+	struct kept *kept;
+	size_t count, nakin;
+};
+
+static bool is_unanswered(const struct incident *incident, uint64_t seq)
 {
-	if (entry->kind == RECORD_PROGRAM)
-		*(uint64_t *)ctx = entry->seq;
+	for (size_t i = 0; i < incident->nunanswered && incident->unanswered[i] <= seq; i++)
+		if (incident->unanswered[i] == seq)
+			return true;
+	return false;
 }
 
-static const char *remark_on(const struct incident *incident, uint64_t seq)
+static bool is_akin(const struct gathering *gathering, const struct record_entry *entry)
 {
-	if (seq == incident->named_seq)
-		return ", named in the report";
-	for (size_t i = 0; i < incident->nunanswered; i++)
-		if (incident->unanswered[i] == seq)
-			return ", unanswered";
-	return "";
+	struct error err;
+	SCOPED(prog_freep) struct prog *prog = prog_decode(gathering->sys, entry->data, entry->len, &err);
+
+	for (size_t i = 0; prog && i < prog_len(prog); i++)
+		if (clues_are_akin(gathering->clues, prog_call(prog, i)))
+			return true;
+	return false;
+}
+
+static void gather(void *ctx, const struct record_entry *entry)
+{
+	struct gathering *gathering = ctx;
+	const struct incident *incident = gathering->incident;
+	struct kept kept = { .entry = *entry };
+
+	kept.only_akin = entry->kind == RECORD_PROGRAM && entry->seq + MAX_RECENT <= incident->last_seq &&
+			 !entry->stuck && entry->seq != incident->named_seq && !is_unanswered(incident, entry->seq);
+	if (kept.only_akin &&
+	    (!gathering->clues || entry->seq + MAX_SEARCHED <= incident->last_seq || !is_akin(gathering, entry)))
+		return;
+	gathering->nakin += kept.only_akin;
+	kept.entry.data = arena_memdup(&gathering->arena, entry->data, entry->len);
+	PUSH(gathering->kept, gathering->count, kept);
 }
 
 static void add_stamp(struct buf *text, const struct record_entry *entry)
@@ -39,55 +67,60 @@ static void add_stamp(struct buf *text, const struct record_entry *entry)
 	buf_printf(text, "# %" PRIu64 ".%03" PRIu64 " ", entry->time_ms / 1000, entry->time_ms % 1000);
 }
 
-static void add_program(struct export *export, const struct record_entry *entry)
+static void add_program(struct buf *text, const struct gathering *gathering, const struct record_entry *entry)
 {
-	const char *remark = entry->stuck ? ", which left its worker stuck" : remark_on(export->incident, entry->seq);
+	const struct incident *incident = gathering->incident;
+	const char *remark = entry->seq == incident->named_seq	   ? TIMELINE_NAMED
+			     : is_unanswered(incident, entry->seq) ? TIMELINE_UNANSWERED
+								   : "";
 	struct error err;
+	SCOPED(prog_freep) struct prog *prog = prog_decode(gathering->sys, entry->data, entry->len, &err);
 
-	if (entry->seq < export->first_seq && !remark[0])
-		return;
-	SCOPED(prog_freep) struct prog *prog = prog_decode(export->sys, entry->data, entry->len, &err);
-
-	add_stamp(&export->text, entry);
-	buf_printf(&export->text, "program %" PRIu64 "%s%s\n", entry->seq,
-		   entry->flags & WIRE_RUN_FRESH ? ", in a fresh process" : "", remark);
+	add_stamp(text, entry);
+	buf_printf(text, TIMELINE_PROGRAM "%" PRIu64 "%s%s%s\n", entry->seq,
+		   entry->flags & WIRE_RUN_FRESH ? ", in a fresh process" : "", entry->stuck ? TIMELINE_STUCK : "",
+		   remark);
 	if (prog)
-		prog_format(prog, &export->text);
+		prog_format(prog, text);
 	else
-		buf_printf(&export->text, "# does not decode: %s\n", err.text);
-	buf_putc(&export->text, '\n');
+		buf_printf(text, "# does not decode: %s\n", err.text);
+	buf_putc(text, '\n');
 }
 
-static void add_entry(void *ctx, const struct record_entry *entry)
+static void add_line(struct buf *text, const struct record_entry *entry)
 {
-	struct export *export = ctx;
 	size_t len = entry->len;
 
-	if (entry->kind == RECORD_PROGRAM) {
-		add_program(export, entry);
-		return;
-	}
 	while (len && (entry->data[len - 1] == '\n' || entry->data[len - 1] == '\r'))
 		len--;
-	add_stamp(&export->text, entry);
-	buf_puts(&export->text, entry->kind == RECORD_CONSOLE ? "console: " : "event: ");
-	text_add_printable(&export->text, entry->data, len, false);
-	buf_putc(&export->text, '\n');
+	add_stamp(text, entry);
+	buf_puts(text, entry->kind == RECORD_CONSOLE ? "console: " : "event: ");
+	text_add_printable(text, entry->data, len, false);
+	buf_putc(text, '\n');
 }
 
-void timeline_export(const struct incident *incident, const struct sys *sys, struct buf *out)
+void timeline_export(const struct incident *incident, const struct sys *sys, const struct clues *clues, struct buf *out)
 {
-	struct export export = { .incident = incident, .sys = sys };
-	uint64_t last_seq = 0;
+	struct gathering gathering = { .incident = incident, .sys = sys, .clues = clues };
+	SCOPED(buf_free) struct buf text = { 0 };
 
-	record_walk(incident->record, SPAN_MS, find_last_seq, &last_seq);
-	export.first_seq = last_seq > MAX_PROGRAMS ? last_seq - MAX_PROGRAMS : 0;
-	record_walk(incident->record, SPAN_MS, add_entry, &export);
+	record_walk(incident->record, SPAN_MS, gather, &gathering);
+	for (size_t i = 0; i < gathering.count; i++) {
+		const struct kept *kept = &gathering.kept[i];
 
-	size_t room = ZSTD_compressBound(export.text.len);
-	size_t packed = ZSTD_compress(buf_reserve(out, room), room, export.text.data, export.text.len, 1);
+		if (kept->only_akin && gathering.nakin-- > MAX_AKIN)
+			continue;
+		if (kept->entry.kind == RECORD_PROGRAM)
+			add_program(&text, &gathering, &kept->entry);
+		else
+			add_line(&text, &kept->entry);
+	}
+	free(gathering.kept);
+	arena_free(&gathering.arena);
+
+	size_t room = ZSTD_compressBound(text.len);
+	size_t packed = ZSTD_compress(buf_reserve(out, room), room, text.data, text.len, 1);
 
 	if (!ZSTD_isError(packed))
 		out->len += packed;
-	buf_free(&export.text);
 }

@@ -3,12 +3,35 @@
 #define DAEMON_TRIAGE_TIMELINE_H
 
 #include "board-agents/agent.h"
-#include "sys/sys.h"
+#include "daemon/triage/clues.h"
+
+#define TIMELINE_PROGRAM "program "
+#define TIMELINE_NAMED ", named in the report"
+#define TIMELINE_UNANSWERED ", unanswered"
+#define TIMELINE_STUCK ", which left its worker stuck"
 
 /*
  * Appends zstd-compressed text: the programs that led up to the incident, with console lines and
- * events between them as comments. `labfuzz prog fmt` reads it once it is unpacked.
+ * events between them as comments. `labfuzz prog fmt` reads it once it is unpacked. With clues, it
+ * reaches further back for the programs that are akin to the culprit.
  */
-void timeline_export(const struct incident *incident, const struct sys *sys, struct buf *out);
+void timeline_export(const struct incident *incident, const struct sys *sys, const struct clues *clues,
+		     struct buf *out);
+
+struct past_program {
+	struct prog *prog;
+	uint64_t seq, time_ms;
+	bool named, unanswered, stuck;
+};
+
+/* A zeroed struct is empty. */
+struct timeline {
+	struct past_program *programs;
+	size_t count;
+};
+
+/* Reads an exported file's programs, oldest first, and repairs those that the descriptions no longer fit. */
+MUST_CHECK bool timeline_read(const char *path, const struct sys *sys, struct timeline *timeline, struct error *err);
+void timeline_free(struct timeline *timeline);
 
 #endif

@@ -1,0 +1,31 @@
+/* What a search or a replay starts from, read back from the store. */
+#ifndef DAEMON_REPRO_BRIEF_H
+#define DAEMON_REPRO_BRIEF_H
+
+#include "daemon/repro/search.h"
+#include "daemon/repro/settings.h"
+#include "daemon/repro/triage.h"
+
+/* Where reproduction happens. All that it points to outlives its users. */
+struct site {
+	struct store *store;
+	struct triage triage;
+	const struct board_config *board;
+	const struct kernel_build *build;
+	const struct sys *sys;
+};
+
+struct brief {
+	char *title;
+	bool is_leak;
+	struct suspects suspects;
+	struct prog_pool pool;
+	struct recipe draft;
+	struct search_plan plan; /* points into the rest */
+};
+
+/* Free it whether or not this works. */
+MUST_CHECK bool brief_read(struct brief *brief, const struct site *site, const struct task *task, struct error *err);
+void brief_free(struct brief *brief);
+
+#endif

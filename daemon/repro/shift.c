@@ -1,0 +1,135 @@
+#include "daemon/repro/shift.h"
+
+#include "base/clock.h"
+
+#define POLL_MS 500
+/* Unrequested work ends a boot that fuzzes well only once that boot has paid for itself. */
+#define MIN_FUZZING_MS 30000
+/* A search that has found nothing so far pauses when it is this far beyond the share. */
+#define MAX_DEBT_MS 120000
+
+static void count_time(struct shift *shift)
+{
+	uint64_t now_ms = clock_ms();
+
+	shift->total_ms += now_ms - shift->counted_ms;
+	shift->repro_ms += shift->session ? now_ms - shift->counted_ms : 0;
+	shift->counted_ms = now_ms;
+}
+
+static bool is_beyond_share(struct shift *shift, uint64_t by_ms)
+{
+	count_time(shift);
+	return shift->repro_ms > shift->total_ms * shift->share / 100 + by_ms;
+}
+
+static void end_session(struct shift *shift)
+{
+	count_time(shift);
+	if (shift->session)
+		session_end(shift->session);
+	shift->session = NULL;
+	shift->bug = 0;
+}
+
+static void take_task(struct shift *shift, bool may_volunteer)
+{
+	const struct site *site = &shift->site;
+	const struct applicant applicant = {
+		.board = site->board->name,
+		.model = repro_model(site->board),
+		.kernel = site->build->image.name,
+		.share = !is_beyond_share(shift, 0) && may_volunteer && shift->fuzzing_since_ms ? shift->share : 0,
+	};
+	struct task task;
+
+	while (!shift->session && desk_take(site->triage.desk, &applicant, &task))
+		shift->session = session_begin(site, shift->agent, &task);
+	shift->bug = shift->session ? session_bug(shift->session) : 0;
+	shift->has_idled = !shift->session && !shift->fuzzes;
+}
+
+void shift_start(struct shift *shift, struct agent *agent)
+{
+	shift->agent = agent;
+	shift->counted_ms = clock_ms();
+	shift->owns_boot = false;
+	desk_count_seat(shift->site.triage.desk, shift->fuzzes);
+}
+
+void shift_stop(struct shift *shift)
+{
+	end_session(shift);
+	desk_count_seat(shift->site.triage.desk, -shift->fuzzes);
+}
+
+static bool end_session_if_due(struct shift *shift)
+{
+	struct session *session = shift->session;
+
+	if (!session ||
+	    (!session_is_over(session) && !(session_may_pause(session) && is_beyond_share(shift, MAX_DEBT_MS))))
+		return false;
+	end_session(shift);
+	return true;
+}
+
+bool shift_booting(struct shift *shift)
+{
+	end_session_if_due(shift);
+	take_task(shift, true);
+	shift->boot_is_fresh = true;
+	return shift->owns_boot = shift->session || !shift->fuzzes;
+}
+
+void shift_ready(struct shift *shift)
+{
+	if (!shift->owns_boot && shift->boot_is_fresh)
+		shift->fuzzing_since_ms = clock_ms();
+	if (shift->owns_boot && shift->session)
+		session_ready(shift->session, shift->boot_is_fresh);
+	shift->boot_is_fresh = false;
+}
+
+/* A task that it finds needs a boot of its own. */
+static void look_for_task(struct shift *shift)
+{
+	uint64_t now_ms = clock_ms();
+
+	if (now_ms - shift->polled_ms < POLL_MS)
+		return;
+	shift->polled_ms = now_ms;
+	take_task(shift, now_ms - shift->fuzzing_since_ms >= MIN_FUZZING_MS);
+	if (shift->session)
+		agent_reboot(shift->agent);
+}
+
+bool shift_next(struct shift *shift, struct job *job)
+{
+	if (end_session_if_due(shift) && shift->fuzzes)
+		agent_reboot(shift->agent);
+	else if (!shift->owns_boot || !shift->session)
+		look_for_task(shift);
+	else if (session_next(shift->session, job))
+		job->tag = shift;
+	return job->tag == shift;
+}
+
+void shift_result(struct shift *shift)
+{
+	if (shift->session)
+		session_result(shift->session);
+}
+
+void shift_launched(struct shift *shift, const char *complaint)
+{
+	if (shift->session)
+		session_launched(shift->session, complaint);
+}
+
+bool shift_incident(struct shift *shift, const struct incident *incident)
+{
+	if (!shift->owns_boot || !shift->session)
+		return true;
+	return session_incident(shift->session, incident);
+}

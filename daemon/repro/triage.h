@@ -1,0 +1,15 @@
+/* What a lab has for its crashes. Plain data, which the lab owns. */
+#ifndef DAEMON_REPRO_TRIAGE_H
+#define DAEMON_REPRO_TRIAGE_H
+
+#include "daemon/repro/desk.h"
+#include "daemon/triage/bugs.h"
+
+struct triage {
+	struct bugs *bugs;
+	struct desk *desk;
+	const char *state_dir;
+	const struct conf_section *settings; /* [lab] */
+};
+
+#endif

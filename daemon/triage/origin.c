@@ -1,0 +1,151 @@
+#include "daemon/triage/origin.h"
+
+#include "base/file.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "daemon/json.h"
+#include "daemon/triage/kconfig.h"
+#include "report/symbolizer.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define CONFIGS_DIR "configs"
+#define GIT_TIMEOUT_MS 10000
+/* What CONFIG_LOCALVERSION_AUTO adds to the release: "-g" and this many digits or more. */
+#define MIN_COMMIT_DIGITS 12
+#define HEX_DIGITS "0123456789abcdef"
+
+const struct conf_key origin_keys[] = {
+	{ .name = "source", .type = CONF_PATH },
+	{ .name = "commit" },
+	{ 0 },
+};
+
+struct origin {
+	const struct kernel_config *config;
+	const struct kernel_build *build;
+	pthread_mutex_t lock;
+	bool opened, described;
+	struct symbolizer *symbolizer; /* or NULL, and problem says why */
+	struct error problem;
+	char *head, *config_file; /* or NULL */
+};
+
+struct origin *origin_new(const struct kernel_config *config, const struct kernel_build *build)
+{
+	const struct origin origin = { .config = config, .build = build, .lock = PTHREAD_MUTEX_INITIALIZER };
+
+	return xmemdup(&origin, sizeof(origin));
+}
+
+void origin_free(struct origin *origin)
+{
+	if (!origin)
+		return;
+	if (origin->symbolizer)
+		symbolizer_close(origin->symbolizer);
+	free(origin->head);
+	free(origin->config_file);
+	free(origin);
+}
+
+static struct symbolizer *open_symbolizer(const struct origin *origin, struct error *err)
+{
+	const struct kernel_config *config = origin->config;
+	struct symbolizer_paths paths = { .objects = config->vmlinux, .source = conf_text(config->section, "source") };
+	SCOPED(freep) const char **modules = NULL;
+
+	if (!config->vmlinux) {
+		error_format(err, ERROR_INPUT, "[kernel %s] has no vmlinux", config->name);
+		return NULL;
+	}
+	for (const char *const *module = config->modules; *module; module++)
+		PUSH(modules, paths.module_count, *module);
+	if (config->module_tree)
+		PUSH(modules, paths.module_count, config->module_tree);
+	paths.modules = modules;
+
+	struct symbolizer *symbolizer = symbolizer_open(&paths, err);
+
+	if (!symbolizer || strcmp(symbolizer_build_id(symbolizer), origin->build->image.build_id) == 0)
+		return symbolizer;
+	error_format(err, ERROR_INPUT, "%s is from another build than the one that runs", config->vmlinux);
+	symbolizer_close(symbolizer);
+	return NULL;
+}
+
+bool origin_annotate(struct origin *origin, struct crash *crash, struct error *err)
+{
+	LOCKED(&origin->lock);
+	if (!origin->opened)
+		origin->symbolizer = open_symbolizer(origin, &origin->problem);
+	origin->opened = true;
+	if (origin->symbolizer)
+		return symbolizer_annotate(origin->symbolizer, crash, err);
+	*err = origin->problem;
+	return false;
+}
+
+/* A tree that is no repository of its own may lie inside one that has nothing to do with it. */
+static char *head_of(const char *source)
+{
+	SCOPED(freep) char *git_dir = xasprintf("--git-dir=%s/.git", source);
+	SCOPED(buf_free) struct buf out = { 0 };
+	struct error ignored;
+
+	if (!process_run((const char *const[]){ "git", git_dir, "rev-parse", "HEAD", NULL }, GIT_TIMEOUT_MS, &out, NULL,
+			 &ignored))
+		return NULL;
+	return xstrndup(buf_str(&out), strspn(buf_str(&out), HEX_DIGITS));
+}
+
+static char *commit_in(const char *banner)
+{
+	for (const char *at = banner; at && (at = strstr(at, "-g")); at++) {
+		size_t digits = strspn(at + strlen("-g"), HEX_DIGITS);
+
+		if (digits >= MIN_COMMIT_DIGITS)
+			return xstrndup(at + strlen("-g"), digits);
+	}
+	return NULL;
+}
+
+static char *keep_config(const struct kernel_config *config, const char *state_dir)
+{
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct error err;
+
+	if (!kconfig_find(config->vmlinux ? config->vmlinux : config->image, &text))
+		return NULL;
+	SCOPED(freep) char *name = xasprintf(CONFIGS_DIR "/%016" PRIx64, (uint64_t)XXH3_64bits(text.data, text.len));
+	SCOPED(freep) char *dir = xasprintf("%s/" CONFIGS_DIR, state_dir);
+	SCOPED(freep) char *path = xasprintf("%s/%s", state_dir, name);
+
+	if (access(path, F_OK) == 0 ||
+	    (file_make_dirs(dir, 0755, &err) && file_write(path, text.data, text.len, 0644, &err)))
+		return xstrdup(name);
+	log_error("kernel %s: %s", config->name, err.text);
+	return NULL;
+}
+
+void origin_describe(struct origin *origin, const char *state_dir, const char *banner, json_t *sample)
+{
+	const char *source = conf_text(origin->config->section, "source");
+	const char *given = conf_text(origin->config->section, "commit");
+	SCOPED(freep) char *built = commit_in(banner);
+
+	LOCKED(&origin->lock);
+	if (!origin->described) {
+		origin->head = source ? head_of(source) : NULL;
+		origin->config_file = keep_config(origin->config, state_dir);
+		origin->described = true;
+	}
+	json_set_text(sample, "arch", arch_names[origin->config->arch]);
+	json_set_text(sample, "build_id", origin->build->image.build_id);
+	json_set_text(sample, "commit", given ? given : built ? built : origin->head);
+	json_set_text(sample, "config_file", origin->config_file);
+}
