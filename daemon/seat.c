@@ -22,7 +22,7 @@ struct seat {
 	uint64_t earlier_boots;
 	/* The agent's thread has these. */
 	struct shift shift;
-	struct fuzzer *fuzzer;
+	struct fuzzer *fuzzer; /* NULL outside a campaign */
 	struct corpus_cursor cursor;
 	uint64_t follow_at_ms;
 
@@ -38,7 +38,7 @@ static const char *const *on_globs(void *ctx)
 {
 	struct seat *seat = ctx;
 
-	return fuzzer_globs(seat->fuzzer);
+	return seat->fuzzer ? fuzzer_globs(seat->fuzzer) : NULL;
 }
 
 static void on_ready(void *ctx, const struct executor_info *info)
@@ -80,15 +80,16 @@ static void follow_corpus(struct seat *seat)
 static bool on_next(void *ctx, struct job *job)
 {
 	struct seat *seat = ctx;
+
+	if (shift_next(&seat->shift, job))
+		return true;
+	if (seat->shift.owns_boot)
+		return false;
 	const char *const *why_off = fuzzer_take_why_off(seat->fuzzer);
 
 	if (why_off)
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
-	if (shift_next(&seat->shift, job))
-		return true;
-	if (seat->shift.owns_boot)
-		return false;
 	follow_corpus(seat);
 	return fuzzer_next(seat->fuzzer, job);
 }
@@ -242,12 +243,27 @@ bool seat_is_dismissed(struct seat *seat)
 /* Boards that share a campaign's seed must not all run the same programs. */
 static uint64_t seed_of(const struct seat *seat)
 {
-	const struct conf_section *campaign = seat->plan.config ? seat->plan.config->section : NULL;
+	const struct conf_section *campaign = seat->plan.config->section;
 	const char *board = board_name(seat->plan.board);
 
-	if (!campaign || !conf_has(campaign, "seed"))
+	if (!conf_has(campaign, "seed"))
 		return rng_system_seed();
 	return XXH3_64bits_withSeed(board, strlen(board), conf_number(campaign, "seed")) + seat->figures.programs;
+}
+
+static struct fuzzer *new_fuzzer(const struct seat *seat)
+{
+	const struct target *target = seat->plan.target;
+
+	return fuzzer_new(&(struct fuzzer_plan){
+		.sys = target->sys,
+		.corpus = target->corpus,
+		.backoff = target->backoff,
+		.enabled = seat->plan.enabled,
+		.strategies_off = seat->plan.config->strategies_off,
+		.leak_scan_ms = conf_number(seat->plan.config->section, "leak-scans"),
+		.seed = seed_of(seat),
+	});
 }
 
 static void sit_down(struct seat *seat)
@@ -258,15 +274,7 @@ static void sit_down(struct seat *seat)
 	seat->agent = board_take(seat->plan.board, seat->plan.campaign);
 	if (!seat->agent)
 		return;
-	seat->fuzzer = fuzzer_new(&(struct fuzzer_plan){
-		.sys = target->sys,
-		.corpus = target->corpus,
-		.backoff = target->backoff,
-		.enabled = seat->plan.enabled,
-		.strategies_off = seat->plan.config->strategies_off,
-		.leak_scan_ms = conf_number(seat->plan.config->section, "leak-scans"),
-		.seed = seed_of(seat),
-	});
+	seat->fuzzer = plan->config ? new_fuzzer(seat) : NULL;
 	{
 		LOCKED(&seat->lock);
 		seat->earlier_boots = seat->figures.agent.boots;
@@ -311,7 +319,8 @@ static void stand_up(struct seat *seat)
 {
 	agent_stop(seat->agent);
 	shift_stop(&seat->shift);
-	fuzzer_free(seat->fuzzer);
+	if (seat->fuzzer)
+		fuzzer_free(seat->fuzzer);
 	seat->fuzzer = NULL;
 	seat->agent = NULL;
 	{

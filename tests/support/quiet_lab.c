@@ -5,9 +5,18 @@
 #include "tests/support/http.h"
 #include "tests/support/test.h"
 
+static const char details[] =
+	"{\"model\": \"quiet\", \"arch\": \"arm64\", \"build_id\": \"00\", \"banner\": null, \"commit\": \"c0ffee\","
+	" \"title\": null, \"unsymbolized\": null, \"guilty_file\": \"drivers/x.c\", \"syscall\": null, \"frames\": [],"
+	" \"maintainers\": [\"x@example.org\\nBcc: y@example.org\"], \"lists\": [], \"config_file\": null}";
+
 static void file_a_bug(const char *state_dir)
 {
-	const struct bug_row bug = { .id = 1, .title = QUIET_LAB_TITLE, .kind = "warning", .crashes = 3 };
+	const struct bug_row bug = { .id = 1,
+				     .title = QUIET_LAB_TITLE,
+				     .kind = "warning",
+				     .crashes = 3,
+				     .traits = "{\"alt_titles\": [], \"frames\": []}" };
 	const struct sample_row sample = {
 		.number = 3,
 		.campaign = 1,
@@ -17,6 +26,7 @@ static void file_a_bug(const char *state_dir)
 		.report = "first line\nsecond\033]0;title\a line\n",
 		.log = "the console\n",
 		.program = "getpid()\n",
+		.details = details,
 	};
 	struct error err;
 

@@ -6,7 +6,7 @@ import { element, h } from "./dom.js";
  * @typedef {import("./dom.js").Child} Child
  * @typedef {{name: string, arch: string, state: string, cause: ?string, boots: number, programs: number,
  *     programs_per_second: number, missing_fences: string[], quarantined: boolean, kernel_at_fault: boolean,
- *     hold: ?{holder: string, reason: string, until: number}, operation: ?{kind: string}}} Board
+ *     hold: ?{holder: string, reason: string, until: number}, operation: ?{kind: string}, reproducing: ?number}} Board
  * @typedef {{date: number, applied: boolean, errors: string[], warnings: string[]}} Reload
  * @typedef {{seconds: number, programs: number, coverage: number}} Point
  * @typedef {{kernel: string, title: string, calls: string[], held: number}} Backoff
@@ -14,13 +14,21 @@ import { element, h } from "./dom.js";
  *     programs_per_second: number, coverage: number, corpus: number, timeline: Point[], backoffs: Backoff[],
  *     bugs: {id: number, new: boolean}[]}} Campaign
  * @typedef {{boards: Board[], campaigns: Campaign[], bugs: number, reload: ?Reload}} Status
- * @typedef {{id: number, title: string, kind: string, crashes: number, first_seen: number, last_seen: number}} Bug
+ * @typedef {{id: number, title: string, kind: string, crashes: number, first_seen: number, last_seen: number,
+ *     repro_state?: ?string, reproducer?: ?string}} Bug
  * @typedef {{date: number, board: string, kernel: string, corrupted: boolean, report: string, program: ?string,
- *     log: string}} Sample
+ *     log: string, guilty_file: ?string, maintainers: string[], lists: string[], unsymbolized: ?string}} Sample
+ * @typedef {{kind: string, program: string, c: ?string, hits: number, tries: number, sandbox: string, board: string,
+ *     kernel: string}} Reproducer
+ * @typedef {{model: string, arch?: string, result: string, note?: ?string}} Replay
+ * @typedef {{state: string, stage: ?string, board: ?string, model: string, note: ?string, reproducer: ?Reproducer,
+ *     replays: Replay[]}} Repro
  */
 
 /** @type {Record<string, string>} */
 const STATE_TONES = { running: ".good", failed: ".bad", quarantined: ".bad", idle: "" };
+/** @type {Record<string, string>} */
+const REPRODUCERS = { c: "C file", program: "programs only", queued: "queued", running: "searching", done: "none" };
 
 /** @param {number} value */
 const count = (value) => Math.round(value).toLocaleString("en-US");
@@ -112,6 +120,8 @@ function boardCard(board) {
 			"Boots": count(board.boots),
 		}),
 		board.hold && h("p.note.busy", `Held by ${board.hold.holder} until ${localTime(board.hold.until)}: ${board.hold.reason}`),
+		board.reproducing !== null && h("p.note.busy", "Reproducing ",
+			element("a", { href: `#bug/${board.reproducing}` }, `bug ${board.reproducing}`)),
 		board.operation && h("p.note.busy", `In progress: ${board.operation.kind}`),
 		board.cause && h(board.state === "failed" || board.quarantined ? "p.note.bad" : "p.note.busy",
 			board.quarantined && "In quarantine: ", board.cause),
@@ -123,11 +133,13 @@ function boardCard(board) {
 function bugTable(bugs, campaigns) {
 	const fresh = new Set(campaigns.flatMap((run) => run.bugs).filter((bug) => bug.new).map((bug) => bug.id));
 
-	return table([["#", ".number.muted"], ["Title", ".wide"], ["Crashes", ".number"], ["First seen", ".muted"], ["Last seen", ".muted"]],
+	return table([["#", ".number.muted"], ["Title", ".wide"], ["Crashes", ".number"], ["Reproducer", ""],
+		["First seen", ".muted"], ["Last seen", ".muted"]],
 		[...bugs].sort((a, b) => b.id - a.id).map((bug) => [
 			`${bug.id}`,
 			h("span", element("a", { href: `#bug/${bug.id}` }, bug.title), fresh.has(bug.id) && h("span.pill.bad", "new")),
 			count(bug.crashes),
+			REPRODUCERS[bug.reproducer ?? bug.repro_state ?? "done"],
 			ago(bug.first_seen),
 			ago(bug.last_seen),
 		]));
@@ -166,7 +178,7 @@ export function overview({ boards, campaigns, reload }, bugs) {
 
 	return [
 		facts("dl.totals", "div.card", {
-			"Boards fuzzing": `${boards.filter((board) => board.state === "running").length} of ${boards.length}`,
+			"Boards fuzzing": `${boards.filter((board) => board.state === "running" && !board.reproducing).length} of ${boards.length}`,
 			"Programs a second": total((run) => run.programs_per_second),
 			"Coverage in kernel PCs": total((run) => run.coverage),
 			"Programs in the corpus": total((run) => run.corpus),
@@ -196,14 +208,40 @@ function sampleCard(sample, open) {
 	return element("details.card", open ? { open: "" } : {},
 		h("summary", localTime(sample.date), h("span.muted", `${sample.board} · ${sample.kernel}`),
 			sample.corrupted && h("span.pill.busy", "corrupted")),
+		sample.unsymbolized && h("p.note.busy", `Source lines are missing: ${sample.unsymbolized}`),
 		element("pre", { tabindex: "0" }, sample.report),
 		folded("The program that was running", sample.program),
 		folded("Console log", sample.log));
 }
 
+/** @param {?Repro} repro */
+function reproCards(repro) {
+	const found = repro?.reproducer;
+	const search = repro?.state === "running" ? `The search is ${repro.stage ?? "starting"}.`
+		: repro?.state === "queued" && `The search waits for a board like ${repro.model}.`;
+
+	if (!repro || !found)
+		return [empty(search || `None${repro?.note ? `: ${repro.note}` : ""}.`)];
+	return [
+		h("div.card",
+			facts("dl.facts", "div", {
+				"Form": REPRODUCERS[found.kind],
+				"Gave this bug": `${found.hits} of ${found.tries} tries`,
+				"Checked on": `${found.board} · ${found.kernel}`,
+				"Sandbox": found.sandbox,
+			}),
+			search && h("p.note.busy", search),
+			repro.note && h("p.note.busy", repro.note),
+			element("pre", { tabindex: "0" }, found.program),
+			folded("The C file", found.c)),
+		repro.replays.length > 0 && table([["Replayed on", ""], ["Architecture", ".muted"], ["Result", ""], ["Note", ".wide.muted"]],
+			repro.replays.map((replay) => [replay.model, replay.arch, replay.result, replay.note])),
+	];
+}
+
 const backLink = () => element("a", { href: "#" }, "← Overview");
 
-/** @param {Bug & {samples: Sample[]}} bug */
+/** @param {Bug & {samples: Sample[], repro: ?Repro}} bug */
 export function bugPage(bug) {
 	const best = bug.samples.find((sample) => !sample.corrupted) ?? bug.samples[0];
 
@@ -216,7 +254,12 @@ export function bugPage(bug) {
 			"Crashes": count(bug.crashes),
 			"First seen": localTime(bug.first_seen),
 			"Last seen": localTime(bug.last_seen),
+			"Guilty file": best?.guilty_file ?? "unknown",
 		}),
+		h("p", element("a", { href: `api/v1/bugs/${bug.id}/bundle`, download: `bug-${bug.id}.tar.gz` }, "Download the bundle"),
+			best?.maintainers?.length > 0 && h("span.muted", ` for ${[...best.maintainers, ...best.lists].join(", ")}`)),
+		h("h2", "Reproducer"),
+		h("div.stack", ...reproCards(bug.repro)),
 		h("h2", "Reports"),
 		best ? h("div.stack", ...bug.samples.map((sample) => sampleCard(sample, sample === best)))
 			: empty("No report is stored for this bug."),
