@@ -1,6 +1,7 @@
 /* prog gen, prog mutate, prog fmt and prog to-c. */
 #include "cli/commands.h"
 
+#include "base/arena.h"
 #include "base/conf.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -210,8 +211,9 @@ static bool read_c_options(const struct cli_args *args, struct csource_options *
 		return error_prefix(err, "--pause");
 	if (*pause_ms > MAX_PAUSE_MS)
 		return error_set(err, ERROR_INPUT, "--pause: %s is more than a day", pause);
-	if (cli_value(args, "devices") && !cli_value(args, "sandbox"))
-		return error_set(err, ERROR_INPUT, "--devices needs --sandbox: without one, every device is in reach");
+	if ((cli_value(args, "devices") || cli_value(args, "writable-sysfs")) && !cli_value(args, "sandbox"))
+		return error_set(err, ERROR_INPUT,
+				 "a list of devices or sysfs files needs --sandbox: without one, all are in reach");
 	*options = (struct csource_options){
 		.heading = cli_value(args, "title"),
 		.sandbox = cli_value(args, "sandbox"),
@@ -224,22 +226,30 @@ static bool read_c_options(const struct cli_args *args, struct csource_options *
 	return true;
 }
 
+/* The words of a list, then NULL. */
+static const char *const *split_list(struct arena *arena, const char *list)
+{
+	char *rest = arena_strdup(arena, list ? list : "");
+	const char **words = arena_array(arena, strlen(rest) + 1, sizeof(*words));
+
+	for (const char **word = words; (*word = strtok_r(rest, ", ", &rest));)
+		word++;
+	return words;
+}
+
 static bool write_c(const struct job *job, const struct cli_args *args, struct buf *source, struct error *err)
 {
 	SCOPED(freep) struct csource_step *steps = xcalloc(job->ninputs + 1, sizeof(*steps));
-	SCOPED(freep) char *list = xstrdup(cli_value(args, "devices") ? cli_value(args, "devices") : "");
-	SCOPED(freep) const char **devices = xcalloc(strlen(list) + 1, sizeof(*devices));
+	SCOPED(arena_free) struct arena arena = { 0 };
 	struct csource_options options;
 	uint64_t pause_ms = 0;
-	char *rest = list;
 
 	if (!read_c_options(args, &options, &pause_ms, err))
 		return false;
 	if (!job->ninputs)
 		return error_set(err, ERROR_INPUT, "%s holds no program", input_name(args));
-	for (size_t i = 0; (devices[i] = strtok_r(rest, ", ", &rest)); i++)
-		;
-	options.devices = devices;
+	options.devices = split_list(&arena, cli_value(args, "devices"));
+	options.writable_sysfs = split_list(&arena, cli_value(args, "writable-sysfs"));
 	options.threads |= has_async_call(job);
 	for (size_t i = 0; i < job->ninputs; i++)
 		steps[i] = (struct csource_step){ job->inputs[i], i ? pause_ms : 0 };
@@ -321,6 +331,7 @@ static const struct command prog_to_c_command = {
 			{ "threads", NULL, "go on past calls that sleep (default: only if a call is async)" },
 			{ "sandbox", "MODE", "run in the executor's sandbox: user, namespace or root (default: none)" },
 			{ "devices", "LIST", "the devices that the sandbox lets in, with commas between them" },
+			{ "writable-sysfs", "LIST", "the files under /sys that it lets programs write" },
 			{ "repeat", "N|forever", "how often to run the programs (default: 1)" },
 			{ "procs", "N", "how many copies run side by side (default: 1)" },
 			{ "pause", "TIME", "wait this long between programs, such as 2s" },

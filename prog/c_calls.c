@@ -114,20 +114,20 @@ static void put_call(const struct writer *w, size_t index)
 	if (w->style.threads && call->flags & WIRE_CALL_ASYNC && index + 1 < w->program->ncalls)
 		buf_printf(out, "%sstart_next_call(%zu);\n", indent, index);
 	if (call->fail_nth)
-		buf_printf(out, "%sfault = fault_arm(%" PRIu64 ");\n", indent, call->fail_nth);
+		buf_printf(out, "%sfault = fail_nth(%" PRIu64 ");\n", indent, call->fail_nth);
 	buf_printf(out, "%s%s", indent, needs_result(w, call) ? "result = " : "");
 	put_invocation(w, call);
 	if (call->fail_nth)
 		buf_printf(out, "%sfault_disarm(fault);\n", indent);
+	if (count_results(call))
+		put_results(w, call, &labels);
+	if (w->style.trace)
+		buf_printf(out, "%strace_result(%zu, result);\n", indent, index);
 	if (call->reruns) {
 		buf_printf(out, "%sfor (int rerun = 0; rerun < %" PRIu64 "; rerun++)\n%s\t", indent, call->reruns,
 			   indent);
 		put_invocation(w, call);
 	}
-	if (count_results(call))
-		put_results(w, call, &labels);
-	if (w->style.trace)
-		buf_printf(out, "%strace_result(%zu, result);\n", indent, index);
 }
 
 /* Returns whether there were any. */

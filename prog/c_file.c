@@ -22,6 +22,7 @@
 #define PIPE_MAKERS " pipe2 socket socketpair "
 #define TUN_CALLS " syz_emit_ethernet syz_extract_tcp_res "
 #define FUSE_CALLS " syz_fuse_handle_req syz_mount_image "
+#define MOUNTING_CALLS " fsopen fspick mount mount_setattr move_mount open_tree pivot_root syz_mount_image umount2 "
 #define SOLITARY_CALLS " setns unshare "
 
 #define PSEUDO_POSITION(name) POSITION_OF_##name,
@@ -97,7 +98,7 @@ static void survey_call(struct file *file, const struct c_call *call)
 	file->signals |= !is_quiet(call->tree) || (file->pipes && c_is_among(call->tree->desc, WRITING_CALLS));
 	file->tun |= c_is_among(call->tree->desc, TUN_CALLS);
 	file->broker |= c_is_among(call->tree->desc, " syz_init_net_socket ");
-	file->mounts |= c_is_among(call->tree->desc, " syz_mount_image ");
+	file->mounts |= c_is_among(call->tree->desc, MOUNTING_CALLS);
 	file->fuse |= c_is_among(call->tree->desc, FUSE_CALLS);
 	file->faults |= call->fail_nth != 0;
 	for (const struct arg *arg = walk_first(&walk, call->tree); arg; arg = walk_next(&walk)) {
@@ -127,8 +128,6 @@ static void survey(struct file *file)
 	file->workers = file->sandbox || options->procs > 1;
 	file->processes = file->workers || repeats || options->threads || options->trace || file->steps[0].pause_ms ||
 			  file->tun || file->mounts;
-	/* The other sandboxes must not reach the board's own network. */
-	file->broker &= !file->sandbox || file->sandbox == WIRE_SANDBOX_NAMESPACE;
 	/* A new sandbox has an empty folder. */
 	file->folder &= !file->sandbox || repeats;
 }
@@ -228,20 +227,27 @@ static void put_sequence(struct buf *out, const struct file *file)
 		buf_puts(out, "\t}\n");
 }
 
-static void put_paths(struct buf *out, const char *name, const char *const *paths)
+static void put_paths(struct buf *out, const char *field, const char *const *paths)
 {
-	buf_printf(out, "\tstatic const char *const %s[] = { ", name);
-	for (; paths && *paths; paths++) {
-		c_put_string(out, "\t\t", *paths, strlen(*paths));
+	if (!paths || !*paths)
+		return;
+	buf_printf(out, "\t\t.%s = (const char *const[]){ ", field);
+	for (; *paths; paths++) {
+		c_put_string(out, "\t\t\t", *paths, strlen(*paths));
 		buf_puts(out, ", ");
 	}
-	buf_puts(out, "NULL };\n");
+	buf_puts(out, "NULL },\n");
 }
 
 static void put_sandbox(struct buf *out, const struct file *file)
 {
+	buf_printf(out, "\tstruct sandbox box = {\n\t\t.mode = %s,\n",
+		   file->sandbox == WIRE_SANDBOX_USER	? "SANDBOX_USER"
+		   : file->sandbox == WIRE_SANDBOX_ROOT ? "SANDBOX_ROOT"
+							: "SANDBOX_NAMESPACE");
 	put_paths(out, "devices", file->options->devices);
-	buf_puts(out, "\tstatic struct sandbox box = { .devices = devices };\n\n");
+	put_paths(out, "writable_sysfs", file->options->writable_sysfs);
+	buf_puts(out, "\t};\n\n");
 }
 
 static void put_main(struct buf *out, const struct file *file)
@@ -259,7 +265,7 @@ static void put_main(struct buf *out, const struct file *file)
 	if (file->broker)
 		buf_puts(out, "\tpseudo_broker_fd = keep_descriptor(pseudo_broker_start());\n");
 	if (file->faults)
-		buf_puts(out, "\tfault_prepare();\n");
+		buf_puts(out, "\tprepare_faults();\n");
 	if (file->workers) {
 		buf_printf(out, "\treturn run_workers(sequence, worker, %u%s);\n}\n", MAX(file->options->procs, 1),
 			   file->sandbox ? ", &box" : "");
@@ -280,6 +286,7 @@ static struct c_runtime *open_runtime(const struct file *file)
 	return c_runtime_open((const struct c_switch[]){
 		{ "__x86_64__", file->arch == ARCH_X86_64 },
 		{ "__aarch64__", file->arch == ARCH_ARM64 },
+		{ "WITH_BROKER", file->broker },
 		{ "WITH_FOLDER", file->folder },
 		{ "WITH_FUSE", file->fuse },
 		{ "WITH_MOUNTS", file->mounts },

@@ -130,16 +130,19 @@ void c_labels_free(struct c_labels *labels)
 	arena_free(&labels->arena);
 }
 
-const struct c_label *c_labels_find(const struct c_labels *labels, uint64_t offset)
+const struct c_label *c_labels_find(const struct c_labels *labels, uint64_t offset, enum dir dir)
 {
 	for (size_t i = labels->npointees; i--;) {
 		const struct c_pointee *pointee = &labels->pointees[i];
 
 		if (offset < pointee->offset || offset - pointee->offset >= arg_size(pointee->arg))
 			continue;
-		for (size_t k = pointee->nlabels; k--;)
-			if (pointee->labels[k].offset == offset)
-				return &pointee->labels[k];
+		for (size_t k = pointee->nlabels; k--;) {
+			const struct c_label *field = &pointee->labels[k];
+
+			if (field->offset == offset && field->arg && field->arg->dir & dir)
+				return field;
+		}
 	}
 	return NULL;
 }

@@ -29,8 +29,8 @@ struct c_labels {
 
 void c_labels_collect(struct c_labels *labels, const struct call *call);
 void c_labels_free(struct c_labels *labels);
-/* The number at offset, of the pointee that is written last among those that have one there; or NULL. */
-const struct c_label *c_labels_find(const struct c_labels *labels, uint64_t offset);
+/* The last field at offset that goes in that direction, or NULL. */
+const struct c_label *c_labels_find(const struct c_labels *labels, uint64_t offset, enum dir dir);
 
 /* Appends " = " and the names of the constants that make up arg's value, if it has any. */
 void c_put_value_names(struct buf *out, const struct arg *arg);

@@ -219,16 +219,16 @@ static void put_block(struct writer *w, const struct c_write *block)
 
 static void put_checksum(const struct writer *w, const struct c_write *write)
 {
-	start_statement(w, "PUT_CHECKSUM", write->offset);
+	start_statement(w, "put_checksum", write->offset);
 	c_put_number(w->out, write->addend);
 	for (size_t i = 0; i < write->nranges; i++) {
-		buf_puts(w->out, ", { ");
+		buf_puts(w->out, ", OVER(");
 		put_address(w->out, write->ranges[i].offset);
-		buf_printf(w->out, ", %" PRIu64 " }", write->ranges[i].len);
+		buf_printf(w->out, ", %" PRIu64 ")", write->ranges[i].len);
 	}
 	if (!write->nranges)
-		buf_puts(w->out, ", { DATA, 0 }");
-	end_statement(w->out, c_labels_find(w->labels, write->offset));
+		buf_puts(w->out, ", OVER(DATA, 0)");
+	end_statement(w->out, c_labels_find(w->labels, write->offset, DIR_IN));
 }
 
 void c_put_writes(struct buf *out, const char *indent, const struct c_program *program, const struct c_call *call,
@@ -243,7 +243,7 @@ void c_put_writes(struct buf *out, const char *indent, const struct c_program *p
 			break;
 		case WIRE_WRITE_VALUE:
 			put_number(&w, write->offset, write->format, &write->value,
-				   c_labels_find(labels, write->offset));
+				   c_labels_find(labels, write->offset, DIR_IN));
 			break;
 		case WIRE_WRITE_CHECKSUM:
 			put_checksum(&w, write);
@@ -258,5 +258,5 @@ void c_put_read(struct buf *out, const struct c_read *read, const struct c_label
 
 	buf_printf(out, "r%u = get%s(", read->slot, format_suffix(read->format, suffix));
 	put_address(out, read->offset);
-	end_statement(out, c_labels_find(labels, read->offset));
+	end_statement(out, c_labels_find(labels, read->offset, DIR_OUT));
 }

@@ -167,7 +167,7 @@ struct declaration {
 	struct c_definition *definition;
 	struct c_span before, earlier; /* the last two tokens */
 	int depth;
-	bool in_enum, in_value, is_function;
+	bool in_enum, in_value, is_function, declares_object;
 };
 
 static bool names_attribute(struct c_span token)
@@ -191,12 +191,14 @@ static void note_declared(struct declaration *decl, struct c_span token, const c
 		while (c_next_reference(&rest, end, &pointer) && c_span_is(pointer.span, "const"))
 			;
 		add_name(decl->definition, pointer.span, false);
+		decl->declares_object = true;
 	} else if (strchr("([=,;", *token.text) || c_span_is(token, "__attribute__")) {
 		bool is_word = is_identifier(token);
 
 		named &= !is_word || (decl->earlier.len && !c_span_is(decl->earlier, "static"));
 		if (named)
 			add_name(decl->definition, decl->before, is_tag_keyword(decl->earlier));
+		decl->declares_object |= named && !is_tag_keyword(decl->earlier);
 		decl->is_function = named && *token.text == '(';
 		decl->in_value = *token.text == '=';
 	}
@@ -218,7 +220,7 @@ static const char *scan_declaration(struct c_definition *definition, const char 
 			break;
 		decl.in_enum &= decl.depth > 0;
 	}
-	definition->is_external &= decl.is_function;
+	definition->is_external &= decl.declares_object;
 	return next_line(at);
 }
 

@@ -19,13 +19,14 @@ struct csource_step {
  * With several steps or rounds, each program runs in a process of its own that is killed if it hangs.
  */
 struct csource_options {
-	const char *heading;	    /* any text, for the first comment; or NULL */
-	const char *sandbox;	    /* a mode as lab.conf spells it, or NULL to run as whoever starts the file */
-	const char *const *devices; /* for the sandbox: device nodes to let in, then NULL; or NULL */
-	bool threads;		    /* go on past calls that sleep or are (async); without it they are waited for */
-	uint32_t rounds;	    /* how often the sequence runs: 0 or 1 for once, or CSOURCE_FOREVER */
-	unsigned procs;		    /* copies of the sequence side by side: 0 or 1 for one */
-	unsigned worker;	    /* the worker whose proc values the first copy takes */
+	const char *heading;		   /* any text, for the first comment; or NULL */
+	const char *sandbox;		   /* a mode as lab.conf spells it, or NULL to run as whoever starts the file */
+	const char *const *devices;	   /* for the sandbox: device nodes to let in, then NULL; or NULL */
+	const char *const *writable_sysfs; /* likewise. Both are as in lab.conf. */
+	bool threads;	 /* go on past calls that sleep or are (async); without it they are waited for */
+	uint32_t rounds; /* how often the sequence runs: 0 or 1 for once, or CSOURCE_FOREVER */
+	unsigned procs;	 /* copies of the sequence side by side: 0 or 1 for one */
+	unsigned worker; /* the worker whose proc values the first copy takes */
 	/* Prints "call STEP INDEX ERRNO" on standard output as each call returns; ERRNO is 0 for success. */
 	bool trace;
 };

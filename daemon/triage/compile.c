@@ -41,35 +41,55 @@ static bool explain(const char *command, struct buf *messages, struct error *err
 	return error_prefix(err, "compile the reproducer");
 }
 
-static bool compile_in(const char *dir, const char *command, const char *source, size_t len, struct buf *binary,
-		       struct error *err)
-{
-	SCOPED(freep) char *input = xasprintf("%s/reproducer.c", dir), *output = xasprintf("%s/reproducer", dir);
-	SCOPED(buf_free) struct buf messages = { 0 };
-	const char *const argv[] = { command, "-Wall", "-Wextra", "-Werror", "-static", "-pthread",
-				     "-s",    "-o",    output,	  input,     NULL };
+struct job {
+	enum arch arch;
+	const char *source;
+	size_t len;
+	bool strict;
+};
 
-	if (!file_write(input, source, len, 0600, err))
+static bool compile_in(const char *dir, const struct job *job, struct buf *binary, struct error *err)
+{
+	SCOPED(freep) char *input = xasprintf("%s/reproducer.c", dir);
+	SCOPED(freep) char *output = xasprintf("%s/reproducer", dir);
+	SCOPED(buf_free) struct buf messages = { 0 };
+	const char *command = compilers[job->arch].command;
+	const char *const argv[] = {
+		command,   "-static", "-pthread", "-s", "-o", output, input, job->strict ? "-Wall" : NULL,
+		"-Wextra", "-Werror", NULL,
+	};
+
+	if (!file_write(input, job->source, job->len, 0600, err))
 		return false;
 	if (!process_run(argv, COMPILE_TIMEOUT_MS, NULL, &messages, err))
 		return explain(command, &messages, err);
 	return file_read(output, MAX_BINARY_BYTES, binary, err);
 }
 
-bool compile_reproducer(enum arch arch, const char *source, size_t len, struct buf *binary, struct error *err)
+static bool compile(const struct job *job, struct buf *binary, struct error *err)
 {
-	const char *command = compilers[arch].command, *temp = getenv("TMPDIR");
+	const char *command = compilers[job->arch].command, *arch = arch_names[job->arch], *temp = getenv("TMPDIR");
 	SCOPED(freep) char *dir = xasprintf("%s/labfuzz-compile-XXXXXX", temp && *temp == '/' ? temp : "/tmp");
 	struct error removal;
 
 	if (!is_installed(command))
 		return error_set(
 			err, ERROR_LAB,
-			"cannot compile for %s: %s is not in PATH (on Debian, install %s, or gcc on an %s host)",
-			arch_names[arch], command, compilers[arch].packages, arch_names[arch]);
+			"cannot compile for %s: %s is not in PATH (on Debian, install %s, or gcc on an %s host)", arch,
+			command, compilers[job->arch].packages, arch);
 	if (!mkdtemp(dir))
 		return error_errno(err, ERROR_LAB, "cannot make %s", dir);
 
-	bool ok = compile_in(dir, command, source, len, binary, err);
+	bool ok = compile_in(dir, job, binary, err);
 	return file_remove_tree(dir, ok ? err : &removal) && ok;
+}
+
+bool compile_reproducer(enum arch arch, const char *source, size_t len, struct buf *binary, struct error *err)
+{
+	return compile(&(struct job){ arch, source, len, .strict = false }, binary, err);
+}
+
+bool compile_strictly(enum arch arch, const char *source, size_t len, struct buf *binary, struct error *err)
+{
+	return compile(&(struct job){ arch, source, len, .strict = true }, binary, err);
 }

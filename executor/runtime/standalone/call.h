@@ -3,6 +3,9 @@
 #define EXECUTOR_RUNTIME_STANDALONE_CALL_H
 
 #include "executor/runtime/standalone/signals.h"
+#ifdef WITH_SANDBOX
+#include "executor/runtime/guard.h"
+#endif
 #ifdef WITH_FUSE
 #include "executor/runtime/pseudo.h"
 #endif
@@ -12,20 +15,29 @@
 
 /* Returns the result, or minus the error number. */
 #ifdef WITH_SIGNALS
-static __attribute__((noinline)) long call_kernel(long number, long *a)
-{
-	volatile long result = -1;
-
-	errno = EFAULT;
-	SURVIVE(result = syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]));
-	return result == -1 ? -errno : result;
-}
+static long call_directly(long number, long *a)
 #else
 static long call_kernel(long number, long *a)
+#endif
 {
+#ifdef WITH_SANDBOX
+	long refusal = guard_call(number, a);
+
+	if (refusal)
+		return refusal;
+#endif
 	long result = syscall(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 
 	return result == -1 ? -errno : result;
+}
+#ifdef WITH_SIGNALS
+
+static __attribute__((noinline)) long call_kernel(long number, long *args)
+{
+	volatile long result = -EFAULT;
+
+	SURVIVE(result = call_directly(number, args));
+	return result;
 }
 #endif
 #define SYSCALL(name, ...) call_kernel(NR_##name, (long[9]){ __VA_ARGS__ })

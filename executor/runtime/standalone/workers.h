@@ -2,6 +2,9 @@
 #ifndef EXECUTOR_RUNTIME_STANDALONE_WORKERS_H
 #define EXECUTOR_RUNTIME_STANDALONE_WORKERS_H
 
+#ifdef WITH_BROKER
+#include "executor/runtime/pseudo.h"
+#endif
 #ifdef WITH_SANDBOX
 #include "executor/runtime/sandbox.h"
 #endif
@@ -31,6 +34,13 @@ static int run_workers(void (*sequence)(void), unsigned first, unsigned count)
 
 		if (pid == 0 && !sandbox_enter(box))
 			errx(1, "%s", box->error);
+#ifdef WITH_BROKER
+		/* Its sockets are in the board's own network, where a real capability would count. */
+		if (pid == 0 && (box->mode == SANDBOX_ROOT || box->lacks[FENCE_USER])) {
+			close(pseudo_broker_fd);
+			pseudo_broker_fd = -1;
+		}
+#endif
 #else
 		int pid = fork();
 
