@@ -145,8 +145,5 @@ static const struct command sys_check_command = {
 };
 
 const struct command *const sys_commands[] = {
-	&sys_check_command,
-	&sys_extract_command,
-	&sys_layouts_command,
-	NULL,
+	&sys_check_command, &sys_extract_command, &sys_layouts_command, &sys_describe_command, NULL,
 };

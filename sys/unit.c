@@ -182,13 +182,19 @@ static void print_declarations(struct buf *out, const struct unit *unit, enum de
 
 		if (decl->kind != kind)
 			continue;
+		const char *name = header_name(unit, decl->name);
+		/* One description serves every architecture, and they do not have the same headers. */
+		bool optional = text_starts_with(name, "asm/") || text_starts_with(name, "uapi/asm/");
+
 		if (kind == DECL_DEFINE)
 			buf_printf(out, "#ifndef %s\n", decl->name);
+		if (optional)
+			buf_printf(out, "#if __has_include(<%s>)\n", name);
 		print_position(out, decl);
 		if (kind == DECL_DEFINE)
 			buf_printf(out, "#define %s (%s)\n#endif\n", decl->name, decl->c_text);
 		else
-			buf_printf(out, "#include <%s>\n", header_name(unit, decl->name));
+			buf_printf(out, "#include <%s>\n%s", name, optional ? "#endif\n" : "");
 	}
 }
 
