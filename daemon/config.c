@@ -8,6 +8,8 @@
 #include "board-agents/rig.h"
 #include "daemon/config_file.h"
 #include "daemon/fuzz/strategy.h"
+#include "daemon/repro/settings.h"
+#include "daemon/triage/origin.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -121,6 +123,7 @@ static void read_lab(struct loaded *loaded)
 	struct conf_section *conf = config_file_find(file, SECTION_LAB, "")->conf;
 
 	conf_declare(conf, lab_keys, loaded->problems);
+	conf_declare(conf, repro_lab_keys, loaded->problems);
 	conf_finish(conf, loaded->problems);
 	loaded->config.section = conf;
 	loaded->config.state_dir = conf_text(conf, "state");
@@ -171,6 +174,7 @@ static void check_template(struct loaded *loaded, struct conf_section *conf)
 static struct kernel_config read_kernel(struct loaded *loaded, struct conf_section *conf)
 {
 	conf_declare(conf, kernel_keys, loaded->problems);
+	conf_declare(conf, origin_keys, loaded->problems);
 	conf_finish(conf, loaded->problems);
 	return (struct kernel_config){
 		.name = conf_name(conf),
@@ -293,6 +297,7 @@ static void seat_boards(struct loaded *loaded, struct campaign_config *campaign)
 static struct campaign_config read_campaign(struct loaded *loaded, struct conf_section *conf)
 {
 	conf_declare(conf, campaign_keys, loaded->problems);
+	conf_declare(conf, repro_campaign_keys, loaded->problems);
 	conf_finish(conf, loaded->problems);
 
 	struct campaign_config campaign = {

@@ -22,7 +22,7 @@ static int write_lab(void **state)
 	SCOPED(freep) char *demo_path = xasprintf("%s/lab.conf", state_dir);
 	SCOPED(freep)
 	char *text = xasprintf("%s\n[campaign narrow]\nkernels = demo-x86_64 demo-arm64\n"
-			       "boards = qemu-x86_64 qemu-arm64\n"
+			       "boards = qemu-x86_64 qemu-arm64\nrepro.share = 0\n"
 			       "disable = [!io]* i[!o]* io[!c]* ioctl$[!P]*\n",
 			       test_read(demo_path));
 
