@@ -1,9 +1,11 @@
 #include "daemon/fuzz/corpus.h"
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/map.h"
+#include "daemon/fuzz/imported.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -26,6 +28,7 @@ struct corpus {
 	struct store *store;
 	const struct sys *sys;
 	const char *identity;
+	struct imported *imported;
 
 	pthread_mutex_t lock;
 	struct arena arena;
@@ -140,7 +143,8 @@ struct corpus *corpus_open(struct store *store, const struct sys *sys, const str
 	corpus->identity = arena_strdup(&corpus->arena, build->identity);
 	store_put_build(store, build);
 	if (!store_flush(store, err) || !store_each_entry(store, build->identity, load_entry, corpus, err) ||
-	    !store_each_earlier_entry(store, build, inherit_entry, corpus, err)) {
+	    !store_each_earlier_entry(store, build, inherit_entry, corpus, err) ||
+	    !(corpus->imported = imported_open(store, sys, build, err))) {
 		corpus_close(corpus);
 		return NULL;
 	}
@@ -159,6 +163,7 @@ void corpus_close(struct corpus *corpus)
 {
 	if (!corpus)
 		return;
+	imported_close(corpus->imported);
 	arena_free(&corpus->arena);
 	map_free(&corpus->hashes);
 	map_free(&corpus->elements);
@@ -315,10 +320,17 @@ void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t 
 	corpus->entries.all[entry].found += (double)found;
 }
 
-struct prog *corpus_take_inherited(struct corpus *corpus)
+static struct prog *take_earlier(struct corpus *corpus)
 {
 	LOCKED(&corpus->lock);
 	return corpus->ntaken < corpus->ninherited ? from_wire(corpus, corpus->inherited[corpus->ntaken++]) : NULL;
+}
+
+struct prog *corpus_take_inherited(struct corpus *corpus)
+{
+	struct prog *prog = take_earlier(corpus);
+
+	return prog ? prog : imported_take(corpus->imported, clock_ms());
 }
 
 static void end_waits(struct corpus *corpus, uint64_t now_ms)

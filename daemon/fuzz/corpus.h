@@ -53,7 +53,7 @@ struct prog *corpus_take_chore(struct corpus *corpus, struct picker *picker, enu
 void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t found);
 /* How much of the signal is covered. */
 size_t corpus_count_covered(struct corpus *corpus, const struct signal *signal);
-/* The next program of the kernel's earlier builds, to try on this one, or NULL. */
+/* The next program of the kernel's earlier builds, or else of those imported, to try on this one; or NULL. */
 struct prog *corpus_take_inherited(struct corpus *corpus);
 
 /* How far one executor has followed the corpus. Zero it for a new executor. */
