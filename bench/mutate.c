@@ -55,7 +55,7 @@ static bool measure(const struct sys *sys, struct corpus *corpus, const struct c
 		/* As late in a campaign, when mutation pays best. */
 		breeder_result(breeder, &origin, prog, &result);
 		if (origin.parent != ORIGIN_NO_PARENT)
-			breeder_vetted(breeder, &origin, &result, &(struct admission){ .found = 1 });
+			breeder_vetted(breeder, &origin, prog, &result, &(struct admission){ .found = 1 });
 		wire.len = 0;
 		board_bytes += prog_encode(prog, &wire);
 		calls += prog_len(prog);

@@ -8,6 +8,8 @@
 #define CHILDREN 4
 /* What a run costs the board beyond its duration: transport, undoing, the answer. */
 #define OVERHEAD_US 300
+/* A sleeping run holds up only its own worker, one of several. */
+#define SLEEP_DISCOUNT 4
 #define KEEP_PROPS_ONE_IN 4
 
 struct breeder {
@@ -137,6 +139,14 @@ struct prog *breeder_next(struct breeder *breeder, const struct call_table *tabl
 	return prog;
 }
 
+static double time_run(struct breeder *breeder, const struct prog *prog, const struct run_result *result)
+{
+	double awake_us = MIN(result->duration_us, SLOW_RUN_US);
+
+	call_stats_time(breeder->stats, prog, result->duration_us);
+	return OVERHEAD_US + awake_us + (result->duration_us - awake_us) / SLEEP_DISCOUNT;
+}
+
 void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
 		    const struct run_result *result)
 {
@@ -144,7 +154,7 @@ void breeder_result(struct breeder *breeder, const struct origin *origin, const 
 		chores_result(breeder->chores, origin, prog, result);
 	if (!result)
 		return;
-	double spent_us = (double)result->duration_us + OVERHEAD_US;
+	double spent_us = time_run(breeder, prog, result);
 
 	schedule_count(&breeder->schedule, origin->strategy, (struct yield){ .spent_us = spent_us, .programs = 1 });
 	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
@@ -164,12 +174,12 @@ static void link_calls(struct breeder *breeder, const struct admission *admissio
 				       prog_call(admission->prog, later));
 }
 
-void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct run_result *result,
-		    const struct admission *admission)
+void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+		    const struct run_result *result, const struct admission *admission)
 {
-	schedule_count(&breeder->schedule, origin->strategy,
-		       (struct yield){ .found = (double)admission->found,
-				       .spent_us = (double)result->duration_us + OVERHEAD_US });
+	schedule_count(
+		&breeder->schedule, origin->strategy,
+		(struct yield){ .found = (double)admission->found, .spent_us = time_run(breeder, prog, result) });
 	if (!admission->prog)
 		return;
 	if (origin->parent != ORIGIN_NO_PARENT)
@@ -178,6 +188,11 @@ void breeder_vetted(struct breeder *breeder, const struct origin *origin, const 
 		call_stats_credit(breeder->stats, admission->prog, admission->finders, admission->found);
 	if (is_on(breeder, STRATEGY_CALL_LINKS))
 		link_calls(breeder, admission);
+}
+
+bool breeder_expects_slow(const struct breeder *breeder, const struct prog *prog)
+{
+	return call_stats_least_us(breeder->stats, prog) > SLOW_RUN_US;
 }
 
 const struct schedule *breeder_schedule(const struct breeder *breeder)

@@ -19,10 +19,12 @@ NEVER_NULL struct prog *breeder_next(struct breeder *breeder, const struct call_
 /* Each program from breeder_next() comes back here, unchanged where origin->flags is set. result is NULL for none. */
 void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
 		    const struct run_result *result);
-/* A run for the vetting of one of its programs, and what that put into the corpus. */
-void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct run_result *result,
-		    const struct admission *admission);
+/* A run of prog for the vetting of one of its programs, and what that put into the corpus. */
+void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+		    const struct run_result *result, const struct admission *admission);
 
+/* Whether the program has a call that has lately made all its programs slow. */
+bool breeder_expects_slow(const struct breeder *breeder, const struct prog *prog);
 const struct schedule *breeder_schedule(const struct breeder *breeder);
 
 #endif

@@ -12,6 +12,7 @@
 
 struct call_yield {
 	double found, spent_us;
+	double least_us; /* about the shortest of the recent programs that had it */
 	bool focused;
 };
 
@@ -24,6 +25,8 @@ struct call_stats *call_stats_new(const struct sys *sys)
 {
 	const struct call_stats stats = { call_bias_new(sys), xcalloc(sys->ncalls, sizeof(struct call_yield)) };
 
+	for (size_t i = 0; i < sys->ncalls; i++)
+		stats.calls[i].least_us = 1000.0 * sys->calls[i].timeout_ms;
 	return xmemdup(&stats, sizeof(stats));
 }
 
@@ -53,6 +56,25 @@ static void add(struct call_stats *stats, const struct syscall *call, double fou
 	double weight = CALL_USUAL_WEIGHT * worth * (yield->focused ? FOCUS_FACTOR : 1);
 
 	call_bias_set_weight(stats->bias, call, (uint32_t)MIN(1 + weight, MOST_WEIGHT));
+}
+
+void call_stats_time(struct call_stats *stats, const struct prog *prog, unsigned duration_us)
+{
+	for (size_t i = 0; i < prog_len(prog); i++) {
+		double *least_us = &stats->calls[prog_call(prog, i)->id].least_us;
+
+		*least_us = duration_us < *least_us ? (*least_us + duration_us) / 2
+						    : MIN(duration_us, 2 * *least_us + PRIOR_US);
+	}
+}
+
+double call_stats_least_us(const struct call_stats *stats, const struct prog *prog)
+{
+	double least_us = 0;
+
+	for (size_t i = 0; i < prog_len(prog); i++)
+		least_us = MAX(least_us, stats->calls[prog_call(prog, i)->id].least_us);
+	return least_us;
 }
 
 void call_stats_charge(struct call_stats *stats, const struct prog *prog, double spent_us)

@@ -11,6 +11,10 @@ void call_stats_free(struct call_stats *stats);
 /* It belongs to stats. */
 struct call_bias *call_stats_bias(struct call_stats *stats);
 
+/* Learns which calls make every program slow. */
+void call_stats_time(struct call_stats *stats, const struct prog *prog, unsigned duration_us);
+/* How long the program will take at least, going by its slowest call. */
+double call_stats_least_us(const struct call_stats *stats, const struct prog *prog);
 /* Shares a run's time among the program's calls. */
 void call_stats_charge(struct call_stats *stats, const struct prog *prog, double spent_us);
 /* Credits new signal to the calls whose bit is set in finders, and a little of it to the calls before them. */

@@ -22,6 +22,7 @@ struct task {
 	struct vetting *vetting; /* NULL while exploring */
 	struct origin origin;
 	unsigned losses;
+	bool slow; /* it has one of the slow lanes */
 	TAILQ_ENTRY(task) link;
 };
 
@@ -30,7 +31,9 @@ struct fuzzer {
 	struct rng rng;
 	struct repertoire *repertoire;
 	struct breeder *breeder;
-	TAILQ_HEAD(, task) waiting[RANKS];
+	TAILQ_HEAD(, task) waiting[RANKS], waiting_for_lane;
+	/* Slow programs may take only so many of the workers, or the CPUs would idle. */
+	unsigned slow_lanes, nslow;
 	struct history history;
 	struct buf culprit;    /* the wire form of the last one */
 	uint64_t leak_scan_ms; /* when the next is due, or 0 */
@@ -47,6 +50,7 @@ struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan)
 		breeder_new(plan->sys, plan->corpus, plan->focus, plan->strategies_off, rng_next(&fuzzer->rng));
 	for (size_t rank = 0; rank < RANKS; rank++)
 		TAILQ_INIT(&fuzzer->waiting[rank]);
+	TAILQ_INIT(&fuzzer->waiting_for_lane);
 	return fuzzer;
 }
 
@@ -60,9 +64,14 @@ static void task_free(struct task *task)
 
 static struct task *take_waiting(struct fuzzer *fuzzer)
 {
-	for (size_t rank = RANKS; rank-- > 0;) {
-		struct task *task = TAILQ_FIRST(&fuzzer->waiting[rank]);
+	struct task *task = TAILQ_FIRST(&fuzzer->waiting_for_lane);
 
+	if (task && fuzzer->nslow < fuzzer->slow_lanes) {
+		TAILQ_REMOVE(&fuzzer->waiting_for_lane, task, link);
+		return task;
+	}
+	for (size_t rank = RANKS; rank-- > 0;) {
+		task = TAILQ_FIRST(&fuzzer->waiting[rank]);
 		if (task) {
 			TAILQ_REMOVE(&fuzzer->waiting[rank], task, link);
 			return task;
@@ -103,6 +112,7 @@ void fuzzer_meet(struct fuzzer *fuzzer, const struct executor_info *info)
 {
 	bool scans = fuzzer->plan.leak_scan_ms && info->features & WIRE_HAS_LEAK_SCANS;
 
+	fuzzer->slow_lanes = MAX(info->workers / 2, 1);
 	history_clear(&fuzzer->history);
 	repertoire_meet(fuzzer->repertoire, info);
 	breeder_meet(fuzzer->breeder, info);
@@ -144,6 +154,17 @@ static bool remove_unwanted(struct fuzzer *fuzzer, struct task *task)
 	return prog_len(prog);
 }
 
+static bool lacks_lane(const struct fuzzer *fuzzer, const struct task *task)
+{
+	return fuzzer->nslow >= fuzzer->slow_lanes && breeder_expects_slow(fuzzer->breeder, task->prog);
+}
+
+/* Another made-up program is as good as this one. */
+static bool is_replaceable(const struct task *task)
+{
+	return !task->origin.flags && task->origin.strategy != STRATEGY_INHERITED;
+}
+
 /* result is NULL where the program did not run. */
 static void end_exploration(struct fuzzer *fuzzer, const struct task *task, const struct run_result *result)
 {
@@ -164,7 +185,7 @@ static struct task *next_exploration(struct fuzzer *fuzzer)
 			break;
 		if (!task.prog)
 			task.prog = breeder_next(fuzzer->breeder, repertoire_table(fuzzer->repertoire), &task.origin);
-		if (remove_unwanted(fuzzer, &task))
+		if (remove_unwanted(fuzzer, &task) && !(is_replaceable(&task) && lacks_lane(fuzzer, &task)))
 			return xmemdup(&task, sizeof(task));
 		end_exploration(fuzzer, &task, NULL);
 		prog_free(task.prog);
@@ -191,9 +212,14 @@ static bool ask_vetting(struct fuzzer *fuzzer, struct task *task, unsigned *flag
 
 static struct task *next_waiting(struct fuzzer *fuzzer, unsigned *flags)
 {
-	for (struct task *task; (task = take_waiting(fuzzer)); task_free(task))
-		if (task->vetting ? ask_vetting(fuzzer, task, flags) : remove_unwanted(fuzzer, task))
+	for (struct task *task; (task = take_waiting(fuzzer));) {
+		if (!(task->vetting ? ask_vetting(fuzzer, task, flags) : remove_unwanted(fuzzer, task)))
+			task_free(task);
+		else if (lacks_lane(fuzzer, task))
+			TAILQ_INSERT_TAIL(&fuzzer->waiting_for_lane, task, link);
+		else
 			return task;
+	}
 	return NULL;
 }
 
@@ -215,6 +241,8 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 		job->flags |= WIRE_RUN_FIND_LEAKS;
 		fuzzer->leak_scan_ms = clock_ms() + fuzzer->plan.leak_scan_ms;
 	}
+	task->slow = breeder_expects_slow(fuzzer->breeder, task->prog);
+	fuzzer->nslow += task->slow;
 	job->board_len = prog_encode(task->prog, job->wire);
 	job->tag = task;
 	return true;
@@ -239,11 +267,12 @@ void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *re
 {
 	struct task *task = tag;
 
+	fuzzer->nslow -= task->slow;
 	task->losses = 0;
 	if (task->vetting) {
 		struct admission admission = vetting_answer(task->vetting, result, clock_ms());
 
-		breeder_vetted(fuzzer->breeder, &task->origin, result, &admission);
+		breeder_vetted(fuzzer->breeder, &task->origin, task->prog, result, &admission);
 	} else {
 		end_exploration(fuzzer, task, result);
 		start_vetting(fuzzer, task, result);
@@ -272,6 +301,7 @@ void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 	struct task *task = tag;
 	bool again = ++task->losses <= MAX_LOSSES && !is_culprit(fuzzer, task->prog);
 
+	fuzzer->nslow -= task->slow;
 	if (task->vetting && !again)
 		vetting_answer(task->vetting, NULL, clock_ms());
 	if (task->vetting || (again && task->origin.strategy == STRATEGY_INHERITED)) {

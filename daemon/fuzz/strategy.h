@@ -31,6 +31,9 @@ const char *strategy_name(enum strategy strategy);
 /* Adds the strategies whose names match the fnmatch patterns, which end with NULL. */
 MUST_CHECK bool strategy_parse_set(const char *const *patterns, unsigned *set, struct error *err);
 
+/* A run that takes longer mostly sleeps, while other workers use the CPU. */
+#define SLOW_RUN_US 150000
+
 /* What a strategy has found, and the runs and the board's time that it took, its vettings included. */
 struct yield {
 	double found, spent_us, programs;

@@ -1,5 +1,6 @@
 #include "daemon/fuzz/vetting.h"
 
+#include "daemon/fuzz/strategy.h"
 #include "prog/minimize.h"
 
 /* A longer slice is worth the runs of a search, since every child of the entry will pay for its length. */
@@ -180,13 +181,20 @@ static struct admission judge_slice(struct vetting *vetting, const struct run_re
 	return admission;
 }
 
-static void confirm(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+static struct admission confirm(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
 {
 	SCOPED(signal_free) struct signal shown = signal_of_run(result);
+	struct admission admission = { 0 };
 
 	if (!signal_count_common(&vetting->claimed, &shown)) {
 		fall_back_on_history(vetting, now_ms);
-		return;
+		return admission;
+	}
+	/* A search would cost more than a shorter entry could save. */
+	if (result->duration_us > SLOW_RUN_US) {
+		admission = admit(vetting, vetting->original, result);
+		give_up(vetting, now_ms);
+		return admission;
 	}
 	/* The board's word is untrusted: a call that the program lacks shows nothing. */
 	SCOPED(signal_free) struct signal unplaced = signal_from(vetting->claimed.elements, vetting->claimed.len);
@@ -202,6 +210,7 @@ static void confirm(struct vetting *vetting, const struct run_result *result, ui
 	corpus_set_aside(vetting->corpus, &unplaced, now_ms);
 	signal_subtract(&vetting->claimed, &unplaced);
 	vetting->step = CHOOSE;
+	return admission;
 }
 
 static void judge_candidate(struct vetting *vetting, const struct run_result *result)
@@ -245,8 +254,7 @@ struct admission vetting_answer(struct vetting *vetting, const struct run_result
 	case SLICE:
 		return judge_slice(vetting, result, now_ms);
 	case CONFIRM:
-		confirm(vetting, result, now_ms);
-		break;
+		return confirm(vetting, result, now_ms);
 	case MINIMIZE:
 		judge_candidate(vetting, result);
 		break;

@@ -41,7 +41,8 @@ static void breed(struct toy *toy, struct breeder *breeder, unsigned paying, uns
 			prog_format(prog, texts);
 		breeder_result(breeder, &origin, prog, &result);
 		if (origin.strategy == paying)
-			breeder_vetted(breeder, &origin, &(struct run_result){ 0 }, &(struct admission){ .found = 1 });
+			breeder_vetted(breeder, &origin, prog, &(struct run_result){ 0 },
+				       &(struct admission){ .found = 1 });
 	}
 }
 
