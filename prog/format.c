@@ -1,7 +1,7 @@
 /* Prints syzkaller's text form. */
 #include "prog/image.h"
+#include "prog/layout.h"
 #include "prog/scanner.h"
-#include "prog/tree.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -103,39 +103,56 @@ static void put_resource(struct buf *out, const struct arg *arg)
 		buf_printf(out, "+%" PRIu64, arg->add);
 }
 
-static void put_arg(struct buf *out, const struct arg *arg);
+static void put_arg(struct buf *out, const struct arg *arg, bool full);
 
-static void put_list(struct buf *out, const char brackets[2], const struct arg *items, size_t count)
+static void put_list(struct buf *out, const char brackets[2], const struct arg *items, size_t count, bool full)
 {
 	buf_putc(out, brackets[0]);
 	for (size_t i = 0; i < count; i++) {
 		if (i)
 			buf_puts(out, ", ");
-		put_arg(out, &items[i]);
+		put_arg(out, &items[i], full);
 	}
 	buf_putc(out, brackets[1]);
 }
 
+/* Constants that fill an array are written as the string of their bytes. */
+static void put_filler(struct buf *out, const struct arg *array)
+{
+	SCOPED(freep) uint8_t *bytes = xcalloc(array->type->size + sizeof(uint64_t), 1);
+	size_t len = array->type->size;
+
+	if (array->dir == DIR_OUT) {
+		buf_printf(out, "\"\"/%zu", len);
+		return;
+	}
+	arg_store(array, bytes);
+	while (len >= 2 && !bytes[len - 1] && !bytes[len - 2])
+		len--;
+	put_text(out, bytes, len);
+}
+
 /* Where the type gives the count, defaults at the end are left out. */
-static void put_group(struct buf *out, const struct arg *arg)
+static void put_group(struct buf *out, const struct arg *arg, bool full)
 {
 	bool is_struct = arg->type->kind == TYPE_STRUCT;
 	size_t count = arg->nitems;
 
-	while ((is_struct || type_has_fixed_count(arg->type)) && count && arg_is_default(&arg->items[count - 1]))
+	while (!full && (is_struct || type_has_fixed_count(arg->type)) && count &&
+	       arg_is_default(&arg->items[count - 1]))
 		count--;
-	put_list(out, is_struct ? "{}" : "[]", arg->items, count);
+	put_list(out, is_struct ? "{}" : "[]", arg->items, count, full);
 }
 
-static void put_unless_default(struct buf *out, const struct arg *arg)
+static void put_unless_default(struct buf *out, const struct arg *arg, bool full)
 {
-	if (arg_is_default(arg))
+	if (!full && arg_is_default(arg))
 		return;
 	buf_putc(out, '=');
-	put_arg(out, arg);
+	put_arg(out, arg, full);
 }
 
-static void put_arg(struct buf *out, const struct arg *arg)
+static void put_arg(struct buf *out, const struct arg *arg, bool full)
 {
 	enum type_kind kind = arg->type->kind;
 
@@ -143,20 +160,22 @@ static void put_arg(struct buf *out, const struct arg *arg)
 		put_resource(out, arg);
 	} else if (kind == TYPE_BUFFER) {
 		put_buffer(out, arg);
+	} else if (type_is_filler(arg->type) && arg_is_default(arg)) {
+		put_filler(out, arg);
 	} else if (kind == TYPE_STRUCT || kind == TYPE_ARRAY) {
-		put_group(out, arg);
+		put_group(out, arg, full);
 	} else if (kind == TYPE_UNION) {
 		buf_printf(out, "@%s", arg->type->group.fields[arg->option].name);
-		put_unless_default(out, arg->items);
+		put_unless_default(out, arg->items, full);
 	} else if (kind == TYPE_VMA && arg->pages) {
 		buf_printf(out, "&(%#llx/%#llx)=nil", PROG_TEXT_BASE + arg->address, arg->pages * WIRE_PAGE_SIZE);
 	} else if (arg_has_pointee(arg)) {
 		buf_printf(out, "&(%#llx)", PROG_TEXT_BASE + arg->address);
 		if (arg_is_squashed(arg)) {
 			buf_puts(out, "=ANY=");
-			put_arg(out, arg->items);
+			put_arg(out, arg->items, full);
 		} else {
-			put_unless_default(out, arg->items);
+			put_unless_default(out, arg->items, full);
 		}
 	} else {
 		put_hex(out, arg->value);
@@ -177,20 +196,29 @@ static void put_props(struct buf *out, struct call_props props)
 		buf_putc(out, ')');
 }
 
-void prog_format_call(const struct prog *prog, size_t index, struct buf *out)
+static void put_call(struct buf *out, const struct call *call, bool full)
 {
-	const struct call *call = prog->calls[index];
-
 	if (call->def)
 		buf_printf(out, "r%u = ", call->def - 1U);
 	buf_puts(out, call->desc->name);
-	put_list(out, "()", call->args, call->desc->nargs);
+	put_list(out, "()", call->args, call->desc->nargs, full);
 	put_props(out, call->props);
 	buf_putc(out, '\n');
+}
+
+void prog_format_call(const struct prog *prog, size_t index, struct buf *out)
+{
+	put_call(out, prog->calls[index], false);
 }
 
 void prog_format(const struct prog *prog, struct buf *out)
 {
 	for (size_t i = 0; i < prog->ncalls; i++)
-		prog_format_call(prog, i, out);
+		put_call(out, prog->calls[i], false);
+}
+
+void prog_format_full(const struct prog *prog, struct buf *out)
+{
+	for (size_t i = 0; i < prog->ncalls; i++)
+		put_call(out, prog->calls[i], true);
 }

@@ -8,11 +8,6 @@
 #include <limits.h>
 #include <string.h>
 
-static void store_leaf(void *block, const struct leaf *leaf)
-{
-	leaf_store(leaf, block);
-}
-
 /* What the argument points to, followed by zeros, which the caller frees; or NULL. */
 static uint8_t *memory_of(const struct arg *arg, size_t least)
 {
@@ -22,7 +17,7 @@ static uint8_t *memory_of(const struct arg *arg, size_t least)
 	uint8_t *block = xcalloc(MAX(MIN(arg_size(arg->items), WIRE_DATA_SIZE), least) + sizeof(uint64_t), 1);
 
 	if (arg_size(arg->items) <= WIRE_DATA_SIZE)
-		arg_visit_leaves(arg->items, store_leaf, block);
+		arg_store(arg->items, block);
 	return block;
 }
 

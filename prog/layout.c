@@ -62,3 +62,13 @@ void leaf_store(const struct leaf *leaf, uint8_t *block)
 		memcpy(block, &word, sizeof(word));
 	}
 }
+
+static void store_leaf(void *block, const struct leaf *leaf)
+{
+	leaf_store(leaf, block);
+}
+
+void arg_store(const struct arg *pointee, uint8_t *block)
+{
+	arg_visit_leaves(pointee, store_leaf, block);
+}

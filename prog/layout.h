@@ -18,6 +18,8 @@ struct leaf {
 void arg_visit_leaves(const struct arg *pointee, void (*visit)(void *ctx, const struct leaf *leaf), void *ctx);
 /* Sets the leaf's bits in a zeroed block that has 8 bytes to spare. What only the board knows is left at zero. */
 void leaf_store(const struct leaf *leaf, uint8_t *block);
+/* Does that for each leaf. */
+void arg_store(const struct arg *pointee, uint8_t *block);
 /* The number that a leaf or a call's argument passes, on the first worker; 0 for a variable. */
 static inline uint64_t arg_number(const struct arg *arg)
 {

@@ -282,7 +282,8 @@ static bool is_worth_squashing(const struct arg *arg)
 
 	while (type && type->kind == TYPE_ARRAY)
 		type = type->array.elem;
-	return type && (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) && arg->items->dir == DIR_IN;
+	return type && (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) && type->varlen &&
+	       arg->items->dir == DIR_IN;
 }
 
 bool gen_squash_call(struct gen *gen, struct call *call)

@@ -1,5 +1,6 @@
 /* Reads an argument in syzkaller's text form. Its type says what may stand there. */
 #include "base/text.h"
+#include "prog/layout.h"
 #include "prog/parser.h"
 
 #include <inttypes.h>
@@ -202,6 +203,26 @@ static bool parse_buffer(struct prog_parser *parser, struct arg *arg)
 	return true;
 }
 
+/* filler := buffer, holding the bytes of the array's elements */
+static bool parse_filler(struct prog_parser *parser, struct arg *arg, unsigned depth)
+{
+	const struct type *element = arg->type->array.elem;
+	const struct type as_buffer = { .kind = TYPE_BUFFER, .size = arg->type->size };
+	struct arg bytes = { .type = &as_buffer, .dir = arg->dir };
+
+	if (!parse_buffer(parser, &bytes) || !fill_default(parser, arg, depth))
+		return false;
+	for (size_t i = 0; bytes.data && i < arg->nitems; i++) {
+		uint64_t value = 0;
+
+		for (size_t byte = 0; byte < element->size; byte++)
+			value |= (uint64_t)bytes.data[i * element->size + byte] << 8 * byte;
+		if (in_byte_order(element, value) != low_bits(element->constant, type_bits(element)))
+			arg->items[i].value = in_byte_order(element, value);
+	}
+	return true;
+}
+
 /* Makes room for the element at index, doubling as it goes. */
 static bool extend_array(struct prog_parser *parser, struct arg *array, size_t index, unsigned depth)
 {
@@ -327,6 +348,9 @@ static bool parse_typed(struct prog_parser *parser, struct arg *arg, unsigned de
 	case TYPE_BUFFER:
 		return parse_buffer(parser, arg);
 	case TYPE_ARRAY:
+		if (type_is_filler(arg->type) && scanner_peek(&parser->in) != '[')
+			return parse_filler(parser, arg, depth);
+		return parse_group(parser, arg, depth);
 	case TYPE_STRUCT:
 		return parse_group(parser, arg, depth);
 	case TYPE_UNION:

@@ -78,7 +78,9 @@ void prog_mutate(struct prog *prog, const struct call_table *table, struct rng *
 
 /* Appends syzkaller's text form. */
 void prog_format(const struct prog *prog, struct buf *out);
-/* Appends one call's line of it. */
+/* The same with no default left out, as the strict mode of syzkaller's tools wants it. */
+void prog_format_full(const struct prog *prog, struct buf *out);
+/* Appends one call's line of prog_format(). */
 void prog_format_call(const struct prog *prog, size_t index, struct buf *out);
 /* Reads all of text as one program. Errors start with "line:column". */
 struct prog *prog_parse(const struct sys *sys, const char *text, size_t len, struct error *err);

@@ -1,4 +1,5 @@
 /* Pointees without a type: runs of bytes with resources between them, which the text form writes as =ANY=[...]. */
+#include "base/map.h"
 #include "prog/layout.h"
 
 #include <string.h>
@@ -42,6 +43,42 @@ const struct type any_type = {
 	.kind = TYPE_ARRAY, .name = "ANY", .align = 1, .varlen = true, .array = { .elem = &any_union }
 };
 
+struct survey {
+	struct map visited;
+	bool varies, refused;
+};
+
+static void survey_type(struct survey *survey, const struct type *type)
+{
+	if (type->kind == TYPE_ARRAY) {
+		survey_type(survey, type->array.elem);
+	} else if (type->kind == TYPE_BUFFER) {
+		/* A path must not be open to edits. */
+		survey->refused |= type->buffer.kind == BUFFER_FILENAME || type->buffer.glob || type->buffer.compressed;
+	} else if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) {
+		survey->refused |= type->kind == TYPE_PTR || type->kind == TYPE_VMA || type->checksum;
+	} else if (!(*map_put(&survey->visited, (uintptr_t)type))++) {
+		survey->varies |= type->kind == TYPE_STRUCT && type->varlen;
+		for (size_t i = 0; i < type->group.nfields && !survey->refused; i++) {
+			survey->refused = type->group.fields[i].dir & DIR_OUT;
+			survey_type(survey, type->group.fields[i].type);
+		}
+	}
+}
+
+/*
+ * Bytes cannot hold what is filled in later. And syzkaller reads =ANY= only in place of a type that has a struct of
+ * varying size, so a corpus with any other would lose data there.
+ */
+static bool is_squashable(const struct type *type)
+{
+	struct survey survey = { 0 };
+
+	survey_type(&survey, type);
+	map_free(&survey.visited);
+	return survey.varies && !survey.refused;
+}
+
 struct squasher {
 	uint8_t *block;
 	struct leaf *resources;
@@ -49,23 +86,11 @@ struct squasher {
 	bool refused;
 };
 
-/* Bytes cannot hold what is filled in later, and a path must not be open to edits. */
-static bool must_keep_type(const struct leaf *leaf)
-{
-	const struct arg *arg = leaf->arg;
-	const struct type *type = arg->type;
-
-	if (type->kind == TYPE_BUFFER)
-		return type->buffer.kind == BUFFER_FILENAME || type->buffer.glob || type->buffer.compressed;
-	return leaf->overlaid || type->checksum || type->kind == TYPE_PTR || type->kind == TYPE_VMA || arg->def ||
-	       (arg->use && type->big_endian);
-}
-
 static void add_leaf(void *ctx, const struct leaf *leaf)
 {
 	struct squasher *squasher = ctx;
 
-	squasher->refused |= must_keep_type(leaf);
+	squasher->refused |= leaf->arg->use && leaf->arg->type->big_endian;
 	leaf_store(leaf, squasher->block);
 	if (leaf->arg->use)
 		PUSH(squasher->resources, squasher->nresources, *leaf);
@@ -133,7 +158,7 @@ bool arg_squash(struct prog *prog, struct arg *pointer, unsigned depth)
 	uint64_t size = arg_size(pointer->items);
 	struct arg array = arg_blank_any();
 
-	if (!size || size > MAX_SQUASHED_BYTES || pointer->items->dir != DIR_IN)
+	if (!size || size > MAX_SQUASHED_BYTES || pointer->items->dir != DIR_IN || !is_squashable(pointer->items->type))
 		return false;
 	memset(block, 0, size + sizeof(uint64_t));
 	arg_visit_leaves(pointer->items, add_leaf, &squasher);

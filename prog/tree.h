@@ -130,6 +130,13 @@ static inline bool type_has_fixed_count(const struct type *array)
 	return array->array.ranged && array->array.min_len == array->array.max_len;
 }
 
+/* A fixed number of one constant, such as reserved bytes. */
+static inline bool type_is_filler(const struct type *type)
+{
+	return type->kind == TYPE_ARRAY && type_has_fixed_count(type) && type->array.elem->kind == TYPE_CONST &&
+	       !type->array.elem->format && !type->array.elem->checksum;
+}
+
 /* A pointer that refers to nothing is NULL or one of the last few addresses, which no process can map. */
 static inline bool is_special_pointer(uint64_t value)
 {

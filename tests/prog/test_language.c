@@ -37,6 +37,9 @@ static void text_is_read_and_printed(void **state)
 	static const struct row rows[] = {
 		{ "test$image(&(0x7f0000000000)=\"$eJxLTEoGAAJNASc=\", 0xb)\n", NULL },
 		{ "test$image(&(0x7f0000000000)=ANY=[], 0x0)\n", NULL },
+		{ "test$filler(&(0x7f0000000000)={'ABAB', '\\x00', 0x1}, 0x0)\n", NULL },
+		{ "test$filler(&AUTO={'ABAC', [0, 0, 0]}, &AUTO=\"\"/3)",
+		  "test$filler(&(0x7f0000000000)={[0x4142, 0x4143]}, &(0x7f0000000018))\n" },
 		{ "test$header(&AUTO=AUTO)", "test$header(&(0x7f0000000000)={0x2})\n" },
 		/* Choices that are left out follow their conditions. */
 		{ "test$choice(&AUTO={3}, AUTO)",
@@ -58,10 +61,21 @@ static void text_is_read_and_printed(void **state)
 	assert_refused(*state, "test$plain(&AUTO=[AUTO], 0)", "1:19: test$plain: AUTO stands only for");
 }
 
+static void the_full_form_leaves_nothing_out(void **state)
+{
+	SCOPED(prog_freep) struct prog *prog = parse_text(*state, "test$filler(&AUTO, &AUTO)\ntest$choice(&AUTO, 3)");
+	SCOPED(buf_free) struct buf text = { 0 };
+
+	prog_format_full(prog, &text);
+	assert_string_equal(buf_str(&text),
+			    "test$filler(&(0x7f0000000000)={'ABAB', '\\x00', 0x0}, &(0x7f0000000018)=\"\"/3)\n"
+			    "test$choice(&(0x7f0000000020)={0x0, 0x0, @void=\"\", @void=\"\", @other=0x0}, 0x3)\n");
+}
+
 static void squashing_keeps_what_the_board_gets(void **state)
 {
 	SCOPED(prog_freep)
-	struct prog *prog = parse_text(*state, "r0 = open(0)\ntest$plain(&AUTO=[{AUTO, r0+1, 0x1234, 3}], AUTO)\n"
+	struct prog *prog = parse_text(*state, "r0 = open(0)\ntest$message(&AUTO={{AUTO, r0+1, 0x1234, 3}}, AUTO)\n"
 					       "test$packet(&AUTO)");
 	SCOPED(buf_free) struct buf before = { 0 }, after = { 0 };
 	size_t len = prog_encode(prog, &before);
@@ -72,8 +86,8 @@ static void squashing_keeps_what_the_board_gets(void **state)
 	assert_int_equal(prog_encode(prog, &after), len);
 	assert_memory_equal(before.data, after.data, len);
 	assert_text(prog, "r0 = open(0x0)\n"
-			  "test$plain(&(0x7f0000000000)=ANY=[@ANYBLOB='\\t\\x00\\x00\\x00', @ANYRES32=r0+1,"
-			  " @ANYBLOB=\"12340300\"], 0x1)\n"
+			  "test$message(&(0x7f0000000000)=ANY=[@ANYBLOB='\\t\\x00\\x00\\x00', @ANYRES32=r0+1,"
+			  " @ANYBLOB=\"12340300\"], 0xc)\n"
 			  "test$packet(&(0x7f0000000010))\n");
 }
 
@@ -161,6 +175,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_board_gets_these_bytes),
 		cmocka_unit_test(text_is_read_and_printed),
+		cmocka_unit_test(the_full_form_leaves_nothing_out),
 		cmocka_unit_test(squashing_keeps_what_the_board_gets),
 		cmocka_unit_test(globs_take_the_paths_of_the_board),
 		cmocka_unit_test(code_is_whole_instructions),
