@@ -253,7 +253,7 @@ static bool add_lines(struct annotation *work, const struct crash *crash, struct
 bool annotate_text(struct matcher *matcher, const struct build *build, struct open_file *files, struct crash *crash,
 		   struct error *err)
 {
-	struct annotation work = { .matcher = matcher, .build = build, .files = files };
+	struct annotation work = { .matcher = matcher, .build = build, .files = files, .exact_frame = { "", 0 } };
 
 	if (!add_lines(&work, crash, err)) {
 		buf_free(&work.text);

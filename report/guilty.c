@@ -168,11 +168,14 @@ char *guilty_file(struct matcher *matcher, const struct rule *rule, struct span 
 	static const char history[] = "irqs last |^ *#\\d+: |^[^?]{0,24}\\? ";
 	static const char bare_module_frame[] = "^(?: *|RIP: \\w+:|pc : )[\\w.]+" OFFSET " \\[\\w[\\w ]*\\]$";
 	const char *start = search_start(matcher, rule, report, stack);
-	struct span rest = { start, (size_t)(stack->text.at + stack->text.len - start) };
+	struct span rest = { start, (size_t)(report.at + report.len - start) };
 	struct span line, first = none, guilty = none;
 	struct match match;
 
 	while (span_take_line(&rest, &line)) {
+		/* Later stacks, such as the one that allocated an object, count only if the first has just helpers. */
+		if (guilty.len && line.at >= stack->text.at + stack->text.len)
+			break;
 		/* The files further out only called the module, whose own are unknown. */
 		if (!guilty.len && matcher_find(matcher, bare_module_frame, line, NULL))
 			return NULL;

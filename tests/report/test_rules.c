@@ -292,6 +292,9 @@ static void source_lines_name_the_guilty_file(void **state)
 		{ KASAN_IN("do_select", "fs/select.c") ACCESS
 		  "Allocated by task 7:\n" AT("camfs_new", "fs/camfs/inode.c"),
 		  "KASAN: use-after-free Read in do_select", "fs/select.c" },
+		{ KASAN_IN("run_timers", "kernel/time/timer.c") ACCESS
+		  "Allocated by task 7:\n" AT("cam_open", "drivers/cam/open.c"),
+		  "KASAN: use-after-free Read in run_timers", "drivers/cam/open.c" },
 		{ WARN("lib/refcount.c:5 refcount_warn_saturate"), "WARNING: refcount bug in cam_read", "-" },
 		{ KASAN_IN("strlen", "lib/string.c") ACCESS " ?" AT("old", "fs/old.c")
 			  AT("cam_read", "drivers/cam/read.c"),
