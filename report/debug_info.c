@@ -285,6 +285,8 @@ static bool load(struct debug_info *info, struct error *err)
 
 	if (fd < 0)
 		return error_errno(err, ERROR_LAB, "%s", object->path);
+	/* Unpacking a gzip module has left the position at its end. */
+	lseek(fd, 0, SEEK_SET);
 	info->session = dwfl_begin(&callbacks);
 	Dwfl_Module *module = info->session ? dwfl_report_elf(info->session, "", object->path, fd,
 							      object->header.e_type == ET_REL ? MODULE_BASE : 0, true)

@@ -192,7 +192,10 @@ static bool load(struct object *object, struct error *err)
 	/* Unlike elf_begin(), this unpacks a compressed module. */
 	object->elf = S_ISREG(object->opened_as.st_mode) ? dwelf_elf_begin(object->fd) : NULL;
 	if (!object->elf || !gelf_getehdr(object->elf, &object->header))
-		return error_set(err, ERROR_INPUT, "%s is not an ELF file", object->path);
+		return error_set(err, ERROR_INPUT, "%s is not an ELF file%s", object->path,
+				 text_ends_with(object->path, ".zst")
+					 ? " that this elfutils can read: unpack it with unzstd"
+					 : "");
 	if (object->header.e_machine != EM_X86_64 && object->header.e_machine != EM_AARCH64)
 		return error_set(err, ERROR_INPUT, "%s is for neither x86_64 nor arm64", object->path);
 	read_build_id(object);

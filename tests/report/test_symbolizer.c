@@ -187,6 +187,24 @@ static void modules_are_found_or_named_as_missing(void **state)
 	crash_free(missing);
 }
 
+static void packed_modules_are_read(void **state)
+{
+	static const char *const packers[] = { "gzip", "xz" };
+	static const char pack[] = "rm -rf \"$2\" && mkdir \"$2\" && cp \"$1\"/drivers/*.ko \"$2\" && $3 \"$2\"/*";
+	const struct toy *toy = *state;
+	const char *folder = test_path(toy->folder), *packed = test_path("packed");
+	SCOPED(freep) char *log = make_log("", "", toy->frames[1], " [lens_usb]");
+	SCOPED(freep) char *vmlinux = xasprintf("%s/vmlinux", folder);
+
+	for (size_t i = 0; i < ARRAY_LEN(packers); i++) {
+		const char *const argv[] = { "/bin/sh", "-c", pack, "sh", folder, packed, packers[i], NULL };
+
+		assert_int_equal(test_run(NULL, argv).status, 0);
+		assert_contains(run_labfuzz(log, "report", "--kernel-obj", vmlinux, "--modules", packed, "-").out,
+				" drivers/lens.c:6 [lens_usb]\n");
+	}
+}
+
 static void another_build_is_refused(void **state)
 {
 	const struct toy *toy = *state;
@@ -363,6 +381,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_get_lines_and_files_get_maintainers),
 		cmocka_unit_test(modules_are_found_or_named_as_missing),
+		cmocka_unit_test(packed_modules_are_read),
 		cmocka_unit_test(another_build_is_refused),
 		cmocka_unit_test(a_rebuild_under_an_open_symbolizer_is_noticed),
 		cmocka_unit_test(signal_elements_get_lines),
