@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "board-agents/selftest.h"
+#include "daemon/describe/describe.h"
 #include "daemon/json.h"
 
 #include <errno.h>
@@ -22,6 +23,8 @@ struct operation {
 	enum operation_kind kind;
 	struct board *board;
 	struct kernel_build *build; /* or NULL */
+	const struct kernel_config *kernel;
+	char *device; /* or NULL */
 	int64_t start_date;
 	uint64_t start_ms;
 	pthread_t thread;
@@ -32,7 +35,7 @@ struct operation {
 	uint64_t end_ms;
 	struct error failure;
 	const char *power; /* or NULL */
-	json_t *steps;
+	json_t *steps, *draft;
 };
 
 struct operations {
@@ -56,6 +59,8 @@ static void discard(struct operation *operation)
 {
 	prebuilt_close(operation->build);
 	json_decref(operation->steps);
+	json_decref(operation->draft);
+	free(operation->device);
 	free(operation);
 }
 
@@ -83,6 +88,8 @@ bool operations_are_running(struct operations *operations)
 
 static const char *kind_name(enum operation_kind kind)
 {
+	if (kind == OPERATION_DESCRIBE)
+		return "describe";
 	return kind == OPERATION_DEPLOY ? "deploy" : kind == OPERATION_TEST ? "test" : "power";
 }
 
@@ -142,6 +149,25 @@ static bool run_test(struct operation *operation, struct agent *agent, struct er
 	       error_set(err, ERROR_LAB, "the test was cut short");
 }
 
+static bool should_stop(void *ctx)
+{
+	struct operation *operation = ctx;
+
+	LOCKED(&operation->all->lock);
+	return operation->stop_asked || board_is_recalled(operation->board);
+}
+
+static bool run_describe(struct operation *operation, struct agent *agent, struct error *err)
+{
+	struct describe_job job = { operation->device, operation->kernel, &operation->build->image, should_stop,
+				    operation };
+	json_t *draft = describe_device(agent, &job, err);
+
+	LOCKED(&operation->all->lock);
+	operation->draft = draft;
+	return draft != NULL;
+}
+
 static void let_go(const struct operation *operation)
 {
 	if (operation->kind == OPERATION_POWER_STATUS)
@@ -156,9 +182,10 @@ static bool perform(struct operation *operation, struct error *err)
 
 	if (!agent)
 		return false;
-	if (operation->kind == OPERATION_DEPLOY ? run_deploy(operation, agent, err)
-	    : operation->kind == OPERATION_TEST ? run_test(operation, agent, err)
-						: run_power(operation, agent, err))
+	if (operation->kind == OPERATION_DEPLOY	    ? run_deploy(operation, agent, err)
+	    : operation->kind == OPERATION_TEST	    ? run_test(operation, agent, err)
+	    : operation->kind == OPERATION_DESCRIBE ? run_describe(operation, agent, err)
+						    : run_power(operation, agent, err))
 		return true;
 	return error_prefix(err, "board %s", board_name(operation->board));
 }
@@ -219,8 +246,10 @@ static int64_t launch(struct operations *operations, struct operation *operation
 }
 
 int64_t operation_start(struct operations *operations, struct board *board, enum operation_kind kind,
-			const struct kernel_config *kernel, struct error *err)
+			const struct kernel_config *kernel, const char *device, struct error *err)
 {
+	if (kind == OPERATION_DESCRIBE && !describe_check_device(board_config(board), device, err))
+		return 0;
 	struct operation *operation = xmalloc(sizeof(*operation));
 
 	*operation = (struct operation){
@@ -228,6 +257,8 @@ int64_t operation_start(struct operations *operations, struct board *board, enum
 		.kind = kind,
 		.board = board,
 		.build = kernel ? prebuilt_open(kernel, err) : NULL,
+		.kernel = kernel,
+		.device = device ? xstrdup(device) : NULL,
 		.start_date = clock_date(),
 		.start_ms = clock_ms(),
 		.state = "running",
@@ -260,12 +291,13 @@ json_t *operation_describe(struct operations *operations, int64_t id, struct err
 	const struct kernel_build *build = operation->build;
 	uint64_t end_ms = operation->ended ? operation->end_ms : clock_ms();
 
-	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o}", "id", (json_int_t)id, "board",
-			 board_name(operation->board), "kind", kind_name(operation->kind), "action",
+	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o, s:o?}", "id", (json_int_t)id,
+			 "board", board_name(operation->board), "kind", kind_name(operation->kind), "action",
 			 action_name(operation->kind), "kernel", build ? build->image.name : NULL, "state",
 			 operation->state, "error", json_text(operation->failure.text), "started",
 			 (json_int_t)operation->start_date, "seconds", json_seconds(end_ms - operation->start_ms),
-			 "power", operation->power, "steps", json_deep_copy(operation->steps));
+			 "power", operation->power, "steps", json_deep_copy(operation->steps), "draft",
+			 json_deep_copy(operation->draft));
 }
 
 void operation_stop(struct operations *operations, int64_t id)

@@ -1,5 +1,5 @@
 /*
- * What a person asks of one board: power, deploy or test. Each runs on a thread of its own, however
+ * What a person asks of one board: power, deploy, test or describe. Each runs on a thread of its own, however
  * long it takes, and the last ones are remembered until the lab closes. Any thread may call these.
  */
 #ifndef DAEMON_OPERATION_H
@@ -15,6 +15,7 @@ enum operation_kind {
 	OPERATION_POWER_STATUS, /* the only one that does not take the board */
 	OPERATION_DEPLOY,
 	OPERATION_TEST,
+	OPERATION_DESCRIBE,
 };
 
 /* The names of the power operations, in the same order, then NULL. */
@@ -31,9 +32,9 @@ bool operations_are_running(struct operations *operations);
 const struct kernel_config *operation_choose_kernel(const struct config *config, const struct board_config *board,
 						    const char *name, struct error *err);
 
-/* Returns its id, or 0. kernel is NULL for power, and must outlive the operation. */
+/* Returns its id, or 0. kernel is NULL for power, and must outlive the operation. device is for describe. */
 int64_t operation_start(struct operations *operations, struct board *board, enum operation_kind kind,
-			const struct kernel_config *kernel, struct error *err);
+			const struct kernel_config *kernel, const char *device, struct error *err);
 /* As docs/api.md gives it. NULL with ERROR_INPUT for an id that is not known. */
 json_t *operation_describe(struct operations *operations, int64_t id, struct error *err);
 /* Asks it to end, and waits a few seconds at most. One that has ended, or is not known, is left alone. */

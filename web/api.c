@@ -201,6 +201,7 @@ const struct api_route api_routes[] = {
 	{ "POST", "/api/v1/boards/{name}/power", .handle = api_power },
 	{ "POST", "/api/v1/boards/{name}/deploy", .handle = api_deploy },
 	{ "POST", "/api/v1/boards/{name}/test", .handle = api_test },
+	{ "POST", "/api/v1/boards/{name}/describe", .handle = api_describe },
 	{ "GET", "/api/v1/boards/{name}/console", .handle = api_read_console },
 	{ "POST", "/api/v1/boards/{name}/console/input", .handle = api_type },
 	{ "GET", "/api/v1/operations/{id}", .handle = api_get_operation },

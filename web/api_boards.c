@@ -91,9 +91,9 @@ void api_release(const struct api_call *call, struct api_reply *reply)
 }
 
 static json_t *start(const struct api_call *call, enum operation_kind kind, const struct kernel_config *kernel,
-		     struct error *err)
+		     const char *device, struct error *err)
 {
-	int64_t id = operation_start(lab_operations(call->lab), call->board, kind, kernel, err);
+	int64_t id = operation_start(lab_operations(call->lab), call->board, kind, kernel, device, err);
 
 	return id ? operation_describe(lab_operations(call->lab), id, err) : NULL;
 }
@@ -107,7 +107,7 @@ static json_t *start_power(const struct api_call *call, struct error *err)
 		return NULL;
 	for (enum operation_kind kind = 0; action && operation_power_actions[kind]; kind++)
 		if (strcmp(action, operation_power_actions[kind]) == 0)
-			return start(call, kind, NULL, err);
+			return start(call, kind, NULL, NULL, err);
 	error_format(err, ERROR_INPUT, "the action must be on, off, cycle, reset or status, not '%.64s'",
 		     action ? action : "");
 	return NULL;
@@ -122,12 +122,17 @@ void api_power(const struct api_call *call, struct api_reply *reply)
 
 static json_t *start_with_kernel(const struct api_call *call, enum operation_kind kind, struct error *err)
 {
-	json_auto_t *body = call->request->body_len ? api_read_body(call, (const char *const[]){ "kernel", NULL }, err)
-						    : json_object();
+	const char *const keys[] = { "kernel", kind == OPERATION_DESCRIBE ? "device" : NULL, NULL };
+	json_auto_t *body = call->request->body_len ? api_read_body(call, keys, err) : json_object();
+	const char *device = json_string_value(json_object_get(body, "device"));
 	const json_t *name = json_object_get(body, "kernel");
 
 	if (!body)
 		return NULL;
+	if (kind == OPERATION_DESCRIBE && !device) {
+		error_format(err, ERROR_INPUT, "'device' must be a device's path");
+		return NULL;
+	}
 	if (name && !json_is_null(name) && !json_is_string(name)) {
 		error_format(err, ERROR_INPUT, "'kernel' must be null or a kernel's name");
 		return NULL;
@@ -135,7 +140,7 @@ static json_t *start_with_kernel(const struct api_call *call, enum operation_kin
 	const struct kernel_config *kernel =
 		operation_choose_kernel(lab_config(call->lab), board_config(call->board), json_string_value(name), err);
 
-	return kernel ? start(call, kind, kernel, err) : NULL;
+	return kernel ? start(call, kind, kernel, device, err) : NULL;
 }
 
 void api_deploy(const struct api_call *call, struct api_reply *reply)
@@ -150,6 +155,13 @@ void api_test(const struct api_call *call, struct api_reply *reply)
 	struct error err;
 
 	api_send(call, reply, 202, start_with_kernel(call, OPERATION_TEST, &err), &err);
+}
+
+void api_describe(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 202, start_with_kernel(call, OPERATION_DESCRIBE, &err), &err);
 }
 
 void api_get_operation(const struct api_call *call, struct api_reply *reply)

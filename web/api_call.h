@@ -21,7 +21,7 @@ typedef void api_handler(const struct api_call *call, struct api_reply *reply);
 
 api_handler api_get_boards, api_get_board, api_get_calls, api_hold, api_release;
 api_handler api_get_bugs, api_get_bug, api_get_bundle, api_repro;
-api_handler api_power, api_deploy, api_test, api_get_operation, api_stop_operation;
+api_handler api_power, api_deploy, api_test, api_describe, api_get_operation, api_stop_operation;
 api_handler api_read_console, api_type;
 
 #endif
