@@ -42,8 +42,9 @@ static void root_gets_frames_in_pieces_and_no_socket_of_the_board(void **state)
 static void an_image_is_mounted_and_read(void **state)
 {
 	const char *path = test_path("ext2.img");
-	const char *edits = test_write("edits", "write /dev/null damaged\nsif damaged links_count 0\nsif damaged mode 0\n"
-						"mknod device c 1 3\nsif device mode 020666\n");
+	const char *edits =
+		test_write("edits", "write /dev/null damaged\nsif damaged links_count 0\nsif damaged mode 0\n"
+				    "mknod device c 1 3\nsif device mode 020666\n");
 	SCOPED(buf_free) struct buf image = { 0 };
 	struct error err;
 

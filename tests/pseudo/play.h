@@ -64,9 +64,9 @@ static inline void play_as_c(const char *script, enum wire_sandbox sandbox)
 		buf_printf(&program, "%s\n", line);
 	}
 
-	struct outcome made = run_labfuzz(buf_str(&program), "prog", "to-c", "--descriptions",
-					  "tests/executor/descriptions", "--threads", "--trace", "--sandbox",
-					  wire_sandbox_name(sandbox), "--binary", binary, "-");
+	struct outcome made =
+		run_labfuzz(buf_str(&program), "prog", "to-c", "--descriptions", "tests/executor/descriptions",
+			    "--threads", "--trace", "--sandbox", wire_sandbox_name(sandbox), "--binary", binary, "-");
 	if (made.status)
 		test_fail("prog to-c: %s", made.err);
 	guest_upload(guest, binary, "/tmp/reproducer");

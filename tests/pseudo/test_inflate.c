@@ -45,7 +45,9 @@ static size_t make_image(struct rng *rng, size_t most)
 		uint64_t kind = rng_below(rng, 4);
 
 		for (; at < end && at < len; at++)
-			plain[at] = kind == 0 ? 0 : kind == 1 && back <= at ? plain[at - back] : rng_below(rng, kind == 2 ? 3 : 256);
+			plain[at] = kind == 0		      ? 0
+				    : kind == 1 && back <= at ? plain[at - back]
+							      : rng_below(rng, kind == 2 ? 3 : 256);
 	}
 	return len;
 }
@@ -73,7 +75,9 @@ static void a_damaged_stream_is_refused_or_read_as_zlib_reads_it(void **state)
 
 	for (int round = 0; round < 2000; round++) {
 		size_t len = pack(plain, make_image(&rng, 600), round % 3, round % 2 ? Z_FIXED : Z_DEFAULT_STRATEGY);
-		z_stream z = { .next_in = packed + 2, .avail_in = len - 2, .next_out = expected, .avail_out = ROOM_BYTES };
+		z_stream z = {
+			.next_in = packed + 2, .avail_in = len - 2, .next_out = expected, .avail_out = ROOM_BYTES
+		};
 
 		/* The last four bytes are the checksum. */
 		assert_int_equal(unpack(rng_below(&rng, len - 4), &file), -EBADMSG);
