@@ -43,7 +43,7 @@ static const char *probe_uring(void)
 
 static const char *probe_loop(void)
 {
-	return can_open("/dev/loop0") ? NULL : "the kernel has no loop devices (CONFIG_BLK_DEV_LOOP)";
+	return can_open(SANDBOX_LOOP_PATH) ? NULL : "the kernel has no loop devices (CONFIG_BLK_DEV_LOOP)";
 }
 
 static const char *probe_fuse(void)
@@ -64,7 +64,7 @@ static const struct kept_fd kept_tun = { pseudo_tun_open, &pseudo_tun_fd };
 #define RULE(isolation, traits, effects) .rule = { isolation, CALL_LISTED | (traits), effects }
 
 #define OPENS RULE(IN_PLACE, CALL_SLEEPS, 0)
-#define SPAWNS RULE(OWN_MEMORY, CALL_SLEEPS, EFFECT_TASKS), .fences = FENCE(PID) | FENCE(MEMORY)
+#define SPAWNS RULE(OWN_TASK, CALL_SLEEPS, EFFECT_TASKS), .fences = FENCE(PID) | FENCE(MEMORY)
 #define TUN(effects) \
 	RULE(IN_PLACE, CALL_NETWORK, effects), .fences = FENCE(NET), .probe = probe_tun, .kept = &kept_tun, \
 					       .undo = pseudo_tun_drain

@@ -6,12 +6,14 @@
 #include "executor/runtime/pseudo_support.h"
 #include "executor/runtime/sandbox.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #define BROKER_UID (SANDBOX_FIRST_UID - 1)
 #define BROKER_MAX_INHERITED_FDS 1024
@@ -59,17 +61,39 @@ static long broker_receive(long channel, struct broker_note *note)
 	return fd;
 }
 
+/* Whether a class in /sys has a device that is not emulated. It is asked each time, since radios are plugged in. */
+static bool broker_has_real(const char *class)
+{
+	DIR *dir = opendir(class);
+	bool real = !dir && errno != ENOENT;
+
+	for (struct dirent *entry; dir && !real && (entry = readdir(dir));) {
+		char target[256] = "";
+
+		real = readlinkat(dirfd(dir), entry->d_name, target, sizeof(target) - 1) > 0 &&
+		       !strstr(target, "/devices/virtual/") && !strstr(target, "/devices/platform/mac802154_hwsim");
+	}
+	if (dir)
+		closedir(dir);
+	return real;
+}
+
 /* None of these sends on an Ethernet interface, or changes one, without a capability. LLC would. */
 static bool broker_allows(const struct broker_note *note)
 {
 	switch (note->family) {
 	case AF_NETLINK:
-		return note->protocol == NETLINK_GENERIC || note->protocol == NETLINK_RDMA;
-	case AF_AX25:
+		/* Older kernels let anybody control NFC through generic netlink. */
+		return note->protocol == NETLINK_RDMA ||
+		       (note->protocol == NETLINK_GENERIC && !broker_has_real("/sys/class/nfc"));
 	case AF_BLUETOOTH:
+		return !broker_has_real("/sys/class/bluetooth");
 	case AF_IEEE802154:
-	case AF_NETROM:
+		return !broker_has_real("/sys/class/ieee802154");
 	case AF_NFC:
+		return !broker_has_real("/sys/class/nfc");
+	case AF_AX25:
+	case AF_NETROM:
 	case AF_ROSE:
 	case AF_X25:
 		return true;

@@ -1,4 +1,5 @@
 /* Disk images on the sandbox's loop device: mounting one, and reading its partition table. */
+#include "executor/runtime/guard.h"
 #include "executor/runtime/pseudo.h"
 #include "executor/runtime/pseudo_support.h"
 
@@ -97,6 +98,9 @@ long syz_mount_image(const long *args)
 	long dir = args[1], loop = -1;
 
 	memcpy(type, (const char *)args[0], strnlen((const char *)args[0], sizeof(type) - 1));
+	const char *allowed = guard_mount_type(type);
+	if (!allowed)
+		return -EPERM;
 	image_tame_options(type, (const char *)args[3], options);
 	if (args[5]) {
 		loop = image_attach((const void *)args[6], (size_t)args[5], 0, source);
@@ -105,7 +109,7 @@ long syz_mount_image(const long *args)
 	}
 	raw(SYS_mkdirat, AT_FDCWD, dir, 0777);
 	/* A device node in an image could lead to any of the board's disks. */
-	long result = raw(SYS_mount, source, dir, type, args[2] | MS_NODEV, options);
+	long result = raw(SYS_mount, source, dir, allowed, args[2] | MS_NODEV, options);
 	if (loop >= 0)
 		raw(SYS_close, loop);
 	if (result)

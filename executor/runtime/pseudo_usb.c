@@ -250,6 +250,16 @@ static long gadget_check_port(unsigned port)
 	return len > 0 ? -EBUSY : len;
 }
 
+/* Each sandbox has the port of its number. Where there are too few, they take turns. */
+static unsigned gadget_own_port(void)
+{
+	unsigned count = 1;
+
+	while (count <= sandbox_index && count < GADGET_MAX_PORTS && gadget_check_port(count) != -ENOENT)
+		count++;
+	return sandbox_index % count;
+}
+
 static long gadget_plug(unsigned port, uint8_t speed)
 {
 	struct usb_raw_init init = { .driver_name = "dummy_udc", .speed = speed };
@@ -288,7 +298,7 @@ static long gadget_enumerate(struct gadget *gadget, const struct gadget_extras *
 long syz_usb_connect(const long *args)
 {
 	struct gadget made = { .len = pseudo_min((size_t)args[1], GADGET_MAX_BYTES) };
-	unsigned port = 0, waited_ms = 0;
+	unsigned port = gadget_own_port(), waited_ms = 0;
 	long fd;
 
 	if (made.len < USB_DT_DEVICE_SIZE)

@@ -19,6 +19,17 @@ static void the_boards_network_is_seen_and_out_of_reach(void **state)
 	play("board-network", WIRE_SANDBOX_NAMESPACE, 1);
 }
 
+static void a_real_radio_is_out_of_reach(void **state)
+{
+	guest_output(guest, "mount -t tmpfs none /sys/class && mkdir /sys/class/bluetooth /sys/class/ieee802154 &&"
+			    " ln -s ../../devices/platform/serial0/bluetooth/hci0 /sys/class/bluetooth &&"
+			    " ln -s ../../devices/virtual/ieee802154/phy0 /sys/class/ieee802154");
+	play_script("syz_init_net_socket(0x1f, 0x3, 0x1) => EACCES\n"
+		    "syz_init_net_socket(0x24, 0x2, 0x0) => EAFNOSUPPORT\n",
+		    WIRE_SANDBOX_NAMESPACE, 1);
+	guest_output(guest, "umount /sys/class");
+}
+
 static void a_tcp_handshake_passes_through_tun(void **state)
 {
 	play("tcp4", WIRE_SANDBOX_NAMESPACE, 3);
@@ -64,8 +75,9 @@ static void a_usb_serial_adapter_carries_data_both_ways(void **state)
 #define SMALL_KERNEL_CASES \
 	cmocka_unit_test(processes_are_made_and_memory_is_copied), cmocka_unit_test(a_netlink_family_is_found), \
 		cmocka_unit_test(the_boards_network_is_seen_and_out_of_reach), \
-		cmocka_unit_test(a_tcp_handshake_passes_through_tun), cmocka_unit_test(io_uring_requests_complete), \
-		cmocka_unit_test(a_mount_ends_with_its_program), cmocka_unit_test(a_partition_table_is_read), \
+		cmocka_unit_test(a_real_radio_is_out_of_reach), cmocka_unit_test(a_tcp_handshake_passes_through_tun), \
+		cmocka_unit_test(io_uring_requests_complete), cmocka_unit_test(a_mount_ends_with_its_program), \
+		cmocka_unit_test(a_partition_table_is_read), \
 		cmocka_unit_test(a_usb_serial_adapter_carries_data_both_ways)
 
 #endif

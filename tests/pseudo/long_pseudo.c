@@ -58,6 +58,9 @@ static void an_image_is_mounted_and_read(void **state)
 	assert_ok(file_read(path, IMAGE_BYTES, &image, &err), &err);
 	play_script(load_script("ext2", image.data, image.len), WIRE_SANDBOX_ROOT, 2);
 	assert_contains(guest_output(guest, "dmesg"), "deleted inode referenced");
+	play_script(
+		"syz_mount_image(&AUTO='devtmpfs\\x00', &AUTO='dev\\x00', 0x0, &AUTO='\\x00', 0x0, AUTO, &AUTO=\"\") => EPERM\n",
+		WIRE_SANDBOX_ROOT, 1);
 }
 
 static int boot(void **state)
