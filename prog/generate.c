@@ -1,6 +1,9 @@
 /* Which call comes next, and where its resources come from. */
 #include "prog/gen.h"
 
+#include <string.h>
+#include <sys/mman.h>
+
 /* The longest chain of calls that is inserted to make one resource. */
 #define MAX_MAKING 5
 /* A call that is too large for the wire costs an attempt; descriptions may hold nothing else. */
@@ -83,6 +86,17 @@ bool gen_insert(struct gen *gen, struct call *call)
 	return true;
 }
 
+/* The data area is mapped already, so without MAP_FIXED a mapping lands where no later call of the program looks. */
+static void fix_mapping(struct gen *gen, struct call *call)
+{
+	struct arg *args = call->args;
+
+	if (call->desc->nargs > 3 && args[0].type->kind == TYPE_VMA && args[0].pages &&
+	    (args[3].type->kind == TYPE_FLAGS || args[3].type->kind == TYPE_INT) &&
+	    strcmp(call->desc->base_name, "mmap") == 0 && !gen_mistake(gen, 16))
+		args[3].value |= MAP_FIXED;
+}
+
 static bool make_call(struct gen *gen, const struct syscall *desc)
 {
 	struct call *call = call_new(gen->prog, desc);
@@ -92,6 +106,7 @@ static bool make_call(struct gen *gen, const struct syscall *desc)
 	for (size_t i = 0; i < desc->nargs; i++)
 		if (!gen_arg(gen, &call->args[i], 0))
 			return false;
+	fix_mapping(gen, call);
 	gen_settle_call(gen, call);
 	return gen_insert(gen, call);
 }

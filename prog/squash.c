@@ -48,6 +48,14 @@ struct survey {
 	bool varies, refused;
 };
 
+/* An array of nothing does not. */
+static bool varies_itself(const struct type *type)
+{
+	if (type->kind == TYPE_ARRAY)
+		return type->varlen && (type->array.elem->varlen || type->array.elem->size);
+	return type->varlen && type->kind != TYPE_STRUCT;
+}
+
 static void survey_type(struct survey *survey, const struct type *type)
 {
 	if (type->kind == TYPE_ARRAY) {
@@ -58,8 +66,8 @@ static void survey_type(struct survey *survey, const struct type *type)
 	} else if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) {
 		survey->refused |= type->kind == TYPE_PTR || type->kind == TYPE_VMA || type->checksum;
 	} else if (!(*map_put(&survey->visited, (uintptr_t)type))++) {
-		survey->varies |= type->kind == TYPE_STRUCT && type->varlen;
 		for (size_t i = 0; i < type->group.nfields && !survey->refused; i++) {
+			survey->varies |= type->kind == TYPE_STRUCT && varies_itself(type->group.fields[i].type);
 			survey->refused = type->group.fields[i].dir & DIR_OUT;
 			survey_type(survey, type->group.fields[i].type);
 		}
