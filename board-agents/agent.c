@@ -248,6 +248,11 @@ void agent_reboot(struct agent *agent)
 	agent->reboot_asked = true;
 }
 
+void agent_retire(struct agent *agent)
+{
+	agent->stopping = true;
+}
+
 void agent_launch(struct agent *agent, const void *binary, size_t len, unsigned limit_ms)
 {
 	assert(!launch_is_active(&agent->launch));

@@ -137,6 +137,8 @@ void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, 
 
 /* From the client's callbacks only. Gives up this boot as soon as the callback returns. */
 void agent_reboot(struct agent *agent);
+/* From booting() only. Leaves the board switched off until agent_stop(), which must still come. */
+void agent_retire(struct agent *agent);
 /*
  * From next() only, one at a time. Uploads a static executable and runs it as root for at most limit_ms, beside
  * the executor and under the same watch. Nothing fences it but what it builds itself.

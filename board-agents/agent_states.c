@@ -117,6 +117,8 @@ static enum agent_state deploy(struct agent *agent)
 	struct error err;
 
 	agent_set_forgiving(agent, client->booting && client->booting(agent->pump.ctx));
+	if (agent->stopping)
+		return AGENT_IDLE;
 	return agent_step_deploy(agent, &err) ? AGENT_BOOTING : fail(agent, &err);
 }
 

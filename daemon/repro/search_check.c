@@ -77,7 +77,7 @@ bool check_ask(struct search *search)
 		retreat(search);
 		return false;
 	}
-	if (!is_worth_trying(search, form)) {
+	if (!checker->promising && !is_worth_trying(search, form)) {
 		next_form(checker);
 		return false;
 	}

@@ -218,10 +218,10 @@ static void promote_newcomers(struct search *search)
 	}
 }
 
-/* A report that comes while the programs still run, and names none of them, may have taken all that time. */
+/* A report that comes while the programs still run may have taken all that time. */
 static unsigned linger_after(const struct trial_outcome *outcome)
 {
-	unsigned delay_ms = outcome->lingered_ms + (outcome->step == TRIAL_NO_STEP ? outcome->run_ms : 0);
+	unsigned delay_ms = outcome->lingered_ms + outcome->run_ms;
 
 	return PROMPT_LINGER_MS + delay_ms + delay_ms / 2;
 }
@@ -233,7 +233,8 @@ void find_answer(struct search *search, const struct trial_outcome *outcome, con
 		/* On a used boot the delay may count from an earlier trial, so it waits until the hit has been
 		 * repeated. */
 		if (!before->used)
-			search->candidate.linger_ms = MIN(linger_after(outcome), 2 * search->candidate.linger_ms);
+			search->candidate.linger_ms =
+				MIN(linger_after(outcome), search->candidate.linger_ms + 2 * outcome->lingered_ms);
 		search->hits = search->hit_rounds = 0;
 		search->finder.hit_after_ms = outcome->step == TRIAL_NO_STEP ? search->boot.used_ms : 0;
 		search_accept(search, outcome, before);

@@ -78,6 +78,8 @@ bool shift_booting(struct shift *shift)
 {
 	end_session_if_due(shift);
 	take_task(shift, true);
+	if (shift->has_idled)
+		agent_retire(shift->agent);
 	shift->boot_is_fresh = true;
 	return shift->owns_boot = shift->session || !shift->fuzzes;
 }

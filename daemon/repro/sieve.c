@@ -2,10 +2,13 @@
 
 #include <string.h>
 
+#define MAX_SUBSET_UNITS 8
+
 enum phase {
-	PHASE_GROW,   /* the needed units and the first `size` open ones */
-	PHASE_ENOUGH, /* the needed units alone */
-	PHASE_PROBE,  /* all but the first open one */
+	PHASE_GROW,    /* the needed units and the first `size` open ones */
+	PHASE_ENOUGH,  /* the needed units alone */
+	PHASE_PROBE,   /* all but the first open one */
+	PHASE_SUBSETS, /* the needed units and those open ones that have a bit in `subset` */
 };
 
 /* The needed and the open units together are known to hit. */
@@ -17,6 +20,7 @@ struct sieve {
 	size_t nopen;
 	enum phase phase;
 	size_t size, floor;
+	size_t subset;
 	size_t missed; /* the largest size that missed */
 };
 
@@ -83,19 +87,51 @@ static void answer_growth(struct sieve *sieve, bool hit)
 	sieve->phase = PHASE_ENOUGH;
 }
 
+/* By size, and then likeliest first. It returns the whole set last. */
+static size_t next_subset(size_t subset, size_t count)
+{
+	int size = __builtin_popcountl(subset);
+
+	while (++subset >> count == 0)
+		if (__builtin_popcountl(subset) == size)
+			return subset;
+	return ((size_t)1 << (size + 1)) - 1;
+}
+
+static void answer_subset(struct sieve *sieve, bool hit)
+{
+	if (!hit)
+		sieve->subset = next_subset(sieve->subset, sieve->nopen);
+	if (hit || sieve->subset + 1 == (size_t)1 << sieve->nopen)
+		sieve->nopen = 0;
+}
+
+/* The likeliest unit was not needed, so the order is worth little. */
+static void distrust_order(struct sieve *sieve)
+{
+	if (sieve->nopen <= MAX_SUBSET_UNITS && (size_t)1 << sieve->nopen <= 2 * (size_t)sieve->strides) {
+		sieve->phase = PHASE_SUBSETS;
+		sieve->subset = 0;
+		answer_subset(sieve, !sieve->nopen);
+	} else {
+		grow_from(sieve, 0);
+	}
+}
+
 void sieve_answer(struct sieve *sieve, bool hit)
 {
 	if (sieve->phase == PHASE_GROW) {
 		answer_growth(sieve, hit);
+	} else if (sieve->phase == PHASE_SUBSETS) {
+		answer_subset(sieve, hit);
 	} else if (sieve->phase == PHASE_ENOUGH && hit) {
 		sieve->nopen = 0;
 	} else if (sieve->phase == PHASE_ENOUGH && sieve->nopen > 1) {
 		sieve->phase = PHASE_PROBE;
 	} else {
 		decide(sieve, 0, !hit);
-		/* The likeliest unit was not needed, so the order is worth little: grow again. */
 		if (hit)
-			grow_from(sieve, 0);
+			distrust_order(sieve);
 		else
 			sieve->phase = PHASE_ENOUGH;
 	}
@@ -112,5 +148,7 @@ const bool *sieve_question(struct sieve *sieve)
 	memcpy(sieve->question, sieve->needed, sieve->count * sizeof(bool));
 	for (size_t i = sieve->phase == PHASE_PROBE; i < end; i++)
 		sieve->question[sieve->open[i]] = true;
+	for (size_t i = 0; sieve->phase == PHASE_SUBSETS && i < sieve->nopen; i++)
+		sieve->question[sieve->open[i]] = sieve->subset >> i & 1;
 	return sieve->question;
 }

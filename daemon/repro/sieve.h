@@ -2,6 +2,7 @@
  * Finds which of some units a bug needs, given that all of them together meet it. A hit may cost a boot and a
  * miss never does, so it asks questions whose expected answer is a miss. It grows a set from the likeliest unit
  * until that hits, which rules out all the rest at once, and then takes the likely units away one by one.
+ * Where that hits too and few units are left, it tries their subsets from the smallest, which costs one hit at most.
  */
 #ifndef DAEMON_REPRO_SIEVE_H
 #define DAEMON_REPRO_SIEVE_H

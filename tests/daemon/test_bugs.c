@@ -89,6 +89,61 @@ static void a_damaged_report_joins_a_bug_but_founds_none(void **state)
 	assert_string_equal(file_crash(bugs, "knwn", true, "a").title, "corrupted report");
 }
 
+static int64_t file_as(struct bugs *bugs, struct crash crash)
+{
+	const struct scene scene = { .board = "a", .kernel = "k", .identity = "i" };
+	struct filing filing = { 0 };
+
+	crash.kind = "BUG";
+	crash.text = (char *)"x\n";
+	return bugs_file(bugs, &(struct incident){ .crash = &crash }, &scene, &filing) ? filing.bug : 0;
+}
+
+#define TITLED(text) .title = (char *)(text)
+#define LIST(...) \
+	{ \
+		(char **)(const char *[]){ __VA_ARGS__ }, ARRAY_LEN(((const char *[]){ __VA_ARGS__ })) \
+	}
+
+static void alternative_titles_and_stacks_join_crashes_across_restarts(void **state)
+{
+	const struct crash kasan = { TITLED("KASAN: wild Read in cam_read"),
+				     .alt_titles = LIST("bad-access in cam_read"),
+				     .frames = LIST("cam_read", "cam_fetch", "cam_dispatch", "cam_ioctl") };
+	const struct crash oops = { TITLED("Oops in cam_read"), .alt_titles = LIST("bad-access in cam_read") };
+	const struct crash torn = { TITLED("KASAN: wi"), .corrupted = true,
+				    .frames = LIST("cam_read", "cam_fetch", "cam_dispatch") };
+	struct toy *toy = *state;
+	SCOPED(bugs_closep) struct bugs *bugs = open_bugs(toy);
+	struct error err;
+
+	assert_int_equal(file_as(bugs, kasan), 1);
+	bugs_close(bugs);
+	toy_reopen(toy, "first");
+	bugs = open_bugs(toy);
+	assert_int_equal(bugs_match(bugs, &(struct incident){ .crash = &oops }), 1);
+	assert_int_equal(file_as(bugs, oops), 1);
+	assert_int_equal(file_as(bugs, torn), 1);
+	assert_int_equal(file_as(bugs, (struct crash){ TITLED("WARNING in cam_read"), .frames = kasan.frames }), 2);
+
+	json_auto_t *bug = store_get_bug(toy->store, 1, &err);
+	SCOPED(freep) char *titles = json_dumps(json_object_get(bug, "alt_titles"), 0);
+
+	assert_string_equal(titles, "[\"bad-access in cam_read\", \"Oops in cam_read\"]");
+}
+
+static void ignored_titles_are_not_filed(void **state)
+{
+	SCOPED(bugs_closep) struct bugs *bugs = open_bugs(*state);
+
+	bugs_set_ignored(bugs, (const char *const[]){ "WARNING in cam_*", "BUG in f [cam]", "bad-access in g", NULL });
+	assert_int_equal(file_as(bugs, (struct crash){ TITLED("WARNING in cam_read") }), 0);
+	assert_int_equal(file_as(bugs, (struct crash){ TITLED("BUG in f [cam]") }), 0);
+	assert_int_equal(file_as(bugs, (struct crash){ TITLED("Oops in g"), .alt_titles = LIST("bad-access in g") }),
+			 0);
+	assert_int_equal(file_as(bugs, (struct crash){ TITLED("WARNING in mic_read") }), 1);
+}
+
 static void only_the_kernels_faults_are_filed(void **state)
 {
 	static const char *const titles[] = {
@@ -118,6 +173,8 @@ int main(void)
 		toy_test(one_title_is_one_bug_across_restarts),
 		toy_test(the_first_and_latest_samples_are_kept),
 		toy_test(a_damaged_report_joins_a_bug_but_founds_none),
+		toy_test(alternative_titles_and_stacks_join_crashes_across_restarts),
+		toy_test(ignored_titles_are_not_filed),
 		toy_test(only_the_kernels_faults_are_filed),
 	};
 

@@ -1,0 +1,110 @@
+/* The `bug` commands on a lab whose board never boots. */
+#include "daemon/store/sql.h"
+#include "tests/support/background.h"
+#include "tests/support/quiet_lab.h"
+
+#include <signal.h>
+
+static const char *extract(const char *bundle, const char *member)
+{
+	struct outcome tar = test_run(NULL, (const char *const[]){ "tar", "-xzOf", bundle, member, NULL });
+
+	assert_int_equal(tar.status, 0);
+	return tar.out;
+}
+
+static bool answers(const json_t *status)
+{
+	return json_is_array(json_at(status, "boards"));
+}
+
+static void a_bundle_is_the_same_with_and_without_a_daemon(void **state)
+{
+	const char *conf = quiet_lab_write("export", 0), *stored = test_path("stored.tgz"),
+		   *served = test_path("served.tgz");
+
+	assert_int_equal(run_labfuzz(NULL, "bug", "export", "1", stored, "-c", conf).status, 0);
+
+	struct background daemon = background_labfuzz("daemon", "-c", conf);
+
+	json_decref(background_await(&daemon, test_path("export/state"), answers));
+	assert_int_equal(run_labfuzz(NULL, "bug", "export", "1", served, "-c", conf).status, 0);
+	assert_int_equal(background_finish(&daemon, SIGTERM).status, 0);
+
+	const char *mail = extract(stored, "bug-1/mail.txt");
+
+	assert_string_equal(extract(served, "bug-1/mail.txt"), mail);
+	assert_contains(mail,
+			"To: x@example.org\\x0aBcc: y@example.org\nSubject: [BUG] WARNING in <b>\"x\"</b>\\x1b[2J\n");
+	assert_contains(mail, "Commit:       c0ffee\n");
+	assert_contains(mail, "There is no reproducer yet.");
+	assert_string_equal(extract(stored, "bug-1/console.log"), "the console\n");
+	assert_contains(extract(stored, "bug-1/bug.json"), "\"board\": \"quiet\"");
+}
+
+static void what_cannot_be_done_is_said(void **state)
+{
+	static const struct {
+		const char *words[3], *message;
+	} cases[] = {
+		{ { "repro", "1", "--json" }, "no crash of bug 1 has a record" },
+		{ { "repro", "2", "--json" }, "there is no bug 2" },
+		{ { "repro", "../x", "--json" }, "is not a bug's number" },
+		{ { "repro", "1", "--board=quite" }, "the nearest is 'quiet'" },
+		{ { "show", "1", "--c" }, "bug 1 has no C file" },
+		{ { "export", "2", "-" }, "there is no bug 2" },
+	};
+	const char *conf = quiet_lab_write("refusals", 0);
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct outcome run =
+			run_labfuzz(NULL, "bug", cases[i].words[0], cases[i].words[1], cases[i].words[2], "-c", conf);
+
+		assert_contains(run.err, cases[i].message);
+		assert_int_equal(run.status, 2);
+	}
+}
+
+static void name_a_missing_record(const char *path)
+{
+	struct error err;
+	sqlite3 *db;
+
+	assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
+	assert_ok(sql_script(db, "UPDATE samples SET record_file = 'records/gone'", &err), &err);
+	sqlite3_close(db);
+}
+
+static void a_request_ends_with_the_cause_where_no_search_can_run(void **state)
+{
+	const char *conf = quiet_lab_write("held", 0);
+
+	name_a_missing_record(test_path("held/state/lab.db"));
+	assert_int_equal(run_labfuzz(NULL, "board", "hold", "quiet", "--reason", "x", "--for", "1h", "-c", conf).status,
+			 0);
+
+	struct outcome held = run_labfuzz(NULL, "bug", "repro", "1", "-c", conf);
+
+	assert_contains(held.err, "stays queued: board quiet: it is held");
+	assert_int_equal(held.status, 3);
+	assert_int_equal(run_labfuzz(NULL, "board", "release", "quiet", "-c", conf).status, 0);
+
+	struct outcome lost = run_labfuzz(NULL, "bug", "repro", "1", "-c", conf, "--json");
+	json_auto_t *bug = outcome_json(lost);
+
+	assert_int_equal(lost.status, 1);
+	assert_string_equal(text_at(bug, "repro.result"), "none");
+	assert_contains(text_at(bug, "repro.note"), "records/gone");
+	assert_contains(run_labfuzz(NULL, "bug", "show", "1", "-c", conf).out, "Reproducer:  none\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_bundle_is_the_same_with_and_without_a_daemon),
+		cmocka_unit_test(what_cannot_be_done_is_said),
+		cmocka_unit_test(a_request_ends_with_the_cause_where_no_search_can_run),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
