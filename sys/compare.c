@@ -172,7 +172,11 @@ bool compare_layouts(const struct type *type, const struct ctype *c_type, bool o
 		if (fields[i].type->varlen)
 			break;
 	}
-	if (type->varlen || type->size == c_type->size || (type->size > c_type->size && ends_in_flexible_array(c_type)))
+	/* C pads a union. Where that matters, it shows in the struct that holds it. */
+	uint64_t size = type->kind == TYPE_UNION ? roundup(type->size, type->align) : type->size;
+
+	if (type->varlen || type->size == c_type->size || size == c_type->size ||
+	    (type->size > c_type->size && ends_in_flexible_array(c_type)))
 		return true;
 	return differ(&comparison, type->name, "size", 8 * type->size, 8 * c_type->size);
 }

@@ -182,11 +182,22 @@ static bool parse_constant(struct const_parser *parser)
 	return at_line_end(parser) || reject(parser, "',' or the end of the line");
 }
 
+/* An older form has a file for each architecture, NAME_amd64.const, and no 'arches' line. */
+static void take_arch_from_name(struct consts *consts, const char *path)
+{
+	const char *arch = strrchr(path, '_');
+
+	if (!arch || strchr(arch, '/') || strcmp(strchrnul(arch, '.'), ".const") != 0)
+		return;
+	consts->arches[consts->narches++] = arena_strndup(&consts->arena, arch + 1, strcspn(arch + 1, "."));
+}
+
 /* file := arches NEWLINE (constant? NEWLINE)* */
 void consts_parse(struct consts *consts, const char *path, const char *text, size_t len, struct diag *diag)
 {
 	struct const_parser parser = { consts, lexer_of(path, text, len), .diag = diag };
 
+	take_arch_from_name(consts, path);
 	for (advance(&parser); parser.token.kind != TOKEN_END && !diag_full(diag); advance(&parser)) {
 		if (at_line_end(&parser))
 			continue;

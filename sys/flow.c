@@ -84,7 +84,18 @@ static size_t step(struct tracer *tracer, const struct visit *visit)
 	return type->group.nfields;
 }
 
-/* Fills `met` and `roles`, or sets draft->lacks. */
+/* What an argument itself lacks, rather than a struct or a union that it leads to. */
+static const char *own_lack(const struct type *type)
+{
+	while (type->kind == TYPE_PTR || type->kind == TYPE_ARRAY)
+		type = type->kind == TYPE_PTR ? type->ptr.elem : type->array.elem;
+	return node_of(type)->group ? NULL : node_of(type)->lacks;
+}
+
+/*
+ * Fills `met` and `roles`, or sets draft->lacks. Where only a field's value is lacking the call stays, unrunnable,
+ * since programs from elsewhere name it.
+ */
 static void trace(struct tracer *tracer, struct draft_call *draft)
 {
 	const struct syscall *call = &draft->call;
@@ -95,12 +106,19 @@ static void trace(struct tracer *tracer, struct draft_call *draft)
 	tracer->compiler->visitor++;
 	if (call->result)
 		plan_visit(tracer, call->result, DIR_OUT, true);
-	for (size_t i = call->nargs; i-- > 0;)
+	for (size_t i = call->nargs; i-- > 0;) {
 		plan_visit(tracer, call->args[i].type, DIR_IN, true);
+		if (!draft->lacks)
+			draft->lacks = own_lack(call->args[i].type);
+	}
 	while (tracer->depth && !draft->lacks) {
 		struct visit visit = tracer->stack[--tracer->depth];
 
-		draft->lacks = visit.node->lacks;
+		if (visit.node->unsure)
+			draft->lacks = visit.node->lacks;
+		else if (visit.node->lacks && !call->unrunnable)
+			draft->call.unrunnable = arena_printf(&tracer->compiler->kept, "%s has no %s",
+							      arch_names[tracer->compiler->arch], visit.node->lacks);
 		if (!draft->lacks && !compiler_spend(tracer->compiler, draft->pos, 4 * step(tracer, &visit)))
 			return;
 	}

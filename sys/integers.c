@@ -35,8 +35,16 @@ static bool number_for(struct compiler *compiler, const struct expr *expr, struc
 	return !node->unsure;
 }
 
+/* A constant that the architecture lacks does not change the shape of an integer, so that can still be laid out. */
+static void keep_shape(struct node *node, bool was_unsure)
+{
+	if (node->lacks)
+		node->unsure = was_unsure;
+}
+
 static void set_constant(struct compiler *compiler, const struct expr *value, struct node *node)
 {
+	bool was_unsure = node->unsure;
 	uint64_t number = 0;
 
 	node->type.kind = TYPE_CONST;
@@ -44,6 +52,7 @@ static void set_constant(struct compiler *compiler, const struct expr *value, st
 		node->type.constant_name = values_constant_name(compiler, value);
 	if (number_for(compiler, value, node, &number) && check_fit(compiler, node, value->pos, number))
 		node->type.constant = number & largest(&node->type);
+	keep_shape(node, was_unsure);
 }
 
 static void set_flags(struct compiler *compiler, const struct expr *name, struct node *node)
@@ -116,14 +125,18 @@ static void compile_int(struct compiler *compiler, const struct expr *use, enum 
 		set_width(compiler, use->colon, node);
 	if (!use->nargs)
 		return;
-	if (first->colon)
+	bool was_unsure = node->unsure;
+
+	if (first->colon) {
 		set_range(compiler, use, node);
-	else if (use->nargs > 1)
+		keep_shape(node, was_unsure);
+	} else if (use->nargs > 1) {
 		types_reject(compiler, node, use->args[1].pos, "only a range takes a step");
-	else if (expr_is_word(first) && names_find(&compiler->flags, first->text))
+	} else if (expr_is_word(first) && names_find(&compiler->flags, first->text)) {
 		set_flags(compiler, first, node);
-	else
+	} else {
 		set_constant(compiler, first, node);
+	}
 }
 
 /* Takes the size, byte order and width from the integer type at args[at], which a call's argument may leave out. */

@@ -151,8 +151,9 @@ void layout_group(struct compiler *compiler, struct group *group)
 	uint64_t least_bytes = type->kind == TYPE_STRUCT ? layout_struct(compiler, group, rules)
 							 : layout_union(compiler, group, rules);
 
+	type->group.tail_align = MAX(rules->align, 1);
 	if (!rules->size)
-		type->size = roundup(type->size, type->align);
+		type->size = roundup(type->size, type->kind == TYPE_STRUCT ? type->align : 1);
 	else if (type->varlen)
 		types_reject(compiler, node, node->pos, "'%s' varies in length, so it cannot have a size", type->name);
 	else if (type->size > rules->size)

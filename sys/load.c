@@ -23,7 +23,7 @@ static bool is_description(const char *path)
 
 static bool is_consts(const char *path)
 {
-	return text_ends_with(path, ".txt.const");
+	return text_ends_with(path, ".const");
 }
 
 bool load_text(const char *path, struct buf *text, struct error *err)

@@ -174,12 +174,13 @@ struct type {
 		} array;
 		/*
 		 * A varlen struct ends tail_size bytes after its last variable-length field, and is
-		 * then padded to a multiple of align. A varlen union is as long as its option.
+		 * then padded to a multiple of tail_align, which is 1 without align[]. A varlen union is as long as
+		 * its option. Any other is as long as its longest, and unlike in C it is not padded.
 		 */
 		struct {
 			const struct field *fields;
 			size_t nfields;
-			uint64_t tail_size;
+			uint64_t tail_size, tail_align;
 			/*
 			 * The index of a struct's out_overlay field, or 0. From there on the fields are outputs, with
 			 * offsets that start again at 0, and the struct is as long as its longer half. Its size is

@@ -63,6 +63,7 @@ static void what_an_architecture_lacks_is_left_out(void **state)
 	} rows[] = {
 		{ "old()", "__NR_old" },
 		{ "f(a const[X86])", "X86" },
+		{ "f(a ptr[in, array[int8[0:X86]]])", "X86" },
 		{ "f() (timeout[X86])", "X86" },
 		{ "f(a ptr[in, s, opt])\ns {\na ptr[in, s, opt]\nb array[int8, 1:X86]\n}", "X86" },
 		{ "f(a ptr[in, s])\ns {\na int32\n} [size[X86]]", "X86" },
@@ -79,6 +80,17 @@ static void what_an_architecture_lacks_is_left_out(void **state)
 			test_fail("%s: %zu calls on x86_64, %zu on arm64", rows[i].text, x86->ncalls, arm->ncalls);
 		assert_string_equal(arm->omissions[0].lacks, rows[i].lacks);
 	}
+}
+
+static void a_field_without_a_value_keeps_its_call_from_running(void **state)
+{
+	static const char text[] = "f(a ptr[in, s])\ns {\na const[X86, int8]\nb int32[0:X86]\n}";
+	SCOPED(sys_freep) struct sys *x86 = compile(text, ARCH_X86_64);
+	SCOPED(sys_freep) struct sys *arm = compile(text, ARCH_ARM64);
+
+	assert_null(call_named(x86, "f")->unrunnable);
+	assert_string_equal(call_named(arm, "f")->unrunnable, "arm64 has no X86");
+	assert_int_equal(arm->calls[0].args[0].type->ptr.elem->size, 8);
 }
 
 static void resources_inherit_special_values(void **state)
@@ -169,6 +181,28 @@ static void restricting_is_transitive(void **state)
 	}
 }
 
+static void a_reason_names_the_first_cause(void **state)
+{
+	SCOPED(sys_freep) struct sys *sys = compile(family, ARCH_X86_64);
+	SCOPED(arena_free) struct arena arena = { 0 };
+	const char *why_off[7] = { "the board has no network" };
+
+	sys_restrict_why(sys, why_off, &arena);
+	assert_string_equal(why_off[0], "the board has no network");
+	assert_string_equal(
+		why_off[2],
+		"no runnable call makes the resource conn, since f$0_socket is off: the board has no network");
+	assert_null(why_off[3]);
+	assert_null(why_off[4]);
+	assert_contains(why_off[5], "disables");
+
+	/* Only dup is left to make what it takes. */
+	const char *closed[7] = { "off", [4] = "off" };
+
+	sys_restrict_why(sys, closed, &arena);
+	assert_contains(closed[3], "the resource fd, since f$0_socket is off");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -176,8 +210,10 @@ int main(void)
 		cmocka_unit_test(what_an_architecture_lacks_is_left_out),
 		cmocka_unit_test(resources_inherit_special_values),
 		cmocka_unit_test(resources_have_roles),
+		cmocka_unit_test(a_field_without_a_value_keeps_its_call_from_running),
 		cmocka_unit_test(calls_that_nothing_feeds_cannot_run),
 		cmocka_unit_test(restricting_is_transitive),
+		cmocka_unit_test(a_reason_names_the_first_cause),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -130,10 +130,29 @@ static void failures_name_their_cause_and_change_nothing(void **state)
 	assert_contains(run_labfuzz(NULL, "sys", "extract", test_path("failing")).err, "missing --headers");
 }
 
+static void a_description_may_use_the_built_in_types(void **state)
+{
+	const char *path = test_write("beside/a.txt", "include <uapi/linux/fcntl.h>\ninclude <asm/other_arch.h>\n"
+						      "read$mine(a pid, b const[O_DIRECT])\n");
+
+	assert_int_equal(extract("arm64", path).status, 0);
+	assert_string_equal(test_read(test_path("beside/a.txt.const")),
+			    BANNER "arches = arm64\nO_DIRECT = 222\n__NR_read = 63\n");
+
+	test_write("beside/a.txt", "read$mine(a pid, b pdi_typo)\n");
+	const char *mistakes = extract("arm64", path).err;
+
+	assert_contains(mistakes, "unknown type 'pdi_typo'");
+	assert_null(strstr(mistakes, "unknown type 'pid'"));
+	assert_contains(run_labfuzz(NULL, "sys", "extract", "--kernel", test_path("driver"), path).err,
+			"is not a kernel's source or build tree");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_architecture_keeps_the_other),
+		cmocka_unit_test(a_description_may_use_the_built_in_types),
 		cmocka_unit_test(constants_are_whatever_compiles_to_an_integer),
 		cmocka_unit_test(a_constant_belongs_to_the_file_that_mentions_it),
 		cmocka_unit_test(failures_name_their_cause_and_change_nothing),

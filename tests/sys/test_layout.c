@@ -56,7 +56,10 @@ static void write_group(struct writer *writer, unsigned group)
 	unsigned align = is_union || !rng_one_in(&writer->rng, 4) ? 0 : packed ? 1U << rng_below(&writer->rng, 5) : 16;
 	unsigned nfields = 1 + rng_below(&writer->rng, 8);
 
-	buf_printf(&writer->syzlang, "syz_g$%u(a ptr[in, g%u])\ng%u %c\n", group, group, group, is_union ? '[' : '{');
+	/* C pads a union, which syzlang leaves to a struct around it. */
+	buf_printf(&writer->syzlang, "syz_g$%u(a ptr[in, g%u])\ng%u {\n", group, group, group);
+	if (is_union)
+		buf_printf(&writer->syzlang, "options u%u\n}\nu%u [\n", group, group);
 	buf_printf(&writer->c, "typedef %s g%u {\n", is_union ? "union" : "struct", group);
 	for (unsigned i = 0; i < nfields; i++) {
 		unsigned nesting = write_field(writer, group, i, is_union, packed);
@@ -124,7 +127,9 @@ static void compare_groups(const char *object, const struct sys *sys, const char
 	for (int status = dwarf_child(&top, &die); status == 0; status = dwarf_siblingof(&die, &die)) {
 		if (dwarf_tag(&die) != DW_TAG_structure_type && dwarf_tag(&die) != DW_TAG_union_type)
 			continue;
-		compare_fields(&die, group_numbered(sys, strtoul(dwarf_diename(&die) + 1, NULL, 10)), syzlang);
+		const struct type *type = group_numbered(sys, strtoul(dwarf_diename(&die) + 1, NULL, 10));
+
+		compare_fields(&die, dwarf_tag(&die) == DW_TAG_union_type ? type->group.fields[0].type : type, syzlang);
 		count++;
 	}
 	dwarf_end(dwarf);

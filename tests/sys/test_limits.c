@@ -35,7 +35,20 @@ static const char sample[] =
 	"\tb attr[TWO, optional[port], 3]\n"
 	"\tc bytesize4[message:items, int32]\n"
 	"\td len[syscall:b, int8]\n"
+	"\te tree (if[value[message:bits] & TWO == 2 || value[parent:parent:at]])\n"
+	"\tf fmt[hex, fd]\n"
 	"] [varlen]\n"
+	"tree { # C: none\n"
+	"\tsum csum[tree, pseudo, ONE, int16be]\n"
+	"\tkind int8\n"
+	"\tcode text[target] (if[value[kind] != ONE])\n"
+	"\tboth overlaid\n"
+	"\tkids array[tree]\n"
+	"} [packed]\n"
+	"overlaid {\n"
+	"\tfile ptr[in, glob[\"/sys/*\"]]\n"
+	"\timage ptr[in, compressed_image] (out_overlay)\n"
+	"}\n"
 	"f$a(a ptr[inout, message], b buffer[out], c len[a:items], d vma[1:2]) sock (timeout[TWO])\n"
 	"f$b(a sock[opt], b ptr[in, filename], c int32[-1:9, 2], d fileoff)\n";
 static const char sample_consts[] = "arches = amd64, arm64\n__NR_f = 1, arm64:2\nONE = 1\nTWO = 2\nGONE = ???\n";
@@ -144,6 +157,10 @@ static void huge_input_meets_a_stated_limit(void **state)
 		{ "x0 = \"a\"\n", "x+ = x@, x@\n", 40, "", "expand past the limit" },
 		{ "type t[A] {\n", "a@ ptr[in, t[array[A, @]], opt]\n", 8, "}\nsyz_a(a ptr[in, t[int8]])",
 		  "the limit" },
+		{ "s {\na int8\nb int8 (if[1", " || value[a]", 100000, "])\n}", "limit of 64" },
+		{ "", "s@ {\na array[s+]\n}\n", 1000, "s1000 {\na array[s0]\n}", "limit of 64" },
+		{ "type t[A] {\na array[t[array[A]]]\n}\n", "", 0, "syz_a(a ptr[in, t[int8]])", "limit of 64" },
+		{ "resource r0[int8]\nsyz_a() r0\n", "resource r+[int8]\nsyz_a$@(a r+) r@\n", 8000, "", NULL },
 		{ "syz_a(a ptr[in, s0])\n", "s@ {\na ptr[in, s+]\n}\n", 30000, "s30000 {\nn len[s0, int8]\n}", NULL },
 	};
 

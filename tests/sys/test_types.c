@@ -259,7 +259,7 @@ static void structs_and_unions(void **state)
 		{ "s", "(struct s a@0.0=(int)1:3 b@0.3=(int)2a1:7)2a1", "s {\na int8:3\nb int8:7\n} [packed]" },
 		{ "s", "(struct s a@0.0=(int 0:1)1:1)1", "s {\na bool8:1\n}" },
 		{ "s", "(struct s next@0=ptr)8", "s {\nnext ptr[in, s, opt]\n}" },
-		{ "u", "(union u a@0=(int)4 b@0=(blob 5:5)5a1)8a4", "u [\na int32\nb array[int8, 5]\n]" },
+		{ "u", "(union u a@0=(int)4 b@0=(blob 5:5)5a1)5a4", "u [\na int32\nb array[int8, 5]\n]" },
 		{ "u", "(union u a@0=(int)2)7a2", "u [\na int16\n] [size[7]]" },
 		{ "optional[int32]", "(union optional val@0=(int)4 void@0=(blob 0:0)0a1)var0a4", NULL },
 		{ "t[ONE, int16, 8]", "(struct t n@0=(len unit0/1 t)1 k@1=(const 0x1)1 v@2=(int)2)8",
