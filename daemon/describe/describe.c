@@ -47,6 +47,9 @@ static void survey_free(struct survey *survey)
 	free(survey->commands);
 	layouts_free(survey);
 	map_free(&survey->generic);
+	map_free(&survey->generic_numbers);
+	map_free(&survey->reached);
+	map_free(&survey->restless);
 	map_free(&survey->dispatch);
 	arena_free(&survey->arena);
 }
@@ -59,14 +62,14 @@ static bool find_open_flags(struct prober *prober, struct trial_target *target, 
 
 	for (size_t i = 0; i < ARRAY_LEN(modes); i++) {
 		target->open_flags = modes[i] | O_NONBLOCK;
-		SCOPED(outcome_free)
-		struct outcome outcome = prober_run(prober, &(struct trial){ .request = { REQUEST_IOCTL, 0xe3a7 } });
+		SCOPED(answer_free)
+		struct answer answer = prober_run(prober, &(struct trial){ .request = { REQUEST_IOCTL, 0xe3a7 } });
 
 		if (!prober_check(prober, err))
 			return false;
-		if (!outcome.open_error)
+		if (!answer.open_error)
 			return true;
-		first_error = first_error ? first_error : outcome.open_error;
+		first_error = first_error ? first_error : answer.open_error;
 	}
 	if (first_error > 0)
 		return error_set(err, ERROR_INPUT, "cannot open %s: %s", target->device, strerror(first_error));
@@ -76,18 +79,50 @@ static bool find_open_flags(struct prober *prober, struct trial_target *target, 
 			 tally->ncrashes ? tally->crashes[0].title : "opening it does not return");
 }
 
-/* The cheap steps go over every command before the dear ones, in case a limit ends the probing. */
+/* By type and serial number, with a write last. */
+static int compare_commands(const void *left, const void *right)
+{
+	const struct request *a = &((const struct command *)left)->request,
+			     *b = &((const struct command *)right)->request;
+
+	if (a->kind != b->kind)
+		return a->kind < b->kind ? -1 : 1;
+	if ((uint16_t)a->number != (uint16_t)b->number)
+		return (uint16_t)a->number < (uint16_t)b->number ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+/* The cheap steps go over every command before the dear one, in case a limit ends the probing. */
+static void study(struct survey *survey, size_t first)
+{
+	for (size_t i = first; i < survey->ncommands; i++)
+		if (survey->commands[i].request.kind == REQUEST_IOCTL)
+			arguments_measure(survey, &survey->commands[i]);
+	layouts_trace(survey, first);
+	for (size_t i = first; i < survey->ncommands; i++)
+		fields_explore(survey, &survey->commands[i]);
+}
+
+/* Some drivers turn most numbers away until one ioctl has set the descriptor up. */
 static void probe(struct survey *survey)
 {
-	numbers_find(survey);
-	for (size_t i = 0; i < survey->ncommands; i++)
-		arguments_measure(survey, &survey->commands[i]);
+	struct setup setup = { 0 };
+
+	numbers_find(survey, &setup);
 	arguments_try_file_calls(survey);
-	layouts_trace(survey);
-	for (size_t i = 0; i < survey->ncommands; i++)
-		fields_explore(survey, &survey->commands[i]);
+	study(survey, 0);
+	for (size_t i = 0; i < survey->ncommands; i++) {
+		size_t known = survey->ncommands;
+
+		if (links_setup_after(&survey->commands[i], &setup))
+			numbers_find(survey, &setup);
+		if (survey->ncommands > known)
+			study(survey, known);
+	}
 	links_find(survey);
-	layouts_trace(survey);
+	layouts_trace(survey, 0);
+	if (survey->ncommands)
+		qsort(survey->commands, survey->ncommands, sizeof(*survey->commands), compare_commands);
 }
 
 static json_t *report(const struct survey *survey, const struct probe_tally *tally, struct buf *text)

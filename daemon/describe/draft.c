@@ -104,6 +104,7 @@ static void print_remarks(struct buf *out, const struct command *command)
 	buf_puts(out, command->inexact ? ". The driver checks only a part of the number" : "");
 	if (command->type)
 		buf_printf(out, ". The layout is from %s", command->type_source);
+	buf_puts(out, command->type && command->by_size_alone ? ", by its size alone" : "");
 	if (command->rival) {
 		buf_puts(out, ", where ");
 		put_remark(out, command->rival);
@@ -111,7 +112,7 @@ static void print_remarks(struct buf *out, const struct command *command)
 	}
 	for (size_t i = 0; i < setup->count; i++) {
 		buf_puts(out, i ? " and " : ". It got further after ");
-		put_request(out, setup->requests[i]->kind, setup->requests[i]->number);
+		put_request(out, setup->requests[i].kind, setup->requests[i].number);
 	}
 	buf_puts(out, command->succeeded ? ".\n" : ". It never succeeded.\n");
 }
@@ -124,11 +125,14 @@ static void print_command(struct printer *printer, const struct command *command
 	struct buf *out = printer->out;
 
 	print_remarks(out, command);
+	if (!is_ioctl)
+		buf_printf(out, "write$%s(fd fd_%s, data buffer[in], size len[data])\n", stem, stem);
 	if (is_ioctl)
 		buf_printf(out, "ioctl$%s(fd fd_%s, cmd const[%#x], arg ", variant, stem, command->request.number);
+	else if (command->nfindings)
+		buf_printf(out, "write$%s_fields(fd fd_%s, data ", stem, stem);
 	else
-		buf_printf(out, "write$%s_any(fd fd_%s, data buffer[in], size len[data])\nwrite$%s(fd fd_%s, data ",
-			   stem, stem, stem, stem);
+		return;
 	spell_argument(command, stem, variant, out, &printer->declarations);
 	buf_puts(out, is_ioctl ? ")" : ", size bytesize[data])");
 	for (size_t i = 0; i < command->nfindings; i++)

@@ -36,7 +36,9 @@ struct tracing {
 	const struct input *input;
 	struct place word;
 	struct request requests[2];
-	struct outcome outcomes[2];
+	struct answer answers[2];
+	struct answer repeats[2]; /* of the same two, once they are needed */
+	bool repeated;
 };
 
 static void exploration_free(struct exploration **exploration)
@@ -67,21 +69,21 @@ static void add_value(struct command *command, struct place place, uint64_t valu
 		finding->values[finding->nvalues++] = value;
 }
 
-static struct outcome run(struct exploration *exploration, const struct request *request)
+static struct answer run(struct exploration *exploration, const struct request *request)
 {
 	struct command *command = exploration->command;
 
 	if (exploration->trials++ >= MAX_TRIALS)
-		return (struct outcome){ .error = OUTCOME_LOST };
-	struct outcome outcome = prober_run(exploration->survey->prober,
-					    &(struct trial){ .request = *request, .setup = command->setup });
+		return (struct answer){ .error = ANSWER_LOST };
+	struct answer answer = prober_run(exploration->survey->prober,
+					  &(struct trial){ .request = *request, .setup = command->setup });
 
-	*map_put(&command->errors, outcome.error) = 1;
-	if (!outcome.error && !command->succeeded) {
+	*map_put(&command->errors, answer.error) = 1;
+	if (!answer.error && !command->succeeded) {
 		command->succeeded = true;
 		command->request = *request;
 	}
-	return outcome;
+	return answer;
 }
 
 static void pin(struct input *input, struct place place, uint64_t value)
@@ -96,17 +98,41 @@ static bool is_free(const struct input *input, struct place place)
 	       !memchr(&input->pinned[place.offset], true, place.width);
 }
 
+static bool has_place(const struct answer *answer, uint64_t element)
+{
+	for (size_t i = 0; i < answer->ncomparisons; i++)
+		if (answer->comparisons[i].element == element)
+			return true;
+	return false;
+}
+
+/* An allocator's slow path is new too, but it does not come twice in a row. */
+static bool reaches_further(struct exploration *exploration, const struct input *input, const struct answer *answer)
+{
+	SCOPED(answer_free) struct answer again = { .error = ANSWER_LOST };
+	bool repeated = false, further = !(*map_put(&exploration->reached, ~(uint64_t)answer->error))++;
+
+	for (size_t i = 0; i < answer->ncomparisons; i++) {
+		uint64_t element = answer->comparisons[i].element;
+
+		if ((*map_put(&exploration->reached, element))++ || further)
+			continue;
+		if (!repeated)
+			again = run(exploration, &input->request);
+		repeated = true;
+		further = has_place(&again, element);
+	}
+	return further;
+}
+
 /* Keeps the input if it gets somewhere new. Returns its errno. */
 static int try_input(struct exploration *exploration, const struct input *input)
 {
-	SCOPED(outcome_free) struct outcome outcome = run(exploration, &input->request);
-	bool further = !(*map_put(&exploration->reached, ~(uint64_t)outcome.error))++;
+	SCOPED(answer_free) struct answer answer = run(exploration, &input->request);
 
-	for (size_t i = 0; i < outcome.ncomparisons; i++)
-		further |= !(*map_put(&exploration->reached, outcome.comparisons[i].element))++;
-	if (further && outcome.error >= 0 && exploration->ninputs < MAX_INPUTS)
+	if (answer.error >= 0 && reaches_further(exploration, input, &answer) && exploration->ninputs < MAX_INPUTS)
 		exploration->inputs[exploration->ninputs++] = *input;
-	return outcome.error;
+	return answer.error;
 }
 
 static int try_value(struct exploration *exploration, const struct input *input, struct place place, uint64_t value)
@@ -122,7 +148,7 @@ static void try_constant(struct exploration *exploration, const struct tracing *
 			 uint64_t value, uint64_t shift, bool may_bound)
 {
 	uint64_t mask = mask_of_width(place.width), min = (0 - shift) & mask;
-	int at = try_value(exploration, tracing->input, place, value), far = tracing->outcomes[0].error;
+	int at = try_value(exploration, tracing->input, place, value), far = tracing->answers[0].error;
 
 	if (!may_bound) {
 		add_value(exploration->command, place, value);
@@ -180,8 +206,35 @@ static bool is_masked(const uint64_t *sent, const uint64_t *moved)
 	return !(moved[0] & ~sent[0]) && !(moved[1] & ~sent[1]);
 }
 
+static bool has_comparison(const struct answer *answer, uint64_t element, uint64_t a, uint64_t b)
+{
+	for (size_t i = 0; i < answer->ncomparisons; i++) {
+		const struct comparison *comparison = &answer->comparisons[i];
+
+		if (comparison->element == element && ((comparison->first == a && comparison->second == b) ||
+						       (comparison->first == b && comparison->second == a)))
+			return true;
+	}
+	return false;
+}
+
+/* Any counter looks like a field under a narrow mask, but it does not repeat in the opposite order. */
+static bool repeats(struct exploration *exploration, struct tracing *tracing, const struct pairing *pairing)
+{
+	for (size_t i = 2; !tracing->repeated && i-- > 0;)
+		tracing->repeats[i] = run(exploration, &tracing->requests[i]);
+	tracing->repeated = true;
+	for (size_t i = 0; i < 2; i++) {
+		if (!has_comparison(&tracing->repeats[i], pairing->element, pairing->fixed, pairing->moved[i])) {
+			*map_put(&exploration->survey->restless, pairing->element) = 1;
+			return false;
+		}
+	}
+	return true;
+}
+
 /* Returns whether the comparison is of the field at this place. */
-static bool explain_by(struct exploration *exploration, const struct tracing *tracing, const struct pairing *pairing,
+static bool explain_by(struct exploration *exploration, struct tracing *tracing, const struct pairing *pairing,
 		       struct place place, bool masks)
 {
 	uint64_t sent[] = { request_get(&tracing->requests[0], place), request_get(&tracing->requests[1], place) };
@@ -196,6 +249,8 @@ static bool explain_by(struct exploration *exploration, const struct tracing *tr
 	if ((*map_put(&exploration->tried, key))++ ||
 	    (pairing->fixed & widened && (pairing->fixed & widened) != widened))
 		return true;
+	if (masks && !repeats(exploration, tracing, pairing))
+		return true;
 	if (masks)
 		try_mask(exploration, tracing->input, place, pairing->moved[0] | pairing->moved[1], pairing->fixed);
 	else
@@ -204,11 +259,12 @@ static bool explain_by(struct exploration *exploration, const struct tracing *tr
 }
 
 /* A wide field is preferred to a part of it, and the whole of any field to a mask. */
-static void explain(struct exploration *exploration, const struct tracing *tracing, const struct pairing *pairing)
+static void explain(struct exploration *exploration, struct tracing *tracing, const struct pairing *pairing)
 {
 	struct place word = tracing->word;
+	bool may_mask = pairing->alone && !map_find(&exploration->survey->restless, pairing->element);
 
-	for (int masks = 0; masks <= 1; masks++) {
+	for (int masks = 0; masks <= may_mask; masks++) {
 		for (unsigned width = MIN(pairing->size, WORD); width; width /= 2) {
 			for (struct place place = { word.offset, width }; place.offset < word.offset + word.width;
 			     place.offset += width)
@@ -219,9 +275,9 @@ static void explain(struct exploration *exploration, const struct tracing *traci
 	}
 }
 
-static void pair_comparisons(struct exploration *exploration, const struct tracing *tracing)
+static void pair_comparisons(struct exploration *exploration, struct tracing *tracing)
 {
-	const struct outcome *a = &tracing->outcomes[0], *b = &tracing->outcomes[1];
+	const struct answer *a = &tracing->answers[0], *b = &tracing->answers[1];
 	SCOPED(map_free) struct map counts = { 0 };
 
 	for (size_t i = 0; i < a->ncomparisons; i++)
@@ -258,12 +314,12 @@ static void find_pointer(struct exploration *exploration, const struct input *in
 		if (!is_free(input, place) || (length.width && length.offset / 8 == place.offset / 8))
 			continue;
 		request_set(&request, place, TRIAL_GOOD_ADDRESS);
-		SCOPED(outcome_free) struct outcome good = run(exploration, &request);
+		SCOPED(answer_free) struct answer good = run(exploration, &request);
 
-		if (good.error == EFAULT || good.error == OUTCOME_LOST)
+		if (good.error == EFAULT || good.error == ANSWER_LOST)
 			continue;
 		request_set(&request, place, TRIAL_BAD_ADDRESS);
-		SCOPED(outcome_free) struct outcome bad = run(exploration, &request);
+		SCOPED(answer_free) struct answer bad = run(exploration, &request);
 
 		if (bad.error != EFAULT)
 			continue;
@@ -292,10 +348,12 @@ static void trace_word(struct exploration *exploration, const struct input *inpu
 	if (!any_free)
 		return;
 	for (size_t i = 0; i < 2; i++)
-		tracing.outcomes[i] = run(exploration, &tracing.requests[i]);
+		tracing.answers[i] = run(exploration, &tracing.requests[i]);
 	pair_comparisons(exploration, &tracing);
-	for (size_t i = 0; i < 2; i++)
-		outcome_free(&tracing.outcomes[i]);
+	for (size_t i = 0; i < 2; i++) {
+		answer_free(&tracing.answers[i]);
+		answer_free(&tracing.repeats[i]);
+	}
 }
 
 /* A pattern in one narrow field may turn the driver away before it looks at its neighbours. */
@@ -316,9 +374,9 @@ static void trace_around_findings(struct exploration *exploration, const struct 
 
 static bool faults(struct exploration *exploration, const struct request *request)
 {
-	SCOPED(outcome_free) struct outcome outcome = run(exploration, request);
+	SCOPED(answer_free) struct answer answer = run(exploration, request);
 
-	return outcome.error == EFAULT;
+	return answer.error == EFAULT;
 }
 
 static void explore_input(struct exploration *exploration, const struct input *input)

@@ -12,29 +12,30 @@
 /* A field that the driver was seen to use counts for more than any nearness. */
 #define MISFIT_PENALTY 64
 
-static struct outcome trace(struct survey *survey, const struct request *request, const struct setup *setup)
+static struct answer trace(struct survey *survey, const struct request *request, const struct setup *setup)
 {
 	return prober_run(survey->prober, &(struct trial){ .request = *request, .setup = *setup, .signal = true });
 }
 
-void layouts_trace(struct survey *survey)
+void layouts_trace(struct survey *survey, size_t first)
 {
-	SCOPED(outcome_free)
-	struct outcome unknown = trace(survey, &(struct request){ .number = survey->unknown }, &(struct setup){ 0 });
+	SCOPED(answer_free)
+	struct answer unknown = trace(survey, &(struct request){ .number = survey->unknown }, &(struct setup){ 0 });
 	SCOPED(map_free) struct map shared = { 0 };
 
 	for (size_t i = 0; i < unknown.nsignal; i++)
 		*map_put(&shared, unknown.signal[i]) = 1;
-	for (struct command *command = survey->commands; command < survey->commands + survey->ncommands; command++) {
+	for (struct command *command = survey->commands + first; command < survey->commands + survey->ncommands;
+	     command++) {
 		if (command->request.kind != REQUEST_IOCTL)
 			continue;
-		SCOPED(outcome_free) struct outcome outcome = trace(survey, &command->request, &command->setup);
+		SCOPED(answer_free) struct answer answer = trace(survey, &command->request, &command->setup);
 
-		if (outcome.nsignal)
+		if (answer.nsignal)
 			command->nsignal = 0;
-		for (size_t i = 0; i < outcome.nsignal; i++)
-			if (!map_find(&shared, outcome.signal[i]))
-				PUSH(command->signal, command->nsignal, outcome.signal[i]);
+		for (size_t i = 0; i < answer.nsignal; i++)
+			if (!map_find(&shared, answer.signal[i]))
+				PUSH(command->signal, command->nsignal, answer.signal[i]);
 	}
 }
 
@@ -149,7 +150,11 @@ static void choose_type(struct finder *finder, struct command *command)
 		debug_object_offer_types(object_of(finder, command->signal[i]), command->signal[i], &candidates);
 	for (size_t i = 0; i < candidates.count; i++) {
 		int64_t rating = rate(command, &candidates.items[i]);
+		bool by_size_alone = candidates.items[i].score == SCORE_DECLARED;
 
+		/* An argument of this size is more likely a plain integer. */
+		if (by_size_alone && candidates.size <= sizeof(uint64_t))
+			continue;
 		if (rating == best)
 			command->rival = candidates.items[i].type->name;
 		if (rating <= best)
@@ -157,6 +162,7 @@ static void choose_type(struct finder *finder, struct command *command)
 		best = rating;
 		command->type = candidates.items[i].type;
 		command->type_source = candidates.items[i].source;
+		command->by_size_alone = by_size_alone;
 		command->rival = NULL;
 	}
 	free(candidates.items);

@@ -23,7 +23,7 @@ struct linker {
 
 static int error_of(struct linker *linker, const struct trial *trial)
 {
-	return linker->trials++ < MAX_TRIALS ? prober_error_of(linker->survey->prober, trial) : OUTCOME_LOST;
+	return linker->trials++ < MAX_TRIALS ? prober_error_of(linker->survey->prober, trial) : ANSWER_LOST;
 }
 
 static size_t words_of(const struct command *command)
@@ -31,15 +31,26 @@ static size_t words_of(const struct command *command)
 	return command->request.passing == PASS_VALUE ? 1 : MIN(command->request.size / WORD, MAX_WORDS);
 }
 
+/* A setup hands on one handle, to the last request only. */
+bool links_setup_after(const struct command *command, struct setup *setup)
+{
+	if (!command->succeeded || command->setup.target.width || command->setup.count == TRIAL_MAX_SETUP)
+		return false;
+	*setup = command->setup;
+	setup->giver = setup->count;
+	setup->requests[setup->count++] = command->request;
+	return true;
+}
+
 static bool writes(const struct linker *linker, const struct command *command, struct place place)
 {
-	struct trial trial = { .request = command->request, .peek = place };
+	struct trial trial = { .request = command->request, .setup = command->setup, .peek = place };
 
 	if (place.offset != PLACE_RESULT)
 		trial.expected = request_get(&command->request, place);
-	SCOPED(outcome_free) struct outcome outcome = prober_run(linker->survey->prober, &trial);
+	SCOPED(answer_free) struct answer answer = prober_run(linker->survey->prober, &trial);
 
-	return outcome.peek_differs;
+	return answer.peek_differs;
 }
 
 /* A command that writes much reports a state, and makes no handle. */
@@ -61,7 +72,7 @@ static void find_outputs(struct linker *linker, struct command *command)
 
 static bool is_news(const struct command *command, int error)
 {
-	return error != OUTCOME_LOST && !map_find(&command->errors, error);
+	return error != ANSWER_LOST && !map_find(&command->errors, error);
 }
 
 static void set_role(struct command *command, struct place place, enum role role, unsigned handle)
@@ -75,8 +86,12 @@ static void set_role(struct command *command, struct place place, enum role role
 /* The command takes the handle where that changes its answer, and another value in its place does not. */
 static bool try_handle(struct linker *linker, struct command *command, struct output *output, struct place target)
 {
-	struct trial trial = { .request = command->request,
-			       .setup = { { &output->command->request }, 1, output->place, target } };
+	struct trial trial = { .request = command->request };
+
+	if (!links_setup_after(output->command, &trial.setup))
+		return false;
+	trial.setup.source = output->place;
+	trial.setup.target = target;
 	int error = error_of(linker, &trial);
 
 	trial.skew = SKEW;
@@ -101,7 +116,7 @@ static bool find_handle(struct linker *linker, struct command *command)
 
 static bool can_go_first(const struct command *command)
 {
-	return command->succeeded && !command->setup.count;
+	return command->succeeded && !command->setup.target.width;
 }
 
 static bool find_predecessor(struct linker *linker, struct command *command)
@@ -109,11 +124,12 @@ static bool find_predecessor(struct linker *linker, struct command *command)
 	struct trial trial = { .request = command->request, .setup = command->setup };
 	size_t last = trial.setup.count++;
 
-	for (size_t i = 0; i < linker->survey->ncommands; i++) {
+	for (size_t i = 0; last < TRIAL_MAX_SETUP && i < linker->survey->ncommands; i++) {
 		const struct command *earlier = &linker->survey->commands[i];
 
-		trial.setup.requests[last] = &earlier->request;
-		if (can_go_first(earlier) && is_news(command, error_of(linker, &trial))) {
+		trial.setup.requests[last] = earlier->request;
+		if (can_go_first(earlier) && earlier->setup.count <= last &&
+		    is_news(command, error_of(linker, &trial))) {
 			command->setup = trial.setup;
 			return true;
 		}

@@ -37,7 +37,8 @@ struct search {
 	struct survey *survey;
 	struct guess *guesses;
 	size_t nguesses;
-	struct map guessed, reached, generic_numbers;
+	struct map guessed, earlier;
+	const struct setup *setup;
 	uint32_t shapes[MAX_SWEEPS]; /* numbers whose serial part the driver looked at */
 	size_t nshapes;
 };
@@ -46,15 +47,22 @@ static void search_free(struct search *search)
 {
 	free(search->guesses);
 	map_free(&search->guessed);
-	map_free(&search->reached);
-	map_free(&search->generic_numbers);
+	map_free(&search->earlier);
 }
 
-static struct outcome send(const struct search *search, uint32_t number, bool on_folder)
+static struct answer send(const struct search *search, uint32_t number, bool on_folder)
 {
-	struct trial trial = { .request = { REQUEST_IOCTL, number }, .on_folder = on_folder };
+	struct trial trial = { .request = { REQUEST_IOCTL, number }, .setup = *search->setup, .on_folder = on_folder };
 
 	return prober_run(search->survey->prober, &trial);
+}
+
+static bool is_known(const struct survey *survey, uint32_t number, uint32_t bits)
+{
+	for (size_t i = 0; i < survey->ncommands; i++)
+		if (!((survey->commands[i].request.number ^ number) & bits))
+			return true;
+	return false;
 }
 
 /* The numbers that the kernel answers itself, such as FIFREEZE, are never sent. */
@@ -62,8 +70,8 @@ static void add_guess(struct search *search, struct guess guess)
 {
 	uint64_t key = (uint64_t)(guess.element != 0) << 32 | guess.number;
 
-	if (search->nguesses < MAX_GUESSES && !map_find(&search->generic_numbers, guess.number) &&
-	    !(*map_put(&search->guessed, key))++)
+	if (search->nguesses < MAX_GUESSES && !is_known(search->survey, guess.number, UINT32_MAX) &&
+	    !map_find(&search->survey->generic_numbers, guess.number) && !(*map_put(&search->guessed, key))++)
 		PUSH(search->guesses, search->nguesses, guess);
 }
 
@@ -88,6 +96,9 @@ static void guess_from(struct search *search, uint32_t number, bool made_up, uin
 
 		if (seen != (number & part) >> shift || (!made_up && seen <= UINT8_MAX))
 			continue;
+		/* What an earlier search met has been followed. */
+		if (map_find(&search->earlier, element))
+			return;
 		if (part != DIR_BITS && part != SIZE_BITS)
 			*map_put(&search->survey->dispatch, element) = part;
 		if (part == NR_BITS && seen == _IOC_NR(TRACER))
@@ -107,10 +118,10 @@ static uint64_t narrowed(uint64_t operand)
 	return operand >> 31 == UINT64_MAX >> 31 ? (uint32_t)operand : operand;
 }
 
-static void follow(struct search *search, uint32_t number, bool made_up, const struct outcome *outcome)
+static void follow(struct search *search, uint32_t number, bool made_up, const struct answer *answer)
 {
-	for (size_t i = 0; i < outcome->ncomparisons; i++) {
-		const struct comparison *comparison = &outcome->comparisons[i];
+	for (size_t i = 0; i < answer->ncomparisons; i++) {
+		const struct comparison *comparison = &answer->comparisons[i];
 		uint64_t first = narrowed(comparison->first), second = narrowed(comparison->second);
 		uint32_t start = number - second;
 
@@ -127,87 +138,82 @@ static void follow(struct search *search, uint32_t number, bool made_up, const s
 	}
 }
 
-static bool reaches_further(struct search *search, const struct outcome *outcome)
+static bool reaches_further(struct search *search, const struct answer *answer)
 {
 	bool further = false;
 
-	for (size_t i = 0; i < outcome->ncomparisons; i++)
-		further |= !(*map_put(&search->reached, outcome->comparisons[i].element))++;
+	for (size_t i = 0; i < answer->ncomparisons; i++)
+		further |= !(*map_put(&search->survey->reached, answer->comparisons[i].element))++;
 	return further;
 }
 
-static bool is_known(const struct survey *survey, uint32_t number, uint32_t bits)
+static void add_command(const struct search *search, uint32_t number, bool inexact)
 {
-	for (size_t i = 0; i < survey->ncommands; i++)
-		if (!((survey->commands[i].request.number ^ number) & bits))
-			return true;
-	return false;
-}
+	struct survey *survey = search->survey;
 
-static void add_command(struct survey *survey, uint32_t number, bool inexact)
-{
 	if (is_known(survey, number, inexact ? NAME_BITS : UINT32_MAX))
 		return;
 	survey->too_many |= survey->ncommands == SURVEY_MAX_COMMANDS;
 	if (!survey->too_many)
 		PUSH(survey->commands, survey->ncommands,
-		     ((struct command){ .request = { REQUEST_IOCTL, number }, .inexact = inexact }));
+		     ((struct command){
+			     .request = { REQUEST_IOCTL, number }, .setup = *search->setup, .inexact = inexact }));
 }
 
 /* Whether the comparison that suggested the number is now met. One that crashed or blocked may have none to show. */
-static bool is_confirmed(const struct guess *guess, const struct outcome *outcome)
+static bool is_confirmed(const struct guess *guess, const struct answer *answer)
 {
-	if (!guess->element || outcome->error == ENOTTY)
+	if (!guess->element || answer->error == ENOTTY)
 		return false;
-	for (size_t i = 0; i < outcome->ncomparisons; i++) {
-		const struct comparison *comparison = &outcome->comparisons[i];
+	for (size_t i = 0; i < answer->ncomparisons; i++) {
+		const struct comparison *comparison = &answer->comparisons[i];
 
 		if (comparison->element == guess->element &&
 		    (comparison->first == comparison->second ||
 		     (comparison->first <= MAX_RUN_OF_CASES && comparison->second <= comparison->first)))
 			return true;
 	}
-	return outcome->error < 0 && !outcome->ncomparisons;
+	return answer->error < 0 && !answer->ncomparisons;
 }
 
 static void try_guesses(struct search *search, size_t from)
 {
 	for (size_t i = from; i < search->nguesses; i++) {
 		struct guess guess = search->guesses[i];
-		SCOPED(outcome_free) struct outcome outcome = send(search, guess.number, false);
-		bool confirmed = is_confirmed(&guess, &outcome), further = reaches_further(search, &outcome);
+		SCOPED(answer_free) struct answer answer = send(search, guess.number, false);
+		bool confirmed = is_confirmed(&guess, &answer), further = reaches_further(search, &answer);
 		bool made_up = !confirmed && _IOC_NR(guess.number) == _IOC_NR(TRACER);
 
 		if (confirmed)
-			add_command(search->survey, guess.number, !guess.whole);
-		if (further && made_up)
+			add_command(search, guess.number, !guess.whole);
+		if (further && made_up && !search->setup->count)
 			search->survey->unknown = guess.number;
 		if (further)
-			follow(search, guess.number, made_up, &outcome);
+			follow(search, guess.number, made_up, &answer);
 	}
 }
 
 /* Counts each place of a comparison once. */
-static void count_places(const struct outcome *outcome, struct map *counts)
+static void count_places(const struct answer *answer, struct map *counts)
 {
 	SCOPED(map_free) struct map own = { 0 };
 
-	for (size_t i = 0; i < outcome->ncomparisons; i++)
-		if (!(*map_put(&own, outcome->comparisons[i].element))++)
-			++*map_put(counts, outcome->comparisons[i].element);
+	for (size_t i = 0; i < answer->ncomparisons; i++)
+		if (!(*map_put(&own, answer->comparisons[i].element))++)
+			++*map_put(counts, answer->comparisons[i].element);
 }
 
 /* Interrupts and allocators reach rare places too, but not the same ones again. */
-static bool has_own_code(const struct search *search, uint32_t number, const struct outcome *outcome,
+static bool has_own_code(const struct search *search, uint32_t number, const struct answer *answer,
 			 const struct map *counts)
 {
 	SCOPED(map_free) struct map rare = { 0 };
 
-	for (size_t i = 0; i < outcome->ncomparisons; i++)
-		if (*map_find(counts, outcome->comparisons[i].element) <= RARE)
-			*map_put(&rare, outcome->comparisons[i].element) = 0;
+	for (size_t i = 0; i < answer->ncomparisons; i++)
+		if (*map_find(counts, answer->comparisons[i].element) <= RARE)
+			*map_put(&rare, answer->comparisons[i].element) = 0;
 	for (uint64_t round = 0; rare.count && round < 2; round++) {
-		SCOPED(outcome_free) struct outcome again = send(search, number, false);
+		SCOPED(answer_free) struct answer again = send(search, number, false);
 
 		for (size_t i = 0; i < again.ncomparisons; i++) {
 			uint64_t *seen = map_find(&rare, again.comparisons[i].element);
@@ -220,10 +226,10 @@ static bool has_own_code(const struct search *search, uint32_t number, const str
 }
 
 /* The size that the driver holds against the number's own, or else the latter. */
-static uint32_t with_expected_size(uint32_t number, const struct outcome *outcome, const struct map *counts)
+static uint32_t with_expected_size(uint32_t number, const struct answer *answer, const struct map *counts)
 {
-	for (size_t i = 0; i < outcome->ncomparisons; i++) {
-		const struct comparison *comparison = &outcome->comparisons[i];
+	for (size_t i = 0; i < answer->ncomparisons; i++) {
+		const struct comparison *comparison = &answer->comparisons[i];
 		uint64_t other = comparison->first ^ comparison->second ^ _IOC_SIZE(number);
 		bool sizes = comparison->first == _IOC_SIZE(number) || comparison->second == _IOC_SIZE(number);
 
@@ -236,7 +242,7 @@ static uint32_t with_expected_size(uint32_t number, const struct outcome *outcom
 
 static void sweep(struct search *search, uint32_t shape)
 {
-	SCOPED(freep) struct outcome *outcomes = xcalloc(SERIALS, sizeof(*outcomes));
+	SCOPED(freep) struct answer *answers = xcalloc(SERIALS, sizeof(*answers));
 	SCOPED(map_free) struct map counts = { 0 };
 	SCOPED(map_free) struct map errors = { 0 };
 	size_t first_guess = search->nguesses;
@@ -244,56 +250,55 @@ static void sweep(struct search *search, uint32_t shape)
 
 	shape &= ~NR_BITS;
 	for (uint32_t nr = 0; nr < SERIALS; nr++) {
-		outcomes[nr].error = ENOTTY;
-		if (!map_find(&search->generic_numbers, shape | nr))
-			outcomes[nr] = send(search, shape | nr, false);
-		count_places(&outcomes[nr], &counts);
-		follow(search, shape | nr, false, &outcomes[nr]);
-		uint64_t count = ++*map_put(&errors, outcomes[nr].error);
+		answers[nr].error = ENOTTY;
+		if (!map_find(&search->survey->generic_numbers, shape | nr))
+			answers[nr] = send(search, shape | nr, false);
+		count_places(&answers[nr], &counts);
+		follow(search, shape | nr, false, &answers[nr]);
+		uint64_t count = ++*map_put(&errors, answers[nr].error);
 
 		if (count > *map_put(&errors, usual))
-			usual = outcomes[nr].error;
+			usual = answers[nr].error;
 	}
 	try_guesses(search, first_guess);
 	for (uint32_t nr = 0; nr < SERIALS; nr++) {
-		const struct outcome *outcome = &outcomes[nr];
+		const struct answer *answer = &answers[nr];
 
-		if (outcome->error != ENOTTY && outcome->error != OUTCOME_LOST &&
+		if (answer->error != ENOTTY && answer->error != ANSWER_LOST &&
 		    !is_known(search->survey, shape | nr, NAME_BITS) &&
-		    (outcome->error != usual || has_own_code(search, shape | nr, outcome, &counts)))
-			add_command(search->survey, with_expected_size(shape | nr, outcome, &counts), true);
-		outcome_free(&outcomes[nr]);
+		    (answer->error != usual || has_own_code(search, shape | nr, answer, &counts)))
+			add_command(search, with_expected_size(shape | nr, answer, &counts), true);
+		answer_free(&answers[nr]);
 	}
 }
 
-static int compare_commands(const void *left, const void *right)
+static void learn_generic(const struct search *search)
 {
-	uint32_t a = ((const struct command *)left)->request.number,
-		 b = ((const struct command *)right)->request.number;
-
-	if ((a ^ b) & NAME_BITS)
-		return (a & NAME_BITS) < (b & NAME_BITS) ? -1 : 1;
-	return (a > b) - (a < b);
-}
-
-void numbers_find(struct survey *survey)
-{
-	SCOPED(search_free) struct search search = { .survey = survey };
-	SCOPED(outcome_free) struct outcome baseline = send(&search, TRACER, true);
+	SCOPED(answer_free) struct answer baseline = send(search, TRACER, true);
+	struct survey *survey = search->survey;
 
 	for (size_t i = 0; i < baseline.ncomparisons; i++) {
 		const struct comparison *comparison = &baseline.comparisons[i];
 
 		*map_put(&survey->generic, comparison->element) = 1;
 		if (comparison->second == TRACER && comparison->first > UINT8_MAX)
-			*map_put(&search.generic_numbers, comparison->first) = 1;
+			*map_put(&survey->generic_numbers, comparison->first) = 1;
 	}
 	survey->unknown = TRACER;
-	add_guess(&search, (struct guess){ .number = TRACER });
+}
+
+void numbers_find(struct survey *survey, const struct setup *setup)
+{
+	SCOPED(search_free) struct search search = { .survey = survey, .setup = setup };
+	size_t cursor = 0;
+
+	if (!survey->unknown)
+		learn_generic(&search);
+	for (const struct map_entry *entry; (entry = map_next(&survey->reached, &cursor));)
+		*map_put(&search.earlier, entry->key) = 1;
+	add_guess(&search, (struct guess){ .number = survey->unknown });
 	try_guesses(&search, 0);
 	/* Later shapes got further into the driver, so what they find is the better account of a command. */
 	for (size_t i = search.nshapes; i-- > 0;)
 		sweep(&search, search.shapes[i]);
-	if (survey->ncommands)
-		qsort(survey->commands, survey->ncommands, sizeof(*survey->commands), compare_commands);
 }

@@ -8,10 +8,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define SCORE_DECLARED 1
-#define SCORE_IN_UNION 2
-/* And more for each scope between the function and the variable. */
-#define SCORE_VARIABLE 4
 #define MAX_SCOPES 32
 
 struct module_search {

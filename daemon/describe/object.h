@@ -13,6 +13,11 @@ struct debug_object {
 	Dwarf_Addr text;
 };
 
+#define SCORE_DECLARED 1
+#define SCORE_IN_UNION 2
+/* And more for each scope between the function and the variable. */
+#define SCORE_VARIABLE 4
+
 /* The structs and unions of one size that code could mean. The nearer to the code, the higher the score. */
 struct candidates {
 	uint64_t size;

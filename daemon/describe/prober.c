@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "base/log.h"
 
 #include <string.h>
 
@@ -34,7 +35,7 @@ struct prober {
 	pthread_cond_t changed;
 	enum stage stage;
 	struct trial trial;
-	struct outcome outcome;
+	struct answer answer;
 	unsigned sends;
 	bool blamed; /* the trial crashed the board */
 	struct past_trial past[REMEMBERED];
@@ -97,7 +98,7 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 	if (result->outcome == WIRE_REFUSED)
 		fail(prober, ERROR_LAB, "the executor refused a probe: see which calls `board test` says are disabled");
 	else
-		prober->outcome = trial_decode(&prober->trial, result);
+		prober->answer = trial_decode(&prober->trial, result);
 	set_stage(prober, STAGE_ANSWERED);
 }
 
@@ -155,7 +156,7 @@ void prober_close(struct prober *prober)
 	for (size_t i = 0; i < prober->tally.ncrashes; i++)
 		free(prober->tally.crashes[i].title);
 	free(prober->tally.crashes);
-	outcome_free(&prober->outcome);
+	answer_free(&prober->answer);
 	pthread_cond_destroy(&prober->changed);
 	free(prober);
 }
@@ -184,7 +185,7 @@ static bool queue(struct prober *prober, const struct trial *trial)
 	if (has_ended(prober) || crashes_too_often(&prober->tally, &trial->request))
 		return false;
 	prober->trial = *trial;
-	prober->outcome = (struct outcome){ .open_error = OUTCOME_LOST, .error = OUTCOME_LOST };
+	prober->answer = (struct answer){ .open_error = ANSWER_LOST, .error = ANSWER_LOST };
 	prober->sends = 0;
 	prober->blamed = false;
 	prober->tally.trials++;
@@ -193,7 +194,7 @@ static bool queue(struct prober *prober, const struct trial *trial)
 }
 
 /* Returns false while the wait should go on. */
-static bool await(struct prober *prober, struct outcome *outcome)
+static bool await(struct prober *prober, struct answer *answer)
 {
 	uint64_t until_ms = clock_ms() + LOOK_EVERY_MS;
 	bool stop = prober->should_stop(prober->ctx);
@@ -209,30 +210,32 @@ static bool await(struct prober *prober, struct outcome *outcome)
 		clock_cond_wait(&prober->changed, &prober->lock, until_ms);
 	if (prober->stage != STAGE_ANSWERED)
 		return has_ended(prober);
-	*outcome = prober->outcome;
-	prober->outcome = (struct outcome){ 0 };
+	*answer = prober->answer;
+	prober->answer = (struct answer){ 0 };
 	prober->stage = STAGE_IDLE;
 	return true;
 }
 
-struct outcome prober_run(struct prober *prober, const struct trial *trial)
+struct answer prober_run(struct prober *prober, const struct trial *trial)
 {
-	struct outcome outcome = { .open_error = OUTCOME_LOST, .error = OUTCOME_LOST };
+	struct answer answer = { .open_error = ANSWER_LOST, .error = ANSWER_LOST };
 
 	if (queue(prober, trial))
-		while (!await(prober, &outcome))
+		while (!await(prober, &answer))
 			continue;
+	log_debug("probe %zu: request %d %#x of %zu bytes after %zu: error %d", prober->tally.trials,
+		  trial->request.kind, trial->request.number, trial->request.size, trial->setup.count, answer.error);
 	/* Its requests then went to no descriptor, which says nothing about them. */
-	if (outcome.open_error)
-		outcome.error = OUTCOME_LOST;
-	return outcome;
+	if (answer.open_error)
+		answer.error = ANSWER_LOST;
+	return answer;
 }
 
 int prober_error_of(struct prober *prober, const struct trial *trial)
 {
-	SCOPED(outcome_free) struct outcome outcome = prober_run(prober, trial);
+	SCOPED(answer_free) struct answer answer = prober_run(prober, trial);
 
-	return outcome.error;
+	return answer.error;
 }
 
 bool prober_check(struct prober *prober, struct error *err)

@@ -35,8 +35,8 @@ static inline void prober_closep(struct prober **prober)
 	prober_close(*prober);
 }
 
-/* Once the probing has ended, or the request has crashed the board too often, the outcome is OUTCOME_LOST at once. */
-struct outcome prober_run(struct prober *prober, const struct trial *trial);
+/* Once the probing has ended, or the request has crashed the board too often, the answer is ANSWER_LOST at once. */
+struct answer prober_run(struct prober *prober, const struct trial *trial);
 /* For a trial whose errno is all that matters. */
 int prober_error_of(struct prober *prober, const struct trial *trial);
 /* False if it was stopped, or the board cannot run trials. */

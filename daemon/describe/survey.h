@@ -40,15 +40,19 @@ struct command {
 	uint64_t *signal; /* that an unknown number does not reach */
 	size_t nsignal;
 	const struct ctype *type; /* of its argument, or NULL */
+	bool by_size_alone;
 	const char *type_source, *rival, *handler;
 };
 
 struct survey {
 	struct prober *prober;
 	const struct trial_target *target;
-	struct map generic;  /* places of comparisons that the kernel makes for any file */
-	struct map dispatch; /* places where the driver looks at an ioctl's number */
-	uint32_t unknown;    /* a number that gets far into the driver, and is none of its own */
+	struct map generic;	    /* places of comparisons that the kernel makes for any file */
+	struct map generic_numbers; /* that it answers itself */
+	struct map reached;	    /* places of comparisons that the search for numbers has come by */
+	struct map restless;	    /* places whose operands change from run to run */
+	struct map dispatch;	    /* places where the driver looks at an ioctl's number */
+	uint32_t unknown;	    /* a number that gets far into the driver, and is none of its own */
 	struct command *commands;
 	size_t ncommands;
 	bool too_many, readable, mappable;
@@ -60,8 +64,8 @@ struct survey {
 
 /* numbers.c */
 
-/* Adds a command for each ioctl number that the driver knows. */
-void numbers_find(struct survey *survey);
+/* Adds a command for each further ioctl number that the driver knows after the setup. */
+void numbers_find(struct survey *survey, const struct setup *setup);
 
 /* arguments.c */
 
@@ -79,13 +83,15 @@ struct finding *fields_finding(struct command *command, struct place place);
 
 /* links.c */
 
+/* Sets *setup to what leaves the descriptor as the command's success does. False if nothing can. */
+bool links_setup_after(const struct command *command, struct setup *setup);
 /* For commands that fail on their own: finds the handle or the earlier command that they need, and explores again. */
 void links_find(struct survey *survey);
 
 /* layouts.c */
 
-/* Records where each command goes in the kernel. */
-void layouts_trace(struct survey *survey);
+/* Records where each command from `first` on goes in the kernel. */
+void layouts_trace(struct survey *survey, size_t first);
 /* Gives commands their types and handlers, where the kernel's files tell. It needs no board. */
 void layouts_find(struct survey *survey, const struct kernel_config *kernel);
 void layouts_free(struct survey *survey);

@@ -13,10 +13,10 @@
 
 enum slot { SLOT_FILE, SLOT_SOURCE, SLOT_PEEK, SLOTS };
 
-void outcome_free(struct outcome *outcome)
+void answer_free(struct answer *answer)
 {
-	free(outcome->comparisons);
-	free(outcome->signal);
+	free(answer->comparisons);
+	free(answer->signal);
 }
 
 uint64_t request_get(const struct request *request, struct place place)
@@ -187,9 +187,9 @@ unsigned trial_encode(const struct trial *trial, const struct trial_target *targ
 	buf_put_varint(wire, PATH_OFFSET);
 	put_open(wire, trial, target);
 	for (size_t i = 0; i < setup->count; i++) {
-		struct step step = { setup->requests[i], i * REQUEST_MAX_BYTES, .slot = SLOT_SOURCE };
+		struct step step = { &setup->requests[i], i * REQUEST_MAX_BYTES, .slot = SLOT_SOURCE };
 
-		if (!i)
+		if (i == setup->giver)
 			step.kept = setup->source;
 		put_step(wire, &step, target);
 	}
@@ -204,26 +204,26 @@ unsigned trial_encode(const struct trial *trial, const struct trial_target *targ
 	return (trial->signal ? WIRE_RUN_ALL_SIGNAL : WIRE_RUN_COMPARISONS) | WIRE_RUN_ONLY_CALL(1 + setup->count);
 }
 
-struct outcome trial_decode(const struct trial *trial, const struct run_result *result)
+struct answer trial_decode(const struct trial *trial, const struct run_result *result)
 {
-	struct outcome outcome = { .open_error = OUTCOME_BLOCKED, .error = OUTCOME_BLOCKED };
+	struct answer answer = { .open_error = ANSWER_BLOCKED, .error = ANSWER_BLOCKED };
 	size_t index = 1 + trial->setup.count;
 
 	for (size_t i = 0; i < result->ncalls; i++) {
 		const struct call_result *call = &result->calls[i];
-		int error = call->returned ? call->error : OUTCOME_BLOCKED;
+		int error = call->returned ? call->error : ANSWER_BLOCKED;
 
 		if (call->index == 0)
-			outcome.open_error = error;
+			answer.open_error = error;
 		if (call->index == index + 1)
-			outcome.peek_differs = !outcome.error && error == EINVAL;
-		if (call->index != index || outcome.signal)
+			answer.peek_differs = !answer.error && error == EINVAL;
+		if (call->index != index || answer.signal)
 			continue;
-		outcome.error = error;
-		outcome.comparisons = xmemdup(call->comparisons, call->ncomparisons * sizeof(*call->comparisons));
-		outcome.ncomparisons = call->ncomparisons;
-		outcome.signal = xmemdup(call->signal, call->nsignal * sizeof(*call->signal));
-		outcome.nsignal = call->nsignal;
+		answer.error = error;
+		answer.comparisons = xmemdup(call->comparisons, call->ncomparisons * sizeof(*call->comparisons));
+		answer.ncomparisons = call->ncomparisons;
+		answer.signal = xmemdup(call->signal, call->nsignal * sizeof(*call->signal));
+		answer.nsignal = call->nsignal;
 	}
-	return outcome;
+	return answer;
 }

@@ -9,7 +9,7 @@
 /* An ioctl number has room for this size, less one. Only the head of an argument is ever other than zero. */
 #define REQUEST_MAX_BYTES 16384
 #define REQUEST_HEAD_BYTES 256
-#define TRIAL_MAX_SETUP 2
+#define TRIAL_MAX_SETUP 3
 /* Zeroed memory for a pointer inside an argument, and an address that faults but has the same low half. */
 #define TRIAL_GOOD_ADDRESS (WIRE_DATA_BASE + (TRIAL_MAX_SETUP + 1ULL) * REQUEST_MAX_BYTES)
 #define TRIAL_BAD_ADDRESS (TRIAL_GOOD_ADDRESS + (1ULL << 32))
@@ -37,10 +37,10 @@ struct place {
 
 #define PLACE_RESULT 0xffffU
 
-/* Requests that go first on the same descriptor. What the first leaves at `source` is put at the request's `target`. */
+/* Requests that go first on the same descriptor. What the giver leaves at `source` goes to the `target` of the last. */
 struct setup {
-	const struct request *requests[TRIAL_MAX_SETUP];
-	size_t count;
+	struct request requests[TRIAL_MAX_SETUP];
+	size_t count, giver;
 	struct place source, target;
 };
 
@@ -55,10 +55,10 @@ struct trial {
 	bool on_folder; /* in place of the device, which shows what the kernel does for any file */
 };
 
-#define OUTCOME_BLOCKED (-1)
-#define OUTCOME_LOST (-2) /* to a crash, or to the end of the probing */
+#define ANSWER_BLOCKED (-1)
+#define ANSWER_LOST (-2) /* to a crash, or to the end of the probing */
 
-struct outcome {
+struct answer {
 	int open_error, error; /* errno, 0, or one of the above */
 	bool peek_differs;
 	struct comparison *comparisons;
@@ -67,7 +67,7 @@ struct outcome {
 	size_t nsignal;
 };
 
-void outcome_free(struct outcome *outcome);
+void answer_free(struct answer *answer);
 
 enum trial_call { CALL_OPENAT, CALL_IOCTL, CALL_READ, CALL_WRITE, CALL_MMAP, CALL_SIGPROCMASK, TRIAL_CALLS };
 
@@ -80,7 +80,7 @@ struct trial_target {
 MUST_CHECK bool trial_target_init(struct trial_target *target, const char *device, enum arch arch, struct error *err);
 /* Appends the program, and returns its run flags. */
 unsigned trial_encode(const struct trial *trial, const struct trial_target *target, struct buf *wire);
-struct outcome trial_decode(const struct trial *trial, const struct run_result *result);
+struct answer trial_decode(const struct trial *trial, const struct run_result *result);
 
 uint64_t request_get(const struct request *request, struct place place);
 void request_set(struct request *request, struct place place, uint64_t value);
