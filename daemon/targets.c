@@ -45,7 +45,7 @@ static struct held_target *load(const struct targets *targets, const struct kern
 		return NULL;
 	}
 	const struct held_target held = {
-		.target = { .sys = sys, .corpus = corpus, .backoff = backoff_new(image->name) },
+		.target = { .sys = sys, .corpus = corpus, .backoff = backoff_new(image->name, corpus) },
 		.sys = sys,
 		.identity = xstrdup(build->identity),
 	};

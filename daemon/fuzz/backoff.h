@@ -6,14 +6,14 @@
 #ifndef DAEMON_FUZZ_BACKOFF_H
 #define DAEMON_FUZZ_BACKOFF_H
 
-#include "prog/prog.h"
+#include "daemon/fuzz/corpus.h"
 
 #include <jansson.h>
 
 struct backoff;
 
-/* kernel names the kernel in messages. */
-struct backoff *backoff_new(const char *kernel);
+/* kernel names the kernel in messages. corpus, its programs that do not crash, must outlive it. */
+struct backoff *backoff_new(const char *kernel, struct corpus *corpus);
 void backoff_free(struct backoff *backoff);
 
 /* Learns from the program that caused a crash. syscall is the one on the crash's stack, or NULL. */

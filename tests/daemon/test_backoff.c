@@ -10,6 +10,11 @@ static void backoff_freep(struct backoff **backoff)
 	backoff_free(*backoff);
 }
 
+static struct backoff *backoff_of(struct toy *toy)
+{
+	return backoff_new("toy", toy->corpus);
+}
+
 static void crash(struct toy *toy, struct backoff *backoff, const char *syscall, const char *text, unsigned minute)
 {
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
@@ -28,7 +33,7 @@ static int held_call(struct toy *toy, struct backoff *backoff, const char *text,
 
 static void a_repeat_holds_only_what_the_culprits_share(void **state)
 {
-	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
 	json_auto_t *listed = json_array();
 
 	crash(*state, backoff, "ioctl", "sync()\nioctl$B(0x1)\nioctl$A(0x7)", 0);
@@ -47,7 +52,7 @@ static void a_repeat_holds_only_what_the_culprits_share(void **state)
 
 static void a_sequence_is_held_and_its_calls_alone_are_not(void **state)
 {
-	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
 
 	crash(*state, backoff, NULL, "ioctl$A(0x1)\ngetpid()\nsync()", 0);
 	crash(*state, backoff, NULL, "alarm(0x1)\nioctl$A(0x2)\nsync()", 0);
@@ -58,7 +63,7 @@ static void a_sequence_is_held_and_its_calls_alone_are_not(void **state)
 
 static void a_crash_that_gets_past_widens_the_hold(void **state)
 {
-	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
 
 	crash(*state, backoff, "ioctl", "ioctl$B(0x1)\nioctl$A(0x7)", 0);
 	crash(*state, backoff, "ioctl", "ioctl$B(0x1)\nioctl$A(0x7)", 0);
@@ -67,9 +72,43 @@ static void a_crash_that_gets_past_widens_the_hold(void **state)
 	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x9)", 1), 0);
 }
 
+static void add_innocent(struct toy *toy, const char *text)
+{
+	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+	const struct signal signal = { &(uint64_t){ corpus_size(toy->corpus).entries }, 1 };
+
+	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, 1 }));
+}
+
+static void the_corpus_shows_which_value_matters(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
+
+	add_innocent(*state, "ioctl$B(0x1)\nioctl$A(0x1)");
+	add_innocent(*state, "ioctl$B(0x2)\nioctl$A(0x1f0)");
+	crash(*state, backoff, "ioctl", "ioctl$B(0x1)\nioctl$A(0x8)", 0);
+	crash(*state, backoff, "ioctl", "ioctl$B(0x1)\nioctl$A(0x1c)", 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$B(0x5)\nioctl$A(0x1008)", 0), 1);
+	assert_int_equal(held_call(*state, backoff, "ioctl$B(0x1)\nioctl$A(0x14)", 0), PASSES);
+}
+
+static void the_corpus_shows_that_the_order_matters(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
+
+	add_innocent(*state, "ioctl$A(0x1)\nioctl$B(0x1)");
+	for (int i = 0; i < 2; i++)
+		crash(*state, backoff, "ioctl", "ioctl$B(0x2)\nioctl$A(0x2)", 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$B(0x9)\nioctl$A(0x9)", 0), 1);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x2)\nioctl$B(0x2)", 0), PASSES);
+	for (int i = 0; i < 4; i++)
+		crash(*state, backoff, "ioctl", "ioctl$B(0x2)\nioctl$A(0x2)", 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x2)\nioctl$B(0x2)", 0), 1);
+}
+
 static void another_way_to_one_title_is_a_pattern_of_its_own(void **state)
 {
-	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
 
 	for (int i = 0; i < 2; i++) {
 		crash(*state, backoff, "ioctl", "ioctl$A(0x1)", 0);
@@ -82,7 +121,7 @@ static void another_way_to_one_title_is_a_pattern_of_its_own(void **state)
 
 static void the_hold_lapses_and_doubles_if_the_bug_is_still_there(void **state)
 {
-	SCOPED(backoff_freep) struct backoff *backoff = backoff_new("toy");
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
 
 	crash(*state, backoff, "sync", "sync()", 0);
 	crash(*state, backoff, "sync", "sync()", 0);
@@ -99,6 +138,8 @@ int main(void)
 		toy_test(a_repeat_holds_only_what_the_culprits_share),
 		toy_test(a_sequence_is_held_and_its_calls_alone_are_not),
 		toy_test(a_crash_that_gets_past_widens_the_hold),
+		toy_test(the_corpus_shows_which_value_matters),
+		toy_test(the_corpus_shows_that_the_order_matters),
 		toy_test(another_way_to_one_title_is_a_pattern_of_its_own),
 		toy_test(the_hold_lapses_and_doubles_if_the_bug_is_still_there),
 	};
