@@ -7,6 +7,7 @@
 #define MIN_FUZZING_MS 30000
 /* A search that has found nothing so far pauses when it is this far beyond the share. */
 #define MAX_DEBT_MS 120000
+#define MAX_FAILED_BOOTS 2
 
 static void count_time(struct shift *shift)
 {
@@ -54,6 +55,7 @@ void shift_start(struct shift *shift, struct agent *agent)
 	shift->agent = agent;
 	shift->counted_ms = clock_ms();
 	shift->owns_boot = false;
+	shift->boot_attempts = 0;
 	desk_count_seat(shift->site.triage.desk, shift->fuzzes);
 }
 
@@ -77,20 +79,23 @@ static bool end_session_if_due(struct shift *shift)
 bool shift_booting(struct shift *shift)
 {
 	end_session_if_due(shift);
-	take_task(shift, true);
+	/* A board that does not boot leaves the task to others, until it has fuzzed again. */
+	if (shift->boot_attempts++ >= MAX_FAILED_BOOTS && shift->fuzzes)
+		end_session(shift);
+	else
+		take_task(shift, true);
 	if (shift->has_idled)
 		agent_retire(shift->agent);
-	shift->boot_is_fresh = true;
 	return shift->owns_boot = shift->session || !shift->fuzzes;
 }
 
 void shift_ready(struct shift *shift)
 {
-	if (!shift->owns_boot && shift->boot_is_fresh)
+	if (!shift->owns_boot && shift->boot_attempts)
 		shift->fuzzing_since_ms = clock_ms();
 	if (shift->owns_boot && shift->session)
-		session_ready(shift->session, shift->boot_is_fresh);
-	shift->boot_is_fresh = false;
+		session_ready(shift->session, shift->boot_attempts > 0);
+	shift->boot_attempts = 0;
 }
 
 /* A task that it finds needs a boot of its own. */

@@ -17,7 +17,8 @@ struct shift {
 
 	struct agent *agent;
 	struct session *session;
-	bool owns_boot, boot_is_fresh;
+	bool owns_boot;
+	unsigned boot_attempts; /* since an executor last started */
 	uint64_t counted_ms, total_ms, repro_ms;
 	uint64_t fuzzing_since_ms; /* 0 until the board has fuzzed */
 	uint64_t polled_ms;

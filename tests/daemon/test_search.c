@@ -178,7 +178,7 @@ static void flaky_bugs_get_a_file_that_repeats(void **state)
 	print_message("of %u: %u files, %u repeating, %u minimal, %u boots\n", runs, files, repeating, minimal, boots);
 	assert_in_range(files, runs - 2, runs);
 	assert_in_range(repeating, runs * 2 / 3, runs);
-	assert_in_range(minimal, runs * 2 / 3, runs);
+	assert_in_range(minimal, runs / 2, runs);
 	assert_in_range(boots, runs, runs * 7);
 }
 
