@@ -1,0 +1,189 @@
+/* What a seat does on its agent's thread. */
+#include "daemon/seat_state.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/log.h"
+#include "daemon/board_calls.h"
+#include "daemon/json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define FOLLOW_CORPUS_MS 100
+
+static const char *const *on_globs(void *ctx)
+{
+	struct seat *seat = ctx;
+
+	return seat->fuzzer ? fuzzer_globs(seat->fuzzer) : NULL;
+}
+
+static void on_ready(void *ctx, const struct executor_info *info)
+{
+	struct seat *seat = ctx;
+	json_t *fences = json_array();
+
+	board_note_boot(seat->plan.board, seat->plan.build);
+	shift_ready(&seat->shift);
+	if (!seat->shift.owns_boot)
+		fuzzer_meet(seat->fuzzer, info);
+	seat->cursor = (struct corpus_cursor){ 0 };
+	seat->follow_at_ms = 0;
+	for (size_t i = 0; i < info->nmissing_fences; i++)
+		json_array_append_new(fences, json_text(info->missing_fences[i]));
+
+	LOCKED(&seat->lock);
+	json_decref(seat->missing_fences);
+	seat->missing_fences = fences;
+}
+
+/* Keeps the executor quiet about what the corpus has, and lets it speak again of what was set aside. */
+static void follow_corpus(struct seat *seat)
+{
+	SCOPED(signal_free) struct signal covered = { 0 };
+	SCOPED(signal_free) struct signal freed = { 0 };
+	uint64_t now_ms = clock_ms();
+
+	if (now_ms < seat->follow_at_ms)
+		return;
+	seat->follow_at_ms = now_ms + FOLLOW_CORPUS_MS;
+	corpus_follow(seat->plan.target->corpus, &seat->cursor, now_ms, &covered, &freed);
+	if (freed.len)
+		agent_set_known(seat->agent, freed.elements, freed.len, false);
+	if (covered.len)
+		agent_set_known(seat->agent, covered.elements, covered.len, true);
+}
+
+static bool on_next(void *ctx, struct job *job)
+{
+	struct seat *seat = ctx;
+
+	if (shift_next(&seat->shift, job))
+		return true;
+	if (seat->shift.owns_boot)
+		return false;
+	const char *const *why_off = fuzzer_take_why_off(seat->fuzzer);
+
+	if (why_off)
+		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
+				 seat->plan.target->sys, why_off);
+	follow_corpus(seat);
+	return fuzzer_next(seat->fuzzer, job);
+}
+
+static void on_result(void *ctx, void *tag, const struct run_result *result)
+{
+	struct seat *seat = ctx;
+
+	if (tag == &seat->shift) {
+		shift_result(&seat->shift);
+		return;
+	}
+	fuzzer_result(seat->fuzzer, tag, result);
+
+	LOCKED(&seat->lock);
+	seat->figures.programs += result->outcome != WIRE_REFUSED;
+	seat->figures.calls += result->calls_started;
+	memcpy(seat->yields, fuzzer_yields(seat->fuzzer), sizeof(seat->yields));
+}
+
+static struct prog *find_culprit(const struct incident *incident, const struct sys *sys)
+{
+	SCOPED(buf_free) struct buf wire = { 0 };
+	struct error err;
+
+	if (!incident->named_seq || !record_find_program(incident->record, incident->named_seq, &wire))
+		return NULL;
+	return prog_decode(sys, wire.data, wire.len, &err);
+}
+
+static bool file(struct seat *seat, const struct incident *incident, const struct prog *culprit, struct filing *filing)
+{
+	const struct seat_plan *plan = &seat->plan;
+	const struct scene scene = {
+		.campaign = plan->campaign,
+		.board = board_name(plan->board),
+		.kernel = plan->build->image.name,
+		.identity = plan->build->identity,
+		.sys = plan->target->sys,
+		.model = repro_model(seat->shift.site.board),
+		.culprit = culprit,
+		.origin = plan->origin,
+	};
+
+	if (!bugs_file(plan->triage->bugs, incident, &scene, filing))
+		return false;
+	log_info("board %s: %s %" PRId64 ": %s", scene.board, filing->is_new ? "new bug" : "bug", filing->bug,
+		 filing->title);
+	if (filing->is_clean)
+		desk_note_crash(plan->triage->desk, filing->bug, scene.model, scene.kernel);
+	if (plan->on_bug)
+		plan->on_bug(plan->ctx, filing);
+	return true;
+}
+
+static void on_incident(void *ctx, const struct incident *incident)
+{
+	struct seat *seat = ctx;
+	struct filing filing;
+
+	if (!shift_incident(&seat->shift, incident) || !bugs_title_of(incident))
+		return;
+	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, seat->plan.target->sys);
+	bool filed = file(seat, incident, culprit, &filing);
+
+	if (!filed)
+		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
+	/* An ignored crash costs a boot like any other. */
+	if (culprit && incident->crash && !seat->shift.owns_boot)
+		fuzzer_blame(seat->fuzzer, incident->crash, culprit);
+
+	LOCKED(&seat->lock);
+	seat->figures.crashes += filed;
+	seat->figures.ignored += !filed;
+}
+
+static void on_lost(void *ctx, void *tag)
+{
+	struct seat *seat = ctx;
+
+	if (tag != &seat->shift)
+		fuzzer_lost(seat->fuzzer, tag);
+}
+
+static bool on_booting(void *ctx)
+{
+	struct seat *seat = ctx;
+
+	return shift_booting(&seat->shift);
+}
+
+static void on_launched(void *ctx, const char *complaint)
+{
+	struct seat *seat = ctx;
+
+	shift_launched(&seat->shift, complaint);
+}
+
+static bool on_blame_kernel(void *ctx)
+{
+	struct seat *seat = ctx;
+	enum blame blame = blame_for_failed_boot(seat->plan.store, board_config(seat->plan.board), seat->plan.build);
+
+	LOCKED(&seat->lock);
+	seat->figures.blame = blame;
+	return blame != BLAME_BOARD;
+}
+
+const struct agent_client seat_client = {
+	.globs = on_globs,
+	.ready = on_ready,
+	.next = on_next,
+	.result = on_result,
+	.incident = on_incident,
+	.lost = on_lost,
+	.blame_kernel = on_blame_kernel,
+	.booting = on_booting,
+	.launched = on_launched,
+};
