@@ -71,6 +71,16 @@ static bool was_made(const struct survey *survey, const struct resource *kind)
 	return false;
 }
 
+static void log_lines(const char *text)
+{
+	for (; *text; text += *text == '\n') {
+		int len = (int)strcspn(text, "\n");
+
+		log_debug("%.*s", len, text);
+		text += len;
+	}
+}
+
 static void print_failure(const struct survey *survey, const struct syscall *call)
 {
 	const struct tally *tally = &survey->tallies[call->id];
@@ -90,7 +100,7 @@ static void print_failure(const struct survey *survey, const struct syscall *cal
 			printf(" (nothing made %s)", call->inputs[i]->name);
 	putchar('\n');
 	if (tally->example)
-		log_debug("%s", tally->example);
+		log_lines(tally->example);
 }
 
 static void print_crashes(struct survey *survey)
@@ -105,7 +115,7 @@ static void print_crashes(struct survey *survey)
 		if (strings_contain(&titles, crash->title))
 			continue;
 		printf("The kernel reported: %s\n", crash->title);
-		log_debug("%s", crash->text);
+		log_lines(crash->text);
 		PUSH(titles.at, titles.count, xstrdup(crash->title));
 	}
 	report_parser_free(parser);

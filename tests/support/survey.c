@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "prog/mutate.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 
 #define MAX_FILE_BYTES (4 << 20)
@@ -19,14 +18,14 @@ struct survey *survey_new(uint64_t seed)
 	assert_ok(survey->sys, &err);
 	survey->rng = (struct rng){ seed };
 	survey->tallies = arena_array(&survey->arena, survey->sys->ncalls, sizeof(*survey->tallies));
-	survey->why_absent = arena_array(&survey->arena, survey->sys->ncalls, sizeof(*survey->why_absent));
 	return survey;
 }
 
 void survey_free(struct survey *survey)
 {
-	call_table_free(survey->table);
 	guest_close(survey->guest);
+	if (survey->repertoire)
+		repertoire_free(survey->repertoire);
 	sys_free(survey->sys);
 	arena_free(&survey->arena);
 	free(survey);
@@ -55,53 +54,46 @@ bool survey_want(struct survey *survey, const char *word, struct error *err)
 		if (is_file ? declares(buf_str(&text), call) : fnmatch(word, call->name, 0) == 0)
 			found = survey->tallies[i].wanted = true;
 	}
-	return found || error_set(err, ERROR_INPUT, "%s names no built-in call", word);
+	/* A file may hold only types. */
+	if (is_file && !found)
+		log_warn("%s declares no built-in call", word);
+	return found || is_file || error_set(err, ERROR_INPUT, "%s names no built-in call", word);
 }
 
-/* The glob that a call takes as a path, or NULL. */
-static const char *glob_of(const struct syscall *call)
+/* Runs programs with every call's result wanted. The results last as long as the guest. */
+static const struct run_result *run_programs(struct survey *survey, struct prog *const *progs, size_t count)
 {
-	for (size_t i = 0; i < call->nargs; i++) {
-		const struct type *type = call->args[i].type;
+	SCOPED(freep) struct guest_program *wires = xcalloc(count + 1, sizeof(*wires));
 
-		if (type->kind == TYPE_PTR && type->ptr.elem->kind == TYPE_BUFFER && type->ptr.elem->buffer.glob)
-			return type->ptr.elem->buffer.glob;
+	for (size_t i = 0; i < count; i++) {
+		struct buf wire = { 0 };
+
+		wires[i].len = prog_encode(progs[i], &wire);
+		wires[i].wire = buf_take(&wire);
+		wires[i].flags = WIRE_RUN_ALL_CALLS;
 	}
-	return NULL;
+	const struct run_result *results = guest_run_many(survey->guest, wires, count);
+
+	for (size_t i = 0; i < count; i++)
+		free((void *)wires[i].wire);
+	return results;
 }
 
-/* Boots, and leaves out what the executor already knows to be absent. */
+/* Boots, and finds what is absent in the way that a campaign does. */
 static void start(struct survey *survey, const char *const *keys)
 {
 	const struct sys *sys = survey->sys;
-	size_t nglobs;
-	SCOPED(freep) const char **globs = prog_globs(sys, &nglobs);
 	SCOPED(freep) bool *enabled = xcalloc(sys->ncalls, sizeof(*enabled));
-	struct error err;
 
+	memset(enabled, true, sys->ncalls);
+	survey->repertoire = repertoire_new(sys, enabled, true);
 	survey->guest =
 		guest_boot(&(struct guest_options){ .arch = sys->arch, .full = true, .no_panic = true, .keys = keys });
-	guest_dut(survey->guest)->settings.globs = arena_memdup(&survey->arena, globs, (nglobs + 1) * sizeof(*globs));
-	const struct executor_info *info = guest_start_executor(survey->guest, NULL);
-
-	assert_int_equal(info->nglobs, nglobs);
-	for (size_t i = 0; i < sys->ncalls; i++) {
-		const char *glob = glob_of(&sys->calls[i]);
-
-		for (size_t j = 0; j < info->ndisabled_calls; j++)
-			if (sys->calls[i].number == info->disabled_calls[j])
-				survey->why_absent[i] = arena_strdup(&survey->arena, info->disabled_reasons[j]);
-		for (size_t j = 0; glob && j < nglobs; j++)
-			if (strcmp(glob, globs[j]) == 0 && !info->globs[j].npaths)
-				survey->why_absent[i] = arena_printf(&survey->arena, "nothing matches %s", glob);
-	}
-	sys_restrict_why(sys, survey->why_absent, &survey->arena);
-	for (size_t i = 0; i < sys->ncalls; i++)
-		enabled[i] = !survey->why_absent[i];
-	survey->table = call_table_new(sys, enabled, &err);
-	assert_ok(survey->table, &err);
-	for (size_t i = 0; i < nglobs; i++)
-		call_table_set_glob(survey->table, globs[i], info->globs[i].paths, info->globs[i].npaths);
+	guest_dut(survey->guest)->settings.globs = repertoire_globs(survey->repertoire);
+	repertoire_meet(survey->repertoire, guest_start_executor(survey->guest, NULL));
+	for (struct prog *probe; (probe = repertoire_next_probe(survey->repertoire, &survey->rng)); prog_free(probe))
+		repertoire_probed(survey->repertoire, probe, run_programs(survey, &probe, 1));
+	survey->why_absent = repertoire_why_off(survey->repertoire);
 }
 
 static void count_error(struct tally *tally, int error)
@@ -142,8 +134,8 @@ bool survey_failing(const struct survey *survey, size_t id)
 
 static struct prog *program_for(struct survey *survey, const struct syscall *call, unsigned round)
 {
-	struct prog *prog =
-		prog_generate_for(&(struct prog_source){ .table = survey->table, .rng = &survey->rng }, call);
+	const struct prog_source source = { .table = repertoire_table(survey->repertoire), .rng = &survey->rng };
+	struct prog *prog = prog_generate_for(&source, call);
 	struct tally *tally = &survey->tallies[call->id];
 
 	if (!prog)
@@ -156,7 +148,7 @@ static struct prog *program_for(struct survey *survey, const struct syscall *cal
 	}
 	/* Some calls need a step that no resource names, such as a write before a read. A mutation may bring it. */
 	if (round % 4 == 3)
-		prog_mutate(prog, survey->table, &survey->rng, NULL);
+		prog_mutate_from(prog, &source);
 	return prog;
 }
 
@@ -164,47 +156,18 @@ static struct prog *program_for(struct survey *survey, const struct syscall *cal
 static void run_round(struct survey *survey, unsigned round)
 {
 	SCOPED(freep) struct prog **progs = xcalloc(survey->sys->ncalls, sizeof(struct prog *));
-	SCOPED(freep) struct guest_program *wires = xcalloc(survey->sys->ncalls, sizeof(*wires));
 	size_t count = 0;
 
-	for (size_t i = 0; i < survey->sys->ncalls; i++) {
-		struct buf wire = { 0 };
-
-		if (!survey_failing(survey, i))
-			continue;
-		progs[count] = program_for(survey, &survey->sys->calls[i], round);
-		if (!progs[count])
-			continue;
-		wires[count].len = prog_encode(progs[count], &wire);
-		wires[count].wire = buf_take(&wire);
-		wires[count++].flags = WIRE_RUN_ALL_CALLS;
-	}
-	const struct run_result *results = guest_run_many(survey->guest, wires, count);
+	for (size_t i = 0; i < survey->sys->ncalls; i++)
+		if (survey_failing(survey, i) && (progs[count] = program_for(survey, &survey->sys->calls[i], round)))
+			count++;
+	log_debug("round %u: %zu programs", round + 1, count);
+	const struct run_result *results = run_programs(survey, progs, count);
 
 	for (size_t i = 0; i < count; i++) {
 		count_results(survey, progs[i], &results[i]);
 		prog_free(progs[i]);
-		free((void *)wires[i].wire);
 	}
-	log_debug("round %u: %zu programs", round + 1, count);
-}
-
-/* Goes by the commonest error, since mutations make mistakes on purpose. */
-static bool seems_absent(const struct syscall *call, const struct tally *tally)
-{
-	int error = tally->errors[0].error;
-
-	if (error == ENOSYS || error == EAFNOSUPPORT || error == EPROTONOSUPPORT)
-		return true;
-	return call->result && !call->ninputs && (error == ENOENT || error == ENODEV || error == ENXIO);
-}
-
-static void find_absent(struct survey *survey)
-{
-	for (size_t i = 0; i < survey->sys->ncalls; i++)
-		if (survey_failing(survey, i) && seems_absent(&survey->sys->calls[i], &survey->tallies[i]))
-			survey->why_absent[i] = strerrorname_np(survey->tallies[i].errors[0].error);
-	sys_restrict_why(survey->sys, survey->why_absent, &survey->arena);
 }
 
 void survey_run(struct survey *survey, const char *const *keys, unsigned tries)
@@ -212,5 +175,4 @@ void survey_run(struct survey *survey, const char *const *keys, unsigned tries)
 	start(survey, keys);
 	for (unsigned round = 0; round < tries; round++)
 		run_round(survey, round);
-	find_absent(survey);
 }

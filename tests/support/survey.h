@@ -5,7 +5,7 @@
 #ifndef TESTS_SUPPORT_SURVEY_H
 #define TESTS_SUPPORT_SURVEY_H
 
-#include "prog/prog.h"
+#include "daemon/fuzz/repertoire.h"
 #include "tests/support/guest.h"
 
 #define SURVEY_MAX_ERRORS 8
@@ -26,11 +26,12 @@ struct survey {
 	struct arena arena;
 	struct sys *sys;
 	struct guest *guest; /* once it has run */
-	struct call_table *table;
+	struct repertoire *repertoire;
 	struct rng rng;
 	/* One entry for each call. */
 	struct tally *tallies;
-	const char **why_absent; /* NULL unless the board lacks the call, its device or a maker of its inputs */
+	const char *const *why_absent; /* once it has run: NULL unless the board lacks the call, its device or a maker
+					  of its inputs */
 };
 
 NEVER_NULL struct survey *survey_new(uint64_t seed);
