@@ -8,6 +8,9 @@
 
 uint64_t arg_field_offset(const struct arg *group, size_t index, uint64_t *base)
 {
+	if (index == group->type->group.overlay)
+		*base = 0;
+
 	uint64_t offset = *base + group->type->group.fields[index].offset;
 
 	if (group->items[index].type->varlen)
@@ -29,7 +32,7 @@ uint64_t arg_size(const struct arg *arg)
 	if (type->kind == TYPE_STRUCT) {
 		for (size_t i = 0; i < arg->nitems; i++)
 			arg_field_offset(arg, i, &size);
-		return MIN(round_up(size + type->group.tail_size, type->align), LARGEST_SIZE);
+		return MIN(round_up(size + type->group.tail_size, type->group.tail_align), LARGEST_SIZE);
 	}
 	for (size_t i = 0; i < arg->nitems; i++)
 		size += arg_size(&arg->items[i]);

@@ -189,6 +189,9 @@ static bool decode_items(struct decoder *dec, struct arg *arg, uint64_t count, s
 	if (!arg_make_items(dec->prog, arg, count, depth))
 		return false;
 	for (size_t i = 0; i < count; i++) {
+		if (fields && i == arg->type->group.overlay)
+			offset = whole.offset;
+
 		struct place place = { true, offset + (fields ? fields[i].offset : 0),
 				       fields ? fields[i].bit_offset : 0,
 				       whole.overlaid || (fields && field_is_overlaid(arg->type, i)) };
@@ -235,8 +238,8 @@ static bool decode_arg(struct decoder *dec, struct arg *arg, struct place place,
 		arg->option = reader_varint(&dec->trailer);
 		return arg->option < type->group.nfields && decode_items(dec, arg, 1, place, depth);
 	default:
+		arg->pinned = type->kind == TYPE_LEN && reader_byte(&dec->trailer);
 		arg->value = read_number(dec, type, place);
-		arg->pinned = type->kind == TYPE_LEN;
 		return true;
 	}
 }
@@ -274,14 +277,12 @@ static bool decode_call(struct decoder *dec)
 		if (!decode_arg(dec, arg->items, (struct place){ .in_memory = true }, walk.depth + 1))
 			return false;
 	}
-	call_update_lengths(call);
 	prog_insert_call(dec->prog, dec->prog->ncalls, call);
 	return !dec->board.failed && !dec->trailer.failed;
 }
 
 static bool decode_program(struct prog *prog, const uint8_t *data, size_t len, struct error *err)
 {
-	SCOPED(buf_free) struct buf again = { 0 };
 	uint32_t footer = 0;
 
 	if (len >= sizeof(footer))
@@ -304,6 +305,13 @@ static bool decode_program(struct prog *prog, const uint8_t *data, size_t len, s
 	for (size_t i = 0; i < ncalls; i++)
 		if (!decode_call(&dec))
 			return error_set(err, ERROR_INPUT, "call %zu does not fit its description", i);
+	return true;
+}
+
+static bool check_decoded(const struct prog *prog, const void *data, size_t len, struct error *err)
+{
+	SCOPED(buf_free) struct buf again = { 0 };
+
 	if (!prog_validate(prog, err))
 		return false;
 	prog_encode(prog, &again);
@@ -316,9 +324,19 @@ struct prog *prog_decode(const struct sys *sys, const void *data, size_t len, st
 {
 	struct prog *prog = prog_new(sys);
 
-	if (decode_program(prog, data, len, err))
+	if (decode_program(prog, data, len, err) && check_decoded(prog, data, len, err))
 		return prog;
 	error_format_prefix(err, "the encoded program is damaged, or made from other descriptions");
 	prog_free(prog);
 	return NULL;
+}
+
+struct prog *prog_decode_own(const struct sys *sys, const void *data, size_t len)
+{
+	struct prog *prog = prog_new(sys);
+	struct error err;
+
+	if (!decode_program(prog, data, len, &err))
+		abort();
+	return prog;
 }

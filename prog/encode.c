@@ -102,6 +102,9 @@ static void put_shape(struct buf *trailer, const struct arg *arg)
 		if (arg->dir == DIR_OUT)
 			put_varint(trailer, wire_zigzag(arg->value));
 		break;
+	case TYPE_LEN:
+		buf_putc(trailer, arg->pinned);
+		break;
 	case TYPE_PROC:
 		buf_putc(trailer, arg->value != PROC_NONE);
 		break;

@@ -55,18 +55,29 @@ static void clean_path(const char *path, char clean[PATH_MAX + 2])
 	clean[len] = '\0';
 }
 
+/* Whether the pattern's first plain part follows one of the slashes, which is far quicker to find out than a match. */
+static bool may_match(const char *pattern, const char *path)
+{
+	pattern += *pattern == '*';
+	for (; path; path = strchr(path + 1, '/')) {
+		size_t same = 0;
+
+		while (pattern[same] && pattern[same] == path[same])
+			same++;
+		if (!pattern[same] || pattern[same] == '*')
+			return true;
+	}
+	return false;
+}
+
 static bool matches(const struct harm_test *test, const char *text)
 {
 	char path[PATH_MAX + 2];
 
 	clean_path(text, path);
-	for (const char *const *pattern = test->patterns; *pattern; pattern++) {
-		/* Most paths lack a pattern's first word, which is far quicker to find out. */
-		const char *word = *pattern + (**pattern == '*');
-
-		if (memmem(path, strlen(path), word, strcspn(word, "*")) && fnmatch(*pattern, path, 0) == 0)
+	for (const char *const *pattern = test->patterns; *path && *pattern; pattern++)
+		if (may_match(*pattern, path) && fnmatch(*pattern, path, 0) == 0)
 			return true;
-	}
 	return false;
 }
 

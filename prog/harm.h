@@ -17,7 +17,7 @@ struct harm_test {
 	uint32_t mask; /* 0 for all bits */
 	const uint32_t *values;
 	size_t nvalues;
-	const char *const *patterns; /* for fnmatch(), then NULL */
+	const char *const *patterns; /* for fnmatch(), then NULL; each starts with a slash, or a star and a slash */
 };
 
 /*

@@ -137,5 +137,7 @@ struct prog *prog_parse_next(const struct sys *sys, struct prog_text *text, stru
 size_t prog_encode(const struct prog *prog, struct buf *out);
 /* Takes all that prog_encode() appended. */
 struct prog *prog_decode(const struct sys *sys, const void *data, size_t len, struct error *err);
+/* The same in half the time, unchecked: only for bytes that this process encoded, and that never left its memory. */
+NEVER_NULL struct prog *prog_decode_own(const struct sys *sys, const void *data, size_t len);
 
 #endif

@@ -8,6 +8,7 @@
  * says whether its pointee has a WIRE_WRITE_BYTES, and the shapes of that pointee follow:
  *
  *   resource  u8 of enum trailer_resource; an output's literal value
+ *   length    u8, set if it is wrong
  *   proc      u8, set unless it is PROC_NONE
  *   pointer   u8 of enum trailer_pointer
  *   vma       pages

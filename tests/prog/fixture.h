@@ -96,6 +96,10 @@ static inline void assert_sound(const struct sys *sys, const struct prog *prog)
 	if (!decoded)
 		test_fail("%s, in:\n%s", err.text, text);
 	assert_text(decoded, text);
+
+	SCOPED(prog_freep) struct prog *unchecked = prog_decode_own(sys, wire.data, wire.len);
+
+	assert_text(unchecked, text);
 }
 
 #endif
