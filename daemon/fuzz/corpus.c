@@ -74,12 +74,7 @@ static struct bytes keep_wire(struct corpus *corpus, const struct prog *prog)
 
 static struct prog *from_wire(const struct corpus *corpus, struct bytes wire)
 {
-	struct error err;
-	struct prog *prog = prog_decode(corpus->sys, wire.data, wire.len, &err);
-
-	if (!prog)
-		log_error("a corpus program does not decode: %s", err.text);
-	return prog;
+	return prog_decode_own(corpus->sys, wire.data, wire.len);
 }
 
 static void insert(struct corpus *corpus, uint64_t hash, const struct corpus_find *find)
