@@ -38,6 +38,7 @@ void arguments_measure(struct survey *survey, struct command *command)
 	unsigned dir = _IOC_DIR(request->number);
 	int with_null = error_with(survey, command, PASS_VALUE, 0);
 
+	command->harmful = trial_request_is_harmful(survey->target, request);
 	request->size = dir ? _IOC_SIZE(request->number) : 0;
 	command->dir = (dir & _IOC_WRITE ? DIR_IN : 0) | (dir & _IOC_READ ? DIR_OUT : 0);
 	if (with_null == EFAULT) {

@@ -21,6 +21,15 @@ static bool is_plain_path(const char *path)
 	       !strstr(closed, "/../") && !strstr(closed, "/./") && !strstr(closed, "//");
 }
 
+static bool check_harmless(const char *device, enum arch arch, struct error *err)
+{
+	SCOPED(trial_target_free) struct trial_target target = { 0 };
+
+	return trial_target_init(&target, device, arch, err) &&
+	       (!trial_device_is_harmful(&target) ||
+		error_set(err, ERROR_INPUT, "opening %s can harm the board or its link, so no program does", device));
+}
+
 bool describe_check_device(const struct board_config *board, const char *device, struct error *err)
 {
 	if (!is_plain_path(device))
@@ -30,7 +39,7 @@ bool describe_check_device(const struct board_config *board, const char *device,
 		SCOPED(freep) char *pattern = xstrndup(*listed, len - ((*listed)[len - 1] == '/'));
 
 		if (fnmatch(pattern, device, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
-			return true;
+			return check_harmless(device, board->arch, err);
 	}
 	return error_set(err, ERROR_INPUT,
 			 "board %s does not list %s: add it to the board's `devices` if it is safe to probe",
@@ -144,7 +153,7 @@ static json_t *report(const struct survey *survey, const struct probe_tally *tal
 
 json_t *describe_device(struct agent *agent, const struct describe_job *job, struct error *err)
 {
-	struct trial_target target;
+	SCOPED(trial_target_free) struct trial_target target = { 0 };
 
 	if (!trial_target_init(&target, job->device, job->image->arch, err))
 		return NULL;

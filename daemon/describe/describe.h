@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-/* Whether the board's `devices` has the path, by name, by a folder or by a pattern. */
+/* Whether the board's `devices` has the path, by name, by a folder or by a pattern, and it is safe to open. */
 MUST_CHECK bool describe_check_device(const struct board_config *board, const char *device, struct error *err);
 
 struct describe_job {

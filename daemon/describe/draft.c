@@ -114,7 +114,9 @@ static void print_remarks(struct buf *out, const struct command *command)
 		buf_puts(out, i ? " and " : ". It got further after ");
 		put_request(out, setup->requests[i].kind, setup->requests[i].number);
 	}
-	buf_puts(out, command->succeeded ? ".\n" : ". It never succeeded.\n");
+	buf_puts(out, command->harmful	   ? ". It can harm the board, so it was not sent.\n"
+		      : command->succeeded ? ".\n"
+					   : ". It never succeeded.\n");
 }
 
 static void print_command(struct printer *printer, const struct command *command)
@@ -138,7 +140,7 @@ static void print_command(struct printer *printer, const struct command *command
 	for (size_t i = 0; i < command->nfindings; i++)
 		if (command->findings[i].place.offset == PLACE_RESULT)
 			buf_printf(out, " %s_handle%u", stem, command->findings[i].partner);
-	buf_putc(out, '\n');
+	buf_puts(out, command->harmful ? " (disabled)\n" : "\n");
 }
 
 /* The names end in _draft, which keeps them apart from those of any description that the device has already. */

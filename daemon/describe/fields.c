@@ -11,7 +11,10 @@
 #define WORD 4
 #define PATTERN 0x5b9d36c7U
 #define MAX_INPUTS 16
+/* A driver's commands share the first, within the other two. */
+#define SHARED_TRIALS 10000
 #define MAX_TRIALS 600
+#define MIN_TRIALS 60
 #define MAX_POINTER_SEARCHES 3
 #define MAX_SHIFT 0xffff
 /* More constants at one place are the cases of a switch, not a bound. */
@@ -73,7 +76,7 @@ static struct answer run(struct exploration *exploration, const struct request *
 {
 	struct command *command = exploration->command;
 
-	if (exploration->trials++ >= MAX_TRIALS)
+	if (exploration->trials++ >= MIN(MAX(SHARED_TRIALS / exploration->survey->ncommands, MIN_TRIALS), MAX_TRIALS))
 		return (struct answer){ .error = ANSWER_LOST };
 	struct answer answer = prober_run(exploration->survey->prober,
 					  &(struct trial){ .request = *request, .setup = command->setup });

@@ -220,7 +220,7 @@ struct answer prober_run(struct prober *prober, const struct trial *trial)
 {
 	struct answer answer = { .open_error = ANSWER_LOST, .error = ANSWER_LOST };
 
-	if (queue(prober, trial))
+	if (!trial_request_is_harmful(prober->target, &trial->request) && queue(prober, trial))
 		while (!await(prober, &answer))
 			continue;
 	log_debug("probe %zu: request %d %#x of %zu bytes after %zu: error %d", prober->tally.trials,

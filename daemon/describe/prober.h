@@ -35,7 +35,7 @@ static inline void prober_closep(struct prober **prober)
 	prober_close(*prober);
 }
 
-/* Once the probing has ended, or the request has crashed the board too often, the answer is ANSWER_LOST at once. */
+/* The answer is ANSWER_LOST at once after the probing has ended, and for a harmful or often crashing request. */
 struct answer prober_run(struct prober *prober, const struct trial *trial);
 /* For a trial whose errno is all that matters. */
 int prober_error_of(struct prober *prober, const struct trial *trial);

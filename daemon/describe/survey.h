@@ -32,7 +32,7 @@ struct command {
 	struct request request; /* the one that succeeded, if any did */
 	struct setup setup;
 	enum dir dir;
-	bool succeeded;
+	bool succeeded, harmful;
 	bool inexact;	   /* the driver looks at only a part of its number */
 	struct map errors; /* those that it has given */
 	struct finding *findings;

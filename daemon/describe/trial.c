@@ -1,10 +1,11 @@
 /* Trials go to the executor in its wire form directly: there is no description to make a program from yet. */
 #include "daemon/describe/trial.h"
 
-#include "sys/sys.h"
+#include "prog/prog.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -37,16 +38,47 @@ void request_set(struct request *request, struct place place, uint64_t value)
 bool trial_target_init(struct trial_target *target, const char *device, enum arch arch, struct error *err)
 {
 	static const char *const names[TRIAL_CALLS] = { "openat", "ioctl", "read", "write", "mmap", "rt_sigprocmask" };
-	SCOPED(buf_free) struct buf text = { 0 };
+	static const char calls[] =
+		"openat(dir intptr, file ptr[in, string])\nioctl(fd intptr, cmd intptr, arg intptr)\n"
+		"read()\nwrite()\nmmap()\nrt_sigprocmask()\n";
 
-	for (size_t i = 0; i < TRIAL_CALLS; i++)
-		buf_printf(&text, "%s()\n", names[i]);
-	SCOPED(sys_freep) struct sys *sys = sys_compile("trial.txt", buf_str(&text), NULL, arch, err);
+	*target = (struct trial_target){ .device = device, .sys = sys_compile("trial.txt", calls, NULL, arch, err) };
+	for (size_t i = 0; target->sys && i < TRIAL_CALLS; i++)
+		target->numbers[i] = sys_find_call(target->sys, names[i], strlen(names[i]))->number;
+	return target->sys != NULL;
+}
 
-	*target = (struct trial_target){ .device = device };
-	for (size_t i = 0; sys && i < TRIAL_CALLS; i++)
-		target->numbers[i] = sys_find_call(sys, names[i], strlen(names[i]))->number;
-	return sys != NULL;
+void trial_target_free(struct trial_target *target)
+{
+	sys_free(target->sys);
+}
+
+static bool is_harmful(const struct trial_target *target, struct buf *call)
+{
+	struct error err;
+	SCOPED(prog_freep) struct prog *prog = prog_parse(target->sys, call->data, call->len, &err);
+
+	return !prog || prog_neutralize(prog);
+}
+
+bool trial_device_is_harmful(const struct trial_target *target)
+{
+	SCOPED(buf_free) struct buf call = { 0 };
+
+	buf_puts(&call, "openat(0x0, &AUTO=\"");
+	for (const char *at = target->device; *at; at++)
+		buf_printf(&call, "%02x", (uint8_t)*at);
+	buf_puts(&call, "00\")\n");
+	return is_harmful(target, &call);
+}
+
+bool trial_request_is_harmful(const struct trial_target *target, const struct request *request)
+{
+	uint64_t arg = request->passing == PASS_VALUE ? request_get(request, (struct place){ 0, 8 }) : WIRE_DATA_BASE;
+	SCOPED(buf_free) struct buf call = { 0 };
+
+	buf_printf(&call, "ioctl(0x0, 0x%x, 0x%" PRIx64 ")\n", request->number, arg);
+	return request->kind == REQUEST_IOCTL && is_harmful(target, &call);
 }
 
 static void put_const(struct buf *wire, uint64_t value)

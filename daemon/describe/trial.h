@@ -56,7 +56,7 @@ struct trial {
 };
 
 #define ANSWER_BLOCKED (-1)
-#define ANSWER_LOST (-2) /* to a crash, or to the end of the probing */
+#define ANSWER_LOST (-2) /* to a crash or the end of the probing, or never sent */
 
 struct answer {
 	int open_error, error; /* errno, 0, or one of the above */
@@ -75,9 +75,14 @@ struct trial_target {
 	const char *device;
 	unsigned open_flags;
 	uint64_t numbers[TRIAL_CALLS];
+	struct sys *sys;
 };
 
 MUST_CHECK bool trial_target_init(struct trial_target *target, const char *device, enum arch arch, struct error *err);
+void trial_target_free(struct trial_target *target);
+/* By the rules that neutralize fuzzed programs. */
+bool trial_device_is_harmful(const struct trial_target *target);
+bool trial_request_is_harmful(const struct trial_target *target, const struct request *request);
 /* Appends the program, and returns its run flags. */
 unsigned trial_encode(const struct trial *trial, const struct trial_target *target, struct buf *wire);
 struct answer trial_decode(const struct trial *trial, const struct run_result *result);

@@ -16,12 +16,13 @@ static void a_device_that_is_not_listed_is_refused(void **state)
 		{ "/dev/snd/a\"b", "plain path" },
 		{ "/dev/snd/", "plain path" },
 		{ "/etc/passwd", "plain path" },
+		{ "/dev/watchdog0", "can harm the board" },
 		{ "gadget", "plain path" },
 		{ "", "'device' must be" },
 	};
 	struct mock_lab lab = mock_lab_new("lab");
 
-	mock_lab_write(&lab, "@a\ndevices = /dev/gadget /dev/snd/ /dev/video*\n");
+	mock_lab_write(&lab, "@a\ndevices = /dev/gadget /dev/snd/ /dev/video* /dev/watchdog0\n");
 	for (size_t i = 0; i < ARRAY_LEN(rows); i++) {
 		struct outcome run = mock_lab_run(&lab, NULL, "sys", "describe", "a", rows[i].device);
 

@@ -5,6 +5,9 @@
 #include "tests/support/test.h"
 
 #include <fcntl.h>
+#include <linux/kd.h>
+#include <mtd/mtd-abi.h>
+#include <sys/ioctl.h>
 
 static const char driver[] =
 	"enum mode { SLOW = 2, FAST = 7 };\n"
@@ -18,7 +21,7 @@ static const char driver[] =
 
 static struct sys *compile_draft(struct command *command, const struct probe_tally *tally, struct buf *text)
 {
-	struct trial_target target = { "/dev/bus/9-pin", O_RDWR | O_NONBLOCK, { 0 } };
+	struct trial_target target = { .device = "/dev/bus/9-pin", .open_flags = O_RDWR | O_NONBLOCK };
 	struct survey survey = { .target = &target, .commands = command, .ncommands = 1, .nhandles = 1 };
 	struct error err;
 
@@ -136,10 +139,25 @@ static void without_a_type_the_findings_give_the_fields(void **state)
 	assert_null(strchr(buf_str(&text), '\x1b'));
 }
 
+static void harmful_requests_are_known_before_they_are_sent(void **state)
+{
+	SCOPED(trial_target_free) struct trial_target target = { 0 };
+	struct request request = { .number = KDSETMODE, .passing = PASS_VALUE };
+	struct error err;
+
+	assert_ok(trial_target_init(&target, "/dev/tty1", ARCH_ARM64, &err), &err);
+	assert_false(trial_device_is_harmful(&target));
+	assert_false(trial_request_is_harmful(&target, &request));
+	request_set(&request, (struct place){ 0, 4 }, KD_GRAPHICS);
+	assert_true(trial_request_is_harmful(&target, &request));
+	assert_true(trial_request_is_harmful(&target, &(struct request){ .number = OTPLOCK }));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_handlers_parameter_gives_the_layout),
+		cmocka_unit_test(harmful_requests_are_known_before_they_are_sent),
 		cmocka_unit_test(without_a_type_the_findings_give_the_fields),
 	};
 
