@@ -6,6 +6,7 @@
 #include "executor/supervisor.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -15,6 +16,7 @@
 #define DEFAULT_WORKERS_PER_CPU 4
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 #define BOOT_ID_LEN 36
+#define MODPROBE_SETTING "/proc/sys/kernel/modprobe"
 
 struct hello {
 	char board_boot_id[WIRE_MAX_TEXT_BYTES + 1], host_boot_id[WIRE_MAX_TEXT_BYTES + 1];
@@ -105,6 +107,25 @@ static void count_workers(struct setup *setup, uint64_t per_cpu)
 	setup->workers = MIN(setup->cpus * per_cpu, WIRE_MAX_WORKERS);
 }
 
+/* For atexit(). */
+static char modprobe_path[PATH_MAX];
+
+static void restore_modprobe(void)
+{
+	sandbox_write_file(MODPROBE_SETTING, modprobe_path);
+}
+
+/*
+ * Any unknown protocol, file system or algorithm makes the kernel run modprobe, which costs as much as
+ * dozens of programs. What it loaded would give no signal, and would stay for all later programs.
+ */
+static void stop_loading_modules(void)
+{
+	if (os_read_text(MODPROBE_SETTING, modprobe_path, sizeof(modprobe_path)) &&
+	    sandbox_write_file(MODPROBE_SETTING, "\n"))
+		atexit(restore_modprobe);
+}
+
 static bool stop_at_first(const char *path, bool is_folder, void *arg)
 {
 	return false;
@@ -159,6 +180,8 @@ int main(int argc, char **argv)
 	check_proof(&self.link, &hello);
 	warn_of_unmatched(hello.devices);
 	warn_of_unmatched(hello.writable_sysfs);
+
+	stop_loading_modules();
 
 	const char *problem = text_load(&setup->text);
 	if (problem)

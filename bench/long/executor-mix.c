@@ -2,7 +2,9 @@
  * Generated programs on one guest CPU: how fast they run, how they end, what a fresh run costs,
  * and how well a program's signal repeats. It has no target; it shows where the time goes.
  *
- * usage: executor-mix [ARCH [COUNT [SEED]]]    LABFUZZ_DEBUG=1 lists slow programs and unsteady PCs
+ * usage: executor-mix [ARCH [COUNT [SEED [DESCRIPTIONS]]]]
+ *
+ * LABFUZZ_DEBUG=1 lists slow programs and unsteady PCs
  */
 #include "base/clock.h"
 #include "base/log.h"
@@ -140,7 +142,7 @@ int main(int argc, char **argv)
 		log_error("%s", err.text);
 		return 2;
 	}
-	SCOPED(sys_freep) struct sys *sys = sys_load(NULL, arch, NULL, &err);
+	SCOPED(sys_freep) struct sys *sys = sys_load(argc > 4 ? argv[4] : NULL, arch, NULL, &err);
 	assert_ok(sys, &err);
 	mix.guest = guest_boot(&(struct guest_options){ .arch = arch });
 	generate(&mix, sys, argc > 3 ? strtoull(argv[3], NULL, 10) : 1);

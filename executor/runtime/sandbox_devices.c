@@ -42,7 +42,7 @@ static bool make_device(struct sandbox *box, const char *path, mode_t type, dev_
 	return !symlink(path, alias) || errno == EEXIST || sandbox_fail(box, "make", alias);
 }
 
-static bool copy_device(const char *path, bool is_folder, void *box)
+static bool copy_device(const char *path, __attribute__((unused)) bool is_folder, void *box)
 {
 	struct stat node;
 
@@ -86,7 +86,7 @@ void sandbox_detach_loops(void)
 	}
 }
 
-static bool is_dummy_controller(const char *path, bool is_folder, void *found)
+static bool is_dummy_controller(const char *path, __attribute__((unused)) bool is_folder, void *found)
 {
 	*(bool *)found = true;
 	return strstr(path, "/dummy_udc.");
@@ -133,7 +133,7 @@ bool sandbox_make_devices(struct sandbox *box)
 	return !loop || make_device(box, path, S_IFBLK, loop);
 }
 
-static bool open_to_all(const char *path, bool is_folder, void *arg)
+static bool open_to_all(const char *path, __attribute__((unused)) bool is_folder, __attribute__((unused)) void *arg)
 {
 	struct stat file;
 
@@ -148,7 +148,7 @@ void sandbox_share_sysfs(const struct sandbox *box)
 		paths_match_listed(*pattern, open_to_all, NULL);
 }
 
-static bool bind_to_itself(const char *path, bool is_folder, void *box)
+static bool bind_to_itself(const char *path, __attribute__((unused)) bool is_folder, void *box)
 {
 	return !mount(path, path, NULL, MS_BIND, NULL) || sandbox_fail(box, "let programs write", path);
 }
