@@ -50,7 +50,8 @@ static void place_field(struct compiler *compiler, struct group *group, size_t i
 		field->offset = roundup(free_byte(cursor), packed ? 1 : type->align);
 		cursor->unit = type->varlen ? 0 : field->offset + type->size;
 		cursor->bit = 8 * cursor->unit;
-		if (type->varlen && !packed && index + 1 < group->nfields)
+		if (type->varlen && !packed && index + 1 < group->nfields &&
+		    index + 1 != group->node->type.group.overlay)
 			types_reject(compiler, group->node, pos,
 				     "'%s' varies in length, so it must come last or the struct must be packed",
 				     field->name);
@@ -94,19 +95,15 @@ static uint64_t layout_struct(struct compiler *compiler, struct group *group, co
 {
 	struct type *type = &group->node->type;
 	struct cursor cursor = { 0 };
-	uint64_t least_bytes = 0, input_bytes = 0;
+	uint64_t least_bytes = 0;
 
 	for (size_t i = 0; i < group->nfields; i++) {
 		const struct type *field = group->fields[i].type;
 
 		if (i && i == type->group.overlay) {
-			input_bytes = free_byte(&cursor);
+			type->group.input_tail_size = free_byte(&cursor);
 			cursor = (struct cursor){ 0 };
 		}
-		if (type->group.overlay && field->varlen)
-			types_reject(compiler, group->node, group->decl->members[i].pos,
-				     "'%s' varies in length, which is not supported with out_overlay",
-				     group->fields[i].name);
 		place_field(compiler, group, i, rules->packed, &cursor);
 		type->varlen |= field->varlen;
 		type->align = MAX(type->align, rules->packed ? 1 : field->align);
@@ -120,7 +117,7 @@ static uint64_t layout_struct(struct compiler *compiler, struct group *group, co
 	if (type->varlen)
 		type->group.tail_size = free_byte(&cursor);
 	else
-		type->size = MAX(input_bytes, free_byte(&cursor));
+		type->size = MAX(type->group.input_tail_size, free_byte(&cursor));
 	return least_bytes;
 }
 

@@ -183,10 +183,10 @@ struct type {
 			uint64_t tail_size, tail_align;
 			/*
 			 * The index of a struct's out_overlay field, or 0. From there on the fields are outputs, with
-			 * offsets that start again at 0, and the struct is as long as its longer half. Its size is
-			 * fixed.
+			 * offsets that start again at 0, and the struct is as long as its longer half.
 			 */
 			size_t overlay;
+			uint64_t input_tail_size; /* as tail_size, for the half before the overlay */
 			/*
 			 * This varlen union stands for a struct's conditional field. Its options are value and void.
 			 * It is no level in a path: a length inside it has the field's siblings.

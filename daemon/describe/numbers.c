@@ -99,7 +99,7 @@ static void guess_from(struct search *search, uint32_t number, bool made_up, uin
 		/* What an earlier search met has been followed. */
 		if (map_find(&search->earlier, element))
 			return;
-		if (part != DIR_BITS && part != SIZE_BITS)
+		if ((seen > UINT8_MAX && part != SIZE_BITS) || seen == _IOC_NR(TRACER) || seen == _IOC_TYPE(TRACER))
 			*map_put(&search->survey->dispatch, element) = part;
 		if (part == NR_BITS && seen == _IOC_NR(TRACER))
 			add_shape(search, number);
@@ -182,14 +182,13 @@ static void try_guesses(struct search *search, size_t from)
 		struct guess guess = search->guesses[i];
 		SCOPED(answer_free) struct answer answer = send(search, guess.number, false);
 		bool confirmed = is_confirmed(&guess, &answer), further = reaches_further(search, &answer);
-		bool made_up = !confirmed && _IOC_NR(guess.number) == _IOC_NR(TRACER);
 
 		if (confirmed)
 			add_command(search, guess.number, !guess.whole);
-		if (further && made_up && !search->setup->count)
+		if (further && !confirmed && _IOC_NR(guess.number) == _IOC_NR(TRACER) && !search->setup->count)
 			search->survey->unknown = guess.number;
 		if (further)
-			follow(search, guess.number, made_up, &answer);
+			follow(search, guess.number, !confirmed, &answer);
 	}
 }
 

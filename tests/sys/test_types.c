@@ -337,6 +337,17 @@ static void a_struct_holds_an_array_of_itself(void **state)
 	assert_int_equal(t->group.fields[1].offset, 8);
 }
 
+static void each_half_of_an_overlay_may_vary_in_length(void **state)
+{
+	SCOPED(sys_freep) struct sys *sys = NULL;
+	const struct type *s =
+		first_target("f(a ptr[in, s])\ns {\na string\nb int16\nc array[int8] (out_overlay)\nd int8\n} [packed]",
+			     ARCH_X86_64, &sys);
+
+	assert_true(s->varlen && s->group.overlay == 2);
+	assert_true(s->group.input_tail_size == 2 && s->group.tail_size == 1);
+}
+
 static void target_code_is_the_architectures_own(void **state)
 {
 	SCOPED(sys_freep) struct sys *x86 = NULL;
@@ -369,6 +380,7 @@ int main(void)
 		cmocka_unit_test(encodings),
 		cmocka_unit_test(conditions_and_overlays),
 		cmocka_unit_test(a_struct_holds_an_array_of_itself),
+		cmocka_unit_test(each_half_of_an_overlay_may_vary_in_length),
 		cmocka_unit_test(target_code_is_the_architectures_own),
 		cmocka_unit_test(constants_keep_their_names),
 	};
