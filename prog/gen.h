@@ -66,6 +66,11 @@ bool gen_insert(struct gen *gen, struct call *call);
 /* Sets what a resource argument passes in. This may insert calls that make it. */
 void gen_resource(struct gen *gen, struct arg *arg);
 
+/* gen_pick.c */
+
+/* A call that suits those around gen->at. Sets gen->wanted to the resource that it was picked for, or NULL. */
+const struct syscall *gen_pick_call(struct gen *gen);
+
 /* gen_arg.c */
 
 /* These fill a blank argument, leaving lengths and addresses for later. False where it would be too large. */

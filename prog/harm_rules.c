@@ -8,19 +8,23 @@
 #include <linux/ptrace.h>
 #include <linux/reboot.h>
 #include <linux/sched.h>
+#include <linux/sed-opal.h>
 #include <linux/serial.h>
 #include <linux/suspend_ioctls.h>
+#include <linux/tiocl.h>
 #include <linux/uinput.h>
 #include <linux/vt.h>
 #include <linux/watchdog.h>
 #include <mtd/mtd-abi.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 /* Older headers lack these. ext4, XFS, F2FS and others share the first. */
 #define FS_SHUTDOWN _IOR('X', 125, uint32_t)
 #define EXT4_RESIZE _IOW('f', 16, uint64_t)
 #define F2FS_RESIZE _IOW(0xf5, 16, uint64_t)
+#define MADVISE_SOFT_OFFLINE 101
 
 enum { SYSLOG_READ = 2, SYSLOG_READ_CLEAR = 4, SYSLOG_CLEAR, SYSLOG_OFF, SYSLOG_ON, SYSLOG_LEVEL, SYSLOG_UNREAD };
 
@@ -66,6 +70,8 @@ static const char *const harmful_paths[] = {
 /* Each mount of these shows the board's one instance: all its device nodes, its firmware variables, its records. */
 static const char *const shared_file_systems[] = { "/devtmpfs", "/efivarfs", "/pstore", NULL };
 
+static const char *const every_path[] = { "/*", NULL };
+
 const struct harm_rule harm_rules[] = {
 	/* Whatever writes to a frozen file system hangs; one that is shut down fails everything. */
 	{ "ioctl", IS(1, FIFREEZE), .cure = FITHAW },
@@ -77,10 +83,13 @@ const struct harm_rule harm_rules[] = {
 	/* These move or hang up the console, or set up its port anew. */
 	{ "ioctl", IS(1, TIOCCONS, TIOCVHANGUP, TIOCSSERIAL, TIOCSERCONFIG, TIOCSRS485, TIOCSISO7816, VT_LOCKSWITCH),
 	  .cure = FIONCLEX },
+	{ "ioctl", { HARM_FIELD, 2, .mask = 0xff, VALUES(TIOCL_SETKMSGREDIRECT) }, IS(1, TIOCLINUX), .cure = 0 },
 	{ "ioctl", IS(2, KD_GRAPHICS), IS(1, KDSETMODE), .cure = KD_TEXT },
 	{ "ioctl", IS(1, WDIOC_SETOPTIONS, WDIOC_SETTIMEOUT, WDIOC_SETPRETIMEOUT, WDIOC_KEEPALIVE), .cure = FIONCLEX },
 	/* No reset undoes these. */
 	{ "ioctl", IS(1, OTPSELECT, OTPLOCK, MEMSETBADBLOCK, NVME_IOCTL_ADMIN_CMD, NVME_IOCTL_ADMIN64_CMD),
+	  .cure = FIONCLEX },
+	{ "ioctl", IS(1, IOC_OPAL_TAKE_OWNERSHIP, IOC_OPAL_ACTIVATE_LSP, IOC_OPAL_SET_PW, IOC_OPAL_LOCK_UNLOCK),
 	  .cure = FIONCLEX },
 	/* The kernel acts on a made-up keyboard's SysRq, Ctrl-Alt-Del and radio keys. */
 	{ "ioctl", IS(2, KEY_LEFTALT, KEY_RIGHTALT, KEY_SYSRQ, KEY_POWER, KEY_SLEEP, KEY_WLAN, KEY_RFKILL),
@@ -89,6 +98,13 @@ const struct harm_rule harm_rules[] = {
 	{ "syslog", IS(0, SYSLOG_READ, SYSLOG_READ_CLEAR, SYSLOG_CLEAR, SYSLOG_OFF, SYSLOG_ON, SYSLOG_LEVEL),
 	  .cure = SYSLOG_UNREAD },
 	{ "reboot", IS(0, LINUX_REBOOT_MAGIC1), .cure = 0 },
+
+	/* The page is lost until the next boot, and whoever shares it is killed. */
+	{ "madvise", IS(2, MADV_HWPOISON, MADVISE_SOFT_OFFLINE), .cure = MADV_NORMAL },
+	{ "process_madvise", IS(3, MADV_HWPOISON, MADVISE_SOFT_OFFLINE), .cure = MADV_NORMAL },
+	/* The board's own memory would go to a file that programs overwrite. */
+	{ "swapon", .test = NAMES(0, every_path) },
+	{ "swapoff", .test = NAMES(0, every_path) },
 
 	/* A real-time task that spins starves the SSH server, and ends in a false stall report. */
 	{ "sched_setscheduler",

@@ -12,6 +12,7 @@
 #include "prog/tree.h"
 #include "tests/support/test.h"
 
+#include <jansson.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -135,16 +136,43 @@ static bool count_record(void *count, size_t offset, const char *text, size_t le
 	return true;
 }
 
-/* syz-db copies the records into a database of its own. */
-static size_t count_merged(const struct peer *peer, const struct buf *db)
+/* A lab of its own, with the peer's descriptions. The path lasts until the program ends. */
+static const char *make_lab(const struct peer *peer, const char *name)
 {
-	const char *ours = test_path("ours-exported.db"), *merged = test_path("merged.db");
+	SCOPED(freep) char *dir = realpath(peer->dir, NULL), *file = xasprintf("%s/lab.conf", name);
+	SCOPED(freep) char *text = xasprintf("[lab]\nstate = state\ndescriptions = %s/sys/linux\n", dir);
+
+	return test_write(file, text);
+}
+
+/* How many programs `corpus import` takes. */
+static size_t import(const char *lab, const char *source)
+{
+	struct outcome run = run_labfuzz(NULL, "corpus", "import", "-c", lab, "--arch", "x86_64", "--json", source);
+	json_auto_t *reply = json_loads(run.out, 0, NULL);
+	json_t *arch = json_array_get(json_object_get(reply, "arches"), 0);
+
+	if (run.status)
+		printf("corpus import: %s", run.err);
+	return json_integer_value(json_object_get(arch, "added"));
+}
+
+/* The folder's programs go into a lab and out as a corpus.db, whose records syz-db copies into one of its own. */
+static size_t export_and_merge(const struct peer *peer, const char *folder)
+{
+	const char *lab = make_lab(peer, "sender"), *exported = test_path("exported.db"),
+		   *merged = test_path("merged.db");
 	SCOPED(buf_free) struct buf copy = { 0 };
 	struct error err;
 	size_t count = 0;
 
-	assert_ok(file_write(ours, db->data, db->len, 0644, &err), &err);
-	if (!run_tool(peer, NULL, "syz-db", "-os", "linux", "-arch", "amd64", "merge", merged, ours))
+	import(lab, folder);
+
+	struct outcome run = run_labfuzz(NULL, "corpus", "export", "-c", lab, exported);
+
+	if (run.status)
+		printf("corpus export: %s", run.err);
+	if (run.status || !run_tool(peer, NULL, "syz-db", "-os", "linux", "-arch", "amd64", "merge", merged, exported))
 		return 0;
 	assert_ok(file_read(merged, MAX_DB_BYTES, &copy, &err), &err);
 	assert_ok(corpus_db_read(copy.data, copy.len, count_record, &count, &err), &err);
@@ -153,7 +181,7 @@ static size_t count_merged(const struct peer *peer, const struct buf *db)
 
 static bool send_programs(const struct peer *peer, const struct call_table *table)
 {
-	SCOPED(buf_free) struct buf batch = { 0 }, db = { 0 }, text = { 0 };
+	SCOPED(buf_free) struct buf batch = { 0 }, text = { 0 };
 	SCOPED(map_free) struct map sent = { 0 };
 	struct tally tally = { .sys = peer->sys, .wanted = &sent };
 	const char *folder = test_path("ours");
@@ -162,26 +190,24 @@ static bool send_programs(const struct peer *peer, const struct call_table *tabl
 	size_t strict = 0;
 
 	assert_ok(file_make_dirs(folder, 0755, &err), &err);
-	corpus_db_put_header(&db);
 	for (size_t i = 0; i < peer->count; i++) {
 		SCOPED(prog_freep) struct prog *prog = make_program(table, &rng, i);
 
 		text.len = 0;
 		prog_format(prog, &text);
 		write_numbered(folder, i, text.data, text.len);
-		corpus_db_put_program(&db, text.data, text.len);
 		*map_put(&sent, wire_hash(prog)) = true;
 		prog_format_full(prog, &batch);
 		if (((i + 1) % BATCH == 0 || i + 1 == peer->count) && parses_strictly(peer, &batch))
 			strict += i % BATCH + 1;
 	}
 
-	size_t merged = count_merged(peer, &db);
+	size_t merged = export_and_merge(peer, folder);
 
 	pack_and_read(peer, folder, &tally);
 	printf("labfuzz made %zu programs\n", peer->count);
 	printf("  %zu parse in syz-mutate's strict mode, with defaults written out\n", strict);
-	printf("  %zu are taken from labfuzz's corpus.db by syz-db\n", merged);
+	printf("  %zu are taken by syz-db from what corpus export writes\n", merged);
 	printf("  %zu parse here again once syz-db has parsed and printed them; %zu of those send a board the same bytes\n",
 	       tally.read - tally.refused, tally.found);
 	return strict == peer->count && merged == peer->count && tally.read - tally.refused == peer->count;
@@ -213,12 +239,16 @@ static bool receive_programs(const struct peer *peer)
 			return false;
 		cut_program(folder, buf_str(&text), &count, wanted);
 	}
-	pack_and_read(peer, folder, &tally);
+
+	bool packed = pack_and_read(peer, folder, &tally);
+	size_t imported = packed ? import(make_lab(peer, "receiver"), test_path("theirs.db")) : 0;
+
 	printf("syz-mutate made %zu programs, cut from longer ones\n", peer->count);
 	printf("  %zu parse here without repair, from syz-db's corpus.db\n", tally.read - tally.refused);
+	printf("  %zu are taken from it by corpus import\n", imported);
 	printf("  %zu of their %zu lengths are what labfuzz works out\n", tally.lengths - tally.other_lengths,
 	       tally.lengths);
-	return tally.read - tally.refused == peer->count;
+	return tally.read - tally.refused == peer->count && imported == peer->count;
 }
 
 int main(int argc, char **argv)

@@ -14,6 +14,8 @@ static const char descriptions[] = "resource fd[int32]: -1\n"
 				   "fanotify_mark(fd fd, flags int32, mask int64)\n"
 				   "mknodat(at fd, path ptr[in, filename], mode int32)\n"
 				   "fsopen(name ptr[in, string])\n"
+				   "swapon(path ptr[in, filename])\n"
+				   "ioctl$memory(fd fd, command int32, arg ptr[in, int16])\n"
 				   "ptrace(request int32)\n"
 				   "ptrace$bare()\n"
 				   "attr {\n\tsize int32\n\tpolicy int32\n}\n"
@@ -21,7 +23,7 @@ static const char descriptions[] = "resource fd[int32]: -1\n"
 				   "paths = \"/dev/null\", \"/dev/watchdog0\"\n";
 static const char constants[] = "arches = amd64\n__NR_openat = 1\n__NR_ioctl = 2\n__NR_syslog = 3\n"
 				"__NR_sched_setscheduler = 4\n__NR_sched_setattr = 5\n__NR_fanotify_mark = 6\n"
-				"__NR_mknodat = 7\n__NR_fsopen = 8\n__NR_ptrace = 9\n";
+				"__NR_mknodat = 7\n__NR_fsopen = 8\n__NR_ptrace = 9\n__NR_swapon = 10\n";
 
 static int compile(void **state)
 {
@@ -49,6 +51,9 @@ static void harmful_calls_are_cured_and_others_kept(void **state)
 		{ "sched_setattr(0x0, &(0x7f0000000000)={0x1, 0x3})\n", NULL },
 		{ "fanotify_mark(1, 1, 0x100070001)", "fanotify_mark(0x1, 0x1, 0x100000001)\n" },
 		{ "mknodat(1, 0, 060644)", "mknodat(0x1, 0x0, 0x11a4)\n" },
+		{ "swapon(&AUTO='./file0')", "swapon(0x0)\n" },
+		{ "ioctl$memory(1, 0x541c, &AUTO=0x10b)", "ioctl$memory(0x1, 0x541c, 0x0)\n" },
+		{ "ioctl$memory(0x1, 0x541c, &(0x7f0000000000)=0xb01)\n", NULL },
 		{ "fsopen(&AUTO='devtmpfs')", "fsopen(0x0)\n" },
 		{ "fsopen(&(0x7f0000000000)='tmpfs')\n", NULL },
 		{ "openat(1, &AUTO='/dev/watchdog1\\x00')", "openat(0x1, 0x0)\n" },
