@@ -30,9 +30,14 @@ uint64_t arg_size(const struct arg *arg)
 	if (type->kind == TYPE_ARRAY && !type->array.elem->varlen)
 		return MIN(arg->nitems * MIN(type->array.elem->size, LARGEST_SIZE), LARGEST_SIZE);
 	if (type->kind == TYPE_STRUCT) {
-		for (size_t i = 0; i < arg->nitems; i++)
+		uint64_t inputs = 0;
+
+		for (size_t i = 0; i < arg->nitems; i++) {
+			if (i == type->group.overlay)
+				inputs = size + type->group.input_tail_size;
 			arg_field_offset(arg, i, &size);
-		return MIN(round_up(size + type->group.tail_size, type->group.tail_align), LARGEST_SIZE);
+		}
+		return MIN(round_up(MAX(inputs, size + type->group.tail_size), type->group.tail_align), LARGEST_SIZE);
 	}
 	for (size_t i = 0; i < arg->nitems; i++)
 		size += arg_size(&arg->items[i]);

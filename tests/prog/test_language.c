@@ -40,6 +40,10 @@ static void text_is_read_and_printed(void **state)
 		{ "test$filler(&(0x7f0000000000)={'ABAB', '\\x00', 0x1}, 0x0)\n", NULL },
 		{ "test$filler(&AUTO={'ABAC', [0, 0, 0]}, &AUTO=\"\"/3)",
 		  "test$filler(&(0x7f0000000000)={[0x4142, 0x4143]}, &(0x7f0000000018))\n" },
+		/* An overlay is as long as its longer half. */
+		{ "test$reply(&AUTO={'abcdefg', 1, 0, \"\"/2}, AUTO)\ntest$reply(&AUTO={'a', 1, 0, \"\"/2}, AUTO)",
+		  "test$reply(&(0x7f0000000000)={'abcdefg', 0x1, 0x0, \"\"/2}, 0x8)\n"
+		  "test$reply(&(0x7f0000000008)={'a', 0x1, 0x0, \"\"/2}, 0x6)\n" },
 		{ "test$header(&AUTO=AUTO)", "test$header(&(0x7f0000000000)={0x2})\n" },
 		/* Choices that are left out follow their conditions. */
 		{ "test$choice(&AUTO={3}, AUTO)",
