@@ -161,16 +161,16 @@ static bool is_integer(const struct ctype *type)
 
 static void pad(struct buf *body, uint64_t *bit, uint64_t until)
 {
-	uint64_t byte = roundup(*bit, 8) / 8;
+	while (*bit < until) {
+		uint64_t bytes = *bit % 8 ? 0 : (until - *bit) / 8, bits = MIN(until - *bit, 8 - *bit % 8);
 
-	if (until / 8 > byte)
-		buf_printf(body, "\tpadding_%" PRIu64 "\tarray[const[0, int8], %" PRIu64 "]\n", byte, until / 8 - byte);
-	if (until / 8 >= byte && until % 8 && *bit % 8 && until / 8 == byte)
-		buf_printf(body, "\tpadding_bits_%" PRIu64 "\tconst[0, int8:%" PRIu64 "]\n", *bit, 8 - *bit % 8);
-	*bit = MAX(*bit, until / 8 * 8);
-	if (until > *bit)
-		buf_printf(body, "\tpadding_bits_%" PRIu64 "\tconst[0, int8:%" PRIu64 "]\n", *bit, until - *bit);
-	*bit = until;
+		if (bytes)
+			buf_printf(body, "\tpadding_%" PRIu64 "\tarray[const[0, int8], %" PRIu64 "]\n", *bit / 8,
+				   bytes);
+		else
+			buf_printf(body, "\tpadding_bit_%" PRIu64 "\tconst[0, int8:%" PRIu64 "]\n", *bit, bits);
+		*bit += bytes ? 8 * bytes : bits;
+	}
 }
 
 /* Structs are packed, with their padding written out, so that they lie as the compiler had them. */

@@ -13,7 +13,7 @@ static const char driver[] =
 	"enum mode { SLOW = 2, FAST = 7 };\n"
 	"typedef struct { short x; long y; } point_t;\n"
 	"struct request {\n"
-	"	char tag; unsigned low : 3, : 7, high : 9; enum mode mode; point_t corners[2];\n"
+	"	char tag; unsigned low : 3, : 5, mid : 1, : 1, high : 9; enum mode mode; point_t corners[2];\n"
 	"	union { int id; char name[5]; }; point_t *more; int fd; int parent; char last; int rest[];\n"
 	"};\n"
 	"struct decoy { char bytes[sizeof(struct request)]; } decoy;\n"
