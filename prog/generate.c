@@ -259,7 +259,8 @@ struct prog *prog_generate_from(const struct prog_source *source, size_t ncalls)
 		while (prog->ncalls < ncalls && gen_next_call(&gen))
 			continue;
 		prog_settle(prog);
-		prog_neutralize(prog);
+		if (prog_neutralize(prog))
+			prog_settle(prog);
 	}
 	return prog;
 }
@@ -280,7 +281,8 @@ struct prog *prog_generate_for(const struct prog_source *source, const struct sy
 		const struct call *last = prog->calls[prog->ncalls - 1];
 
 		prog_settle(prog);
-		prog_neutralize(prog);
+		if (prog_neutralize(prog))
+			prog_settle(prog);
 		if (prog->ncalls && prog->calls[prog->ncalls - 1] == last)
 			return prog;
 	}

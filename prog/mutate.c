@@ -247,7 +247,8 @@ static bool mutate(struct prog *prog, const struct prog_source *source, enum mut
 			done = applied && (!mixed || rng_below(source->rng, 100) < 55);
 		}
 		prog_settle(prog);
-		prog_neutralize(prog);
+		if (prog_neutralize(prog))
+			prog_settle(prog);
 	} while (!prog->ncalls && attempts);
 	return changed && prog->ncalls;
 }
