@@ -10,6 +10,9 @@
 #define TAB_COLUMNS 8
 /* These return twice. */
 #define SPAWNING_CALLS " clone clone3 fork vfork "
+/* These sleep while another task works for them. The executor's watcher would not run meanwhile; ours does. */
+#define SERVED_CALLS " syz_genetlink_get_family_id syz_init_net_socket "
+#define SERVICE_MS 1000
 
 struct writer {
 	struct buf *out;
@@ -103,14 +106,15 @@ static void put_call(const struct writer *w, size_t index)
 	SCOPED(c_labels_free) struct c_labels labels = { 0 };
 	SCOPED(buf_free) struct buf text = { 0 };
 	const char *indent = w->indent;
+	uint64_t sleep_ms = call->timeout_ms + (c_is_among(call->tree->desc, SERVED_CALLS) ? SERVICE_MS : 0);
 	struct buf *out = w->out;
 
 	prog_format_call(w->program->prog, index, &text);
 	c_put_comment(out, indent, text.data, text.len);
 	c_labels_collect(&labels, call->tree);
 	c_put_writes(out, indent, w->program, call, &labels);
-	if (w->style.threads && call->timeout_ms)
-		buf_printf(out, "%sallow_sleep_ms(%" PRIu64 ");\n", indent, call->timeout_ms);
+	if (w->style.threads && sleep_ms)
+		buf_printf(out, "%sallow_sleep_ms(%" PRIu64 ");\n", indent, sleep_ms);
 	if (w->style.threads && call->flags & WIRE_CALL_ASYNC && index + 1 < w->program->ncalls)
 		buf_printf(out, "%sstart_next_call(%zu);\n", indent, index);
 	if (call->fail_nth)
