@@ -30,10 +30,8 @@ static void parse(struct compiler *compiler, const char *path, const char *text,
 
 void compiler_add_description(struct compiler *compiler, const char *path, const char *text, size_t len)
 {
-	if (!compiler->nfiles) {
+	if (!compiler->nfiles)
 		parse(compiler, PRELUDE_PATH, prelude, sizeof(prelude) - 1);
-		compiler->files[0].extra = false;
-	}
 	parse(compiler, arena_strdup(&compiler->scratch, path), text, len);
 }
 
@@ -70,24 +68,8 @@ void compiler_add_consts(struct compiler *compiler, struct names *table, const c
 	}
 }
 
-/* A name that is declared twice is blamed on the later file, which should be the user's own. */
-static void put_extra_files_last(struct compiler *compiler)
-{
-	struct description *ordered = xcalloc(compiler->nfiles + 1, sizeof(*ordered));
-	size_t count = 0;
-
-	for (int extra = 0; extra <= 1; extra++)
-		for (size_t i = 0; i < compiler->nfiles; i++)
-			if (compiler->files[i].extra == extra)
-				ordered[count++] = compiler->files[i];
-	for (size_t i = 0; i < count; i++)
-		compiler->files[i] = ordered[i];
-	free(ordered);
-}
-
 bool compiler_run(struct compiler *compiler, struct buf *diagnostics, struct error *err)
 {
-	put_extra_files_last(compiler);
 	symbols_declare(compiler);
 	symbols_compile(compiler);
 	calls_compile(compiler);

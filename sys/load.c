@@ -31,25 +31,8 @@ bool load_text(const char *path, struct buf *text, struct error *err)
 	return file_read_text(path, MAX_FILE_BYTES, text, err);
 }
 
-/* The files of the extra folder, which take the place of any others of their names. */
-struct loader {
-	struct compiler *compiler;
-	struct names extra_files;
-};
-
-static void loader_free(struct loader *loader)
+static bool is_wanted(const struct compiler *compiler, const char *name)
 {
-	names_free(&loader->extra_files);
-}
-
-static bool is_wanted(struct loader *loader, const char *name)
-{
-	struct compiler *compiler = loader->compiler;
-
-	if (compiler->adding_extra)
-		names_add(&loader->extra_files, arena_strdup(&compiler->scratch, name), loader);
-	else if (names_find(&loader->extra_files, name))
-		return false;
 	return is_description(name) || (is_consts(name) && !compiler->extracting);
 }
 
@@ -88,7 +71,7 @@ static int compare_entries(const struct dirent **a, const struct dirent **b)
 	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool load_folder(struct loader *loader, const char *dir, struct error *err)
+static bool load_folder(struct compiler *compiler, const char *dir, struct error *err)
 {
 	SCOPED(freep) struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, is_source, compare_entries);
@@ -100,8 +83,8 @@ static bool load_folder(struct loader *loader, const char *dir, struct error *er
 		const char *name = entries[i]->d_name;
 
 		described |= is_description(name);
-		if (loaded && is_wanted(loader, name))
-			loaded = load_file(loader->compiler, dir, name, err);
+		if (loaded && is_wanted(compiler, name))
+			loaded = load_file(compiler, dir, name, err);
 		free(entries[i]);
 	}
 	if (loaded && !described)
@@ -109,20 +92,16 @@ static bool load_folder(struct loader *loader, const char *dir, struct error *er
 	return loaded;
 }
 
+/* A name that is declared twice is blamed on the later file, so the user's own come last. */
 bool load_sources(struct compiler *compiler, const char *dir, const char *extra, struct error *err)
 {
-	SCOPED(loader_free) struct loader loader = { .compiler = compiler };
-
-	compiler->adding_extra = true;
-	if (extra && !load_folder(&loader, extra, err))
-		return false;
-	compiler->adding_extra = false;
-	if (dir)
-		return load_folder(&loader, dir, err);
-	for (const struct embedded *file = NULL; (file = embed_next(BUILT_IN_FOLDER, file));)
-		if (is_wanted(&loader, file->path + strlen(BUILT_IN_FOLDER)))
+	for (const struct embedded *file = NULL; !dir && (file = embed_next(BUILT_IN_FOLDER, file));)
+		if (is_wanted(compiler, file->path))
 			add_file(compiler, file->path, file->data, file->len);
-	return true;
+	if (dir && !load_folder(compiler, dir, err))
+		return false;
+	compiler->adding_extra = true;
+	return !extra || load_folder(compiler, extra, err);
 }
 
 void load_call_numbers(struct compiler *compiler)

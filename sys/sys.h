@@ -240,7 +240,7 @@ struct sys {
  * "file:line:column: text" a line.
  */
 struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err);
-/* The same, with the folder `extra` (optional) beside them. Its files replace those of the same name. */
+/* The same, with the folder `extra` (optional) beside them. */
 struct sys *sys_load_with(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics,
 			  struct error *err);
 /* Compiles one description from memory. consts is the text of a .const file, or NULL. */

@@ -157,7 +157,7 @@ static void a_folder_loads_beside_others(void **state)
 	test_write("extra/b.txt", "open$key() key\n");
 	assert_string_equal(
 		run_labfuzz(NULL, "sys", "check", "--extra-descriptions", test_path("extra"), test_path("base")).out,
-		"x86_64: 4 calls, 4 runnable\n");
+		"x86_64: 5 calls, 5 runnable\n");
 
 	/* The name sorts first, and still the user's file takes the blame. */
 	test_write("extra/0.txt", "close()\n");
