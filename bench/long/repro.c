@@ -1,8 +1,8 @@
 /*
  * From a crash to a confirmed C file: make bench-repro ARGS="[ARCH] [BUG...]"
  *
- * Each planted bug crashes an emulated board amid generated programs. The time is that of filing the crash, and of
- * `labfuzz bug repro` up to the C file's first hit on a fresh boot. The boots are all of the search, with the whole
+ * Each planted bug crashes an emulated board after 1,000 generated programs. The time is that of filing the crash, and
+ * of `labfuzz bug repro` up to the C file's first hit on a fresh boot. The boots are all of the search, with the whole
  * check. Exits 1 if a target is missed. With LABFUZZ_DEBUG=1 it shows every try.
  */
 #include "tests/support/background.h"
@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#define TRAFFIC_PROGRAMS 1000
 #define MAX_MEDIAN_SECONDS 120
 #define MAX_BOOTS 8
 #define MAX_RACE_SECONDS 300
@@ -28,7 +29,9 @@ static size_t count_calls(const char *program)
 /* Returns whether the bug met the targets that are its own. */
 static bool measure(enum arch arch, const struct planted_bug *planted, uint64_t seed, double *seconds)
 {
-	struct planted_lab lab = planted_lab_crash(planted->name, arch, planted, seed, "", "");
+	struct planted_lab lab = planted_lab_crash(
+		planted->name,
+		(struct planted_options){ .arch = arch, .bug = planted, .seed = seed, .traffic = TRAFFIC_PROGRAMS });
 	struct background command = background_labfuzz("bug", "repro", "1", "-c", lab.conf, "--json");
 	bool ended = process_wait(command.process, GIVE_UP_MS, NULL);
 	struct outcome run = background_finish(&command, ended ? 0 : SIGTERM);

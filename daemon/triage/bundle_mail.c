@@ -83,7 +83,7 @@ static void add_reproduction(struct buf *out, const json_t *repro)
 		   field_integer(reproducer, "hits"), field_integer(reproducer, "tries"));
 	add_words(out, field_text(reproducer, "model"));
 	buf_printf(out, " (%s), from a fresh boot.\n", field_text(reproducer, "arch"));
-	buf_printf(out, "The rights of %s are enough.\n",
+	buf_printf(out, "The calls need no more than the rights of %s, and access to any device that they open.\n",
 		   field_is(reproducer, "sandbox", "user")	  ? "an unprivileged user"
 		   : field_is(reproducer, "sandbox", "namespace") ? "root in a user namespace"
 								  : "root");

@@ -11,8 +11,14 @@ static const char *extract(const char *bundle, const char *member)
 
 static void a_crash_becomes_a_bundle_with_a_c_file(void **state)
 {
-	struct planted_lab lab = planted_lab_crash("lab", ARCH_X86_64, planted_bug_named("sequence"), test_seed(),
-						   "repro.unfenced = never\nrepro.tries = 2\n", "");
+	struct planted_lab lab =
+		planted_lab_crash("lab", (struct planted_options){
+						 .arch = ARCH_X86_64,
+						 .bug = planted_bug_named("sequence"),
+						 .seed = test_seed(),
+						 .traffic = 40,
+						 .lab_keys = "repro.unfenced = never\nrepro.tries = 2\n",
+					 });
 	struct background command = background_labfuzz("bug", "repro", "1", "-c", lab.conf, "--json");
 
 	assert_true(process_wait(command.process, SEARCH_LIMIT_MS, NULL));

@@ -41,8 +41,15 @@ static void a_killed_search_goes_on_and_is_replayed_on_the_other_models(void **s
 	SCOPED(freep)
 	char *others =
 		xasprintf("%s[board deviceless]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n", arm);
-	struct planted_lab lab = planted_lab_crash("models", ARCH_X86_64, planted_bug_named("error-path"), test_seed(),
-						   "repro.unfenced = never\nrepro.tries = 1\n", others);
+	struct planted_lab lab =
+		planted_lab_crash("models", (struct planted_options){
+						    .arch = ARCH_X86_64,
+						    .bug = planted_bug_named("error-path"),
+						    .seed = test_seed(),
+						    .traffic = 40,
+						    .lab_keys = "repro.unfenced = never\nrepro.tries = 1\n",
+						    .sections = others,
+					    });
 	struct background killed = background_labfuzz("bug", "repro", "1", "-c", lab.conf);
 
 	json_decref(await_value(lab.conf, "bug", "show", "repro.progress.draft"));

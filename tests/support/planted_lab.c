@@ -50,7 +50,7 @@ struct traffic {
 	struct call_table *table;
 	struct rng rng;
 	uint64_t trigger_ms, filing_ms;
-	unsigned triggers;
+	unsigned before_trigger, sent, triggers;
 	struct error trouble;
 	atomic_bool ended;
 };
@@ -97,7 +97,8 @@ static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct traffic *traffic = ctx;
 
-	traffic->trigger_ms = clock_ms() + GAP_MS;
+	traffic->sent = 0;
+	traffic->trigger_ms = 0;
 }
 
 static bool on_next(void *ctx, struct job *job)
@@ -106,7 +107,7 @@ static bool on_next(void *ctx, struct job *job)
 	const struct planted_bug *bug = traffic->bug;
 	SCOPED(prog_freep) struct prog *prog = NULL;
 
-	if (clock_ms() >= traffic->trigger_ms) {
+	if (++traffic->sent > traffic->before_trigger && clock_ms() >= traffic->trigger_ms) {
 		prog = shuffle_into(traffic,
 				    bug->earlier && traffic->triggers++ % 2 == 0 ? bug->earlier : bug->program);
 		traffic->trigger_ms = clock_ms() + GAP_MS;
@@ -183,7 +184,7 @@ static void run_until_crash(struct traffic *traffic, const struct config *config
 		test_fail("no crash in %s; the last trouble was: %s", traffic->bug->function, traffic->trouble.text);
 }
 
-static uint64_t crash_and_file(const struct config *config, const struct planted_bug *bug, uint64_t seed)
+static uint64_t crash_and_file(const struct config *config, const struct planted_options *options)
 {
 	struct error err;
 	struct kernel_build *build = prebuilt_open(&config->kernels[0], &err);
@@ -193,14 +194,15 @@ static uint64_t crash_and_file(const struct config *config, const struct planted
 	struct store *store = store_open(config->state_dir, &err);
 	SCOPED(sys_freep) struct sys *sys = store ? sys_load(NULL, build->image.arch, NULL, &err) : NULL;
 	struct traffic traffic = {
-		.bug = bug,
+		.bug = options->bug,
+		.before_trigger = options->traffic,
 		.scene = { .board = "first",
 			   .model = "first",
 			   .kernel = "first",
 			   .identity = build->identity,
 			   .sys = sys },
 		.bugs = sys ? bugs_open(store, config->state_dir, &err) : NULL,
-		.rng = { seed },
+		.rng = { options->seed },
 	};
 
 	assert_ok(traffic.bugs, &err);
@@ -224,12 +226,13 @@ char *planted_lab_sections(const char *name, enum arch arch, bool with_module)
 			 with_module ? demo_module(arch) : "");
 }
 
-struct planted_lab planted_lab_crash(const char *name, enum arch arch, const struct planted_bug *bug, uint64_t seed,
-				     const char *lab_keys, const char *sections)
+struct planted_lab planted_lab_crash(const char *name, struct planted_options options)
 {
-	SCOPED(freep) char *first = planted_lab_sections("first", arch, true);
+	SCOPED(freep) char *first = planted_lab_sections("first", options.arch, true);
 	SCOPED(freep)
-	char *text = xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n%s%s%s", lab_keys, first, sections);
+	char *text =
+		xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n%s%s%s",
+			  options.lab_keys ? options.lab_keys : "", first, options.sections ? options.sections : "");
 	SCOPED(freep) char *conf_name = xasprintf("%s/lab.conf", name);
 	SCOPED(freep) char *state_name = xasprintf("%s/state", name);
 	SCOPED(buf_free) struct buf problems = { 0 };
@@ -238,6 +241,6 @@ struct planted_lab planted_lab_crash(const char *name, enum arch arch, const str
 
 	if (!config)
 		test_fail("%s", buf_str(&problems));
-	lab.filing_ms = crash_and_file(config, bug, seed);
+	lab.filing_ms = crash_and_file(config, &options);
 	return lab;
 }

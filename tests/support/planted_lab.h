@@ -18,17 +18,21 @@ struct planted_bug {
 extern const struct planted_bug planted_bugs[];
 const struct planted_bug *planted_bug_named(const char *name);
 
+struct planted_options {
+	enum arch arch;
+	const struct planted_bug *bug;
+	uint64_t seed;
+	unsigned traffic;		 /* programs before the first trigger */
+	const char *lab_keys, *sections; /* or NULL: for [lab], and for the end of the file */
+};
+
 struct planted_lab {
 	const char *conf, *state_dir;
 	uint64_t filing_ms; /* from the end of the report until the crash was stored */
 };
 
-/*
- * Writes test_path(name)/lab.conf with the board and the kernel "first", for arch, and files the crash as bug 1.
- * lab_keys go into [lab], and sections after the rest.
- */
-struct planted_lab planted_lab_crash(const char *name, enum arch arch, const struct planted_bug *bug, uint64_t seed,
-				     const char *lab_keys, const char *sections);
+/* Writes test_path(name)/lab.conf with the board and the kernel "first", and files the crash as bug 1. */
+struct planted_lab planted_lab_crash(const char *name, struct planted_options options);
 /* A board and a kernel of that name. The caller frees the text. */
 char *planted_lab_sections(const char *name, enum arch arch, bool with_module);
 
