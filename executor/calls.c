@@ -3,6 +3,7 @@
 #include "executor/runtime/raw.h"
 
 #include <errno.h>
+#include <sys/ipc.h>
 
 /* Newer than the oldest headers that the executor is built with. Their numbers are the same everywhere. */
 #ifndef SYS_cachestat
@@ -103,7 +104,7 @@ static const struct call_rule rules[] = {
 	HERE(membarrier, OPTIONAL, 0), HERE(pkey_alloc, OPTIONAL, EFFECT_OBJECT), HERE(pkey_free, OPTIONAL, 0),
 	HERE(move_pages, OPTIONAL, 0), HERE(migrate_pages, OPTIONAL, 0), HERE(process_mrelease, OPTIONAL, 0),
 	HERE(process_vm_readv, OPTIONAL, 0), HERE(process_vm_writev, OPTIONAL, 0), TASK(userfaultfd, OPTIONAL, 0),
-	FORK(mseal, OPTIONAL, 0), FORK(process_madvise, OPTIONAL, 0), FORK(map_shadow_stack, OPTIONAL, 0),
+	FORK(mseal, OPTIONAL, 0), HERE(process_madvise, OPTIONAL, 0), FORK(map_shadow_stack, OPTIONAL, 0),
 
 	/* Time and signals */
 	PLAIN(clock_gettime), PLAIN(clock_getres), PLAIN(gettimeofday), PLAIN(times), PLAIN(getitimer),
@@ -236,7 +237,14 @@ unsigned calls_fences(uint64_t number, enum sandbox_mode mode)
 
 void calls_find_missing(bool *missing, size_t count)
 {
-	for (size_t number = 0; number < MIN(count, ARRAY_LEN(rules)); number++)
-		if (rules[number].traits & CALL_OPTIONAL)
-			missing[number] = raw(number, -1, -1, -1, -1, -1, -1) == -ENOSYS;
+	for (size_t number = 0; number < MIN(count, ARRAY_LEN(rules)); number++) {
+		if (!(rules[number].traits & CALL_OPTIONAL))
+			continue;
+		long result = raw(number, -1, -1, -1, -1, -1, -1);
+
+		missing[number] = result == -ENOSYS;
+		/* The only one that succeeds with such arguments and outlives its process. */
+		if (number == SYS_msgget && result >= 0)
+			raw(SYS_msgctl, result, IPC_RMID);
+	}
 }

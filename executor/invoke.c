@@ -179,7 +179,8 @@ static void record_result(struct attempt *attempt, unsigned index, bool injected
 	const struct call *call = attempt->call;
 	bool failed = raw_failed(attempt->result);
 
-	/* One that returned as the signal was on its way did return. */
+	/* A woken task shows as asleep while it rechecks its condition, so an interrupted call may well have returned.
+	 */
 	if (!worker->run->callers[attempt->thread->index].interrupted || attempt->result != -EINTR)
 		worker->run->calls[index].status = failed ? 1 - attempt->result : 1;
 	if (injected)

@@ -65,6 +65,10 @@ enum isolation isolation_for(const struct call *call, const long *args)
 		return !(args[2] & SHM_REMAP) || spares_executor(args[1], IMAGE_START + 1) ? IN_PLACE : OWN_MEMORY;
 	case SYS_brk:
 		return spares_executor(args[0], 0) ? IN_PLACE : OWN_MEMORY;
+	case SYS_process_madvise:
+		/* Newer kernels take any advice about the caller itself. These only move pages. */
+		return args[3] == MADV_WILLNEED || args[3] == MADV_COLD || args[3] == MADV_PAGEOUT ? IN_PLACE
+												   : OWN_MEMORY;
 	case SYS_pkey_free:
 		return (int)args[0] ? IN_PLACE : OWN_MEMORY;
 	case SYS_membarrier:

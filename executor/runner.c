@@ -14,8 +14,8 @@
 
 /* Whatever a program leaves that the worker does not know to undo lasts no longer than this. */
 #define JOBS_PER_RUNNER 8192
-/* A new network costs as much as dozens of programs, so only a fresh run gets one without delay. */
-#define NETWORK_DELAY_US 2000000
+/* A new network costs as much as dozens of programs, so only a fresh or clean run gets one without delay. */
+#define NETWORK_DELAY_US 8000000
 
 struct runner {
 	struct worker *worker;
@@ -61,7 +61,7 @@ static int child_main(void *arg)
 	return (int)raw(SYS_exit_group, 0);
 }
 
-static enum wire_outcome run_in_child(struct worker *worker, enum isolation isolation)
+static enum wire_outcome run_in_child(struct worker *worker, enum isolation isolation, bool *exited)
 {
 	struct thread *first = &worker->threads[CREW_THREADS];
 	struct run *run = worker->run;
@@ -81,6 +81,8 @@ static enum wire_outcome run_in_child(struct worker *worker, enum isolation isol
 		else if (ended != -EINTR)
 			break;
 	}
+	/* After a fault, signals.c exits with 128 and more. */
+	*exited = WIFEXITED(status) && WEXITSTATUS(status) < 128;
 	run->phase = PHASE_CLEANING;
 	if (run->ledger.effects & EFFECT_TASKS && !(worker->lacking_fences & 1U << FENCE_PID)) {
 		kill(-1, SIGKILL);
@@ -165,7 +167,7 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 	struct program *program = &worker->program;
 	struct run *run = worker->run;
 	enum wire_outcome outcome = WIRE_DONE;
-	bool fresh = job->flags & WIRE_RUN_FRESH;
+	bool fresh = job->flags & WIRE_RUN_FRESH, exited = false;
 
 	begin_job(worker, job);
 	if (!program_decode(program, &worker->setup->queue->bytes[job->offset], job->len, worker->setup->sandbox.mode,
@@ -174,7 +176,7 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 		return 0;
 	}
 	if (runner->spoiled_us && program->uses_network &&
-	    (fresh || run->start_us - runner->spoiled_us > NETWORK_DELAY_US))
+	    (job->flags & (WIRE_RUN_FRESH | WIRE_RUN_CLEAN) || run->start_us - runner->spoiled_us > NETWORK_DELAY_US))
 		renew_network(runner);
 	prepare_pseudo_calls(runner);
 	kcov_reset(&worker->remote);
@@ -191,7 +193,7 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 		clear_data(program);
 		crew_run(worker);
 	} else {
-		outcome = run_in_child(worker, isolation);
+		outcome = run_in_child(worker, isolation, &exited);
 	}
 
 	watcher_step(worker);
@@ -205,8 +207,8 @@ static int run_job(struct runner *runner, const struct job *job, pid_t pid)
 	answer_send(worker, outcome);
 	if (!sandbox_ok || (runner->spoiled_us && !worker->has_admin))
 		return EXIT_SANDBOX_SPOILED;
-	/* A child that died in the shared address space may have left it in any state. */
-	return process_ok && (outcome == WIRE_DONE || isolation == OWN_MEMORY) ? 0 : EXIT_FAILURE;
+	/* A child that crashed or was killed in the shared address space may have left it in any state. */
+	return process_ok && (outcome == WIRE_DONE || exited || isolation == OWN_MEMORY) ? 0 : EXIT_FAILURE;
 }
 
 static bool start(struct runner *runner)

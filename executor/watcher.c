@@ -14,7 +14,9 @@
 /* After this long, calls that outlast the program are ended along with their process. */
 #define GIVE_UP_US 1500000
 #define LINGER_US 30000
+/* Each look costs as much as a few calls, so naps grow with the wait. A step ends one at once. */
 #define NAP_MS 10
+#define MAX_NAP_MS 300
 
 struct watcher {
 	struct worker *worker;
@@ -67,10 +69,10 @@ static uint64_t waited_us(struct watcher *watcher)
 }
 
 /* Like nap(), and tells the supervisor that this is no spin. */
-static void sit_out(struct watcher *watcher)
+static void sit_out(struct watcher *watcher, uint64_t us)
 {
 	watcher->worker->mailbox->progress++;
-	nap(watcher, NAP_MS);
+	nap(watcher, MIN(MAX(us / 1000, NAP_MS), MAX_NAP_MS));
 }
 
 /* The letter that ps shows. A thread that cannot be looked at counts as asleep, and one that is gone as 'X'. */
@@ -132,7 +134,7 @@ static void free_a_thread(struct watcher *watcher)
 		run->gave_up = true;
 		kill_crew(watcher);
 	} else if (!is_running(thread_state(watcher, oldest))) {
-		sit_out(watcher);
+		sit_out(watcher, waited_us(watcher));
 	}
 }
 
@@ -154,7 +156,10 @@ static void watch_call(struct watcher *watcher)
 
 	uint64_t patience_us = program->calls[started - 1].timeout_ms * 1000ULL + (state == 'S' ? 0 : GRACE_US);
 	if (patience_us && waited_us(watcher) < patience_us) {
-		sit_out(watcher);
+		uint64_t waited = waited_us(watcher), left = patience_us - MIN(waited, patience_us);
+
+		/* An uninterruptible sleep may turn into one that nothing is waited for. */
+		sit_out(watcher, program->calls[started - 1].timeout_ms ? left : MIN(left, 2 * waited));
 	} else if (started < program->ncalls && !crew_has_idle(run)) {
 		free_a_thread(watcher);
 	} else if (atomic_compare_exchange_strong(&run->ticket, &ticket, 0)) {
@@ -191,7 +196,7 @@ static void watch_drain(struct watcher *watcher)
 	if (asleep || !stubborn)
 		return;
 	if (waited_us(watcher) < GIVE_UP_US) {
-		sit_out(watcher);
+		sit_out(watcher, waited_us(watcher));
 	} else {
 		run->complete = true;
 		kill_crew(watcher);
@@ -208,9 +213,9 @@ static void watch_cleaning(struct watcher *watcher)
 	if (waited > LINGER_US && run->in_place && thread_state(watcher, 0) == 'S' && run->steps == watcher->step)
 		interrupt(run, 0);
 	else if (waited < GIVE_UP_US)
-		sit_out(watcher);
+		sit_out(watcher, 2 * waited);
 	else
-		nap(watcher, NAP_MS);
+		nap(watcher, MAX_NAP_MS);
 }
 
 static int watcher_main(void *arg)
@@ -229,20 +234,18 @@ static int watcher_main(void *arg)
 			watcher.since_us = 0;
 			looks = 0;
 		}
-		switch (atomic_load(&run->phase)) {
-		case PHASE_CALLING:
-			watch_call(&watcher);
-			break;
-		case PHASE_DRAINING:
-			watch_drain(&watcher);
-			break;
-		case PHASE_CLEANING:
-			if (looks++)
-				watch_cleaning(&watcher);
-			break;
-		default:
+		enum phase phase = run->phase;
+
+		if (phase == PHASE_IDLE)
 			nap(&watcher, 0);
-		}
+		else if (!looks++)
+			continue; /* most odd slices end here: after a yield, a crew that can run has taken a step */
+		else if (phase == PHASE_CALLING)
+			watch_call(&watcher);
+		else if (phase == PHASE_DRAINING)
+			watch_drain(&watcher);
+		else
+			watch_cleaning(&watcher);
 	}
 	return 0;
 }

@@ -101,6 +101,7 @@ enum wire_run_flag {
 	WIRE_RUN_ALL_CALLS = 1 << 2,   /* report every call's result, such as an injected fault, with new signal only */
 	WIRE_RUN_COMPARISONS = 1 << 3, /* report every call's result and comparisons, and no signal */
 	WIRE_RUN_FIND_LEAKS = 1 << 4,  /* then scan with kmemleak, which takes seconds, and log each new leak */
+	WIRE_RUN_CLEAN = 1 << 7, /* with the network as new, like a fresh run, but in place where the program can be */
 };
 
 /* From the fewest rights to the most. */

@@ -151,9 +151,11 @@ int main(int argc, char **argv)
 	run_all(&mix, "first sight", mix.count, 0);
 	run_all(&mix, "signal known", mix.count, 0);
 	const struct run_result *usual = run_all(&mix, "all signal", sample, WIRE_RUN_ALL_SIGNAL);
+	const struct run_result *clean = run_all(&mix, "clean", sample, WIRE_RUN_ALL_SIGNAL | WIRE_RUN_CLEAN);
 	const struct run_result *fresh = run_all(&mix, "fresh", sample, WIRE_RUN_ALL_SIGNAL | WIRE_RUN_FRESH);
 	const struct run_result *again = run_all(&mix, "fresh again", sample, WIRE_RUN_ALL_SIGNAL | WIRE_RUN_FRESH);
 	compare(&mix, "usual, then fresh", usual, fresh, sample);
+	compare(&mix, "clean, then fresh", clean, fresh, sample);
 	compare(&mix, "fresh, then fresh", fresh, again, sample);
 
 	log_debug("console: %s", guest_console(mix.guest));
