@@ -121,10 +121,10 @@ int main(int argc, char **argv)
 		{ "emit.txt", "\nsocket$inet_udp(", WIRE_SANDBOX_NAMESPACE, { NULL } },
 		{ "emit_ipv6.txt", "", WIRE_SANDBOX_NAMESPACE, { NULL } },
 		{ "io_uring_queues.txt", "", WIRE_SANDBOX_NAMESPACE, { NULL } },
-		{ "fuse.txt", "", WIRE_SANDBOX_NAMESPACE, { NULL } },
+		{ "disk.txt", "", WIRE_SANDBOX_ROOT, { " p1" } },
 		{ "gadget.txt", "", WIRE_SANDBOX_NAMESPACE, { "ports detected", "now attached to ttyUSB" } },
 		{ "gadget_hid.txt", "", WIRE_SANDBOX_NAMESPACE, { "USB HID v1.11" } },
-		{ "disk.txt", "", WIRE_SANDBOX_ROOT, { " p1" } },
+		{ "fuse.txt", "", WIRE_SANDBOX_NAMESPACE, { NULL } },
 	};
 	struct CMUnitTest tests[ARRAY_LEN(families)];
 
