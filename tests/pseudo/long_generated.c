@@ -28,6 +28,15 @@ static bool is_among(const char *text, const struct syscall *call)
 	return strstr(text, start);
 }
 
+static void fail_with(const struct prog *prog, const struct run_result *result)
+{
+	SCOPED(buf_free) struct buf text = { 0 };
+
+	prog_format(prog, &text);
+	printf("%s%s", buf_str(&text), guest_output(guest, "dmesg | tail -n 60"));
+	test_fail("outcome %d after %u calls", result->outcome, result->calls_started);
+}
+
 /* Clears the entry of each call that succeeds. */
 static void run_batch(const struct call_table *table, struct rng *rng, enum wire_sandbox sandbox, bool *awaited)
 {
@@ -44,8 +53,8 @@ static void run_batch(const struct call_table *table, struct rng *rng, enum wire
 
 	const struct run_result *results = guest_run_many(guest, programs, BATCH);
 	for (size_t i = 0; i < BATCH; i++) {
-		assert_int_not_equal(results[i].outcome, WIRE_STUCK);
-		assert_int_not_equal(results[i].outcome, WIRE_REFUSED);
+		if (results[i].outcome == WIRE_STUCK || results[i].outcome == WIRE_REFUSED)
+			fail_with(progs[i], &results[i]);
 		for (const struct call_result *call = results[i].calls; call < results[i].calls + results[i].ncalls;
 		     call++)
 			if (call->returned && !call->error)
