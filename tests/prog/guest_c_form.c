@@ -72,7 +72,7 @@ static void generated_programs_match_the_executor(void **state)
 
 static void each_round_of_each_copy_starts_without_files(void **state)
 {
-	for (const char *const *mode = (const char *const[]){ "", "user", NULL }; *mode; mode++) {
+	for (const char *const *mode = (const char *const[]){ "", "user", "root", NULL }; *mode; mode++) {
 		upload(MAKE_FILE MAKE_FILE,
 		       (struct csource_options){
 			       .sandbox = **mode ? *mode : NULL, .rounds = 2, .procs = 2, .trace = true });
