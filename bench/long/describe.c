@@ -1,6 +1,7 @@
 /*
  * With the demo driver's description removed, `sys describe` and then fuzzing must find three planted bugs in
- * ten minutes together, on one emulated x86_64 board. A crash while probing does not count.
+ * ten minutes together, on one emulated x86_64 board. A crash while probing does not count, and no time goes to
+ * finding reproducers.
  *
  * usage: describe [--all] [MINUTES]
  * The campaign makes only the draft's calls, or with --all every other built-in call as well.
@@ -25,7 +26,7 @@ static const char *write_lab(bool all, bool drafted, uint64_t seconds)
 		"[lab]\nstate = state\nlisten = 127.0.0.1:0\ndescriptions = others\n%s"
 		"[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/planted\n"
 		"[kernel demo]\narch = x86_64\nimage = %s\nvmlinux = %s\nroot = %s\nmodules = %s\n"
-		"[campaign draft]\nkernels = demo\nboards = a\nduration = %jus\n%s",
+		"[campaign draft]\nkernels = demo\nboards = a\nduration = %jus\nrepro.share = 0\n%s",
 		drafted ? "extra-descriptions = draft\n" : "", demo_kernel(ARCH_X86_64), demo_vmlinux(ARCH_X86_64),
 		demo_root(ARCH_X86_64), demo_module(ARCH_X86_64), (uintmax_t)seconds,
 		all ? "" : "enable = *$planted_draft*\n");
