@@ -105,6 +105,7 @@ static void add_board(struct buf *out, const struct demo *demo, enum arch arch)
 	add_path(out, "image", files->kernel);
 	add_path(out, "vmlinux", files->vmlinux);
 	add_path(out, "root", files->root);
+	buf_puts(out, "cmdline = dummy_hcd.num=4 # a USB port for each worker\n");
 	add_modules(out, demo, files);
 }
 
