@@ -37,7 +37,7 @@ objects = $(1:%.c=$(OUT)/%.o)
 LIBRARY_SOURCES := $(call find,base sys power console prog report board-agents daemon web,-name '*.c')
 CLI_SOURCES := $(wildcard cli/*.c)
 EXECUTOR_SOURCES := $(call find,executor,-name '*.c')
-SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+SUPPORT_SOURCES := $(wildcard tests/support/*.c bench/support/*.c)
 EXECUTORS := $(ARCHES:%=build/labfuzz-executor-%)
 ASSETS := $(call find,sys/linux web/assets demo executor/runtime)
 
