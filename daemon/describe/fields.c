@@ -415,4 +415,11 @@ void fields_explore(struct survey *survey, struct command *command)
 	try_input(exploration, &first);
 	for (size_t i = 0; i < exploration->ninputs; i++)
 		explore_input(exploration, &exploration->inputs[i]);
+	/* It may have succeeded with a pattern, whose bits no comparison explained. */
+	for (size_t i = 0; command->succeeded && i < command->nfindings; i++) {
+		struct place place = command->findings[i].place;
+
+		if (command->findings[i].nvalues && !command->findings[i].bounded)
+			add_value(command, place, request_get(&command->request, place));
+	}
 }

@@ -1,6 +1,7 @@
 #include "daemon/describe/object.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "board-agents/tree.h"
 #include "executor/wire.h"
 
@@ -192,6 +193,13 @@ static bool is_internal(Dwarf_Die *die)
 			 (strstr(path, "/linux/") || strstr(path, "/asm")));
 }
 
+/* What a source file declares, programs cannot pass; and uapi/ has too much of every size. */
+static bool is_in_drivers_header(Dwarf_Die *die)
+{
+	return !is_internal(die) && text_ends_with(dwarf_decl_file(die), ".h") &&
+	       !strstr(dwarf_decl_file(die), "uapi/");
+}
+
 static void offer_scopes(struct debug_object *object, Dwarf_Die *parent, Dwarf_Addr pc, unsigned depth,
 			 struct candidates *candidates)
 {
@@ -202,7 +210,7 @@ static void offer_scopes(struct debug_object *object, Dwarf_Die *parent, Dwarf_A
 		int tag = dwarf_tag(&child);
 
 		if (!depth && tag == DW_TAG_structure_type && dwarf_bytesize(&child) == (int)candidates->size &&
-		    !is_internal(&child) && !strstr(dwarf_decl_file(&child), "uapi/"))
+		    is_in_drivers_header(&child))
 			offer_die(object, &child, SCORE_DECLARED, candidates);
 		if ((tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) ||
 		    dwarf_haspc(&child, pc) <= 0 || (tag == DW_TAG_inlined_subroutine && is_internal(&child)))

@@ -16,7 +16,9 @@ static const char driver[] =
 	"	char tag; unsigned low : 3, : 5, mid : 1, : 1, high : 9; enum mode mode; point_t corners[2];\n"
 	"	union { int id; char name[5]; }; point_t *more; int fd; int parent; char last; int rest[];\n"
 	"};\n"
+	"#line 1 \"gadget.h\"\n"
 	"struct decoy { char bytes[sizeof(struct request)]; } decoy;\n"
+	"#line 9 \"gadget.c\"\n"
 	"int handle(struct request *request) { return request->tag; }\n";
 
 static struct sys *compile_draft(struct command *command, const struct probe_tally *tally, struct buf *text)
