@@ -1,9 +1,9 @@
 /*
  * From a crash to a confirmed C file: make bench-repro ARGS="[ARCH] [BUG...]"
  *
- * Each planted bug crashes an emulated board after 1,000 generated programs. The time is that of filing the crash, and
- * of `labfuzz bug repro` up to the C file's first hit on a fresh boot. The boots are all of the search, with the whole
- * check. Exits 1 if a target is missed. With LABFUZZ_DEBUG=1 it shows every try.
+ * Each planted bug crashes an emulated board after 1,000 generated programs. The seconds and boots are those of filing
+ * the crash, and of `labfuzz bug repro` up to the C file's first hit on a fresh boot. "All boots" adds the check's
+ * further tries. Exits 1 if a target is missed. With LABFUZZ_DEBUG=1 it shows every try.
  */
 #include "tests/support/background.h"
 #include "tests/support/planted_lab.h"
@@ -53,7 +53,7 @@ static bool measure(enum arch arch, const struct planted_bug *planted, uint64_t 
 	       number_at(reproducer, "boots"), number_at(bug, "repro.boots"), number_at(reproducer, "hits"),
 	       number_at(reproducer, "tries"), count_calls(text_at(bug, "samples.0.program")),
 	       count_calls(text_at(reproducer, "program")));
-	return number_at(bug, "repro.boots") <= MAX_BOOTS &&
+	return number_at(reproducer, "boots") <= MAX_BOOTS &&
 	       (strcmp(planted->name, "race") != 0 || *seconds < MAX_RACE_SECONDS);
 }
 

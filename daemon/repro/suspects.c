@@ -69,7 +69,10 @@ struct suspects suspects_rank(const struct sys *sys, struct timeline *timeline, 
 	for (size_t i = 0; i < timeline->count; i++) {
 		const struct past_program *program = &timeline->programs[i];
 		double score = score_calls(suspects.clues, program->prog, uses, timeline->count);
+		uint64_t end_seq = (named ? named : &timeline->programs[timeline->count - 1])->seq;
 
+		/* What a program leaves behind is undone or overwritten in time. */
+		score -= log2(1 + (double)(end_seq - MIN(end_seq, program->seq)));
 		if (program->unanswered)
 			score += !named ? SCORE_UNANSWERED : program->seq > named->seq ? -SCORE_UNANSWERED : 0;
 		score += program->named ? SCORE_NAMED : program->stuck ? SCORE_STUCK : 0;
