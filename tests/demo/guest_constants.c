@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-#define LEAST_RUNNABLE_CALLS 200
+#define LEAST_RUNNABLE_CALLS 1200
+#define LEAST_COMPARED_TYPES 300
 
 static struct outcome check_constants(const char *dir)
 {
@@ -66,6 +67,23 @@ static void every_call_can_run_on_each_architecture(void **state)
 	}
 }
 
+static void structs_lie_as_the_compilers_do(void **state)
+{
+	setenv("LABFUZZ", test_labfuzz_path(), 1);
+	struct outcome outcome =
+		test_run(NULL, (const char *const[]){ "scripts/extract-constants", "--layouts", NULL });
+
+	if (outcome.status != 0)
+		test_fail("%s%s", outcome.out, outcome.err);
+	print_message("%s", outcome.out);
+	for (enum arch arch = 0; arch < ARCH_COUNT; arch++) {
+		const char *summary = strstr(outcome.out, arch_names[arch]);
+
+		assert_non_null(summary);
+		assert_in_range(strtoul(strchr(summary, ' '), NULL, 10), LEAST_COMPARED_TYPES, SIZE_MAX);
+	}
+}
+
 static bool any_is_planted(const struct resource *const *resources, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -98,6 +116,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(committed_constants_equal_a_fresh_extraction),
 		cmocka_unit_test(a_wrong_constant_is_noticed),
+		cmocka_unit_test(structs_lie_as_the_compilers_do),
 		cmocka_unit_test(only_system_calls_are_missing_from_the_headers),
 		cmocka_unit_test(every_call_can_run_on_each_architecture),
 		cmocka_unit_test(the_drivers_calls_are_named_for_it),
