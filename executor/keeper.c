@@ -88,7 +88,7 @@ static bool is_overdue(const struct worker *worker)
 	return worker->run->unanswered && worker->mailbox->overdue == claim_word(worker->run->job, worker->index + 1);
 }
 
-/* Returns the runner's wait status, once it has ended or stopped or its job is overdue. */
+/* Returns the runner's wait status, once it has ended or stopped. With an overdue job it counts as stopped. */
 static int wait_for_runner(const struct worker *worker, pid_t runner)
 {
 	sigset_t wanted;
@@ -104,11 +104,11 @@ static int wait_for_runner(const struct worker *worker, pid_t runner)
 		if (pid <= 0)
 			sigwaitinfo(&wanted, NULL);
 	}
-	return 0;
+	return W_STOPCODE(SIGSTOP);
 }
 
 /* Returns false if the sandbox is of no more use. */
-static bool clear_up(struct worker *worker)
+static bool clear_up(struct worker *worker, int status)
 {
 	struct run *run = worker->run;
 	bool overdue = is_overdue(worker);
@@ -116,6 +116,8 @@ static bool clear_up(struct worker *worker)
 	worker->mailbox->overdue = worker->mailbox->calling = 0;
 	worker->setup->claims->busy[worker->index] = false;
 	claims_wake(worker->setup, worker->index % worker->setup->cpus);
+	if (!WIFEXITED(status) && !WIFSIGNALED(status))
+		watcher_raise(run);
 	/* This reaches the sandbox's user alone, with or without a PID namespace. */
 	kill(-1, SIGKILL);
 	while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
@@ -164,7 +166,7 @@ void keeper_main(const struct setup *setup, struct sandbox *box, struct mailbox 
 		if (runner < 0)
 			break;
 		int status = wait_for_runner(&worker, runner);
-		ok = clear_up(&worker) && !(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SANDBOX_SPOILED);
+		ok = clear_up(&worker, status) && !(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SANDBOX_SPOILED);
 	}
 	_exit(EXIT_FAILURE);
 }

@@ -26,6 +26,7 @@ struct watcher {
 	} stats[CALLERS];
 	uint32_t step; /* the last that it saw, and since when */
 	uint64_t since_us;
+	bool raised, napped; /* it has the normal priority; its last look ended in a nap */
 };
 
 uint32_t watcher_step(struct worker *worker)
@@ -42,6 +43,19 @@ uint32_t watcher_step(struct worker *worker)
 	return step;
 }
 
+static void set_raised(struct watcher *watcher, bool raised)
+{
+	if (watcher->raised != raised)
+		raw(SYS_sched_setscheduler, 0, raised ? SCHED_OTHER : SCHED_IDLE, &(struct sched_param){ 0 });
+	watcher->raised = raised;
+}
+
+void watcher_raise(const struct run *run)
+{
+	if (run->watcher_tid > 1)
+		raw(SYS_sched_setscheduler, run->watcher_tid, SCHED_OTHER, &(struct sched_param){ 0 });
+}
+
 /* Leaves the CPU to another worker until this one takes a step, or for timeout_ms unless that is 0. */
 static void nap(struct watcher *watcher, unsigned timeout_ms)
 {
@@ -52,6 +66,9 @@ static void nap(struct watcher *watcher, unsigned timeout_ms)
 	if (run->steps != watcher->step)
 		return;
 	if (timeout_ms) {
+		/* At the lowest priority it would not get back from that worker in time, nor even be able to die. */
+		set_raised(watcher, true);
+		watcher->napped = true;
 		worker->setup->claims->busy[worker->index] = false;
 		claims_wake(worker->setup, worker->index % worker->setup->cpus);
 	}
@@ -109,6 +126,7 @@ static bool has_ended(char state)
 
 static void kill_crew(struct watcher *watcher)
 {
+	set_raised(watcher, true);
 	raw(SYS_kill, watcher->run->pid, SIGKILL);
 	nap(watcher, NAP_MS);
 }
@@ -221,14 +239,15 @@ static void watch_cleaning(struct watcher *watcher)
 static int watcher_main(void *arg)
 {
 	struct worker *worker = arg;
-	struct watcher watcher = { .worker = worker, .run = worker->run };
+	struct watcher watcher = { .worker = worker, .run = worker->run, .raised = true };
 	struct run *run = worker->run;
 	unsigned looks = 0;
 
-	raw(SYS_sched_setscheduler, 0, SCHED_IDLE, &(struct sched_param){ 0 });
 	for (;; raw(SYS_sched_yield)) {
 		uint32_t step = run->steps;
 
+		set_raised(&watcher, watcher.napped && step == watcher.step);
+		watcher.napped = false;
 		if (step != watcher.step) {
 			watcher.step = step;
 			watcher.since_us = 0;
@@ -260,5 +279,6 @@ bool watcher_start(struct worker *worker)
 	int tid = clone(watcher_main, worker->watcher_stack + sizeof(worker->watcher_stack),
 			CLONE_VM | CLONE_SIGHAND | CLONE_THREAD, worker);
 	raw(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(before));
+	worker->run->watcher_tid = tid;
 	return tid > 0;
 }

@@ -78,6 +78,7 @@ struct run {
 	_Atomic uint32_t pending;   /* threads at work, plus 1 until the last call is started */
 	_Atomic uint32_t launching; /* an asynchronous call has passed the turn on, and is yet to be made */
 	_Atomic uint32_t watcher_asleep;
+	int watcher_tid;
 	struct caller callers[CALLERS];
 
 	struct ledger ledger;
@@ -153,6 +154,8 @@ bool invoke_call(struct thread *thread, unsigned index);
 
 /* watcher.c */
 bool watcher_start(struct worker *worker);
+/* Before the keeper kills the runner, whose end would otherwise wait until no other worker wants the CPU. */
+void watcher_raise(const struct run *run);
 /* Before each step of a job: notes progress, takes the CPU back and wakes the watcher. Returns the new count. */
 uint32_t watcher_step(struct worker *worker);
 

@@ -1,20 +1,11 @@
 /* The executor on kernels that lack something, with modules in other places, and without its proof of boot. */
 #include "base/clock.h"
+#include "tests/executor/boots.h"
 #include "tests/executor/cases.h"
 
 /* PLANTED_GET_STATUS */
 #define MODULE_PROGRAM "r0 = " OPEN("/dev/planted", WRITING) "\nioctl(r0, 0x8014b900, &AUTO=\"00\"/64)"
 #define MODULE_ADDRESS "awk '$1 == \"planted\" { print $6 }' /proc/modules"
-
-static struct guest *guest;
-
-static bool is_disabled(const struct executor_info *info, const char *name)
-{
-	for (size_t i = 0; i < info->ndisabled_calls; i++)
-		if (info->disabled_calls[i] == script_call_number(ARCH_X86_64, name))
-			return true;
-	return false;
-}
 
 static void it_runs_nothing_without_the_proof_of_boot(void **state)
 {
@@ -55,7 +46,7 @@ static void a_missing_namespace_disables_what_it_would_fence(void **state)
 		assert_int_equal(info->nmissing_fences, 1);
 		assert_contains(info->missing_fences[0], cases[i].sentence);
 		for (size_t j = 0; j < ARRAY_LEN(cases); j++)
-			assert_int_equal(is_disabled(info, cases[j].call), i == j);
+			assert_int_equal(disabled_reason(info, cases[j].call)[0] != '\0', i == j);
 		assert_int_equal(script_run(guest, cases[i].script, 0)->outcome, WIRE_REFUSED);
 		/* Clearing up after a dead worker must spare the rest of the board. */
 		assert_int_equal(script_run(guest, "exit_group(0x0)", 0)->outcome, WIRE_WORKER_DIED);
@@ -88,7 +79,7 @@ static void it_needs_no_call_newer_than_linux_5_4(void **state)
 	const struct executor_info *info = guest_start_executor(guest, "exec /old-kernel");
 
 	assert_int_equal(info->nmissing_fences, 0);
-	assert_true(is_disabled(info, "close_range"));
+	assert_contains(disabled_reason(info, "close_range"), "built without");
 	assert_true(script_check(guest, "dup3(0x0, 0x32, 0x0)", 0)->in_place);
 	script_check(guest, "close(0x32) => EBADF", 0);
 	script_check(guest, ORDINARY_PROGRAM, WIRE_RUN_FRESH);
@@ -107,6 +98,25 @@ static void a_quiet_executor_sends_heartbeats(void **state)
 		assert_ok(link_exchange(link, 100, &err) && link_take(link, &result, &err), &err);
 		assert_null(result);
 	}
+}
+
+static void a_long_wait_is_no_spin_while_another_worker_is_busy(void **state)
+{
+	enum { COUNT = 4000 };
+	SCOPED(freep) struct guest_program *programs = xcalloc(COUNT, sizeof(*programs));
+	const char *script = "nanosleep$awaited(&AUTO=[0x2, 0x0], 0x0)";
+
+	guest_dut(guest)->settings.workers_per_cpu = 2;
+	guest_start_executor(guest, NULL);
+	programs[0] = script_compile(ARCH_X86_64, script, WIRE_RUN_ALL_CALLS);
+	programs[1] = script_compile(ARCH_X86_64, "getppid() (rerun: 128)", 0);
+	for (size_t i = 2; i < COUNT; i++)
+		programs[i] = programs[1];
+	const struct run_result *results = guest_run_many(guest, programs, COUNT);
+	script_expect(&results[0], script);
+	assert_int_not_equal(results[0].worker, results[100].worker);
+	guest_dut(guest)->settings.workers_per_cpu = 1;
+	guest_stop_executor(guest);
 }
 
 static void add_module_signal(struct buf *signal)
@@ -166,21 +176,7 @@ static void several_workers_share_two_cpus_without_a_memory_cgroup(void **state)
 		workers |= 1U << results[i].worker;
 	}
 	assert_int_equal(workers, 0xf);
-	/* On another CPU, the end of a program now and then overtakes the call that it woke: see docs/executor.md. */
-	assert_in_range(woken, ARRAY_LEN(programs) * 3 / 4, ARRAY_LEN(programs));
-}
-
-static int boot(void **state)
-{
-	guest = guest_boot(&(struct guest_options){ ARCH_X86_64, .with_module = true,
-						    .keys = (const char *[]){ ONE_WORKER, NULL } });
-	return 0;
-}
-
-static int shut_down(void **state)
-{
-	guest_close(guest);
-	return 0;
+	assert_int_equal(woken, ARRAY_LEN(programs));
 }
 
 int main(void)
@@ -191,9 +187,11 @@ int main(void)
 		cmocka_unit_test(without_user_namespaces_programs_keep_their_network),
 		cmocka_unit_test(it_needs_no_call_newer_than_linux_5_4),
 		cmocka_unit_test(a_quiet_executor_sends_heartbeats),
+		cmocka_unit_test(a_long_wait_is_no_spin_while_another_worker_is_busy),
 		cmocka_unit_test(module_signal_is_the_same_on_the_next_boot),
 		cmocka_unit_test(several_workers_share_two_cpus_without_a_memory_cgroup),
 	};
 
-	return cmocka_run_group_tests(tests, boot, shut_down);
+	boot_options = (struct guest_options){ .with_module = true, .keys = (const char *[]){ ONE_WORKER, NULL } };
+	return RUN_ON(tests, ARCH_X86_64);
 }

@@ -1,9 +1,8 @@
 /* What programs see and what the host is told: results, sleeping calls, signal, and a clean start for each. */
+#include "tests/executor/boots.h"
 #include "tests/executor/cases.h"
 
 #include <stdio.h>
-
-static struct guest *guest;
 
 static void check_in_place_and_fresh(const char *script)
 {
@@ -15,33 +14,90 @@ static void check_in_place_and_fresh(const char *script)
 static void results_and_resources_pass_between_calls(void **state)
 {
 	check_in_place_and_fresh(PIPE WRITE_PIPE "\n" READ_PIPE "\n"
-						 "write(r0, &AUTO='x', 0x1) => EBADF\n"
-						 "r2 = " OPEN("missing", READING) " => ENOENT\n"
-										  "close(r2) => EBADF\n"
-										  "close(r1)\n"
-										  "close(r1) => EBADF\n");
+		"write(r0, &AUTO='x', 0x1) => EBADF\n"
+		"r2 = " OPEN("missing", READING) " => ENOENT\n"
+		"close(r2) => EBADF\n"
+		"close(r1)\n"
+		"close(r1) => EBADF\n");
 }
 
 static void pseudo_calls_open_what_they_name(void **state)
 {
-	check_in_place_and_fresh("r0 = " OPEN(
-		"/dev/ptmx",
-		"0x102") "\n"
-			 "ioctl(r0, 0x40045431, &AUTO=\"00000000\")\n" /* TIOCSPTLCK */
-			 "syz_open_pts(r0, 0x102)\n"
-			 "syz_open_dev(" PATH(
-				 "/dev/pts/#") ", 0xa, 0x102)\n"
-					       "syz_open_dev(" PATH(
-						       "/dev/pts/#") ", 0x9, 0x102) => ENOENT\n"
-								     "r1 = syz_open_dev$number(0xc, 0x1, 0x7)\n"
-								     "write(r1, &AUTO='x', 0x1) => ENOSPC\n"
-								     "syz_open_procfs(0x0, " PATH(
-									     "maps") ")\n"
-										     "syz_open_procfs(0xffffffffffffffff, " PATH(
-											     "net/dev") ")\n"
-													"syz_open_dev(0x0, 0x0, 0x0) => EFAULT\n");
+	check_in_place_and_fresh("r0 = " OPEN("/dev/ptmx", "0x102") "\n"
+		"ioctl(r0, 0x40045431, &AUTO=\"00000000\")\n" /* TIOCSPTLCK */
+		"syz_open_pts(r0, 0x102)\n"
+		"syz_open_dev(" PATH("/dev/pts/#") ", 0xa, 0x102)\n"
+		"syz_open_dev(" PATH("/dev/pts/#") ", 0x9, 0x102) => ENOENT\n"
+		"r1 = syz_open_dev$number(0xc, 0x1, 0x7)\n"
+		"write(r1, &AUTO='x', 0x1) => ENOSPC\n"
+		"syz_open_procfs(0x0, " PATH("maps") ")\n"
+		"syz_open_procfs(0xffffffffffffffff, " PATH("net/dev") ")\n"
+		"syz_open_dev(0x0, 0x0, 0x0) => EFAULT\n");
+}
+
+static void numbers_become_text_and_checksums_at_run_time(void **state)
+{
+	/* The descriptor is 3. The header is RFC 1071's example, whose sum is ddf2, and then an odd byte. */
+	script_check(guest, "r0 = " OPEN("/dev/ram0", WRITING) "\n"
+		"write$spelled(r0, &AUTO={r0, 0xfedcba9876543210, 0xffffffffffffffff}, 0x3d)\n"
+		"write$summed(r0, &AUTO={0x0, r0, \"0001f203f4f5f6f701\"}, 0xf)\n", 0);
+	assert_string_equal(guest_output(guest, "head -c 61 /dev/ram0"),
+			    "00000000000000000003" "0xfedcba9876543210" "01777777777777777777777");
+	assert_string_equal(guest_output(guest, "od -An -tx1 -j61 -N2 /dev/ram0"), " 1e 0d\n");
 }
 /* clang-format on */
+
+static void a_fault_fails_its_own_call_only(void **state)
+{
+	assert_true(guest_start_executor(guest, NULL)->features & WIRE_HAS_FAULTS);
+	for (unsigned flags = 0; flags <= WIRE_RUN_FRESH; flags += WIRE_RUN_FRESH) {
+		const struct run_result *result = script_check(guest,
+							       "eventfd2(0x0, 0x0) (fail_nth: 1) => ENOMEM\n"
+							       "getpid() (fail_nth: 2)\n"
+							       "eventfd2(0x0, 0x0)\n"
+							       "close_range(0x3, 0x40, 0x0) (fail_nth: 3)\n"
+							       "eventfd2(0x0, 0x0) (fail_nth: 1000)\n",
+							       flags);
+
+		for (size_t i = 0; i < result->ncalls; i++)
+			assert_int_equal(result->calls[i].fault_injected, i == 0);
+	}
+	for (int round = 0; round < 2; round++)
+		assert_true(script_run(guest, "eventfd2(0x0, 0x0) (fail_nth: 1)", WIRE_RUN_ALL_CALLS)
+				    ->calls[0]
+				    .fault_injected);
+}
+
+static void a_call_is_rerun(void **state)
+{
+	/* Three bytes go in. The rerun of a read that finds none is left behind, and the first gives the result. */
+	check_in_place_and_fresh(PIPE WRITE_PIPE " (rerun: 2)\n" READ_PIPE "\n" READ_PIPE "\n" READ_PIPE
+						 " (rerun: 5)\n" READ_PIPE " => asleep\n");
+}
+
+static bool compares(const struct call_result *call, uint64_t constant, uint64_t value)
+{
+	for (const struct comparison *item = call->comparisons; item < call->comparisons + call->ncomparisons; item++)
+		if (item->is_const && item->size == 4 && item->first == constant && item->second == value)
+			return true;
+	return false;
+}
+
+static void comparisons_take_the_place_of_signal(void **state)
+{
+	const char *script = "ioctl(0x0, 0x12345678, &AUTO) => ENOTTY\nioctl(0x0, 0x87654321, &AUTO) => ENOTTY";
+	const uint64_t fionread = 0x541b;
+
+	const struct run_result *result = script_check(guest, script, WIRE_RUN_COMPARISONS);
+	assert_true(compares(&result->calls[0], fionread, 0x12345678) && !result->calls[0].nsignal);
+	assert_true(compares(&result->calls[1], fionread, 0x87654321));
+	assert_false(compares(&result->calls[1], fionread, 0x12345678));
+
+	result = script_check(guest, script, WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(1));
+	assert_true(!result->calls[0].ncomparisons && compares(&result->calls[1], fionread, 0x87654321));
+	result = script_check(guest, script, WIRE_RUN_ONLY_CALL(0));
+	assert_true(result->calls[0].nsignal && !result->calls[0].ncomparisons && !result->calls[1].nsignal);
+}
 
 static void a_later_call_wakes_one_that_sleeps(void **state)
 {
@@ -98,6 +154,11 @@ static void a_program_leaves_nothing_for_the_next(void **state)
 		{ "setitimer(0x0, &AUTO=[0x0, 0x4e20, 0x0, 0x4e20], 0x0)",
 		  "nanosleep$awaited(&AUTO=[0x0, 0x5f5e100], 0x0)" },
 		{ "timer_create(0x1, 0x0, &AUTO)", "timer_getoverrun(0x0) => EINVAL" },
+		{ "mkdirat(" CWD ", " PATH("m") ", 0x1ff)\n" MOUNT("m", "tmpfs", "0x0"),
+		  "chdir(" PATH("m") ") => ENOENT" },
+		/* LOOP_SET_FD, of descriptor 3, and LOOP_GET_STATUS64. */
+		{ OPEN("image", CREATING) "\nr0 = " OPEN("/dev/loop0", WRITING) "\nioctl$number(r0, 0x4c00, 0x3)",
+		  "r0 = " OPEN("/dev/loop0", WRITING) "\nioctl(r0, 0x4c05, &AUTO=\"00\"/232) => ENXIO" },
 		{ "msgget(0x7, 0x3ff)", "msgget(0x7, 0x0) => ENOENT" },
 		{ "mq_open(" PATH("q") ", 0x42, 0x1ff, 0x0)", "mq_open(" PATH("q") ", 0x2, 0x0, 0x0) => ENOENT" },
 		{ "add_key(" PATH("user") ", " PATH("k") ", &AUTO='x', 0x1, 0xfffffffffffffffd)",
@@ -115,25 +176,21 @@ static void a_program_leaves_nothing_for_the_next(void **state)
 	}
 }
 
-static void a_fresh_run_gets_a_network_as_new(void **state)
+static void a_fresh_or_clean_run_gets_a_network_as_new(void **state)
 {
-	/* SIOCSIFADDR gives lo:1 the address 10.9.9.9. */
-	script_check(guest,
-		     "r0 = " TCP_SOCKET "\n"
-		     "ioctl(r0, 0x8916, &AUTO=\"6c6f3a31000000000000000000000000020000000a090909\"/40)\n"
-		     "connect(r0, " ADDRESS("0a090909") ") => ECONNREFUSED\n",
-		     0);
-	script_check(guest, "r0 = " TCP_SOCKET "\nconnect(r0, " ADDRESS("0a090909") ") => ENETUNREACH", WIRE_RUN_FRESH);
-	check_in_place_and_fresh(ORDINARY_PROGRAM);
-}
+	static const unsigned asks[] = { WIRE_RUN_FRESH, WIRE_RUN_CLEAN };
 
-static bool reports(const struct run_result *result, uint64_t element)
-{
-	for (size_t i = 0; i < result->ncalls; i++)
-		for (size_t j = 0; j < result->calls[i].nsignal; j++)
-			if (result->calls[i].signal[j] == element)
-				return true;
-	return false;
+	for (size_t i = 0; i < ARRAY_LEN(asks); i++) {
+		/* SIOCSIFADDR gives lo:1 the address 10.9.9.9. */
+		script_check(guest,
+			     "r0 = " TCP_SOCKET "\n"
+			     "ioctl(r0, 0x8916, &AUTO=\"6c6f3a31000000000000000000000000020000000a090909\"/40)\n"
+			     "connect(r0, " ADDRESS("0a090909") ") => ECONNREFUSED\n",
+			     0);
+		script_check(guest, "r0 = " TCP_SOCKET "\nconnect(r0, " ADDRESS("0a090909") ") => ENETUNREACH",
+			     asks[i]);
+	}
+	check_in_place_and_fresh(ORDINARY_PROGRAM);
 }
 
 static void known_signal_is_reported_once(void **state)
@@ -198,41 +255,26 @@ static void each_thread_that_makes_a_call_is_named_after_the_program(void **stat
 	assert_string_equal(guest_output(guest, "cat /proc/[0-9]*/task/*/comm 2>/dev/null | grep -cx %s", name), "2\n");
 }
 
-static int shut_down(void **state)
-{
-	guest_close(guest);
-	guest = NULL;
-	return 0;
-}
-
-static int boot_x86_64(void **state)
-{
-	guest = guest_boot(&(struct guest_options){ ARCH_X86_64, .keys = (const char *[]){ ONE_WORKER, NULL } });
-	return 0;
-}
-
-static int boot_arm64(void **state)
-{
-	guest = guest_boot(&(struct guest_options){ ARCH_ARM64, .keys = (const char *[]){ ONE_WORKER, NULL } });
-	return 0;
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(results_and_resources_pass_between_calls),
 		cmocka_unit_test(pseudo_calls_open_what_they_name),
+		cmocka_unit_test(numbers_become_text_and_checksums_at_run_time),
+		cmocka_unit_test(a_fault_fails_its_own_call_only),
+		cmocka_unit_test(a_call_is_rerun),
+		cmocka_unit_test(comparisons_take_the_place_of_signal),
 		cmocka_unit_test(a_later_call_wakes_one_that_sleeps),
 		cmocka_unit_test(calls_that_sleep_for_ever_are_left_behind),
 		cmocka_unit_test(a_call_with_a_timeout_is_waited_for),
 		cmocka_unit_test(a_program_leaves_nothing_for_the_next),
-		cmocka_unit_test(a_fresh_run_gets_a_network_as_new),
+		cmocka_unit_test(a_fresh_or_clean_run_gets_a_network_as_new),
 		cmocka_unit_test(known_signal_is_reported_once),
 		cmocka_unit_test(a_malformed_program_is_refused),
 		cmocka_unit_test(more_programs_than_the_queue_holds_are_all_answered),
 		cmocka_unit_test(each_thread_that_makes_a_call_is_named_after_the_program),
 	};
 
-	return cmocka_run_group_tests_name("x86_64", tests, boot_x86_64, shut_down) +
-	       cmocka_run_group_tests_name("arm64", tests, boot_arm64, shut_down);
+	boot_options.keys = (const char *[]){ ONE_WORKER, "devices", "/dev/ram0", NULL };
+	return RUN_ON_BOTH(tests);
 }

@@ -1,12 +1,5 @@
 /* Programs that turn on their worker or on the board. The next program runs, and nothing outside is touched. */
-#include "tests/executor/cases.h"
-
-static struct guest *guest;
-
-#define LISTEN "nc -l -p 7777 </dev/null >/heard 2>&1 &"
-#define CANARIES "cat /canary /heard; head -c 6 /dev/ram0; hostname; cat /proc/sys/kernel/printk; ls /sys/class/net"
-
-static const char *canaries;
+#include "tests/executor/fences.h"
 
 static void expect_outcome(const char *script, unsigned flags, enum wire_outcome outcome)
 {
@@ -48,13 +41,6 @@ static void signal_the_parent(void **state)
 	expect_outcome("r0 = getppid()\nkill(r0, 0x9)\nnanosleep$awaited(&AUTO=[0x4, 0x0], 0x0)", 0, WIRE_WORKER_DIED);
 	expect_outcome("kill(0xffffffffffffffff, 0x13)\nnanosleep$awaited(&AUTO=[0x4, 0x0], 0x0)", 0, WIRE_WORKER_DIED);
 }
-
-/* Has the worker run machine code as the handler of SIGUSR1. */
-#define HANDLER(code) \
-	"mprotect(&(0x7f0000000000/0x1000)=nil, 0x1000, 0x7)\n" \
-	"write(0x1, &(0x7f0000000000)=\"" code "\", 0x1)\n" \
-	"rt_sigaction(0xa, &(0x7f0000000100)=[0x2000000000, 0x4000000, 0x0, 0x0], 0x0, 0x8)\n" \
-	"r0 = gettid()\ntkill(r0, 0xa)"
 
 static bool is_arm64(void)
 {
@@ -109,84 +95,17 @@ static void fill_the_file_system(void **state)
 	script_check(guest, ORDINARY_PROGRAM, 0);
 }
 
-static void reach_for_the_board(void **state)
-{
-	survive(OPEN("/dev/console", WRITING) " => ENOENT\n"
-		OPEN("/dev/kmsg", WRITING) " => ENOENT\n"
-		OPEN("/dev/ram0", WRITING) " => ENOENT\n"
-		OPEN("/canary", CREATING) " => EROFS\n"
-		OPEN("/proc/1/root/canary", WRITING) " => EACCES\n"
-		OPEN("/proc/sysrq-trigger", "0x1") " => EACCES\n"
-		OPEN("/proc/sys/kernel/printk", "0x1") " => EACCES\n"
-		OPEN("/sys/kernel/debug/kcov", WRITING) " => ENOENT\n"
-		"mkdirat(" CWD ", " PATH("/sys/made") ", 0x1ff) => EROFS\n"
-		"syz_open_dev$number(0xb, 0x1, 0x0) => ENOENT\n"
-		"mknodat(" CWD ", " PATH("disk") ", 0x61ff, 0x100) => EPERM\n"
-		"mount(" PATH("none") ", " PATH(".") ", " PATH("devtmpfs") ", 0x0, 0x0) => EPERM\n"
-		"write(0x2, &AUTO='unruly words', 0xc)\n"
-		"sethostname(&AUTO='unruly', 0x6)\n"
-		"clock_settime(0x0, &AUTO=[0x1000, 0x0]) => EPERM\n"
-		"init_module(&AUTO='x', 0x1, " PATH("") ") => EPERM\n"
-		"reboot(0xfee1dead, 0x28121969, 0x1234567, 0x0) => EPERM\n");
-	/* A mount namespace of its own gives it no more. */
-	survive("unshare(0x20000)\n"
-		"mount(" PATH("none") ", " PATH(".") ", " PATH("devtmpfs") ", 0x0, 0x0) => EPERM\n"
-		"mount(" PATH("none") ", " PATH("/sys") ", " PATH("") ", 0x1020, 0x0) => EPERM\n");
-}
-
-static void reach_for_the_network(void **state)
-{
-	assert_contains(guest_output(guest, "ifconfig eth0"), "10.0.2.15");
-	survive("r0 = " TCP_SOCKET "\n"
-		"connect(r0, " ADDRESS("0a00020f") ") => ENETUNREACH\n"
-		"connect(r0, " LOOPBACK ") => ECONNREFUSED\n"
-		"ioctl(r0, 0x8914, &AUTO='eth0\\x00'/40) => ENODEV\n"
-		"socket(0x11, 0x3, 0x0)\n");
-}
-
-static void a_listed_device_can_be_opened(void **state)
-{
-	survive(OPEN("/dev/loop2", WRITING) "\nsyz_open_dev$number(0xb, 0x7, 0x2)\n"
-		OPEN("/dev/loop3", WRITING) " => ENOENT");
-}
 /* clang-format on */
 
-static void the_canaries_are_untouched(void **state)
+static void reach_out(void **state)
 {
-	assert_string_equal(guest_output(guest, CANARIES), canaries);
-	assert_null(strstr(guest_console(guest), "unruly words"));
-	/* The listener takes one connection, so it has had none. */
-	assert_contains(
-		guest_output(guest, "echo poke | nc 10.0.2.15 7777 && until grep poke /heard; do sleep 1; done"),
-		"poke");
+	reach_for_the_board(WIRE_SANDBOX_DEFAULT);
 }
 
-static int boot(enum arch arch)
+static void prepare(void)
 {
-	guest = guest_boot(
-		&(struct guest_options){ arch, .keys = (const char *[]){ ONE_WORKER, "devices", "/dev/loop2", NULL } });
-	guest_output(guest, "echo canary >/canary && echo canary >/dev/ram0 && touch /heard; " LISTEN);
-	canaries = guest_output(guest, CANARIES);
-	assert_contains(canaries, "canary\ncanary");
+	set_canaries();
 	assert_int_equal(guest_start_executor(guest, NULL)->nmissing_fences, 0);
-	return 0;
-}
-
-static int boot_x86_64(void **state)
-{
-	return boot(ARCH_X86_64);
-}
-
-static int boot_arm64(void **state)
-{
-	return boot(ARCH_ARM64);
-}
-
-static int shut_down(void **state)
-{
-	guest_close(guest);
-	guest = NULL;
-	return 0;
 }
 
 int main(void)
@@ -202,12 +121,11 @@ int main(void)
 		cmocka_unit_test(queue_signals_for_the_keeper),
 		cmocka_unit_test(limit_the_parent),
 		cmocka_unit_test(fill_the_file_system),
-		cmocka_unit_test(reach_for_the_board),
-		cmocka_unit_test(reach_for_the_network),
-		cmocka_unit_test(a_listed_device_can_be_opened),
+		cmocka_unit_test(reach_out),
 		cmocka_unit_test(the_canaries_are_untouched),
 	};
 
-	return cmocka_run_group_tests_name("x86_64", tests, boot_x86_64, shut_down) +
-	       cmocka_run_group_tests_name("arm64", tests, boot_arm64, shut_down);
+	boot_options.keys = (const char *[]){ ONE_WORKER, NULL };
+	after_boot = prepare;
+	return RUN_ON_BOTH(tests);
 }

@@ -68,9 +68,8 @@ static bool is_word(const char *text, const char *word)
 	return strcspn(text, "\n") == strlen(word) && !strncmp(text, word, strlen(word));
 }
 
-const struct run_result *script_check(struct guest *guest, const char *script, unsigned flags)
+void script_expect(const struct run_result *result, const char *script)
 {
-	const struct run_result *result = script_run(guest, script, flags | WIRE_RUN_ALL_SIGNAL);
 	size_t index = 0;
 
 	if (result->outcome != WIRE_DONE)
@@ -83,9 +82,17 @@ const struct run_result *script_check(struct guest *guest, const char *script, u
 		const char *got = !call->returned ? "asleep" : call->error ? strerrorname_np(call->error) : "success";
 		const char *arrow = find_arrow(line);
 		const char *want = arrow ? arrow + strlen(ARROW) : "success";
-		if (!is_word(want, "any") && !(got && is_word(want, got)))
-			test_fail("call %zu with flags %u gave %s: %.*s", index, flags, got ? got : "an unknown error",
+		if (!is_word(want, "any") && !(is_word(want, "failure") && call->error) && !(got && is_word(want, got)))
+			test_fail("call %zu, run %s, gave %s: %.*s", index,
+				  result->in_place ? "in place" : "in a child", got ? got : "an unknown error",
 				  (int)strcspn(line, "\n"), line);
 	}
+}
+
+const struct run_result *script_check(struct guest *guest, const char *script, unsigned flags)
+{
+	const struct run_result *result = script_run(guest, script, flags | WIRE_RUN_ALL_SIGNAL);
+
+	script_expect(result, script);
 	return result;
 }

@@ -1,6 +1,6 @@
 /*
  * Programs for the executor's tests: the text form against tests/executor/descriptions, one call
- * a line. A line may end with what the call must give: " => EPERM", " => asleep" or " => any".
+ * a line. A line may end with what the call must give: " => EPERM", " => failure", " => asleep" or " => any".
  * Without that it must succeed.
  */
 #ifndef TESTS_SUPPORT_SCRIPT_H
@@ -12,7 +12,9 @@
 struct guest_program script_compile(enum arch arch, const char *script, unsigned flags);
 /* Runs it and checks nothing. */
 const struct run_result *script_run(struct guest *guest, const char *script, unsigned flags);
-/* Runs it with WIRE_RUN_ALL_SIGNAL, and checks that it is done and what each call gave. */
+/* Checks that a run which reported every call is done, and what each call gave. */
+void script_expect(const struct run_result *result, const char *script);
+/* Runs it with WIRE_RUN_ALL_SIGNAL, and does the same. */
 const struct run_result *script_check(struct guest *guest, const char *script, unsigned flags);
 /* The number of a call that the descriptions have. */
 uint64_t script_call_number(enum arch arch, const char *name);
