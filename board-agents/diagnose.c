@@ -24,6 +24,7 @@ struct probe {
 	struct link **link;
 	const char *cause;
 	uint64_t start_ms, reconnect_ms, power_check_ms;
+	bool several_cpus;
 	bool settled; /* the finding stands */
 	struct finding finding;
 };
@@ -176,25 +177,32 @@ static void dump_state(struct probe *probe)
 	}
 }
 
+/*
+ * The soft lock-up detector names the place, and looks five times a timeout. It goes
+ * before SysRq, because a serial console restarts it with every line that it prints.
+ */
+static void await_lockup_report(struct probe *probe)
+{
+	await(probe, NULL, clock_left_ms(probe->start_ms + probe->dut->settings.lockup_timeout_ms * 5 / 4));
+}
+
 /* SSH may answer at any point: an overloaded board is slow at everything. */
 static void climb_ladder(struct probe *probe)
 {
-	const struct settings *settings = &probe->dut->settings;
-	uint64_t step_ms = settings->silence_timeout_ms / 4;
+	uint64_t step_ms = probe->dut->settings.silence_timeout_ms / 4;
 	struct error sysrq_cause;
 
 	await(probe, NULL, 2 * step_ms);
 	if (has_pulse(probe, step_ms)) {
+		/* One CPU may spin and hold up the network while another serves the console. */
+		if (probe->several_cpus)
+			await_lockup_report(probe);
 		try_new_connection(probe);
 		dump_state(probe);
 		settle(probe, REMEDY_REBOOT, VERDICT_NETWORK_DEAD, "the console answers and SSH does not");
 		return;
 	}
-	/*
-	 * The soft lock-up detector names the place, and looks five times a timeout. It goes
-	 * before SysRq, because a serial console restarts it with every line that it prints.
-	 */
-	await(probe, NULL, clock_left_ms(probe->start_ms + settings->lockup_timeout_ms * 5 / 4));
+	await_lockup_report(probe);
 	if (sysrq_answers(probe, step_ms, &sysrq_cause)) {
 		dump_state(probe);
 		settle(probe, REMEDY_REBOOT, VERDICT_STUCK, "the kernel answers SysRq, but not SSH or the console");
@@ -210,6 +218,7 @@ struct finding diagnose(struct dut *dut, struct watch *watch, struct link **link
 {
 	struct probe probe = { .dut = dut, .watch = watch, .link = link, .cause = cause, .start_ms = clock_ms() };
 
+	probe.several_cpus = !*link || link_info(*link)->cpus > 1;
 	/* A new connection is sure to end an executor that has gone wrong, and whatever it still sends. */
 	if (trouble == TROUBLE_LINK)
 		drop_connection(&probe);
