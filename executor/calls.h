@@ -54,7 +54,7 @@ struct call_rule {
 	uint32_t effects;
 };
 
-#define PSEUDO_ENUM(name) PSEUDO_##name,
+#define PSEUDO_ENUM(name, nargs) PSEUDO_##name,
 enum { WIRE_PSEUDO_CALLS(PSEUDO_ENUM) PSEUDO_COUNT };
 
 /* A descriptor that outlives programs, such as that of a network device. Several pseudo-calls may share one. */

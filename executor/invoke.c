@@ -11,7 +11,7 @@
 /* Reruns end early after this long. */
 #define RERUN_TIME_US 200000
 
-#define PSEUDO_ENTRY(name) name,
+#define PSEUDO_ENTRY(name, nargs) name,
 static long (*const pseudo_calls[])(const long *args) = { WIRE_PSEUDO_CALLS(PSEUDO_ENTRY) };
 
 /* The state of one call. It is reached through a pointer, so it keeps its values across a jump. */

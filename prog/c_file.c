@@ -25,7 +25,7 @@
 #define MOUNTING_CALLS " fsopen fspick mount mount_setattr move_mount open_tree pivot_root syz_mount_image umount2 "
 #define SOLITARY_CALLS " setns unshare "
 
-#define PSEUDO_POSITION(name) POSITION_OF_##name,
+#define PSEUDO_POSITION(name, nargs) POSITION_OF_##name,
 enum { WIRE_PSEUDO_CALLS(PSEUDO_POSITION) PSEUDO_CALLS };
 
 struct file {

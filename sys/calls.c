@@ -4,8 +4,26 @@
 
 #define MAX_TIMEOUT_MS 600000
 
-#define PSEUDO_NAME(name) #name,
-static const char *const pseudo_calls[] = { WIRE_PSEUDO_CALLS(PSEUDO_NAME) };
+#define PSEUDO_CALL(name, nargs) { #name, nargs },
+static const struct {
+	const char *name;
+	size_t nargs;
+} pseudo_calls[] = { WIRE_PSEUDO_CALLS(PSEUDO_CALL) };
+
+/* Signatures have changed between revisions of syzkaller. Arguments named `after` only order calls. */
+static void check_pseudo_signature(struct compiler *compiler, struct syscall *call)
+{
+	if (call->number < WIRE_PSEUDO_BASE || call->unrunnable)
+		return;
+	size_t wanted = pseudo_calls[(call->number - WIRE_PSEUDO_BASE) % ARRAY_LEN(pseudo_calls)].nargs,
+	       nargs = call->nargs;
+
+	while (nargs > wanted && text_starts_with(call->args[nargs - 1].name, "after"))
+		nargs--;
+	if (nargs != wanted)
+		call->unrunnable = arena_printf(&compiler->kept, "the executor's %s takes %zu arguments, not %zu",
+						call->base_name, wanted, call->nargs);
+}
 
 static void set_number(struct compiler *compiler, struct draft_call *draft)
 {
@@ -22,7 +40,7 @@ static void set_number(struct compiler *compiler, struct draft_call *draft)
 			diag_add(&compiler->diag, draft->pos, "%s is too large for a call's number", name.text);
 		return;
 	}
-	while (call->number < ARRAY_LEN(pseudo_calls) && strcmp(pseudo_calls[call->number], call->base_name) != 0)
+	while (call->number < ARRAY_LEN(pseudo_calls) && strcmp(pseudo_calls[call->number].name, call->base_name) != 0)
 		call->number++;
 	if (call->number == ARRAY_LEN(pseudo_calls))
 		call->unrunnable = arena_printf(&compiler->kept, "the executor has no pseudo-call %s", call->base_name);
@@ -117,6 +135,7 @@ static struct draft_call compile_call(struct compiler *compiler, const struct de
 	groups_compile_members(compiler, args, NULL);
 	draft.call.args = args->fields;
 	draft.call.nargs = args->nfields;
+	check_pseudo_signature(compiler, &draft.call);
 	if (decl->type)
 		set_result(compiler, decl->type, &draft);
 	for (size_t i = 0; i < decl->nattrs; i++)

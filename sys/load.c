@@ -5,6 +5,7 @@
 #include "sys/compiler.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #define MAX_FILE_BYTES (4U << 20)
 #define MAX_SOURCE_BYTES (16U << 20)
@@ -49,7 +50,10 @@ static bool load_file(struct compiler *compiler, const char *dir, const char *na
 {
 	SCOPED(freep) char *path = xasprintf("%s%s%s", dir, text_ends_with(dir, "/") ? "" : "/", name);
 	SCOPED(buf_free) struct buf text = { 0 };
+	struct stat info;
 
+	if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
+		return error_set(err, ERROR_INPUT, "%s is not a regular file", path);
 	if (!load_text(path, &text, err))
 		return false;
 	compiler->source_bytes += text.len;

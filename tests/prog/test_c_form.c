@@ -69,7 +69,7 @@ static void text_stays_inside_its_comment_or_string(void **state)
 /* Alone, to show that each brings all it needs; together, to show that their names do not clash. */
 static void every_pseudo_call_compiles(void **state)
 {
-#define NAME(name) #name,
+#define NAME(name, nargs) #name,
 	static const char *const names[] = { WIRE_PSEUDO_CALLS(NAME) };
 	SCOPED(buf_free) struct buf all = { 0 };
 	struct error err = { 0 };

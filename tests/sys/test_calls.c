@@ -34,7 +34,7 @@ static void calls_have_numbers_and_attributes(void **state)
 	static const char text[] =
 		"f$z() (timeout[50], no_generate, ignore_return, fsck[\"x\"])\n"
 		"f() (no_minimize, prog_timeout[9], breaks_returns, remote_cover, automatic)\nf$off() (disabled)\n"
-		"syz_open_procfs$a()\nsyz_unheard_of()\n";
+		"syz_open_procfs$a(pid int32, file intptr)\nsyz_open_pts$old()\nsyz_unheard_of()\n";
 	SCOPED(sys_freep) struct sys *x86 = compile(text, ARCH_X86_64);
 	SCOPED(sys_freep) struct sys *arm = compile(text, ARCH_ARM64);
 	const struct syscall *plain = call_named(x86, "f"), *z = call_named(x86, "f$z");
@@ -51,6 +51,7 @@ static void calls_have_numbers_and_attributes(void **state)
 	assert_contains(call_named(x86, "f$off")->unrunnable, "disables");
 	assert_int_equal(call_named(x86, "syz_open_procfs$a")->number, WIRE_PSEUDO_BASE + 1);
 	assert_null(call_named(x86, "syz_open_procfs$a")->unrunnable);
+	assert_contains(call_named(x86, "syz_open_pts$old")->unrunnable, "takes 2 arguments, not 0");
 	assert_contains(call_named(x86, "syz_unheard_of")->unrunnable, "no pseudo-call syz_unheard_of");
 	assert_ptr_equal(sys_find_call(x86, "f$z(0x1)", 3), z);
 	assert_null(sys_find_call(x86, "f$z", 2));
