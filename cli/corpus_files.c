@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/json.h"
+#include "prog/paragraph.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -78,16 +79,23 @@ static bool add_record(void *ctx, size_t offset, const char *text, size_t len, s
 		   err);
 }
 
+static size_t count_lines(const char *text, const char *end)
+{
+	size_t lines = 0;
+
+	for (; text < end; text = end_of_line(text, end))
+		lines++;
+	return lines;
+}
+
 static bool add_paragraphs(struct source source, const char *text, const char *end, struct error *err)
 {
 	for (size_t line = 1; text < end;) {
 		const char *start = text;
 		size_t first_line = line;
 
-		for (bool blank = false; text < end && !blank; line++) {
-			blank = first_mark(text, end) == '\n';
-			text = end_of_line(text, end);
-		}
+		text += prog_paragraph_len(text, end - text);
+		line += count_lines(start, text);
 		if (has_calls(start, text) &&
 		    !add(source.files, arena_printf(&source.files->arena, "%s, from line %zu", source.name, first_line),
 			 start, text - start, err))
@@ -115,6 +123,10 @@ static bool read_contents(struct source source, struct buf *data, bool in_folder
 				 : error_set(err, ERROR_INPUT,
 					     "it is neither a corpus.db nor text; if it is an archive "
 					     "or is compressed, unpack it first");
+	/* Prose, such as a README among the programs, is no call. */
+	if (prog_text_is_cut(text, data->len) && memchr(text, '(', data->len))
+		return error_set(err, ERROR_INPUT, "line %zu: the file is cut short inside a call",
+				 count_lines(text, end));
 	if (!in_folder)
 		return add_paragraphs(source, text, end, err);
 	if (!has_calls(text, end))

@@ -5,6 +5,8 @@
 #include "base/conf.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "daemon/repro/recipe.h"
 #include "daemon/triage/compile.h"
 #include "executor/wire.h"
 #include "prog/csource.h"
@@ -12,6 +14,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_FILE_BYTES (256U << 20)
 #define MAX_COUNT 1000000
@@ -39,7 +42,8 @@ struct job {
 	uint64_t seed;
 	struct prog **inputs;
 	size_t ninputs;
-	json_t *json; /* the programs so far, with --json */
+	bool has_recipe; /* the file is a bug's reproducer, whose comments say how it was run */
+	json_t *json;	 /* the programs so far, with --json */
 	size_t nprinted;
 };
 
@@ -90,6 +94,7 @@ static bool read_programs(struct job *job, const struct cli_args *args, struct e
 
 	if (!file_read_text(cli_operand(args, 0), MAX_FILE_BYTES, &file, err))
 		return false;
+	job->has_recipe = text_starts_with(buf_str(&file), RECIPE_OPTIONS_MARK);
 	for (struct prog_text text = { .data = file.data, .len = file.len }; text.len;) {
 		struct error problem = { 0 };
 		SCOPED(prog_freep) struct prog *prog = prog_parse_next(job->sys, &text, &problem);
@@ -248,12 +253,24 @@ static bool write_c(const struct job *job, const struct cli_args *args, struct b
 		return false;
 	if (!job->ninputs)
 		return error_set(err, ERROR_INPUT, "%s holds no program", input_name(args));
+	if (job->has_recipe)
+		log_warn("the '# options' and '# pause' lines of %s are only comments here: give --sandbox, --procs, "
+			 "--repeat and --pause to match, or take the C file from 'labfuzz bug export'",
+			 input_name(args));
 	options.devices = split_list(&arena, cli_value(args, "devices"));
 	options.writable_sysfs = split_list(&arena, cli_value(args, "writable-sysfs"));
 	options.threads |= has_async_call(job);
 	for (size_t i = 0; i < job->ninputs; i++)
 		steps[i] = (struct csource_step){ job->inputs[i], i ? pause_ms : 0 };
 	return csource_write(steps, job->ninputs, &options, source, err);
+}
+
+static bool check_not_input(const char *output, const char *input, struct error *err)
+{
+	struct stat a, b;
+
+	return !output || stat(output, &a) != 0 || stat(input, &b) != 0 || a.st_dev != b.st_dev ||
+	       a.st_ino != b.st_ino || error_set(err, ERROR_INPUT, "--binary: %s is the input", output);
 }
 
 static enum exit_status run_to_c(const struct cli_args *args)
@@ -263,8 +280,8 @@ static enum exit_status run_to_c(const struct cli_args *args)
 	const char *binary_path = cli_value(args, "binary");
 	struct error err = { 0 };
 
-	if (!load_descriptions(&job, args, &err) || !read_programs(&job, args, &err) ||
-	    !write_c(&job, args, &source, &err))
+	if (!check_not_input(binary_path, cli_operand(args, 0), &err) || !load_descriptions(&job, args, &err) ||
+	    !read_programs(&job, args, &err) || !write_c(&job, args, &source, &err))
 		return cli_fail(&err);
 	/* It is not made executable: it is for a board, and must not be started here by a slip. */
 	if (binary_path && (!compile_reproducer(job.sys->arch, source.data, source.len, &binary, &err) ||

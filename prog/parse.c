@@ -1,5 +1,6 @@
 /* Reads programs in syzkaller's text form, one call a line. */
 #include "base/text.h"
+#include "prog/paragraph.h"
 #include "prog/parser.h"
 
 #include <ctype.h>
@@ -247,9 +248,8 @@ static bool finish_program(struct prog_parser *parser, const size_t *lines, stru
 	return false;
 }
 
-/* Reads to the end of the text or, with stop_at_blank, to the first blank line after a call. */
-static struct prog *parse_program(const struct sys *sys, struct prog_text *text, bool stop_at_blank,
-				  struct prog_repairs *repairs, struct error *err)
+static struct prog *parse_program(const struct sys *sys, struct prog_text *text, struct prog_repairs *repairs,
+				  struct error *err)
 {
 	SCOPED(prog_freep) struct prog *prog = prog_new(sys);
 	struct prog_parser parser = { .in = { .line = text->lines_read, .err = err },
@@ -265,8 +265,6 @@ static struct prog *parse_program(const struct sys *sys, struct prog_text *text,
 		text->len -= next - text->data;
 		text->data = next;
 		text->lines_read++;
-		if (stop_at_blank && prog->ncalls && scanner_is_blank(&parser.in))
-			break;
 		if (scanner_is_done(&parser.in))
 			continue;
 		if (prog->ncalls < WIRE_MAX_CALLS)
@@ -282,16 +280,21 @@ static struct prog *parse_program(const struct sys *sys, struct prog_text *text,
 
 struct prog *prog_parse(const struct sys *sys, const char *text, size_t len, struct error *err)
 {
-	return parse_program(sys, &(struct prog_text){ .data = text, .len = len }, false, NULL, err);
+	return parse_program(sys, &(struct prog_text){ .data = text, .len = len }, NULL, err);
 }
 
 struct prog *prog_parse_repairing(const struct sys *sys, const char *text, size_t len, struct prog_repairs *repairs,
 				  struct error *err)
 {
-	return parse_program(sys, &(struct prog_text){ .data = text, .len = len }, false, repairs, err);
+	return parse_program(sys, &(struct prog_text){ .data = text, .len = len }, repairs, err);
 }
 
 struct prog *prog_parse_next(const struct sys *sys, struct prog_text *text, struct error *err)
 {
-	return parse_program(sys, text, true, NULL, err);
+	size_t len = prog_paragraph_len(text->data, text->len);
+	struct prog_text paragraph = { text->data, len, text->lines_read };
+	struct prog *prog = parse_program(sys, &paragraph, NULL, err);
+
+	*text = (struct prog_text){ text->data + len, text->len - len, paragraph.lines_read };
+	return prog;
 }

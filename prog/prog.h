@@ -120,7 +120,7 @@ struct prog_repairs {
 struct prog *prog_parse_repairing(const struct sys *sys, const char *text, size_t len, struct prog_repairs *repairs,
 				  struct error *err);
 
-/* What is left to read of a text that holds programs with blank lines between them. */
+/* What is left to read of a text that holds programs with blank lines between them: see paragraph.h. */
 struct prog_text {
 	const char *data;
 	size_t len;

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-#define OPTIONS_MARK "# options:"
 #define PAUSE_MARK "# pause:"
 /* The C form runs its steps one after another, so there it is copies that make programs overlap. */
 #define OVERLAPPING_PROCS 4
@@ -71,7 +70,7 @@ bool recipe_has_async(const struct recipe *recipe)
 
 void recipe_format(const struct recipe *recipe, struct buf *out)
 {
-	buf_printf(out, OPTIONS_MARK " sandbox=%s overlap=%d copies=%u rounds=%u linger_ms=%u\n",
+	buf_printf(out, RECIPE_OPTIONS_MARK " sandbox=%s overlap=%d copies=%u rounds=%u linger_ms=%u\n",
 		   wire_sandbox_name(recipe->sandbox), recipe->overlap, recipe->copies, recipe->rounds,
 		   recipe->linger_ms);
 	for (size_t i = 0; i < recipe->nsteps; i++) {

@@ -5,6 +5,8 @@
 #include "executor/wire.h"
 #include "prog/prog.h"
 
+#define RECIPE_OPTIONS_MARK "# options:"
+
 /* Owns the programs that recipes point to. A zeroed struct is empty. */
 struct prog_pool {
 	struct prog **progs;

@@ -127,6 +127,8 @@ static void a_failed_import_changes_nothing(void **state)
 	assert_refused(run_labfuzz(NULL, "corpus", "import", "-c", lab, "--kernel", "kk", good), "the nearest is 'k'");
 	assert_refused(run_labfuzz(NULL, "corpus", "import", "-c", lab, "--kernel", "k", "--arch", "x86_64", good),
 		       "kernel k is for arm64");
+	assert_refused(run_labfuzz("getpid()\n\npipe2(&(0x7f0000000000)", "corpus", "import", "-c", lab, "-"),
+		       "line 3: the file is cut short");
 	assert_refused(run_labfuzz("Dear all,\n", "corpus", "import", "-c", lab, "-"), "no program fits");
 	assert_refused(run_labfuzz("", "corpus", "import", "-c", lab, "-"), "holds no program");
 	assert_refused(run_labfuzz(NULL, "corpus", "export", "-c", lab, "--kernel", "k&arch=x", "-"),

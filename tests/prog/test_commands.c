@@ -63,6 +63,7 @@ static void files_read_the_same_however_they_were_saved(void **state)
 {
 	static const char *const texts[] = {
 		"\xef\xbb\xbfr0 = dup(0x1)\r\nclose(r0)\r\n\r\nnothing()\r\n",
+		"r0 = dup(0x1)\n\n# goes on\n\nclose(r0)\n\nnothing()\n",
 		"r0 = dup(0x1)\rclose(r0)\r\rnothing()",
 		"\n\n  r0 = dup(0x1)  \n\tclose(r0)\t\n \t\n\n\nnothing()\n\n\n",
 		"# title\n\nr0 = dup(0x1) # why\n# between\nclose(r0)\n\n# alone\n\nnothing()\n\n# end",
