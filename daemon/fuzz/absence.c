@@ -65,9 +65,12 @@ static bool has_only_constants(const struct syscall *call, size_t count)
 	return true;
 }
 
-static bool is_one_name(const struct type *name)
+/* A relative name depends on the call's other arguments. */
+static bool is_one_path(const struct type *name)
 {
-	return name->buffer.nvalues == 1 && !memchr(name->buffer.values[0].data, '#', name->buffer.values[0].len);
+	const struct bytes *path = name->buffer.values;
+
+	return name->buffer.nvalues == 1 && path->len && path->data[0] == '/' && !memchr(path->data, '#', path->len);
 }
 
 enum absence absence_judge(const struct syscall *call, int error, const struct glob_matches *devices)
@@ -80,7 +83,7 @@ enum absence absence_judge(const struct syscall *call, int error, const struct g
 	case ENOENT:
 		if (!name)
 			return ABSENCE_NOT;
-		return is_one_name(name) || (names_only_devices(name) && !devices->truncated) ? ABSENCE_CERTAIN
+		return is_one_path(name) || (names_only_devices(name) && !devices->truncated) ? ABSENCE_CERTAIN
 											      : ABSENCE_POSSIBLE;
 	case EAFNOSUPPORT:
 	case EPFNOSUPPORT:

@@ -124,9 +124,8 @@ static struct prog *mutate(struct breeder *breeder, struct prog_source source, s
 struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
 {
 	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats) };
-	struct prog *prog = is_on(breeder, STRATEGY_INHERITED) ? corpus_take_inherited(breeder->corpus) : NULL;
+	struct prog *prog = NULL;
 
-	*origin = (struct origin){ STRATEGY_INHERITED, .parent = ORIGIN_NO_PARENT };
 	/* Generation is what is left when no other strategy has anything to offer. */
 	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {
 		*origin = (struct origin){ schedule_pick(&breeder->schedule, usable, &breeder->rng),

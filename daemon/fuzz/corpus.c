@@ -1,11 +1,9 @@
 #include "daemon/fuzz/corpus.h"
 
 #include "base/arena.h"
-#include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/map.h"
-#include "daemon/fuzz/imported.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -28,7 +26,7 @@ struct corpus {
 	struct store *store;
 	const struct sys *sys;
 	const char *identity;
-	struct imported *imported;
+	struct legacy *legacy;
 
 	pthread_mutex_t lock;
 	struct arena arena;
@@ -40,8 +38,6 @@ struct corpus {
 	struct wait *waits;
 	size_t nwaits;
 	uint64_t next_wake_ms;
-	struct bytes *inherited;
-	size_t ninherited, ntaken;
 
 	size_t unreadable;
 	struct error why_unreadable;
@@ -62,14 +58,6 @@ static bool is_covered(const struct corpus *corpus, uint64_t element)
 	const uint64_t *value = map_find(&corpus->elements, element);
 
 	return value && state_of(*value) == COVERED;
-}
-
-static struct bytes keep_wire(struct corpus *corpus, const struct prog *prog)
-{
-	SCOPED(buf_free) struct buf wire = { 0 };
-
-	prog_encode(prog, &wire);
-	return (struct bytes){ arena_memdup(&corpus->arena, wire.data, wire.len), wire.len };
 }
 
 static struct prog *from_wire(const struct corpus *corpus, struct bytes wire)
@@ -100,7 +88,7 @@ static uint64_t last_call_of(const struct prog *prog)
 	return prog_len(prog) ? 1ULL << (prog_len(prog) - 1) : 0;
 }
 
-/* A row that the descriptions no longer fit stays in the database, and claims no signal. */
+/* A row that the descriptions no longer fit, or that has become harmful, claims no signal and is tried anew. */
 static void load_entry(void *ctx, const struct corpus_row *row)
 {
 	struct corpus *corpus = ctx;
@@ -108,26 +96,22 @@ static void load_entry(void *ctx, const struct corpus_row *row)
 	SCOPED(prog_freep) struct prog *prog = prog_parse(corpus->sys, row->program, strlen(row->program), why);
 	SCOPED(signal_free) struct signal signal = { 0 };
 
-	if (prog && (signal_decode(row->signal, row->signal_len, &signal) ||
-		     error_set(why, ERROR_LAB, "its signal is damaged")))
+	if (prog && (!prog_neutralize(prog) || error_set(why, ERROR_INPUT, "it has a harmful call")) &&
+	    (signal_decode(row->signal, row->signal_len, &signal) ||
+	     error_set(why, ERROR_LAB, "its signal is damaged"))) {
 		insert(corpus, row->hash, &(struct corpus_find){ prog, &signal, &signal, last_call_of(prog) });
-	else
-		corpus->unreadable++;
+		return;
+	}
+	corpus->unreadable++;
+	legacy_add(corpus->legacy, row->program);
 }
 
 static void inherit_entry(void *ctx, const struct corpus_row *row)
 {
 	struct corpus *corpus = ctx;
 
-	if (map_find(&corpus->hashes, row->hash))
-		return;
-	SCOPED(prog_freep)
-	struct prog *prog = prog_parse(corpus->sys, row->program, strlen(row->program), &corpus->why_unreadable);
-
-	if (prog)
-		PUSH(corpus->inherited, corpus->ninherited, keep_wire(corpus, prog));
-	else
-		corpus->unreadable++;
+	if (!map_find(&corpus->hashes, row->hash))
+		legacy_add(corpus->legacy, row->program);
 }
 
 struct corpus *corpus_open(struct store *store, const struct sys *sys, const struct build_row *build, struct error *err)
@@ -136,20 +120,21 @@ struct corpus *corpus_open(struct store *store, const struct sys *sys, const str
 
 	*corpus = (struct corpus){ .store = store, .sys = sys, .lock = PTHREAD_MUTEX_INITIALIZER };
 	corpus->identity = arena_strdup(&corpus->arena, build->identity);
+	corpus->legacy = legacy_new(store, sys, build);
 	store_put_build(store, build);
 	if (!store_flush(store, err) || !store_each_entry(store, build->identity, load_entry, corpus, err) ||
-	    !store_each_earlier_entry(store, build, inherit_entry, corpus, err) ||
-	    !(corpus->imported = imported_open(store, sys, build, err))) {
+	    !store_each_earlier_entry(store, build, inherit_entry, corpus, err)) {
 		corpus_close(corpus);
 		return NULL;
 	}
 	if (corpus->entries.count)
 		log_info("kernel %s: resuming with %zu programs that reach %zu PCs", build->kernel,
 			 corpus->entries.count, corpus->ncovered);
-	if (corpus->ninherited)
-		log_info("kernel %s: trying %zu programs of its earlier builds", build->kernel, corpus->ninherited);
+	if (legacy_count(corpus->legacy))
+		log_info("kernel %s: trying %zu programs of its earlier builds or descriptions", build->kernel,
+			 legacy_count(corpus->legacy));
 	if (corpus->unreadable)
-		log_warn("kernel %s: %zu stored programs cannot be used with these descriptions, and stay stored (%s)",
+		log_warn("kernel %s: %zu stored programs do not fit these descriptions, and claim no coverage (%s)",
 			 build->kernel, corpus->unreadable, corpus->why_unreadable.text);
 	return corpus;
 }
@@ -158,7 +143,7 @@ void corpus_close(struct corpus *corpus)
 {
 	if (!corpus)
 		return;
-	imported_close(corpus->imported);
+	legacy_free(corpus->legacy);
 	arena_free(&corpus->arena);
 	map_free(&corpus->hashes);
 	map_free(&corpus->elements);
@@ -166,7 +151,6 @@ void corpus_close(struct corpus *corpus)
 	free(corpus->covered);
 	free(corpus->freed);
 	free(corpus->waits);
-	free(corpus->inherited);
 	free(corpus);
 }
 
@@ -315,17 +299,9 @@ void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t 
 	corpus->entries.all[entry].found += (double)found;
 }
 
-static struct prog *take_earlier(struct corpus *corpus)
+struct legacy *corpus_legacy(struct corpus *corpus)
 {
-	LOCKED(&corpus->lock);
-	return corpus->ntaken < corpus->ninherited ? from_wire(corpus, corpus->inherited[corpus->ntaken++]) : NULL;
-}
-
-struct prog *corpus_take_inherited(struct corpus *corpus)
-{
-	struct prog *prog = take_earlier(corpus);
-
-	return prog ? prog : imported_take(corpus->imported, clock_ms());
+	return corpus->legacy;
 }
 
 static void end_waits(struct corpus *corpus, uint64_t now_ms)

@@ -9,6 +9,7 @@
 #define DAEMON_FUZZ_CORPUS_H
 
 #include "daemon/fuzz/entries.h"
+#include "daemon/fuzz/legacy.h"
 #include "daemon/store/store.h"
 #include "prog/prog.h"
 
@@ -53,8 +54,8 @@ struct prog *corpus_take_chore(struct corpus *corpus, struct picker *picker, enu
 void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t found);
 /* How much of the signal is covered. */
 size_t corpus_count_covered(struct corpus *corpus, const struct signal *signal);
-/* The next program of the kernel's earlier builds, or else of those imported, to try on this one; or NULL. */
-struct prog *corpus_take_inherited(struct corpus *corpus);
+/* It belongs to the corpus. */
+struct legacy *corpus_legacy(struct corpus *corpus);
 
 /* How far one executor has followed the corpus. Zero it for a new executor. */
 struct corpus_cursor {

@@ -173,18 +173,35 @@ static void end_exploration(struct fuzzer *fuzzer, const struct task *task, cons
 	breeder_result(fuzzer->breeder, &task->origin, task->prog, result);
 }
 
+/* NULL where probing has just left no call. */
+static struct prog *next_program(struct fuzzer *fuzzer, struct origin *origin)
+{
+	struct prog *prog = repertoire_next_probe(fuzzer->repertoire, &fuzzer->rng);
+	const struct call_table *table = repertoire_table(fuzzer->repertoire);
+	uint64_t calls_hash;
+
+	if (prog) {
+		origin->strategy = STRATEGY_PROBE;
+		origin->flags = WIRE_RUN_ALL_CALLS;
+		return prog;
+	}
+	if (!table)
+		return NULL;
+	origin->strategy = STRATEGY_INHERITED;
+	if (!(fuzzer->plan.strategies_off & STRATEGY_BIT(STRATEGY_INHERITED)) &&
+	    repertoire_is_final(fuzzer->repertoire, &calls_hash))
+		prog = legacy_take(corpus_legacy(fuzzer->plan.corpus), calls_hash);
+	return prog ? prog : breeder_next(fuzzer->breeder, table, origin);
+}
+
 static struct task *next_exploration(struct fuzzer *fuzzer)
 {
 	for (int i = 0; i < MAX_TRIES && repertoire_table(fuzzer->repertoire); i++) {
-		struct task task = {
-			.prog = repertoire_next_probe(fuzzer->repertoire, &fuzzer->rng),
-			.origin = { STRATEGY_PROBE, ORIGIN_NO_PARENT, .flags = WIRE_RUN_ALL_CALLS },
-		};
+		struct task task = { .origin = { .parent = ORIGIN_NO_PARENT } };
 
-		if (!repertoire_table(fuzzer->repertoire))
-			break;
+		task.prog = next_program(fuzzer, &task.origin);
 		if (!task.prog)
-			task.prog = breeder_next(fuzzer->breeder, repertoire_table(fuzzer->repertoire), &task.origin);
+			break;
 		if (remove_unwanted(fuzzer, &task) && !(is_replaceable(&task) && lacks_lane(fuzzer, &task)))
 			return xmemdup(&task, sizeof(task));
 		end_exploration(fuzzer, &task, NULL);

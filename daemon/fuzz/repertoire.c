@@ -33,6 +33,7 @@ struct repertoire {
 	struct standing *standings;
 	const char **why_off;
 	struct call_table *table;
+	uint64_t calls_hash;
 	unsigned *unprobed; /* ids */
 	size_t nunprobed, nunanswered;
 	bool news;
@@ -76,6 +77,12 @@ const char *const *repertoire_why_off(const struct repertoire *repertoire)
 	return repertoire->why_off;
 }
 
+bool repertoire_is_final(const struct repertoire *repertoire, uint64_t *calls_hash)
+{
+	*calls_hash = repertoire->calls_hash;
+	return !repertoire->nunprobed && !repertoire->nunanswered;
+}
+
 bool repertoire_take_news(struct repertoire *repertoire)
 {
 	bool news = repertoire->news;
@@ -98,6 +105,7 @@ static void build_table(struct repertoire *repertoire)
 	sys_restrict_why(sys, repertoire->why_off, &repertoire->arena);
 	for (size_t i = 0; i < sys->ncalls; i++)
 		on[i] = !repertoire->why_off[i];
+	repertoire->calls_hash = XXH3_64bits(on, sys->ncalls * sizeof(*on));
 	call_table_free(repertoire->table);
 	repertoire->table = call_table_new(sys, on, &no_call_left);
 	for (size_t i = 1; repertoire->table && i < repertoire->nglobs; i++)

@@ -23,6 +23,8 @@ void repertoire_meet(struct repertoire *repertoire, const struct executor_info *
 const struct call_table *repertoire_table(const struct repertoire *repertoire);
 /* An entry for each call, NULL where it is on. It lasts as long as the table. */
 const char *const *repertoire_why_off(const struct repertoire *repertoire);
+/* Whether probing has ended. If so, *calls_hash names the set of calls that are on. */
+bool repertoire_is_final(const struct repertoire *repertoire, uint64_t *calls_hash);
 /* True once after each time that the repertoire has become final for an executor with other devices. */
 bool repertoire_take_news(struct repertoire *repertoire);
 

@@ -66,6 +66,7 @@ const char *const schema_steps[] = {
 	"  program TEXT NOT NULL,"
 	"  added INTEGER NOT NULL,"
 	"  UNIQUE (hash, arch, kernel));"
+	/* build is an identity, a slash, and a hash of the calls that the boards run. */
 	"CREATE TABLE imports_tried ("
 	"  build TEXT PRIMARY KEY,"
 	"  last INTEGER NOT NULL);"

@@ -88,7 +88,7 @@ static void a_restart_loses_nothing(void **state)
 	corpus_follow(toy->corpus, &(struct corpus_cursor){ 0 }, 0, &covered, &freed);
 	assert_same(covered, SIGNAL(1, IN_MODULE));
 	assert_same(freed, (struct signal){ 0 });
-	assert_null(corpus_take_inherited(toy->corpus));
+	assert_null(legacy_take(corpus_legacy(toy->corpus), 1));
 }
 
 static void slow_entries_are_picked_less(void **state)
@@ -140,12 +140,12 @@ static void a_new_build_gets_the_programs_but_not_their_signal(void **state)
 	assert_true(add(toy, "sync()", SIGNAL(1)) && add(toy, "alarm(0x5)", SIGNAL(2, 3)));
 	toy_reopen(toy, "second");
 
-	SCOPED(prog_freep) struct prog *inherited = corpus_take_inherited(toy->corpus);
+	SCOPED(prog_freep) struct prog *inherited = legacy_take(corpus_legacy(toy->corpus), 1);
 
 	assert_int_equal(corpus_size(toy->corpus).coverage, 0);
 	assert_prog_is(inherited, "alarm(0x5)\n");
-	prog_free(corpus_take_inherited(toy->corpus));
-	assert_null(corpus_take_inherited(toy->corpus));
+	prog_free(legacy_take(corpus_legacy(toy->corpus), 1));
+	assert_null(legacy_take(corpus_legacy(toy->corpus), 1));
 }
 
 static void a_short_night_strands_no_program(void **state)
@@ -158,7 +158,7 @@ static void a_short_night_strands_no_program(void **state)
 	toy_reopen(toy, "second");
 	assert_true(add(toy, "sync()", SIGNAL(1)) && add(toy, "getpid()", SIGNAL(2)));
 	toy_reopen(toy, "third");
-	for (struct prog *prog; (prog = corpus_take_inherited(toy->corpus)); prog_free(prog))
+	for (struct prog *prog; (prog = legacy_take(corpus_legacy(toy->corpus), 1)); prog_free(prog))
 		inherited++;
 	assert_int_equal(inherited, 4);
 }
@@ -174,8 +174,12 @@ static void a_program_without_descriptions_claims_nothing_and_stays_stored(void 
 	struct error err;
 	int rows = 0;
 
-	store_put_entry(toy->store, "first", &(struct corpus_row){ 1, "retired()\n", "\1", 1 });
+	store_put_entry(toy->store, "first", &(struct corpus_row){ 1, "retired()\nsync()\n", "\1", 1 });
 	toy_reopen(toy, "first");
+
+	SCOPED(prog_freep) struct prog *repaired = legacy_take(corpus_legacy(toy->corpus), 1);
+
+	assert_prog_is(repaired, "sync()\n");
 	assert_int_equal(corpus_size(toy->corpus).coverage, 0);
 	assert_ok(store_each_entry(toy->store, "first", count_row, &rows, &err), &err);
 	assert_int_equal(rows, 1);

@@ -85,8 +85,9 @@ static void the_corpus_hands_them_out_and_claims_nothing_for_them(void **state)
 	struct toy *toy = *state;
 
 	import(toy, NULL, "x86_64", "sync()\n");
-	assert_next(corpus_take_inherited(toy->corpus), "sync()\n");
-	assert_null(corpus_take_inherited(toy->corpus));
+	assert_next(legacy_take(corpus_legacy(toy->corpus), 1), "sync()\n");
+	assert_null(legacy_take(corpus_legacy(toy->corpus), 1));
+	assert_next(legacy_take(corpus_legacy(toy->corpus), 2), "sync()\n");
 	assert_int_equal(corpus_size(toy->corpus).entries, 0);
 }
 
