@@ -1,0 +1,78 @@
+/*
+ * The board time that known crashes cost with slow boots: make bench-known-crashes ARGS="RESULTS [OPTION...]"
+ *
+ * docs/benchmarks.md has the method. Exits 1 if the target is missed, or a run had no crash to go by.
+ */
+#include "base/arena.h"
+#include "bench/support/bench.h"
+#include "bench/support/results.h"
+#include "bench/support/trial.h"
+#include "tests/support/background.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#define BOOT_SECONDS 60
+#define MAX_LOST_PERCENT 20
+
+/* An upper bound: all the time without programs, less the least that the first boot and each new bug's boot can take.
+ */
+static double lost_seconds(const json_t *summary)
+{
+	double seconds = number_at(summary, "seconds");
+	double lost = seconds - number_at(summary, "boards.0.fuzzing_seconds") - fmin(BOOT_SECONDS, seconds);
+	json_t *bug;
+	size_t i;
+
+	json_array_foreach(json_at(summary, "bugs"), i, bug)
+		lost -= fmin(BOOT_SECONDS, seconds - number_at(bug, "found_seconds"));
+	return fmax(lost, 0);
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t duration_ms = 60 * MINUTE_MS, seeds = 1, cpus = 1, at_once = 1;
+	const struct bench_option options[] = {
+		{ "duration", OPTION_DURATION, .value = &duration_ms },
+		{ "seeds", OPTION_COUNT, &seeds, 1, 1000 },
+		{ "cpus", OPTION_COUNT, &cpus, 1, 8 },
+		{ "jobs", OPTION_COUNT, &at_once, 1, pinned_core_count() },
+		{ 0 },
+	};
+	char **operands = bench_read_options(
+		argc, argv, options, 1, 1,
+		"make bench-known-crashes ARGS=\"RESULTS [--duration TIME] [--seeds N] [--cpus N] [--jobs N]\"");
+	SCOPED(arena_free) struct arena arena = { 0 };
+	struct trial *trials = arena_array(&arena, seeds, sizeof(*trials));
+	double *percents = arena_array(&arena, seeds, sizeof(*percents));
+	bool all_crashed = true;
+
+	for (uint64_t i = 0; i < seeds; i++)
+		trials[i] = (struct trial){
+			.name = arena_printf(&arena, "known-crashes-%" PRIu64, i + 1),
+			.duration_ms = duration_ms,
+			.seed = i + 1,
+			.cpus = cpus,
+			.planted = true,
+			.boot_seconds = BOOT_SECONDS,
+		};
+	trials_run(results_open(operands[0]), trials, seeds, at_once);
+
+	puts("seed seconds fuzzing boots bugs repeats lost at most");
+	for (uint64_t i = 0; i < seeds; i++) {
+		const json_t *summary = json_at(trials[i].result, "summary");
+		size_t bugs = json_array_size(json_at(summary, "bugs"));
+
+		percents[i] = 100 * lost_seconds(summary) / number_at(summary, "seconds");
+		all_crashed &= bugs > 0;
+		printf("%4" PRIu64 " %7.0f %7.0f %5.0f %4zu %7.0f %11.1f%%\n", trials[i].seed,
+		       number_at(summary, "seconds"), number_at(summary, "boards.0.fuzzing_seconds"),
+		       number_at(summary, "boards.0.boots"), bugs,
+		       number_at(summary, "boards.0.crashes") - (double)bugs, percents[i]);
+	}
+	if (!all_crashed)
+		puts("A run without a crash says nothing about known crashes.");
+	return !bench_verdict("median share of board time lost to known crashes",
+			      all_crashed ? bench_median(percents, seeds) : NAN, UNDER, MAX_LOST_PERCENT, "%");
+}

@@ -1,0 +1,98 @@
+/*
+ * The time to find all planted bugs: make bench-planted ARGS="RESULTS [OPTION...]"
+ *
+ * docs/benchmarks.md has the method. Exits 1 if the target is missed.
+ */
+#include "base/arena.h"
+#include "bench/support/bench.h"
+#include "bench/support/results.h"
+#include "bench/support/trial.h"
+#include "tests/support/background.h"
+#include "tests/support/planted_lab.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#define MAX_MEDIAN_MINUTES 10
+
+/* INFINITY if it was not found. */
+static double found_seconds(const json_t *summary, const struct planted_bug *planted)
+{
+	double seconds = INFINITY;
+	json_t *bug;
+	size_t i;
+
+	json_array_foreach(json_at(summary, "bugs"), i, bug)
+		if (strstr(text_at(bug, "title"), planted->function))
+			seconds = fmin(seconds, number_at(bug, "found_seconds"));
+	return seconds;
+}
+
+static double all_found_seconds(const json_t *summary)
+{
+	double seconds = 0;
+
+	for (const struct planted_bug *planted = planted_bugs; planted->name; planted++)
+		seconds = fmax(seconds, found_seconds(summary, planted));
+	return seconds;
+}
+
+static bool has_all(const json_t *summary)
+{
+	return isfinite(all_found_seconds(summary));
+}
+
+static void print_seconds(double seconds)
+{
+	if (isfinite(seconds))
+		printf(" %14.0f", seconds);
+	else
+		printf(" %14s", "not found");
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t duration_ms = 15 * MINUTE_MS, seeds = 5, cpus = 1, at_once = 1;
+	const struct bench_option options[] = {
+		{ "duration", OPTION_DURATION, .value = &duration_ms },
+		{ "seeds", OPTION_COUNT, &seeds, 1, 1000 },
+		{ "cpus", OPTION_COUNT, &cpus, 1, 8 },
+		{ "jobs", OPTION_COUNT, &at_once, 1, pinned_core_count() },
+		{ 0 },
+	};
+	char **operands = bench_read_options(
+		argc, argv, options, 1, 1,
+		"make bench-planted ARGS=\"RESULTS [--duration TIME] [--seeds N] [--cpus N] [--jobs N]\"");
+	SCOPED(arena_free) struct arena arena = { 0 };
+	struct trial *trials = arena_array(&arena, seeds, sizeof(*trials));
+	double *seconds = arena_array(&arena, seeds, sizeof(*seconds));
+
+	for (uint64_t i = 0; i < seeds; i++)
+		trials[i] = (struct trial){
+			.name = arena_printf(&arena, "planted-%" PRIu64, i + 1),
+			.duration_ms = duration_ms,
+			.seed = i + 1,
+			.cpus = cpus,
+			.planted = true,
+			.is_enough = has_all,
+		};
+	trials_run(results_open(operands[0]), trials, seeds, at_once);
+
+	printf("Seconds until each bug's first crash, in at most %" PRIu64 ":\nseed", duration_ms / 1000);
+	for (const struct planted_bug *planted = planted_bugs; planted->name; planted++)
+		printf(" %14s", planted->name);
+	printf(" %14s\n", "all");
+	for (uint64_t i = 0; i < seeds; i++) {
+		const json_t *summary = json_at(trials[i].result, "summary");
+
+		printf("%4" PRIu64, trials[i].seed);
+		for (const struct planted_bug *planted = planted_bugs; planted->name; planted++)
+			print_seconds(found_seconds(summary, planted));
+		seconds[i] = all_found_seconds(summary);
+		print_seconds(seconds[i]);
+		putchar('\n');
+	}
+	return !bench_verdict("median time to find them all", bench_median(seconds, seeds) / 60, AT_MOST,
+			      MAX_MEDIAN_MINUTES, " min");
+}
