@@ -50,6 +50,55 @@ static bool copy_device(const char *path, __attribute__((unused)) bool is_folder
 	       make_device(box, path, node.st_mode & S_IFMT, node.st_rdev);
 }
 
+/* Each line of /proc/consoles ends with a device's number. */
+static bool is_console_port(const char *number)
+{
+	FILE *file = fopen("/proc/consoles", "re");
+	bool found = false;
+	char line[160];
+
+	while (file && !found && fgets(line, sizeof(line), file)) {
+		const char *last = strrchr(line, ' ');
+
+		line[strcspn(line, "\n")] = '\0';
+		found = last && !strcmp(last + 1, number);
+	}
+	if (file)
+		fclose(file);
+	return found;
+}
+
+/* The console, the kernel's log, raw memory and watchdogs, whatever their nodes are called. */
+static bool is_vital(dev_t device)
+{
+	static const char *const fixed[] = { "1:1", "1:2", "1:4", "1:11", "4:0", "5:1", "5:3", "10:130" };
+	char number[24], path[64], kind[128] = "";
+
+	snprintf(number, sizeof(number), "%u:%u", major(device), minor(device));
+	for (size_t i = 0; i < sizeof(fixed) / sizeof(fixed[0]); i++)
+		if (!strcmp(fixed[i], number))
+			return true;
+	snprintf(path, sizeof(path), "sys/dev/char/%s/subsystem", number);
+	return (readlink(path, kind, sizeof(kind) - 1) > 0 && strstr(kind, "/watchdog")) || is_console_port(number);
+}
+
+struct devices_listing {
+	struct sandbox *box;
+	const char *pattern;
+};
+
+/* A board that wants a vital device fuzzed has to spell out its name. */
+static bool copy_listed_device(const char *path, bool is_folder, void *arg)
+{
+	const struct devices_listing *listing = arg;
+	struct stat node;
+
+	if (strcmp(path, listing->pattern) != 0 && !stat(path, &node) && S_ISCHR(node.st_mode) &&
+	    is_vital(node.st_rdev))
+		return true;
+	return copy_device(path, is_folder, listing->box);
+}
+
 /* Returns the number of the sandbox's own loop device, or 0. */
 static dev_t add_loop_device(const struct sandbox *box, unsigned which)
 {
@@ -126,7 +175,7 @@ bool sandbox_make_devices(struct sandbox *box)
 	    (gadgets_stay_on_board() && !copy_device("/dev/raw-gadget", false, box)))
 		return false;
 	for (const char *const *pattern = box->devices; pattern && *pattern; pattern++)
-		if (!paths_match_listed(*pattern, copy_device, box))
+		if (!paths_match_listed(*pattern, copy_listed_device, &(struct devices_listing){ box, *pattern }))
 			return false;
 	/* Descriptions often number a loop device by the worker. */
 	snprintf(path, sizeof(path), "/dev/loop%u", box->index);

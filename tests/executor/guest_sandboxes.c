@@ -38,6 +38,8 @@ static void use_what_is_listed(enum wire_sandbox sandbox)
 		"syz_open_dev$number(0xb, 0x7, 0x3)\n"
 		OPEN("/dev/loop4", WRITING) " => ENOENT\n"
 		OPEN("/dev/extra/deep/zero", WRITING) "\n"
+		OPEN("/dev/extra/log", WRITING) " => ENOENT\n"
+		OPEN("/dev/extra/port", WRITING) " => ENOENT\n"
 		/* The sandbox's own loop device is not the board's of that name. */
 		OPEN("/dev/loop0", WRITING) "\n"
 		"syz_open_dev$number(0xb, 0x7, 0x0) => ENOENT\n"
@@ -113,7 +115,9 @@ static void root_is_refused_where_it_cannot_be_fenced(void **state)
 static void prepare(void)
 {
 	set_canaries();
-	guest_output(guest, "mkdir -p /dev/extra/deep && mknod /dev/extra/deep/zero c 1 5");
+	guest_output(
+		guest,
+		"mkdir -p /dev/extra/deep && mknod /dev/extra/deep/zero c 1 5 && mknod /dev/extra/log c 1 11 && mknod /dev/extra/port c 4 64");
 }
 
 int main(void)
