@@ -12,9 +12,20 @@
 #define CONSOLE_TAIL_BYTES (256U << 10)
 #define MAX_PSTORE_LINE_BYTES 4096
 
+/* An interrupt borrows whichever task was running. A lock-up is noticed from one, and does name its task. */
+static bool came_in_interrupt(const struct crash *crash)
+{
+	const char *other_stacks = strstr(crash->text, "\nAllocated by ");
+	size_t len = other_stacks ? (size_t)(other_stacks - crash->text) : strlen(crash->text);
+
+	return strcmp(crash->kind, "HANG") != 0 &&
+	       (memmem(crash->text, len, " <IRQ>", strlen(" <IRQ>")) ||
+		memmem(crash->text, len, " call_on_irq_stack+", strlen(" call_on_irq_stack+")));
+}
+
 static uint64_t named_seq(const struct crash *crash, uint64_t last_seq)
 {
-	if (!crash || !crash->task || !text_starts_with(crash->task, WIRE_TASK_PREFIX))
+	if (!crash || !crash->task || !text_starts_with(crash->task, WIRE_TASK_PREFIX) || came_in_interrupt(crash))
 		return 0;
 	const char *digits = crash->task + strlen(WIRE_TASK_PREFIX);
 	uint64_t seq = strtoull(digits, NULL, 10);

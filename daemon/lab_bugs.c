@@ -52,6 +52,9 @@ bool lab_bug_reproduce(struct lab *lab, int64_t id, const char *board, struct er
 
 	if (!bug || (board && !lab_board(lab, board, err)))
 		return false;
+	if (field_is(bug, "kind", "corrupted"))
+		return error_set(err, ERROR_INPUT, "bug %" PRId64 " gathers damaged reports, which have no one cause",
+				 id);
 	if (lab->mode == LAB_STORED)
 		return error_set(err, ERROR_LAB, "the lab is open for reading only");
 	error_format(err, ERROR_INPUT, "no crash of bug %" PRId64 " has a record of what the board ran", id);

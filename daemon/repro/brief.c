@@ -82,6 +82,7 @@ static struct search_plan plan_for(const json_t *bug, const struct site *site)
 		.sandbox = board.sandbox ? board.sandbox : WIRE_SANDBOX_NAMESPACE,
 		.hang_ms = (spins ? board.lockup_timeout_ms * 3 / 2 : board.hung_task_timeout_ms) + DETECTOR_MARGIN_MS,
 		.is_hang = is_hang,
+		.is_leak = field_is(bug, "kind", "LEAK"),
 		.may_run_bare = settings.may_run_bare,
 		.tries = settings.tries,
 		.budget_ms = settings.budget_ms,
@@ -92,7 +93,7 @@ bool brief_read(struct brief *brief, const struct site *site, const struct task 
 {
 	json_auto_t *bug = store_get_bug(site->store, task->bug, err);
 
-	*brief = (struct brief){ .title = xstrdup(field_text(bug, "title")), .is_leak = field_is(bug, "kind", "LEAK") };
+	*brief = (struct brief){ .title = xstrdup(field_text(bug, "title")) };
 	if (!bug)
 		return false;
 	brief->plan = plan_for(bug, site);

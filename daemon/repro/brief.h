@@ -17,7 +17,6 @@ struct site {
 
 struct brief {
 	char *title;
-	bool is_leak;
 	struct suspects suspects;
 	struct prog_pool pool;
 	struct recipe draft;

@@ -142,13 +142,15 @@ void desk_note_crash(struct desk *desk, int64_t bug, const char *model, const ch
 	struct entry *entry = find_or_add(desk, bug);
 	bool again =
 		field_is(entry->repro, "state", "done") && !reproducer_of(entry) && attempts_of(entry) < MAX_ATTEMPTS;
-	/* The model or the kernel that it waits for may never be fuzzed again. */
-	bool moves = field_is(entry->repro, "state", "queued") && !is_requested(entry) &&
-		     !json_is_object(json_object_get(entry->repro, "progress"));
+	/* The model or the kernel that it waits for may never be fuzzed again. Its progress moves with it. */
+	bool moves = field_is(entry->repro, "state", "queued") && !is_requested(entry);
 
-	if (!again && !moves)
+	if (again)
+		queue(entry, model, kernel);
+	else if (!moves)
 		return;
-	queue(entry, model, kernel);
+	json_set_text(entry->repro, "model", model);
+	json_set_text(entry->repro, "kernel", kernel);
 	save(desk, entry);
 }
 

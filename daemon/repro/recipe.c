@@ -130,7 +130,7 @@ bool recipe_parse(const struct sys *sys, const char *text, struct prog_pool *poo
 	return recipe->nsteps || error_set(err, ERROR_INPUT, "there is no program");
 }
 
-bool recipe_write_c(const struct recipe *recipe, struct c_form form, const char *heading, const char *const *devices,
+bool recipe_write_c(const struct recipe *recipe, struct c_form form, const char *heading, const struct settings *board,
 		    struct buf *out, struct error *err)
 {
 	SCOPED(freep) struct csource_step *steps = xcalloc(recipe->nsteps, sizeof(*steps));
@@ -138,7 +138,8 @@ bool recipe_write_c(const struct recipe *recipe, struct c_form form, const char 
 	const struct csource_options options = {
 		.heading = heading,
 		.sandbox = form.bare ? NULL : wire_sandbox_name(recipe->sandbox),
-		.devices = form.bare ? NULL : devices,
+		.devices = form.bare ? NULL : board->devices,
+		.writable_sysfs = form.bare ? NULL : board->writable_sysfs,
 		.threads = form.threads,
 		.rounds = form.repeat ? CSOURCE_FOREVER : 1,
 		.procs = form.repeat && overlaps ? OVERLAPPING_PROCS : recipe->copies,

@@ -2,7 +2,7 @@
 #ifndef DAEMON_REPRO_RECIPE_H
 #define DAEMON_REPRO_RECIPE_H
 
-#include "executor/wire.h"
+#include "board-agents/settings.h"
 #include "prog/prog.h"
 
 #define RECIPE_OPTIONS_MARK "# options:"
@@ -52,8 +52,8 @@ struct c_form {
 	bool threads, repeat;
 };
 
-/* devices are those that the sandbox lets in. */
+/* The sandbox lets in what the board's does. */
 MUST_CHECK bool recipe_write_c(const struct recipe *recipe, struct c_form form, const char *heading,
-			       const char *const *devices, struct buf *out, struct error *err);
+			       const struct settings *board, struct buf *out, struct error *err);
 
 #endif

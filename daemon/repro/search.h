@@ -36,6 +36,7 @@ struct search_plan {
 	enum wire_sandbox sandbox; /* the board's: no try has more rights */
 	unsigned hang_ms;	   /* how long the kernel takes to notice a hang */
 	bool is_hang;
+	bool is_leak;	   /* only the executor scans for those, so no C file is tried */
 	bool may_run_bare; /* a C file without the sandbox */
 	unsigned tries;	   /* in the check */
 	uint64_t budget_ms;

@@ -96,6 +96,7 @@ static void answer(struct session *session, enum trial_end end, const struct inc
 	struct trial_outcome outcome = runner_outcome(&session->runner, incident);
 	unsigned rung = search_progress(session->search).rung;
 
+	session->ran += end != TRIAL_VOID && end != TRIAL_UNFIT;
 	outcome.end = end;
 	outcome.survived = incident && incident->survivable;
 	outcome.spent_ms = session_spent_ms(session);
@@ -116,8 +117,9 @@ static void answer(struct session *session, enum trial_end end, const struct inc
 bool session_write_c(const struct session *session, const struct recipe *recipe, struct c_form form, struct buf *out,
 		     struct error *err)
 {
-	return recipe_write_c(recipe, form, session->brief.title, settings_of(session->site->board->section).devices,
-			      out, err);
+	struct settings board = settings_of(session->site->board->section);
+
+	return recipe_write_c(recipe, form, session->brief.title, &board, out, err);
 }
 
 static bool compile(struct session *session, const struct trial *trial, struct error *err)
@@ -149,7 +151,7 @@ static void start_trial(struct session *session)
 		return;
 	}
 	session->between_rungs = false;
-	runner_start(&session->runner, trial, session->brief.is_leak, clock_ms());
+	runner_start(&session->runner, trial, session->brief.plan.is_leak, clock_ms());
 	if (!fit)
 		answer(session, TRIAL_UNFIT, NULL);
 	else if (trial->form)
@@ -195,7 +197,7 @@ bool session_incident(struct session *session, const struct incident *incident)
 	bool unfenced = trial && trial->form && trial->form->bare && !incident->crash;
 
 	session->reported |= title != NULL;
-	if (title && !hit && !unfenced) {
+	if (trial && title && !hit && !unfenced) {
 		free(session->other_title);
 		session->other_title = xstrdup(title);
 	}

@@ -129,6 +129,8 @@ static void end_search(struct session *session, bool finished, const char *failu
 
 static json_t *describe_replay(const struct session *session, const char *failure)
 {
+	if (!failure && !session->ran)
+		failure = "the lab or the executor failed in every try";
 	struct search_result result = failure ? (struct search_result){ 0 } : search_result(session->search);
 	const char *verdict = failure ? "unable" : result.recipe ? "fires" : session->other_title ? "other" : "quiet";
 	const char *note = failure ? failure : result.recipe ? NULL : session->other_title;

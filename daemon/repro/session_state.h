@@ -14,6 +14,7 @@ struct session {
 	struct runner runner;
 	uint64_t start_ms, earlier_ms; /* the second is what was spent before a pause or a restart */
 	unsigned boots;
+	unsigned ran;		    /* trials that the lab did not spoil */
 	bool reported;		    /* on this boot */
 	bool between_rungs;	    /* no trial has begun since the finding moved on */
 	struct buf source, binary;  /* the last file that was compiled */

@@ -186,8 +186,12 @@ bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct 
 		return false;
 	sample_take(&sample, incident, scene, bugs->state_dir);
 
+	struct crash annotated = *crash;
+
+	annotated.alt_titles = sample.alt_titles;
+
 	LOCKED(&bugs->lock);
-	struct bug *bug = bug_of(bugs, crash);
+	struct bug *bug = bug_of(bugs, &annotated);
 	json_auto_t *traits = traits_of(&bug->traits);
 	SCOPED(freep) char *traits_text = json_dumps(traits, JSON_COMPACT);
 

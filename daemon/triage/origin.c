@@ -32,15 +32,9 @@ struct origin {
 	bool opened, described;
 	struct symbolizer *symbolizer; /* or NULL, and problem says why */
 	struct error problem;
+	struct buf kconfig;
 	char *head, *config_file; /* or NULL */
 };
-
-struct origin *origin_new(const struct kernel_config *config, const struct kernel_build *build)
-{
-	const struct origin origin = { .config = config, .build = build, .lock = PTHREAD_MUTEX_INITIALIZER };
-
-	return xmemdup(&origin, sizeof(origin));
-}
 
 void origin_free(struct origin *origin)
 {
@@ -48,6 +42,7 @@ void origin_free(struct origin *origin)
 		return;
 	if (origin->symbolizer)
 		symbolizer_close(origin->symbolizer);
+	buf_free(&origin->kconfig);
 	free(origin->head);
 	free(origin->config_file);
 	free(origin);
@@ -103,6 +98,17 @@ static char *head_of(const char *source)
 	return xstrndup(buf_str(&out), strspn(buf_str(&out), HEX_DIGITS));
 }
 
+struct origin *origin_new(const struct kernel_config *config, const struct kernel_build *build)
+{
+	const char *source = conf_text(config->section, "source");
+	struct origin origin = { .config = config, .build = build, .lock = PTHREAD_MUTEX_INITIALIZER };
+
+	origin.head = source ? head_of(source) : NULL;
+	if (!kconfig_find(config->vmlinux ? config->vmlinux : config->image, &origin.kconfig))
+		buf_free(&origin.kconfig);
+	return xmemdup(&origin, sizeof(origin));
+}
+
 static char *commit_in(const char *banner)
 {
 	for (const char *at = banner; at && (at = strstr(at, "-g")); at++) {
@@ -114,12 +120,12 @@ static char *commit_in(const char *banner)
 	return NULL;
 }
 
-static char *keep_config(const struct kernel_config *config, const char *state_dir)
+static char *keep_config(const struct origin *origin, const char *state_dir)
 {
-	SCOPED(buf_free) struct buf text = { 0 };
+	const struct buf text = origin->kconfig;
 	struct error err;
 
-	if (!kconfig_find(config->vmlinux ? config->vmlinux : config->image, &text))
+	if (!text.len)
 		return NULL;
 	SCOPED(freep) char *name = xasprintf(CONFIGS_DIR "/%016" PRIx64, (uint64_t)XXH3_64bits(text.data, text.len));
 	SCOPED(freep) char *dir = xasprintf("%s/" CONFIGS_DIR, state_dir);
@@ -128,20 +134,18 @@ static char *keep_config(const struct kernel_config *config, const char *state_d
 	if (access(path, F_OK) == 0 ||
 	    (file_make_dirs(dir, 0755, &err) && file_write(path, text.data, text.len, 0644, &err)))
 		return xstrdup(name);
-	log_error("kernel %s: %s", config->name, err.text);
+	log_error("kernel %s: %s", origin->config->name, err.text);
 	return NULL;
 }
 
 void origin_describe(struct origin *origin, const char *state_dir, const char *banner, json_t *sample)
 {
-	const char *source = conf_text(origin->config->section, "source");
 	const char *given = conf_text(origin->config->section, "commit");
 	SCOPED(freep) char *built = commit_in(banner);
 
 	LOCKED(&origin->lock);
 	if (!origin->described) {
-		origin->head = source ? head_of(source) : NULL;
-		origin->config_file = keep_config(origin->config, state_dir);
+		origin->config_file = keep_config(origin, state_dir);
 		origin->described = true;
 	}
 	json_set_text(sample, "arch", arch_names[origin->config->arch]);

@@ -12,7 +12,7 @@ extern const struct conf_key origin_keys[];
 
 struct origin;
 
-/* Reads nothing until a crash needs it. Both arguments must outlive it. */
+/* Reads the commit and configuration now, before another build can replace them. Both arguments must outlive it. */
 struct origin *origin_new(const struct kernel_config *config, const struct kernel_build *build);
 /* Takes NULL. */
 void origin_free(struct origin *origin);

@@ -86,6 +86,8 @@ static void describe_report(struct sample *sample, const struct crash *crash, co
 	/* Annotating changes the crash, which is the agent's. */
 	struct crash *copy = copy_report(crash);
 
+	for (size_t i = 0; i < crash->alt_titles.count; i++)
+		PUSH(copy->alt_titles.at, copy->alt_titles.count, xstrdup(crash->alt_titles.at[i]));
 	if (scene->origin && crash->title && origin_annotate(scene->origin, copy, &problem))
 		name_missing_modules(copy, &problem);
 	text_add_printable(&sample->report, copy->text, strlen(copy->text), true);
@@ -99,6 +101,8 @@ static void describe_report(struct sample *sample, const struct crash *crash, co
 	json_object_set_new(details, "maintainers", sample_json_of(&copy->maintainers));
 	json_object_set_new(details, "lists", sample_json_of(&copy->lists));
 	sample->details = json_dumps(details, JSON_COMPACT);
+	sample->alt_titles = copy->alt_titles;
+	copy->alt_titles = (struct strings){ 0 };
 	crash_free(copy);
 }
 
@@ -138,6 +142,7 @@ void sample_free(struct sample *sample)
 	buf_free(&sample->log);
 	buf_free(&sample->program);
 	buf_free(&sample->timeline);
+	strings_free(&sample->alt_titles);
 	free(sample->details);
 }
 

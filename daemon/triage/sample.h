@@ -8,6 +8,7 @@ struct sample {
 	struct sample_row row; /* it points into the rest */
 	struct buf report, log, program, timeline;
 	char *details;
+	struct strings alt_titles; /* the crash's, and those that its source lines add */
 };
 
 /* Takes a while: it symbolizes the report and exports the record. The scene must outlive the sample. */

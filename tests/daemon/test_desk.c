@@ -130,8 +130,8 @@ static void what_a_killed_lab_was_doing_is_queued_again(void **state)
 
 	SCOPED(desk_closep) struct desk *desk = open_desk(*state);
 
-	desk_note_crash(desk, 2, "pi", "next");
-	assert_true(desk_take(desk, &pi, &again));
+	desk_note_crash(desk, 2, "pi", "stable");
+	assert_true(desk_take(desk, &(struct applicant){ "pi-1", "pi", "stable", 100 }, &again));
 	assert_int_equal(field_integer(json_object_get(again.repro, "progress"), "rung"), 4);
 	desk_give_back(desk, &again, false, NULL);
 	assert_int_equal(work(desk, &nuc, NULL), 1);
