@@ -13,6 +13,8 @@
 #define MAX_EXECUTOR_BYTES (1U << 30)
 #define GUEST_EXECUTOR "/syz-executor"
 #define KEY_NAME "key"
+/* As labfuzz boots its guests: a quiet console, and lock-up detectors that allow for emulation. */
+#define PATIENT_CMDLINE "loglevel=6 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
 
 /* No shell, as the serial port's node goes. */
 static const char inittab[] = "::sysinit:/etc/rc\n::respawn:/etc/start-ssh\n::once:/etc/start-network\n";
@@ -49,9 +51,10 @@ static json_t *missing_pseudo_calls(const struct sys *sys)
  */
 static json_t *settings(const struct peer *peer)
 {
+	SCOPED(freep) char *cmdline = xasprintf(PATIENT_CMDLINE " %s", peer->cmdline);
 	json_t *vm = json_pack("{s:i, s:i, s:i, s:s, s:s, s:s, s:s, s:s, s:b}", "count", 1, "cpu", 1, "mem",
 			       TRIAL_MEMORY_MB, "qemu_args", "-nodefaults -no-user-config -M q35 -cpu qemu64,+rdrand",
-			       "kernel", demo_kernel(ARCH_X86_64), "cmdline", peer->cmdline, "network_device",
+			       "kernel", demo_kernel(ARCH_X86_64), "cmdline", cmdline, "network_device",
 			       "virtio-net-pci,romfile=", "image_device",
 			       "drive if=none,format=raw,readonly=on,file=", "snapshot", false);
 	json_t *config =
