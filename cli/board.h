@@ -13,7 +13,7 @@ struct board_access {
 	struct service service; /* its lab is NULL where another process has the boards */
 };
 
-/* Reaches the board that the first operand names. Call signals_block() first. */
+/* Reaches the lab, and the board that the first operand names if there is one. Call signals_block() first. */
 MUST_CHECK bool board_access_open(struct board_access *access, const struct cli_args *args, struct error *err);
 /* Closes it. Returns status, or EXIT_LAB if something could not be stored. */
 enum exit_status board_access_close(struct board_access *access, enum exit_status status);

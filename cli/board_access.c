@@ -52,7 +52,7 @@ bool board_access_open(struct board_access *access, const struct cli_args *args,
 	const char *state_dir = cli_value(args, "state");
 
 	*access = (struct board_access){ .name = cli_operand(args, 0) };
-	if (!check_name(access->name, err) || !client_check_options(args, err))
+	if ((access->name && !check_name(access->name, err)) || !client_check_options(args, err))
 		return false;
 	if (cli_switch(args, "url") || (state_dir && lab_is_held(state_dir))) {
 		access->client = client_open(args, CLIENT_DAEMON, err);

@@ -54,6 +54,8 @@ json_t *board_follow(struct client *client, json_t *operation, bool quiet, struc
 		if (!is(operation, "state", "running"))
 			break;
 		view_format(&progress, "{board}: {kind}, {~seconds}", operation);
+		if (json_is_object(json_object_get(operation, "progress")))
+			view_format(&progress, ", {done} of {total}", json_object_get(operation, "progress"));
 		log_progress(buf_str(&progress));
 		json_decref(operation);
 		operation = signals_wait(wait_ms) ? client_post(client, stop_path, NULL, err)

@@ -38,6 +38,19 @@ static const struct view_column bug_columns[] = {
 	{ 0 },
 };
 
+static void print_focus(const json_t *summary)
+{
+	const json_t *kernel;
+	size_t i;
+
+	json_array_foreach(json_object_get(summary, "kernels"), i, kernel) {
+		if (!json_is_object(json_object_get(kernel, "focus")))
+			continue;
+		view_print("Focus on {name}: ", kernel);
+		view_print("{reached} of {blocks} blocks reached\n\n", json_object_get(kernel, "focus"));
+	}
+}
+
 static void print_summary(const json_t *summary)
 {
 	const json_t *bugs = json_object_get(summary, "bugs"), *backoff;
@@ -47,6 +60,7 @@ static void print_summary(const json_t *summary)
 		"Campaign {name} (run {id}): {state} after {~seconds}\n\n"
 		"Programs: {programs} ({calls} calls)\nCoverage: {coverage} kernel PCs\nCorpus:   {corpus} programs\n\n",
 		summary);
+	print_focus(summary);
 	view_print_table(board_columns, json_object_get(summary, "boards"));
 	putchar('\n');
 	if (json_array_size(bugs))

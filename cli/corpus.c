@@ -3,66 +3,17 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/board.h"
 #include "cli/corpus_files.h"
+#include "cli/corpus_reach.h"
 #include "cli/view.h"
 #include "daemon/json.h"
 #include "prog/prog.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MAX_SOURCES 100000
 #define MAX_SHOWN_SKIPS 10
-
-/* A daemon's lab, or without one this command's own. */
-struct reach {
-	struct config *config;
-	struct lab *lab;
-	struct client *client;
-};
-
-static void reach_close(struct reach *reach)
-{
-	struct error err;
-
-	client_close(reach->client);
-	if (!lab_close(reach->lab, &err))
-		log_warn("%s", err.text);
-	config_free(reach->config);
-}
-
-static bool has_settings(const char *state_dir)
-{
-	SCOPED(freep) char *path = xasprintf("%s/lab.conf", state_dir);
-
-	return access(path, F_OK) == 0;
-}
-
-static bool reach_open(struct reach *reach, const struct cli_args *args, bool to_change, struct error *err)
-{
-	const char *state_dir = cli_value(args, "state");
-
-	if (!client_check_options(args, err))
-		return false;
-	if (cli_switch(args, "url") ||
-	    (state_dir && (lab_is_held(state_dir) || !(to_change || has_settings(state_dir))))) {
-		reach->client = client_open(args, to_change ? CLIENT_DAEMON : CLIENT_STORED, err);
-		return reach->client;
-	}
-	reach->config = board_load_settings(args, err);
-	if (!reach->config)
-		return false;
-	if (lab_is_held(reach->config->state_dir)) {
-		reach->client = client_of_daemon(reach->config->state_dir, err);
-		return reach->client;
-	}
-	reach->lab = to_change ? lab_open_for_boards(reach->config, err) : lab_open_stored(reach->config, err);
-	reach->client = reach->lab ? client_of_lab(reach->lab) : NULL;
-	return reach->client;
-}
 
 static bool read_sources(struct corpus_files *files, const struct cli_args *args, struct error *err)
 {
@@ -174,23 +125,14 @@ static bool choose_format(const struct cli_args *args, enum corpus_format *forma
 	return true;
 }
 
-static void add_variable(struct buf *path, const char *key, const char *value)
-{
-	if (!value)
-		return;
-	buf_printf(path, "&%s=", key);
-	for (; *value; value++)
-		buf_printf(path, isalnum((unsigned char)*value) ? "%c" : "%%%02x", (unsigned char)*value);
-}
-
 static json_t *fetch_programs(const struct cli_args *args, struct error *err)
 {
 	SCOPED(reach_close) struct reach reach = { 0 };
 	SCOPED(buf_free) struct buf path = { 0 };
 
 	buf_printf(&path, "corpus/export?confirmed=%s", cli_switch(args, "confirmed") ? "true" : "false");
-	add_variable(&path, "kernel", cli_value(args, "kernel"));
-	add_variable(&path, "arch", cli_value(args, "arch"));
+	reach_add_variable(&path, "kernel", cli_value(args, "kernel"));
+	reach_add_variable(&path, "arch", cli_value(args, "arch"));
 
 	json_auto_t *reply =
 		reach_open(&reach, args, false, err) ? client_get(reach.client, buf_str(&path), err) : NULL;
@@ -263,7 +205,6 @@ static const struct command corpus_export_command = {
 };
 
 const struct command *const corpus_commands[] = {
-	&corpus_import_command,
-	&corpus_export_command,
-	NULL,
+	&corpus_import_command,	  &corpus_export_command,   &corpus_audit_command,
+	&corpus_minimize_command, &corpus_coverage_command, NULL,
 };

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -98,8 +99,17 @@ static enum exit_status dispatch(int argc, char **argv)
 	return cli_fail(&err);
 }
 
+/* Left alone, glibc raises both limits with each large free(), until every thread's arena keeps tens of megabytes. */
+static void return_large_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
+
 int main(int argc, char **argv)
 {
+	return_large_blocks();
+
 	struct error err;
 	enum exit_status status = dispatch(argc, argv);
 

@@ -1,6 +1,7 @@
 /* The kernels that a campaign runs, and the calls that it makes on each. */
 #include "daemon/campaign_state.h"
 
+#include "daemon/coverage/focus.h"
 #include "daemon/fuzz/choice.h"
 
 const struct campaign_kernel *campaign_find_kernel(const struct campaign *campaign, enum arch arch)
@@ -29,7 +30,8 @@ bool campaign_open_kernels(struct campaign *campaign, struct error *err)
 		if (kernel->target)
 			kernel->enabled =
 				choice_of_calls(kernel->target->sys, plan->config->enable, plan->config->disable, err);
-		if (!kernel->enabled)
+		if (!kernel->enabled ||
+		    !focus_resolve(plan->config->section, kernel->config, kernel->build, &kernel->focus, err))
 			return error_prefix(err, "kernel %s", kernel->config->name);
 	}
 	return true;
@@ -46,6 +48,7 @@ void campaign_close_kernels(struct campaign *campaign)
 		if (kernel->build)
 			prebuilt_close(kernel->build);
 		free(kernel->enabled);
+		signal_free(&kernel->focus);
 	}
 	campaign->nkernels = 0;
 }

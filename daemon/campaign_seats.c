@@ -70,6 +70,7 @@ bool campaign_admit(struct campaign *campaign, struct board *board, struct error
 		.origin = kernel->origin,
 		.target = kernel->target,
 		.enabled = kernel->enabled,
+		.focus = kernel->focus.len ? &kernel->focus : NULL,
 		.store = plan->store,
 		.triage = plan->triage,
 		.on_bug = count_bug,

@@ -13,6 +13,7 @@ struct campaign_kernel {
 	struct origin *origin;
 	const struct target *target;
 	bool *enabled;
+	struct signal focus; /* empty for none */
 };
 
 struct campaign_bug {
@@ -58,7 +59,8 @@ void campaign_free_seats(struct campaign *campaign);
 
 /* Whether no board has run a program, and none is likely to. */
 bool campaign_is_hopeless(struct campaign *campaign);
-/* Once the seats are stopped: false, with each board's part in it, if the kernel was not fuzzed enough. */
+/* Once the seats are stopped: false, with each board's part in it, if the kernel was not fuzzed enough or its focus was
+ * never reached. */
 MUST_CHECK bool campaign_check_fuzzed(struct campaign *campaign, const struct campaign_kernel *kernel, bool stopped,
 				      struct error *err);
 

@@ -95,5 +95,9 @@ bool campaign_check_fuzzed(struct campaign *campaign, const struct campaign_kern
 		return error_set(err, ERROR_LAB,
 				 "kernel %s was fuzzed for %" PRIu64 " s, less than the minimum of %" PRIu64 " s%s%s",
 				 name, tally.fuzzing_ms / 1000, minimum_ms / 1000, causes, states);
+	if (kernel->focus.len && !corpus_count_covered(kernel->target->corpus, &kernel->focus))
+		return error_set(err, ERROR_LAB,
+				 "kernel %s never reached its focus: no program covers any of its %zu blocks", name,
+				 kernel->focus.len);
 	return true;
 }

@@ -7,6 +7,7 @@
 #include "board-agents/agent.h"
 #include "board-agents/rig.h"
 #include "daemon/config_file.h"
+#include "daemon/coverage/focus.h"
 #include "daemon/fuzz/strategy.h"
 #include "daemon/repro/settings.h"
 #include "daemon/triage/origin.h"
@@ -297,6 +298,7 @@ static void seat_boards(struct loaded *loaded, struct campaign_config *campaign)
 static struct campaign_config read_campaign(struct loaded *loaded, struct conf_section *conf)
 {
 	conf_declare(conf, campaign_keys, loaded->problems);
+	conf_declare(conf, focus_keys, loaded->problems);
 	conf_declare(conf, repro_campaign_keys, loaded->problems);
 	conf_finish(conf, loaded->problems);
 

@@ -24,7 +24,8 @@ struct operation {
 	struct board *board;
 	struct kernel_build *build; /* or NULL */
 	const struct kernel_config *kernel;
-	char *device; /* or NULL */
+	char *kernel_name, *device; /* or NULL */
+	struct operation_task task;
 	int64_t start_date;
 	uint64_t start_ms;
 	pthread_t thread;
@@ -35,7 +36,8 @@ struct operation {
 	uint64_t end_ms;
 	struct error failure;
 	const char *power; /* or NULL */
-	json_t *steps, *draft;
+	json_t *steps, *draft, *result;
+	size_t done, total; /* of a task */
 };
 
 struct operations {
@@ -60,6 +62,8 @@ static void discard(struct operation *operation)
 	prebuilt_close(operation->build);
 	json_decref(operation->steps);
 	json_decref(operation->draft);
+	json_decref(operation->result);
+	free(operation->kernel_name);
 	free(operation->device);
 	free(operation);
 }
@@ -86,8 +90,12 @@ bool operations_are_running(struct operations *operations)
 	return false;
 }
 
-static const char *kind_name(enum operation_kind kind)
+static const char *kind_name(const struct operation *operation)
 {
+	enum operation_kind kind = operation->kind;
+
+	if (kind == OPERATION_TASK)
+		return operation->task.name;
 	if (kind == OPERATION_DESCRIBE)
 		return "describe";
 	return kind == OPERATION_DEPLOY ? "deploy" : kind == OPERATION_TEST ? "test" : "power";
@@ -168,6 +176,28 @@ static bool run_describe(struct operation *operation, struct agent *agent, struc
 	return draft != NULL;
 }
 
+static bool note_progress(void *ctx, size_t done, size_t total)
+{
+	struct operation *operation = ctx;
+
+	{
+		LOCKED(&operation->all->lock);
+		operation->done = done;
+		operation->total = total;
+	}
+	return should_stop(operation);
+}
+
+static bool run_task(struct operation *operation, struct agent *agent, struct error *err)
+{
+	const struct operation_site site = { agent, operation->task.build, note_progress, operation };
+	json_t *result = operation->task.run(operation->task.arg, &site, err);
+
+	LOCKED(&operation->all->lock);
+	operation->result = result;
+	return result != NULL;
+}
+
 static void let_go(const struct operation *operation)
 {
 	if (operation->kind == OPERATION_POWER_STATUS)
@@ -185,6 +215,7 @@ static bool perform(struct operation *operation, struct error *err)
 	if (operation->kind == OPERATION_DEPLOY	    ? run_deploy(operation, agent, err)
 	    : operation->kind == OPERATION_TEST	    ? run_test(operation, agent, err)
 	    : operation->kind == OPERATION_DESCRIBE ? run_describe(operation, agent, err)
+	    : operation->kind == OPERATION_TASK	    ? run_task(operation, agent, err)
 						    : run_power(operation, agent, err))
 		return true;
 	return error_prefix(err, "board %s", board_name(operation->board));
@@ -196,6 +227,8 @@ static void *run(void *arg)
 	struct error err = { 0 };
 	bool done = perform(operation, &err);
 
+	if (operation->kind == OPERATION_TASK)
+		operation->task.release(operation->task.arg);
 	LOCKED(&operation->all->lock);
 	if (!done && board_is_recalled(operation->board))
 		error_format_prefix(&err, "a reload or the lab's end closed the board");
@@ -229,7 +262,7 @@ static int64_t launch(struct operations *operations, struct operation *operation
 	LOCKED(&operations->lock);
 	operation->id = operations->last_id + 1;
 	if (kind == OPERATION_POWER_STATUS ? !board_enter(operation->board, err)
-					   : !board_borrow(operation->board, operation->id, kind_name(kind), err))
+					   : !board_borrow(operation->board, operation->id, kind_name(operation), err))
 		return 0;
 	errno = pthread_create(&operation->thread, NULL, run, operation);
 	if (errno) {
@@ -238,11 +271,40 @@ static int64_t launch(struct operations *operations, struct operation *operation
 		return 0;
 	}
 	if (kind != OPERATION_POWER_STATUS)
-		log_info("board %s: %s %s", board_name(operation->board), kind_name(kind),
-			 operation->build ? operation->build->image.name : action_name(kind));
+		log_info("board %s: %s %s", board_name(operation->board), kind_name(operation),
+			 operation->kernel_name ? operation->kernel_name : action_name(kind));
 	forget_oldest(operations);
 	PUSH(operations->list, operations->count, operation);
 	return ++operations->last_id;
+}
+
+static struct operation *operation_new(struct operations *operations, struct board *board, enum operation_kind kind)
+{
+	const struct operation operation = {
+		.all = operations,
+		.kind = kind,
+		.board = board,
+		.start_date = clock_date(),
+		.start_ms = clock_ms(),
+		.state = "running",
+		.steps = json_array(),
+	};
+
+	return xmemdup(&operation, sizeof(operation));
+}
+
+int64_t operation_start_task(struct operations *operations, struct board *board, const struct operation_task *task,
+			     struct error *err)
+{
+	struct operation *operation = operation_new(operations, board, OPERATION_TASK);
+
+	operation->task = *task;
+	operation->kernel_name = xstrdup(task->build->image.name);
+	int64_t id = launch(operations, operation, err);
+
+	if (!id)
+		discard(operation);
+	return id;
 }
 
 int64_t operation_start(struct operations *operations, struct board *board, enum operation_kind kind,
@@ -250,20 +312,12 @@ int64_t operation_start(struct operations *operations, struct board *board, enum
 {
 	if (kind == OPERATION_DESCRIBE && !describe_check_device(board_config(board), device, err))
 		return 0;
-	struct operation *operation = xmalloc(sizeof(*operation));
+	struct operation *operation = operation_new(operations, board, kind);
 
-	*operation = (struct operation){
-		.all = operations,
-		.kind = kind,
-		.board = board,
-		.build = kernel ? prebuilt_open(kernel, err) : NULL,
-		.kernel = kernel,
-		.device = device ? xstrdup(device) : NULL,
-		.start_date = clock_date(),
-		.start_ms = clock_ms(),
-		.state = "running",
-		.steps = json_array(),
-	};
+	operation->build = kernel ? prebuilt_open(kernel, err) : NULL;
+	operation->kernel = kernel;
+	operation->kernel_name = kernel ? xstrdup(kernel->name) : NULL;
+	operation->device = device ? xstrdup(device) : NULL;
 	int64_t id = !kernel || operation->build ? launch(operations, operation, err) : 0;
 
 	if (!id)
@@ -288,16 +342,19 @@ json_t *operation_describe(struct operations *operations, int64_t id, struct err
 		error_format(err, ERROR_INPUT, "there is no operation %" PRId64, id);
 		return NULL;
 	}
-	const struct kernel_build *build = operation->build;
+	json_t *progress = operation->total && !operation->ended
+				   ? json_pack("{s:I, s:I}", "done", (json_int_t)operation->done, "total",
+					       (json_int_t)operation->total)
+				   : NULL;
 	uint64_t end_ms = operation->ended ? operation->end_ms : clock_ms();
 
-	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o, s:o?}", "id", (json_int_t)id,
-			 "board", board_name(operation->board), "kind", kind_name(operation->kind), "action",
-			 action_name(operation->kind), "kernel", build ? build->image.name : NULL, "state",
-			 operation->state, "error", json_text(operation->failure.text), "started",
-			 (json_int_t)operation->start_date, "seconds", json_seconds(end_ms - operation->start_ms),
-			 "power", operation->power, "steps", json_deep_copy(operation->steps), "draft",
-			 json_deep_copy(operation->draft));
+	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o, s:o?, s:o?, s:o?}", "id",
+			 (json_int_t)id, "board", board_name(operation->board), "kind", kind_name(operation), "action",
+			 action_name(operation->kind), "kernel", operation->kernel_name, "state", operation->state,
+			 "error", json_text(operation->failure.text), "started", (json_int_t)operation->start_date,
+			 "seconds", json_seconds(end_ms - operation->start_ms), "power", operation->power, "steps",
+			 json_deep_copy(operation->steps), "draft", json_deep_copy(operation->draft), "progress",
+			 progress, "result", json_deep_copy(operation->result));
 }
 
 void operation_stop(struct operations *operations, int64_t id)

@@ -60,6 +60,7 @@ static struct fuzzer *new_fuzzer(const struct seat *seat)
 		.corpus = target->corpus,
 		.backoff = target->backoff,
 		.enabled = seat->plan.enabled,
+		.focus = seat->plan.focus,
 		.strategies_off = seat->plan.config->strategies_off,
 		.leak_scan_ms = conf_number(seat->plan.config->section, "leak-scans"),
 		.seed = seed_of(seat),

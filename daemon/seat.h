@@ -25,7 +25,8 @@ struct seat_plan {
 	const struct kernel_build *build;
 	struct origin *origin;
 	const struct target *target;
-	const bool *enabled; /* for each call */
+	const bool *enabled;	    /* for each call */
+	const struct signal *focus; /* or NULL */
 	struct store *store;
 	const struct triage *triage;
 	/* Optional. Called on the agent's thread. */

@@ -53,13 +53,22 @@ static json_t *describe_point(const struct totals *point)
 			 (json_int_t)point->coverage);
 }
 
+static json_t *describe_focus(const struct campaign_kernel *kernel)
+{
+	if (!kernel->focus.len)
+		return json_null();
+	return json_pack("{s:I, s:I}", "blocks", (json_int_t)kernel->focus.len, "reached",
+			 (json_int_t)corpus_count_covered(kernel->target->corpus, &kernel->focus));
+}
+
 static json_t *describe_kernel(const struct campaign_kernel *kernel)
 {
 	const struct image *image = &kernel->build->image;
 	struct corpus_size size = corpus_size(kernel->target->corpus);
 
-	return json_pack("{s:s, s:s, s:s, s:I, s:I}", "name", image->name, "arch", arch_names[image->arch], "build_id",
-			 image->build_id, "coverage", (json_int_t)size.coverage, "corpus", (json_int_t)size.entries);
+	return json_pack("{s:s, s:s, s:s, s:I, s:I, s:o}", "name", image->name, "arch", arch_names[image->arch],
+			 "build_id", image->build_id, "coverage", (json_int_t)size.coverage, "corpus",
+			 (json_int_t)size.entries, "focus", describe_focus(kernel));
 }
 
 static json_t *describe_bug(const struct campaign *campaign, const struct campaign_bug *bug)

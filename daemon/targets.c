@@ -8,7 +8,7 @@ struct held_target {
 	struct target target;
 	struct sys *sys;
 	char *identity;
-	unsigned users;
+	unsigned users; /* 0 for a reservation, which has only the identity */
 	struct held_target *next;
 };
 
@@ -53,13 +53,49 @@ static struct held_target *load(const struct targets *targets, const struct kern
 	return xmemdup(&held, sizeof(held));
 }
 
-const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err)
+static struct held_target **link_to(struct targets *targets, const struct kernel_build *build)
 {
-	LOCKED(&targets->lock);
 	struct held_target **link = &targets->first;
 
 	while (*link && strcmp((*link)->identity, build->identity) != 0)
 		link = &(*link)->next;
+	return link;
+}
+
+bool targets_reserve(struct targets *targets, const struct kernel_build *build, struct error *err)
+{
+	LOCKED(&targets->lock);
+	struct held_target **link = link_to(targets, build);
+
+	if (*link)
+		return error_set(err, ERROR_LAB, "the corpus of kernel %s is %s", build->image.name,
+				 (*link)->users ? "in use by a campaign or a search for a reproducer; stop that first"
+						: "being minimized already");
+	*link = xmemdup(&(struct held_target){ .identity = xstrdup(build->identity) }, sizeof(**link));
+	return true;
+}
+
+void targets_unreserve(struct targets *targets, const struct kernel_build *build)
+{
+	LOCKED(&targets->lock);
+	struct held_target **link = link_to(targets, build), *held = *link;
+
+	if (!held)
+		return;
+	*link = held->next;
+	free(held->identity);
+	free(held);
+}
+
+const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err)
+{
+	LOCKED(&targets->lock);
+	struct held_target **link = link_to(targets, build);
+
+	if (*link && !(*link)->users) {
+		error_format(err, ERROR_LAB, "its corpus is being minimized; try again when that has ended");
+		return NULL;
+	}
 	if (!*link)
 		*link = load(targets, build, err);
 	if (!*link)

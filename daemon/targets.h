@@ -26,4 +26,8 @@ void targets_free(struct targets *targets);
 const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err);
 void targets_release(struct targets *targets, const struct target *target);
 
+/* Keeps the build's stored corpus from being loaded, so that it can be changed. Fails while it is loaded. */
+MUST_CHECK bool targets_reserve(struct targets *targets, const struct kernel_build *build, struct error *err);
+void targets_unreserve(struct targets *targets, const struct kernel_build *build);
+
 #endif

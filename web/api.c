@@ -3,6 +3,7 @@
 #include "base/embed.h"
 #include "base/text.h"
 #include "web/api_corpus.h"
+#include "web/api_coverage.h"
 #include "web/metrics.h"
 
 #include <string.h>
@@ -208,6 +209,11 @@ const struct api_route api_routes[] = {
 	{ "POST", "/api/v1/operations/{id}/stop", .handle = api_stop_operation },
 	{ "POST", API_IMPORT_PATH, .handle = api_import_corpus },
 	{ "GET", "/api/v1/corpus/export", .handle = api_export_corpus },
+	{ "GET", "/api/v1/corpus", .handle = api_get_corpora },
+	{ "POST", "/api/v1/corpus/audit", .handle = api_audit_corpus },
+	{ "POST", "/api/v1/corpus/minimize", .handle = api_minimize_corpus },
+	{ "GET", "/api/v1/corpus/coverage", .handle = api_get_coverage },
+	{ "GET", "/api/v1/corpus/lcov", .handle = api_get_lcov },
 	{ "GET", "/api/v1/openapi.json", get_asset, "web/assets/openapi.json", JSON_TYPE },
 	{ "GET", "/metrics", .handle = get_metrics },
 	{ "GET", "/", get_asset, "web/assets/index.html", "text/html; charset=utf-8" },

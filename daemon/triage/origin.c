@@ -48,9 +48,9 @@ void origin_free(struct origin *origin)
 	free(origin);
 }
 
-static struct symbolizer *open_symbolizer(const struct origin *origin, struct error *err)
+struct symbolizer *origin_open_symbolizer(const struct kernel_config *config, const struct kernel_build *build,
+					  struct error *err)
 {
-	const struct kernel_config *config = origin->config;
 	struct symbolizer_paths paths = { .objects = config->vmlinux, .source = conf_text(config->section, "source") };
 	SCOPED(freep) const char **modules = NULL;
 
@@ -66,7 +66,7 @@ static struct symbolizer *open_symbolizer(const struct origin *origin, struct er
 
 	struct symbolizer *symbolizer = symbolizer_open(&paths, err);
 
-	if (!symbolizer || strcmp(symbolizer_build_id(symbolizer), origin->build->image.build_id) == 0)
+	if (!symbolizer || strcmp(symbolizer_build_id(symbolizer), build->image.build_id) == 0)
 		return symbolizer;
 	error_format(err, ERROR_INPUT, "%s is from another build than the one that runs", config->vmlinux);
 	symbolizer_close(symbolizer);
@@ -77,7 +77,7 @@ bool origin_annotate(struct origin *origin, struct crash *crash, struct error *e
 {
 	LOCKED(&origin->lock);
 	if (!origin->opened)
-		origin->symbolizer = open_symbolizer(origin, &origin->problem);
+		origin->symbolizer = origin_open_symbolizer(origin->config, origin->build, &origin->problem);
 	origin->opened = true;
 	if (origin->symbolizer)
 		return symbolizer_annotate(origin->symbolizer, crash, err);

@@ -17,6 +17,9 @@ struct origin *origin_new(const struct kernel_config *config, const struct kerne
 /* Takes NULL. */
 void origin_free(struct origin *origin);
 
+/* One of the caller's own. It fails where the kernel has no vmlinux, or that is of another build. */
+struct symbolizer *origin_open_symbolizer(const struct kernel_config *config, const struct kernel_build *build,
+					  struct error *err);
 /* As symbolizer_annotate(). It fails, too, where the kernel has no vmlinux or that is of another build. */
 MUST_CHECK bool origin_annotate(struct origin *origin, struct crash *crash, struct error *err);
 /*

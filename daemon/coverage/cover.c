@@ -1,0 +1,150 @@
+#include "daemon/coverage/cover.h"
+
+#include "base/map.h"
+
+#include <assert.h>
+
+/* An element's value once it has been given to a witness. */
+#define GIVEN UINT64_MAX
+
+struct cover {
+	struct candidate *candidates;
+	size_t count;
+	struct map holders; /* for each stable element, how many kept candidates show it */
+	size_t *picks, npicks;
+};
+
+static struct signal stable_of(const struct candidate *candidate)
+{
+	struct signal signal = { 0 };
+	bool decoded = !candidate->stable.len || signal_decode(candidate->stable.data, candidate->stable.len, &signal);
+
+	assert(decoded);
+	return signal;
+}
+
+static size_t count_held_by(struct cover *cover, const struct candidate *candidate, uint64_t holders)
+{
+	SCOPED(signal_free) struct signal stable = stable_of(candidate);
+	size_t count = 0;
+
+	for (size_t i = 0; i < stable.len; i++)
+		count += *map_put(&cover->holders, stable.elements[i]) == holders;
+	return count;
+}
+
+static void set_kept(struct cover *cover, struct candidate *candidate, bool kept)
+{
+	SCOPED(signal_free) struct signal stable = stable_of(candidate);
+
+	candidate->kept = kept;
+	for (size_t i = 0; i < stable.len; i++)
+		*map_put(&cover->holders, stable.elements[i]) += kept ? 1 : UINT64_MAX;
+}
+
+static size_t keep_sole_witnesses(struct cover *cover)
+{
+	SCOPED(map_free) struct map unproved = { 0 };
+
+	for (struct candidate *each = cover->candidates; each < cover->candidates + cover->count; each++) {
+		bool needed = each->pinned;
+
+		for (size_t i = 0; i < each->claimed->len; i++) {
+			if (map_find(&cover->holders, each->claimed->elements[i]))
+				continue;
+			map_put(&unproved, each->claimed->elements[i]);
+			needed = true;
+		}
+		if (needed)
+			set_kept(cover, each, true);
+	}
+	return unproved.count;
+}
+
+/* gains only ever overstate, so the best is known as soon as its own is found to be up to date. */
+static void keep_greedily(struct cover *cover, size_t *gains)
+{
+	for (;;) {
+		size_t best = 0;
+
+		for (size_t i = 1; i < cover->count; i++)
+			if (gains[i] > gains[best] ||
+			    (gains[i] == gains[best] && cover->candidates[i].cost < cover->candidates[best].cost))
+				best = i;
+		if (!gains[best])
+			return;
+		size_t gain = count_held_by(cover, &cover->candidates[best], 0);
+
+		if (gain == gains[best]) {
+			set_kept(cover, &cover->candidates[best], true);
+			PUSH(cover->picks, cover->npicks, best);
+			gain = 0;
+		}
+		gains[best] = gain;
+	}
+}
+
+/* Later picks may between them show all that an earlier one was picked for. */
+static void drop_redundant(struct cover *cover)
+{
+	for (size_t i = cover->npicks; i-- > 0;)
+		if (!count_held_by(cover, &cover->candidates[cover->picks[i]], 1))
+			set_kept(cover, &cover->candidates[cover->picks[i]], false);
+}
+
+static void give(struct cover *cover, struct candidate *candidate, const struct signal *signal)
+{
+	for (size_t i = 0; i < signal->len; i++) {
+		uint64_t *holders = map_put(&cover->holders, signal->elements[i]);
+
+		if (*holders != GIVEN)
+			PUSH(candidate->witnessed.elements, candidate->witnessed.len, signal->elements[i]);
+		*holders = GIVEN;
+	}
+}
+
+/* An element's old witness comes first: it has shown it once more than the others. */
+static void give_out(struct cover *cover)
+{
+	struct candidate *end = cover->candidates + cover->count;
+
+	for (struct candidate *each = cover->candidates; each < end; each++) {
+		SCOPED(signal_free) struct signal stable = stable_of(each);
+		SCOPED(signal_free) struct signal own = signal_common(each->claimed, &stable);
+
+		if (each->kept)
+			give(cover, each, &own);
+		for (size_t i = 0; i < each->claimed->len; i++)
+			if (each->pinned || !map_find(&cover->holders, each->claimed->elements[i]))
+				PUSH(each->witnessed.elements, each->witnessed.len, each->claimed->elements[i]);
+	}
+	for (struct candidate *each = cover->candidates; each < end; each++) {
+		if (!each->kept)
+			continue;
+		SCOPED(signal_free) struct signal stable = stable_of(each);
+
+		give(cover, each, &stable);
+		if (each->witnessed.len)
+			signal_replace(&each->witnessed, signal_from(each->witnessed.elements, each->witnessed.len));
+	}
+}
+
+size_t cover_choose(struct candidate *candidates, size_t count)
+{
+	if (!count)
+		return 0;
+	struct cover cover = { .candidates = candidates, .count = count };
+	SCOPED(freep) size_t *gains = xcalloc(count, sizeof(*gains));
+
+	for (size_t i = 0; i < count; i++)
+		gains[i] = count_held_by(&cover, &candidates[i], 0);
+
+	size_t unproved = keep_sole_witnesses(&cover);
+
+	keep_greedily(&cover, gains);
+	drop_redundant(&cover);
+	give_out(&cover);
+	map_free(&cover.holders);
+	free(cover.picks);
+	return unproved;
+}

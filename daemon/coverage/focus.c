@@ -1,0 +1,202 @@
+#include "daemon/coverage/focus.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "daemon/coverage/changes.h"
+#include "executor/wire.h"
+
+#include <string.h>
+
+#define MAX_PATCH_BYTES (32 << 20)
+#define GIT_TIMEOUT_MS 30000
+
+static bool check_commits(const char *value, struct error *err)
+{
+	return (*value != '-' && !value[strcspn(value, " \t")]) ||
+	       error_set(err, ERROR_INPUT, "'%s' is not one commit or one range, as in v6.12..HEAD", value);
+}
+
+const struct conf_key focus_keys[] = {
+	{ .name = "focus.paths", .type = CONF_LIST },
+	{ .name = "focus.modules", .type = CONF_LIST },
+	{ .name = "focus.patch", .type = CONF_PATH },
+	{ .name = "focus.commits", .check = check_commits },
+	{ 0 },
+};
+
+struct diff {
+	const char *key, *value; /* the value is NULL where the key is not set */
+	struct buf text;
+	struct patch patch;
+};
+
+enum { FROM_FILE, FROM_GIT, DIFFS };
+
+struct aim {
+	const char *const *paths;
+	struct diff diffs[DIFFS];
+	struct source_map map;
+	bool *chosen; /* for each block */
+};
+
+static void aim_free(struct aim *aim)
+{
+	for (size_t i = 0; i < DIFFS; i++) {
+		buf_free(&aim->diffs[i].text);
+		patch_free(&aim->diffs[i].patch);
+	}
+	source_map_free(&aim->map);
+	free(aim->chosen);
+}
+
+static bool ask_git(const struct kernel_config *kernel, const char *commits, struct buf *out, struct error *err)
+{
+	const char *tree = conf_text(kernel->section, "source");
+	/* Given one commit, git would compare it with the work tree. */
+	SCOPED(freep)
+	char *range = strstr(commits, "..") || text_ends_with(commits, "^!") ? xstrdup(commits)
+									     : xasprintf("%s^..%s", commits, commits);
+	const char *const argv[] = { "git",
+				     "-C",
+				     tree,
+				     "-c",
+				     "core.quotePath=false",
+				     "diff",
+				     "--relative",
+				     "--no-color",
+				     "--no-ext-diff",
+				     "--no-textconv",
+				     "--unified=3",
+				     "--src-prefix=a/",
+				     "--dst-prefix=b/",
+				     "--end-of-options",
+				     range,
+				     "--",
+				     NULL };
+	const char *const is_repository[] = { "git", "-C", tree, "rev-parse", "--git-dir", NULL };
+
+	if (!tree)
+		return error_set(err, ERROR_INPUT, "[kernel %s] needs 'source', the git tree that it was built from",
+				 kernel->name);
+	if (!process_run(is_repository, GIT_TIMEOUT_MS, NULL, NULL, err) ||
+	    !process_run(argv, GIT_TIMEOUT_MS, out, NULL, err)) {
+		err->kind = ERROR_INPUT;
+		return false;
+	}
+	text_normalize(out);
+	return out->len <= MAX_PATCH_BYTES ||
+	       error_set(err, ERROR_INPUT, "its diff is over %d MB", MAX_PATCH_BYTES >> 20);
+}
+
+static bool read_diff(struct diff *diff, const struct kernel_config *repository, struct error *err)
+{
+	if (!diff->value)
+		return true;
+	if (!repository && !file_read_text(diff->value, MAX_PATCH_BYTES, &diff->text, err))
+		return error_prefix(err, "%s", diff->key);
+	if ((repository && !ask_git(repository, diff->value, &diff->text, err)) ||
+	    !patch_parse(&diff->patch, &diff->text, err))
+		return error_prefix(err, "%s: %s", diff->key, diff->value);
+	return diff->patch.count || error_set(err, ERROR_INPUT, "%s: %s %s", diff->key, diff->value,
+					      repository ? "changes no line" : "has no hunk of a unified diff");
+}
+
+static bool is_wanted(const void *ctx, const char *file)
+{
+	const struct aim *aim = ctx;
+
+	for (const char *const *path = aim->paths; *path; path++)
+		if (source_path_rest(*path, file))
+			return true;
+	return changes_touch(&aim->diffs[FROM_FILE].patch, file) || changes_touch(&aim->diffs[FROM_GIT].patch, file);
+}
+
+static bool choose_path(struct aim *aim, const char *path, struct error *err)
+{
+	const struct source_map *map = &aim->map;
+	bool found = false;
+
+	for (size_t i = 0; i < map->nmarks; i++)
+		if (source_path_rest(path, map->names + map->marks[i].file))
+			found = aim->chosen[map->marks[i].block] = true;
+	return found ||
+	       error_set(err, ERROR_INPUT,
+			 "focus.paths: there is no instrumented code in '%s' (a path starts at the top of the tree)",
+			 path);
+}
+
+static bool choose_module(struct aim *aim, const char *given, struct error *err)
+{
+	SCOPED(freep) char *name = xstrndup(given, strlen(given) - (text_ends_with(given, ".ko") ? strlen(".ko") : 0));
+	bool found = false;
+
+	for (char *dash; (dash = strchr(name, '-'));)
+		*dash = '_';
+	uint32_t hash = wire_module_hash(name);
+
+	for (size_t i = 0; i < aim->map.nblocks; i++)
+		if (aim->map.blocks[i] >> 32 == hash)
+			found = aim->chosen[i] = true;
+	return found ||
+	       error_set(err, ERROR_INPUT,
+			 "focus.modules: the build has no instrumented module '%s'; for built-in code use focus.paths",
+			 given);
+}
+
+static bool choose_diff(struct aim *aim, const struct diff *diff, struct error *err)
+{
+	if (!diff->value)
+		return true;
+	struct changes changes = changes_choose(&diff->patch, &aim->map, aim->chosen);
+	const struct hunk *stray = changes.first_stray;
+
+	if (!changes.lines && stray)
+		return error_set(err, ERROR_INPUT,
+				 "%s: the source lacks the change at %s:%zu; was the kernel built with %s?", diff->key,
+				 stray->path, stray->start, diff->value);
+	if (stray)
+		log_warn("%s: leaving out %zu hunks that the source lacks, the first at %s:%zu", diff->key,
+			 changes.strays, stray->path, stray->start);
+	return changes.lines ||
+	       error_set(err, ERROR_INPUT, "%s: %s changes no instrumented code", diff->key, diff->value);
+}
+
+static bool choose(struct aim *aim, const char *const *modules, struct error *err)
+{
+	aim->chosen = xcalloc(aim->map.nblocks, sizeof(*aim->chosen));
+	for (const char *const *path = aim->paths; *path; path++)
+		if (!choose_path(aim, *path, err))
+			return false;
+	for (; *modules; modules++)
+		if (!choose_module(aim, *modules, err))
+			return false;
+	return choose_diff(aim, &aim->diffs[FROM_FILE], err) && choose_diff(aim, &aim->diffs[FROM_GIT], err);
+}
+
+bool focus_resolve(const struct conf_section *campaign, const struct kernel_config *kernel,
+		   const struct kernel_build *build, struct signal *focus, struct error *err)
+{
+	const char *const *modules = conf_words(campaign, "focus.modules");
+	SCOPED(aim_free)
+	struct aim aim = {
+		.paths = conf_words(campaign, "focus.paths"),
+		.diffs = { [FROM_FILE] = { .key = "focus.patch", .value = conf_text(campaign, "focus.patch") },
+			   [FROM_GIT] = { .key = "focus.commits", .value = conf_text(campaign, "focus.commits") } },
+	};
+
+	*focus = (struct signal){ 0 };
+	if (!*aim.paths && !*modules && !aim.diffs[FROM_FILE].value && !aim.diffs[FROM_GIT].value)
+		return true;
+	if (!read_diff(&aim.diffs[FROM_FILE], NULL, err) || !read_diff(&aim.diffs[FROM_GIT], kernel, err))
+		return false;
+	if (!source_map_read(&aim.map, kernel, build, is_wanted, &aim, err))
+		return error_prefix(err, "focus");
+	if (!choose(&aim, modules, err))
+		return false;
+	for (size_t i = 0; i < aim.map.nblocks; i++)
+		if (aim.chosen[i])
+			PUSH(focus->elements, focus->len, aim.map.blocks[i]);
+	return true;
+}

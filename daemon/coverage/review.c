@@ -1,0 +1,153 @@
+#include "daemon/coverage/review.h"
+
+#include "daemon/coverage/audit.h"
+#include "daemon/coverage/shrink.h"
+#include "daemon/lab_state.h"
+
+#include <string.h>
+
+struct review {
+	struct lab *lab;
+	struct kernel_build *build;
+	struct stock stock;
+	bool minimize, reserved;
+	unsigned runs;
+};
+
+const struct kernel_config *review_find_kernel(const struct config *config, const char *name, struct error *err)
+{
+	SCOPED(buf_free) struct buf names = { 0 };
+
+	for (size_t i = 0; i < config->nkernels; i++) {
+		if (name ? strcmp(config->kernels[i].name, name) == 0 : config->nkernels == 1)
+			return &config->kernels[i];
+		buf_printf(&names, "%s%s", i ? ", " : "", config->kernels[i].name);
+	}
+	if (!config->nkernels)
+		error_format(err, ERROR_INPUT, "%s has no [kernel]", config->path);
+	else if (name)
+		error_format(err, ERROR_INPUT, "there is no kernel %.80s; the lab has %s", name, buf_str(&names));
+	else
+		error_format(err, ERROR_INPUT, "name one of the lab's kernels: %s", buf_str(&names));
+	return NULL;
+}
+
+static void count_entry(void *ctx, const struct corpus_row *row)
+{
+	++*(json_int_t *)ctx;
+}
+
+json_t *review_list(struct lab *lab, struct error *err)
+{
+	const struct config *config = lab_config(lab);
+	json_auto_t *kernels = json_array();
+
+	for (size_t i = 0; i < config->nkernels; i++) {
+		struct kernel_build *build = prebuilt_open(&config->kernels[i], err);
+		json_int_t entries = 0;
+
+		if (!build)
+			return NULL;
+		bool ok = store_each_entry(lab->store, build->identity, count_entry, &entries, err);
+
+		prebuilt_close(build);
+		if (!ok)
+			return NULL;
+		json_array_append_new(kernels,
+				      json_pack("{s:s, s:I}", "name", config->kernels[i].name, "entries", entries));
+	}
+	return json_pack("{s:O}", "kernels", kernels);
+}
+
+static json_t *run(void *arg, const struct operation_site *site, struct error *err)
+{
+	struct review *review = arg;
+
+	if (review->minimize)
+		return shrink_corpus(&review->stock, site, review->reserved ? review->lab->store : NULL, err);
+	return audit_corpus(&review->stock, site, review->runs, err);
+}
+
+static void release(void *arg)
+{
+	struct review *review = arg;
+
+	if (review->reserved)
+		targets_unreserve(review->lab->targets, review->build);
+	stock_free(&review->stock);
+	if (review->build)
+		prebuilt_close(review->build);
+	free(review);
+}
+
+static bool fuzzes(const struct config *config, const struct board_config *board, const struct kernel_config *kernel)
+{
+	for (size_t i = 0; i < config->ncampaigns; i++)
+		for (size_t k = 0; k < config->campaigns[i].nseats; k++)
+			if (config->campaigns[i].seats[k].board == board &&
+			    config->campaigns[i].seats[k].kernel == kernel)
+				return true;
+	return false;
+}
+
+/* A board that no campaign pairs with the kernel may not be able to boot it, and is taken only if none is paired. */
+static int64_t start_on_any(struct lab *lab, const struct config *config, const struct kernel_config *kernel,
+			    const struct operation_task *task, struct error *err)
+{
+	bool any_paired = false;
+	int64_t id = 0;
+
+	for (size_t i = 0; i < config->nboards; i++)
+		any_paired |= fuzzes(config, &config->boards[i], kernel);
+	error_format(err, ERROR_INPUT, "kernel %s is for %s, and no board is", kernel->name, arch_names[kernel->arch]);
+	for (size_t i = 0; i < config->nboards && !id; i++) {
+		if (any_paired ? !fuzzes(config, &config->boards[i], kernel) : config->boards[i].arch != kernel->arch)
+			continue;
+		struct board *board = lab_board(lab, config->boards[i].name, err);
+
+		id = board ? operation_start_task(lab->operations, board, task, err) : 0;
+	}
+	return id;
+}
+
+static bool prepare(struct review *review, const struct kernel_config *kernel, bool to_change, struct error *err)
+{
+	struct lab *lab = review->lab;
+
+	if (lab->mode == LAB_STORED)
+		return error_set(err, ERROR_LAB, "the lab is open for reading only");
+	review->build = prebuilt_open(kernel, err);
+	if (!review->build || (to_change && !targets_reserve(lab->targets, review->build, err)))
+		return false;
+	review->reserved = to_change;
+	return stock_load(&review->stock, lab->store, lab->first_config, review->build, err);
+}
+
+int64_t review_start(struct lab *lab, const struct review_request *request, struct error *err)
+{
+	const struct config *config = lab_config(lab);
+	struct board *board = request->board ? lab_board(lab, request->board, err) : NULL;
+
+	if (request->board && !board)
+		return 0;
+	const struct kernel_config *kernel =
+		board ? operation_choose_kernel(config, board_config(board), request->kernel, err)
+		      : review_find_kernel(config, request->kernel, err);
+
+	if (!kernel)
+		return 0;
+	struct review *review = xmalloc(sizeof(*review));
+	int64_t id = 0;
+
+	*review = (struct review){ .lab = lab, .minimize = request->minimize, .runs = request->runs };
+	if (prepare(review, kernel, request->minimize && !request->dry_run, err)) {
+		const struct operation_task task = { request->minimize ? "minimize" : "audit", review->build, run,
+						     release, review };
+
+		id = board ? operation_start_task(lab->operations, board, &task, err)
+			   : start_on_any(lab, config, kernel, &task, err);
+	}
+	if (!id)
+		release(review);
+	return id;
+}
