@@ -2,7 +2,10 @@
 #include "cli/corpus_reach.h"
 
 #include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "cli/view.h"
+#include "daemon/coverage/source_view.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
 
@@ -80,6 +83,22 @@ static bool check_lcov(const struct cli_args *args, const char *line, struct err
 	       error_set(err, ERROR_INPUT, "--json needs a destination other than standard output");
 }
 
+static void warn_of_left_out(const char *tracefile)
+{
+	const char *first = strstr(tracefile, SOURCE_LEFT_OUT);
+	SCOPED(buf_free) struct buf name = { 0 };
+	size_t count = 0;
+
+	if (!first)
+		return;
+	for (const char *at = first; at; at = strstr(at + 1, SOURCE_LEFT_OUT))
+		count++;
+	first += strlen(SOURCE_LEFT_OUT);
+	text_add_printable(&name, first, strcspn(first, "\n"), false);
+	log_warn("leaving out %zu files whose source the lab host lacks, such as %s; name their folder to export them",
+		 count, buf_str(&name));
+}
+
 static bool export_lcov(struct client *client, const char *route, const struct cli_args *args, struct error *err)
 {
 	const char *path = cli_value(args, "lcov");
@@ -87,6 +106,7 @@ static bool export_lcov(struct client *client, const char *route, const struct c
 
 	if (!client_download(client, route, &text, err))
 		return false;
+	warn_of_left_out(buf_str(&text));
 	if (strcmp(path, "-") == 0)
 		return fwrite(buf_str(&text), 1, text.len, stdout) == text.len ||
 		       error_errno(err, ERROR_LAB, "standard output");

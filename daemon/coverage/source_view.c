@@ -185,15 +185,13 @@ static void add_lcov_functions(const struct source_view *view, const struct mark
 	buf_printf(out, "%sFNF:%lld\nFNH:%lld\n", buf_str(&hits), functions.all, functions.covered);
 }
 
-static void add_lcov_file(const struct source_view *view, const struct mark *marks, size_t count, const char *objects,
+static void add_lcov_file(const struct source_view *view, const struct mark *marks, size_t count, const char *path,
 			  struct buf *out)
 {
-	SCOPED(freep) char *in_tree = source_map_full_path(view->map, marks->file);
-	SCOPED(freep) char *generated = xasprintf("%s/%s", objects, name_at(view, marks->file));
 	struct share lines = { 0 };
 
 	buf_puts(out, "TN:\nSF:");
-	add_lcov_line(out, access(in_tree, F_OK) != 0 && access(generated, F_OK) == 0 ? generated : in_tree);
+	add_lcov_line(out, path);
 	add_lcov_functions(view, marks, count, out);
 	for (size_t i = 0, len = 0; i < count; i += len) {
 		len = run_of(marks + i, count - i, SOURCE_LINE);
@@ -205,10 +203,38 @@ static void add_lcov_file(const struct source_view *view, const struct mark *mar
 	buf_printf(out, "LF:%lld\nLH:%lld\nend_of_record\n", lines.all, lines.covered);
 }
 
+/* NULL where this machine does not have it. The caller frees it. */
+static char *find_source(const struct source_view *view, uint32_t file, const char *objects)
+{
+	SCOPED(freep) char *in_tree = source_map_full_path(view->map, file);
+	SCOPED(freep) char *generated = xasprintf("%s/%s", objects, name_at(view, file));
+
+	if (*in_tree == '/' && access(in_tree, F_OK) == 0)
+		return xstrdup(in_tree);
+	return access(generated, F_OK) == 0 ? xstrdup(generated) : NULL;
+}
+
+/* genhtml gives up at the first file that it cannot read. */
 void source_view_lcov(const struct source_view *view, const char *objects, struct buf *out)
 {
-	for (size_t first = 0, end = 0; first < view->map->nmarks; first = end) {
-		end = source_map_end_of_file(view->map, first);
-		add_lcov_file(view, view->map->marks + first, end - first, objects, out);
+	const struct source_map *map = view->map;
+	bool any_found = false;
+
+	for (size_t first = 0; first < map->nmarks && !any_found; first = source_map_end_of_file(map, first)) {
+		SCOPED(freep) char *path = find_source(view, map->marks[first].file, objects);
+
+		any_found = path != NULL;
+	}
+	for (size_t first = 0, end = 0; first < map->nmarks; first = end) {
+		SCOPED(freep) char *path = find_source(view, map->marks[first].file, objects);
+		const char *name = name_at(view, map->marks[first].file);
+
+		end = source_map_end_of_file(map, first);
+		if (path || !any_found) {
+			add_lcov_file(view, map->marks + first, end - first, path ? path : name, out);
+		} else {
+			buf_puts(out, SOURCE_LEFT_OUT);
+			add_lcov_line(out, name);
+		}
 	}
 }

@@ -7,6 +7,8 @@
 #include <jansson.h>
 
 #define SOURCE_MAX_ROWS 15000
+/* In a tracefile, this and a name stand for a file whose source was not found. */
+#define SOURCE_LEFT_OUT "# left out: "
 
 enum source_unit { SOURCE_FOLDER, SOURCE_FILE, SOURCE_FUNCTION, SOURCE_LINE, SOURCE_UNITS };
 

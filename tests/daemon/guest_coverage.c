@@ -44,7 +44,7 @@ static void source_coverage_leads_from_a_folder_to_a_program(void **state)
 
 	assert_int_equal(json_array_size(json_at(reached, "programs")), 1);
 	assert_string_equal(text_at(reached, "programs.0"), UMASK);
-	assert_contains(coverage_lab_run(&lab, "corpus", "coverage", "stream.c").out, "planted_resume");
+	assert_contains(coverage_lab_run(&lab, "corpus", "coverage", "demo/driver/stream.c").out, "planted_resume");
 	assert_refused(coverage_lab_run(&lab, "corpus", "coverage", "kernel/sys.c:1"), 2, "no block begins at line 1");
 	assert_refused(coverage_lab_run(&lab, "corpus", "coverage", "kernel/sy &"), 2,
 		       "no instrumented code in 'kernel/sy &'");

@@ -120,7 +120,14 @@ static void a_block_counts_once_in_each_row_that_has_it(void **state)
 	source_view_lcov(&(struct source_view){ &map, "", covered }, "/nowhere", &lcov);
 	assert_contains(buf_str(&lcov),
 			"/tree/drivers/cam.c\nFN:2,cam_open\nFN:13,cam_close\nFNDA:1,cam_open\nFNDA:0,cam_close\n"
-			"FNF:2\nFNH:1\nDA:2,1\nDA:6,1\nDA:9,0\nDA:13,0\nLF:4\nLH:2\nend_of_record\n");
+			"FNF:2\nFNH:1\nDA:2,1\nDA:6,1\nDA:9,0\nDA:13,0\nLF:4\nLH:2\nend_of_record\n" SOURCE_LEFT_OUT
+			"drivers/usb/peek.h\n");
+
+	SCOPED(source_map_free) struct source_map elsewhere = make_map("absent");
+
+	lcov.len = 0;
+	source_view_lcov(&(struct source_view){ &elsewhere, "", covered }, "/nowhere", &lcov);
+	assert_contains(buf_str(&lcov), "SF:drivers/usb/peek.h\n");
 }
 
 static void changed_lines_become_blocks(void **state)
