@@ -20,8 +20,8 @@ struct rung {
 	bool (*build)(struct search *search, const struct rung *rung);
 	unsigned rounds, copies;
 	unsigned pause_ms;   /* before the likeliest suspect, or AS_RECORDED */
-	size_t max_programs; /* 0 for all */
 	bool slow;	     /* wait long for the report */
+	size_t max_programs; /* 0 for all */
 };
 
 static const struct past_program *suspect(const struct search *search, size_t rank)

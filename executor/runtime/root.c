@@ -105,8 +105,9 @@ bool sandbox_lock_mounts(void)
 
 	if (holder < 0)
 		return false;
-	while (!holder)
-		pause();
+	if (!holder)
+		for (;;)
+			pause();
 	snprintf(path, sizeof(path), "/proc/%d/ns/mnt", holder);
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	bool locked = fd >= 0 && !setns(fd, CLONE_NEWNS);
