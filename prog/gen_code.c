@@ -153,6 +153,6 @@ bool gen_code(struct gen *gen, struct arg *arg)
 	if (!arg_resize_buffer(gen->prog, arg, kept + code.len))
 		return false;
 	memmove(arg->data + at + code.len, arg->data + at, kept - at);
-	memcpy(arg->data + at, code.data, code.len);
+	memcpy(arg->data + at, buf_str(&code), code.len);
 	return true;
 }
