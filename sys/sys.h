@@ -99,8 +99,8 @@ struct resource {
 struct field {
 	const char *name;
 	const struct type *type;
-	enum dir dir; /* from (in), (out) or (inout); 0 takes the enclosing direction */
 	uint64_t offset;
+	enum dir dir; /* from (in), (out) or (inout); 0 takes the enclosing direction */
 	unsigned bit_offset;
 	/*
 	 * Of a union's option: it may be chosen only while this holds. One option can always be chosen.
