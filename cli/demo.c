@@ -23,6 +23,7 @@ struct demo {
 	struct demo_files files[ARCH_COUNT];
 	bool planted, full;
 	const char *listen;
+	const char *descriptions, *extra_descriptions; /* absolute, or NULL */
 	const char *state_dir, *config_path;
 };
 
@@ -115,6 +116,10 @@ static bool write_config(const struct demo *demo, struct error *err)
 	SCOPED(buf_free) struct buf kernels = { 0 };
 
 	buf_printf(&body, "\n[lab]\nstate  = .\nlisten = %s\n", demo->listen);
+	if (demo->descriptions)
+		add_path(&body, "descriptions", demo->descriptions);
+	if (demo->extra_descriptions)
+		add_path(&body, "extra-descriptions", demo->extra_descriptions);
 	for (int arch = 0; arch < ARCH_COUNT; arch++) {
 		if (!demo->wanted[arch])
 			continue;
@@ -122,13 +127,26 @@ static bool write_config(const struct demo *demo, struct error *err)
 		buf_printf(&kernels, " demo-%s", arch_names[arch]);
 	}
 	buf_printf(&body, "\n[campaign " CAMPAIGN "]\nkernels =%s\nboards  = tag:demo\n", buf_str(&kernels));
-	if (!demo->planted)
+	if (!demo->planted && !demo->descriptions)
 		buf_puts(&body, "disable = *$planted* *$PLANTED*\n");
 
 	SCOPED(freep) char *first_line = first_line_for(body.data, body.len);
 	SCOPED(freep) char *text = xasprintf("%s%s", first_line, buf_str(&body));
 
 	return file_write(demo->config_path, text, strlen(text), 0644, err);
+}
+
+static bool read_folder(const struct cli_args *args, const char *option, struct arena *arena, const char **folder,
+			struct error *err)
+{
+	if (!cli_switch(args, option))
+		return true;
+	SCOPED(freep) char *path = realpath(cli_value(args, option), NULL);
+
+	if (!path)
+		return error_errno(err, ERROR_INPUT, "--%s: %s", option, cli_value(args, option));
+	*folder = arena_strdup(arena, path);
+	return true;
 }
 
 static bool read_options(const struct cli_args *args, struct arena *arena, struct demo *demo, struct error *err)
@@ -141,7 +159,8 @@ static bool read_options(const struct cli_args *args, struct arena *arena, struc
 	/* Each full kernel takes long to build, so there is one unless --arch asks for the other. */
 	enum arch only = demo->full ? ARCH_X86_64 : ARCH_COUNT;
 
-	if (!cli_arch(args, &only, err))
+	if (!cli_arch(args, &only, err) || !read_folder(args, "descriptions", arena, &demo->descriptions, err) ||
+	    !read_folder(args, "extra-descriptions", arena, &demo->extra_descriptions, err))
 		return false;
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++)
 		demo->wanted[arch] = only == ARCH_COUNT || only == arch;
@@ -204,6 +223,8 @@ static const struct cli_option options[] = {
 	{ "duration", "TIME", "such as 5m; without it, the demo runs until interrupted" },
 	{ "state", "DIR", "where it keeps its corpus and bugs ($XDG_STATE_HOME/labfuzz/demo)" },
 	{ "listen", "ADDR:PORT", "the dashboard's address (" CONFIG_DEFAULT_LISTEN ", or a free port)" },
+	{ "descriptions", "DIR", "a folder of syzlang files, in place of the built-in ones" },
+	{ "extra-descriptions", "DIR", "a folder of syzlang files, beside the others" },
 	{ "no-planted-bugs", NULL, "leave out the driver with planted bugs" },
 	{ 0 },
 };

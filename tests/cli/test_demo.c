@@ -45,7 +45,7 @@ static void it_writes_its_lab_whatever_the_paths_hold(void **state)
 	const char *conf = test_path("state " ODD "/labfuzz/demo/lab.conf");
 
 	prepare_folders();
-	struct outcome run = run_labfuzz(NULL, "demo", "--listen", "127.0.0.1:0");
+	struct outcome run = run_labfuzz(NULL, "demo", "--listen", "127.0.0.1:0", "--descriptions", "sys/linux");
 
 	assert_contains(run.err, "building x86_64\nbuilding arm64\n");
 	assert_contains(run.err, "dashboard: http://127.0.0.1:");
@@ -55,6 +55,7 @@ static void it_writes_its_lab_whatever_the_paths_hold(void **state)
 
 	assert_string_equal(both->state_dir, test_path("state " ODD "/labfuzz/demo"));
 	assert_int_equal(both->campaigns[0].nseats, 2);
+	assert_int_equal(access(both->descriptions, R_OK), 0);
 	assert_string_equal(both->kernels[1].image, test_path("cache " ODD));
 	assert_string_equal(both->kernels[1].modules[0], test_path("cache " ODD));
 	assert_string_equal(conf_words(both->boards[1].section, "devices")[0], "/dev/planted");
