@@ -30,7 +30,7 @@ static void take_text(struct reader *in, char *text)
 	uint64_t len = reader_varint(in);
 	const uint8_t *bytes = reader_bytes(in, len);
 
-	if (bytes && len <= WIRE_MAX_TEXT_BYTES)
+	if (!in->failed && len <= WIRE_MAX_TEXT_BYTES)
 		memcpy(text, bytes, len);
 	else
 		in->failed = true;

@@ -31,8 +31,6 @@ struct rule {
 	 */
 	const char *title;
 	const char *alt_title; /* optional, in the same form */
-	bool survivable;
-	enum crash_rearm rearm; /* of a report that is survivable */
 
 	/* The candidates for {frame}: the group of each of these that matches, then the frames of the stack. */
 	const char *sites[RULE_MAX_SITES];
@@ -50,6 +48,9 @@ struct rule {
 	bool ends_with_stack;
 	bool one_line; /* the header is all there is, and a report in progress goes on after it */
 	bool all_cpus; /* other CPUs add their backtraces to it */
+
+	bool survivable;
+	enum crash_rearm rearm; /* of a report that is survivable */
 };
 
 /* In rules.c. The first match wins, so specific rules come first. */
