@@ -243,6 +243,11 @@ struct rig *agent_rig(struct agent *agent)
 	return agent->dut.rig;
 }
 
+bool agent_has_report(struct agent *agent)
+{
+	return agent->evidence.crash || watch_has_report(agent->watch);
+}
+
 void agent_reboot(struct agent *agent)
 {
 	agent->reboot_asked = true;

@@ -11,6 +11,7 @@
 #include "board-agents/image.h"
 #include "board-agents/record.h"
 #include "board-agents/run.h"
+#include "board-agents/survival.h"
 #include "console/console.h"
 #include "power/power.h"
 #include "report/report.h"
@@ -66,6 +67,7 @@ struct incident {
 	const uint64_t *unanswered; /* sequence numbers, ascending */
 	size_t nunanswered;
 	uint64_t last_seq; /* of the last program that was sent */
+	uint64_t boot_ms;  /* how long the board's last boot took, from power-off to running */
 	bool survivable;   /* the agent will try to go on with this boot, unless agent_reboot() is called */
 };
 
@@ -96,10 +98,10 @@ struct agent_client {
 	 */
 	bool (*blame_kernel)(void *ctx);
 	/*
-	 * Optional. Comes before each attempt to boot. True asks for a forgiving boot, whose kernel does not panic on
-	 * reports. After one that it survives, the agent re-arms it and starts a new executor instead of rebooting.
+	 * Optional. Comes before each attempt to boot. After a report that the boot is to survive, the agent re-arms
+	 * the kernel and starts a new executor instead of rebooting.
 	 */
-	bool (*booting)(void *ctx);
+	enum survival (*booting)(void *ctx);
 	/*
 	 * For agent_launch(): the file has ended or was killed at its limit. complaint is NULL, or says how it failed.
 	 * An incident or a reboot ends the file without this call.
@@ -135,6 +137,8 @@ void agent_status(struct agent *agent, struct agent_status *status);
  */
 void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known);
 
+/* From the client's callbacks only. Whether a report has begun, so that a result may be that of its culprit. */
+bool agent_has_report(struct agent *agent);
 /* From the client's callbacks only. Gives up this boot as soon as the callback returns. */
 void agent_reboot(struct agent *agent);
 /* From booting() only. Leaves the board switched off until agent_stop(), which must still come. */

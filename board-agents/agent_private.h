@@ -31,12 +31,14 @@ struct agent {
 	bool console_doubted; /* the last proof failed, so the console may be another board's or kernel's */
 	struct pump pump;
 	struct link *link;
-	unsigned executor_starts;   /* in this boot */
-	bool warned;		    /* of what the executor lacks on this image */
-	bool has_pstore;	    /* in this boot */
-	bool forgiving, multi_shot; /* likewise: see rearm.h */
+	unsigned executor_starts; /* in this boot */
+	bool warned;		  /* of what the executor lacks on this image */
+	bool has_pstore;	  /* in this boot */
+	enum survival survival;	  /* likewise */
+	bool multi_shot;	  /* likewise: see rearm.h */
 	bool reboot_asked;
-	const char *cmdline; /* the image's own */
+	uint64_t powered_off_ms, boot_ms; /* when the last boot began, and how long the last whole one took */
+	const char *cmdline;		  /* the image's own */
 	char *forgiving_cmdline;
 	struct launch launch;
 	struct evidence evidence;
@@ -58,7 +60,7 @@ MUST_CHECK bool agent_open_rig(struct agent *agent, struct error *err);
 void agent_show_state(struct agent *agent, enum agent_state state);
 void agent_set_image(struct agent *agent, const struct image *image);
 /* Chooses the kind of the next boot. */
-void agent_set_forgiving(struct agent *agent, bool forgiving);
+void agent_set_survival(struct agent *agent, enum survival survival);
 
 /*
  * The holder's steps up to a proved boot, in order. They are the dut's, and also keep agent->watch on the

@@ -106,6 +106,7 @@ static enum agent_state power_off(struct agent *agent)
 {
 	struct error err;
 
+	agent->powered_off_ms = clock_ms();
 	if (!agent->evidence.open)
 		start_afresh(agent);
 	return agent_step_power_off(agent, &err) ? AGENT_DEPLOYING : fail(agent, &err);
@@ -116,7 +117,7 @@ static enum agent_state deploy(struct agent *agent)
 	const struct agent_client *client = agent->pump.client;
 	struct error err;
 
-	agent_set_forgiving(agent, client->booting && client->booting(agent->pump.ctx));
+	agent_set_survival(agent, client->booting ? client->booting(agent->pump.ctx) : SURVIVE_NOTHING);
 	if (agent->stopping)
 		return AGENT_IDLE;
 	return agent_step_deploy(agent, &err) ? AGENT_BOOTING : fail(agent, &err);
@@ -167,7 +168,8 @@ static void log_warnings_once(struct agent *agent)
 /* A board without pstore is fuzzed all the same. */
 static bool prepare_boot(struct agent *agent, struct error *err)
 {
-	if (!dut_prepare(&agent->dut, !agent->forgiving, err) || (agent->forgiving && !rearm_probe(agent, err)))
+	if (!dut_prepare(&agent->dut, agent->survival, err) ||
+	    (agent->survival != SURVIVE_NOTHING && !rearm_probe(agent, err)))
 		return false;
 	if (!pstore_clear(&agent->dut, &agent->has_pstore, err) && !agent->warned && !agent->stopping)
 		log_warn("board %s: %s", board_name(agent), err->text);
@@ -186,6 +188,8 @@ static enum agent_state upload(struct agent *agent)
 	dut->settings.globs = NULL;
 	if (!agent->link)
 		return fail(agent, &err);
+	if (agent->executor_starts == 1)
+		agent->boot_ms = clock_ms() - agent->powered_off_ms;
 	agent_note(agent, "executor started");
 	log_warnings_once(agent);
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));

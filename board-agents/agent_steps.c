@@ -31,17 +31,17 @@ void agent_set_image(struct agent *agent, const struct image *image)
 	agent->image = *image;
 	agent->dut.image = &agent->image;
 	agent->cmdline = image->cmdline ? image->cmdline : "";
-	agent->forgiving = false;
+	agent->survival = SURVIVE_NOTHING;
 	agent->dut.root_built = agent->dut.root_is_silent = false;
 }
 
-void agent_set_forgiving(struct agent *agent, bool forgiving)
+void agent_set_survival(struct agent *agent, enum survival survival)
 {
 	free(agent->forgiving_cmdline);
 	/* In front, since the user's part may end with init's arguments. */
 	agent->forgiving_cmdline = xasprintf(REARM_CMDLINE "%s%s", agent->cmdline[0] ? " " : "", agent->cmdline);
-	agent->image.cmdline = forgiving ? agent->forgiving_cmdline : agent->cmdline;
-	agent->forgiving = forgiving;
+	agent->image.cmdline = survival == SURVIVE_NOTHING ? agent->cmdline : agent->forgiving_cmdline;
+	agent->survival = survival;
 }
 
 bool agent_step_power_off(struct agent *agent, struct error *err)

@@ -8,6 +8,7 @@
 #include "board-agents/link.h"
 #include "board-agents/rig.h"
 #include "board-agents/settings.h"
+#include "board-agents/survival.h"
 
 /* For one short command or a login, on a board that may be very busy. */
 #define DUT_COMMAND_MS 60000
@@ -57,7 +58,7 @@ MUST_CHECK bool dut_boot(struct dut *dut, struct error *err);
 /* Shows that SSH leads to this board, freshly booted into the image. Until then nothing on it is changed. */
 MUST_CHECK bool dut_prove(struct dut *dut, struct error *err);
 /* Sets the kernel's reporting options and loads the modules. */
-MUST_CHECK bool dut_prepare(struct dut *dut, bool panic_on_reports, struct error *err);
+MUST_CHECK bool dut_prepare(struct dut *dut, enum survival survival, struct error *err);
 MUST_CHECK bool dut_upload_executor(struct dut *dut, struct error *err);
 /* wrapper is NULL, or shell text that gets the executor's path as its last word. */
 struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct error *err);

@@ -163,6 +163,7 @@ void incident_close(struct agent *agent)
 		.unanswered = unanswered,
 		.nunanswered = agent->pump.flights.count,
 		.last_seq = agent->pump.last_seq,
+		.boot_ms = agent->boot_ms,
 		.survivable = evidence->survivable,
 	};
 

@@ -18,8 +18,9 @@
 #define UPLOAD_BYTES_PER_MS 100
 
 /* Only shell built-ins, since each process costs a slow board tens of milliseconds. */
-static void add_reporting_options(struct buf *script, const struct settings *settings, bool panic)
+static void add_reporting_options(struct buf *script, const struct settings *settings, enum survival survival)
 {
+	bool panic = survival != SURVIVE_ALL;
 	unsigned lockup_s = settings->lockup_timeout_ms / 1000;
 	const struct {
 		const char *path; /* from /proc/sys */
@@ -27,8 +28,8 @@ static void add_reporting_options(struct buf *script, const struct settings *set
 	} options[] = {
 		/* The traces of hung tasks and SysRq dumps are at level 6. */
 		{ "kernel/printk", 7 },
-		/* KASAN, UBSAN and lockdep report once a boot, so a kernel that went on would be blind. */
-		{ "kernel/panic_on_warn", panic },
+		/* KASAN, UBSAN and lockdep report once a boot, so a kernel that goes on needs re-arming. */
+		{ "kernel/panic_on_warn", survival == SURVIVE_NOTHING },
 		{ "kernel/panic_on_oops", panic },
 		{ "kernel/softlockup_panic", panic },
 		{ "kernel/hardlockup_panic", panic },
@@ -156,12 +157,12 @@ static bool run_setup(struct dut *dut, struct error *err)
 	return false;
 }
 
-bool dut_prepare(struct dut *dut, bool panic_on_reports, struct error *err)
+bool dut_prepare(struct dut *dut, enum survival survival, struct error *err)
 {
 	SCOPED(buf_free) struct buf script = { 0 };
 
 	assert(dut->proved);
-	add_reporting_options(&script, &dut->settings, panic_on_reports);
+	add_reporting_options(&script, &dut->settings, survival);
 	if (!shell_run(dut->remote, buf_str(&script), NULL, clock_ms() + DUT_COMMAND_MS, err))
 		return error_prefix(err, "set the kernel's reporting options");
 	if (!dut->image->root && (dut->image->module_tree || dut->image->firmware) && !upload_trees(dut, err))

@@ -34,7 +34,9 @@ static bool killed_only_its_task(const struct crash *crash)
 
 bool rearm_is_possible(const struct agent *agent, const struct crash *crash)
 {
-	if (!agent->forgiving || !agent->link || !crash || crash->corrupted)
+	if (agent->survival == SURVIVE_NOTHING || !agent->link || !crash || crash->corrupted)
+		return false;
+	if (agent->survival == SURVIVE_HARMLESS && !(crash->harmless && crash->survived))
 		return false;
 	if (!crash->survived)
 		return killed_only_its_task(crash);

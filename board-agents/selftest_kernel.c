@@ -13,7 +13,7 @@ enum selftest_result selftest_setup(struct selftest *test)
 {
 	size_t modules = 0;
 
-	if (!dut_prepare(test->dut, true, &test->detail))
+	if (!dut_prepare(test->dut, SURVIVE_NOTHING, &test->detail))
 		return selftest_fail(test, "Check that ssh.user has root's privileges, that the modules were built for "
 					   "this kernel, and that the setup script exits with 0.");
 	while (test->dut->image->modules && test->dut->image->modules[modules])

@@ -80,7 +80,11 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 		shift_result(&seat->shift);
 		return;
 	}
-	fuzzer_result(seat->fuzzer, tag, result);
+	/* A program that outlives its own report must not enter the corpus. */
+	if (agent_has_report(seat->agent))
+		fuzzer_lost(seat->fuzzer, tag);
+	else
+		fuzzer_result(seat->fuzzer, tag, result);
 
 	LOCKED(&seat->lock);
 	seat->figures.programs += result->outcome != WIRE_REFUSED;
@@ -123,6 +127,20 @@ static bool file(struct seat *seat, const struct incident *incident, const struc
 	return true;
 }
 
+/* A new bug gets a boot in any case: its search needs one, and nobody knows yet what it has left behind. */
+static void fuzz_on(struct seat *seat, const struct incident *incident, const struct prog *culprit, bool is_new)
+{
+	bool harmless = incident->crash && incident->crash->harmless;
+	/* Not every deploy method passes the command line that KASAN needs in order to go on. */
+	bool costs_boot = !incident->survivable && (!harmless || seat->met_harmless);
+
+	seat->met_harmless |= harmless;
+	if (incident->survivable && is_new)
+		agent_reboot(seat->agent);
+	if (culprit && incident->crash)
+		fuzzer_blame(seat->fuzzer, incident->crash, culprit, costs_boot ? incident->boot_ms : 0);
+}
+
 static void on_incident(void *ctx, const struct incident *incident)
 {
 	struct seat *seat = ctx;
@@ -135,9 +153,8 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 	if (!filed)
 		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
-	/* An ignored crash costs a boot like any other. */
-	if (culprit && incident->crash && !seat->shift.owns_boot)
-		fuzzer_blame(seat->fuzzer, incident->crash, culprit);
+	if (!seat->shift.owns_boot)
+		fuzz_on(seat, incident, culprit, filed && filing.is_new);
 
 	LOCKED(&seat->lock);
 	seat->figures.crashes += filed;
@@ -152,11 +169,13 @@ static void on_lost(void *ctx, void *tag)
 		fuzzer_lost(seat->fuzzer, tag);
 }
 
-static bool on_booting(void *ctx)
+static enum survival on_booting(void *ctx)
 {
 	struct seat *seat = ctx;
 
-	return shift_booting(&seat->shift);
+	if (shift_booting(&seat->shift))
+		return SURVIVE_ALL;
+	return seat->met_harmless ? SURVIVE_HARMLESS : SURVIVE_NOTHING;
 }
 
 static void on_launched(void *ctx, const char *complaint)

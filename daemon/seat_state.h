@@ -17,6 +17,7 @@ struct seat {
 	struct fuzzer *fuzzer; /* NULL outside a campaign */
 	struct corpus_cursor cursor;
 	uint64_t follow_at_ms;
+	bool met_harmless; /* fuzzing has met a harmless report, which is likely to come again */
 
 	pthread_mutex_t lock;
 	bool dismissed;

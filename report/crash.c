@@ -181,6 +181,8 @@ struct crash *crash_from_report(struct matcher *matcher, const struct report_tex
 	guilty_frames(matcher, rule, report, &stack, &crash->frames);
 	crash->survived = rule->survivable && !source->panicked;
 	crash->rearm = crash->survived ? rule->rearm : REARM_BOOT;
+	crash->harmless =
+		rule->survivable && rule->rearm != REARM_BOOT && !matcher_find(matcher, rules_damage, report, NULL);
 	crash->corrupted = source->damaged || !fits || !is_whole(matcher, rule, report, &stack) ||
 			   (!parts.function.len && strstr(rule->title, "{frame}")) ||
 			   (source->interrupted && is_cut_short(matcher, rule, &stack)) ||

@@ -294,6 +294,8 @@ const char rules_stack_bottom[] = "^ *(?:</TASK>|el0t_(?:64|32)_sync\\+)";
 
 const char rules_cpu_backtrace[] = "^NMI backtrace for cpu";
 
+const char rules_damage[] = "^Write (?:of size|at addr)|KFENCE: (?:[a-z-]+ write|memory corruption)|"
+			    " at \\S*(?:lib/list_debug\\.c|refcount\\.[ch]):";
 const char rules_foreign_dump[] =
 	"^FAULT_INJECTION: |alloc(?:ation)? failure: |^ should_failslab\\b|"
 	/* The header names one task, and the first stack is another's. */

@@ -72,6 +72,8 @@ extern const char rules_stack_bottom[];
 extern const char rules_cpu_backtrace[];
 /* Signs that another task's dump runs through a report, for logs without caller IDs. */
 extern const char rules_foreign_dump[];
+/* Signs that the kernel, though it runs on, has overwritten memory or lost track of it. */
+extern const char rules_damage[];
 /* Where a report names its task, best first, then NULL. */
 extern const char *const rules_task[];
 

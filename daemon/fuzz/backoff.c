@@ -5,18 +5,25 @@
 #include "daemon/fuzz/pattern.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define FIRST_HOLD_MS (5 * 60 * 1000)
 #define LONGEST_HOLD_MS (80 * 60 * 1000)
+/* A probe that meets the bug costs at most this share of the hold before it. */
+#define HOLD_PER_COST 30
+/* A crash that costs this much counts as one miss, and one that costs four times as much as two. */
+#define USUAL_COST_MS 10000
+/* A new executor on the same boot. */
+#define LEAST_COST_MS 2500
 
-/* Culprits often share a trait only because they share an ancestor, and each crash that shows it costs a boot. */
+/* Culprits often share a trait only because they share an ancestor, and each crash that shows it costs board time. */
 static const unsigned traits_after_misses[] = { 3, 2, 1, 1, 0 };
 
 struct hold {
 	char *title;
 	struct pattern pattern;
-	unsigned misses; /* crashes that got past the hold */
+	double misses; /* crashes that got past the hold, by their cost */
 	uint64_t hold_ms, until_ms;
 	uint64_t held;
 };
@@ -56,7 +63,7 @@ static void announce(const struct backoff *backoff, const struct hold *hold)
 
 	for (size_t i = 0; i < hold->pattern.ncalls; i++)
 		buf_printf(&calls, "%s%s", i ? " + " : "", hold->pattern.calls[i]->name);
-	log_info("kernel %s: backing off %s%s for %" PRIu64 " minutes, since \"%s\" repeats", backoff->kernel,
+	log_info("kernel %s: backing off %s%s for %" PRIu64 " minutes, because of \"%s\"", backoff->kernel,
 		 hold->pattern.telling.len ? "some uses of " : "", buf_str(&calls), hold->hold_ms / 60000, hold->title);
 }
 
@@ -77,25 +84,29 @@ static struct hold *find_nearest(struct backoff *backoff, const char *title, con
 	return nearest;
 }
 
-void backoff_learn(struct backoff *backoff, const char *title, const char *syscall, const struct prog *culprit,
+void backoff_learn(struct backoff *backoff, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms,
 		   uint64_t now_ms)
 {
+	uint64_t cost_ms = MAX(boot_ms, LEAST_COST_MS);
+
 	LOCKED(&backoff->lock);
-	struct hold *hold = find_nearest(backoff, title, culprit);
+	struct hold *hold = find_nearest(backoff, crash->title, culprit);
 
 	if (!hold) {
-		struct hold first = { .title = xstrdup(title), .pattern = pattern_of(culprit, syscall) };
+		struct hold first = { .title = xstrdup(crash->title), .pattern = pattern_of(culprit, crash->syscall) };
 
 		PUSH(backoff->holds, backoff->nholds, first);
-		return;
+		hold = &backoff->holds[backoff->nholds - 1];
 	}
 	if (now_ms < hold->until_ms)
-		hold->misses = MIN(hold->misses + 1, ARRAY_LEN(traits_after_misses) - 1);
+		hold->misses += sqrt((double)cost_ms / USUAL_COST_MS);
 	else
-		hold->hold_ms = hold->hold_ms ? MIN(2 * hold->hold_ms, LONGEST_HOLD_MS) : FIRST_HOLD_MS;
+		hold->hold_ms =
+			MIN(MAX(2 * hold->hold_ms, MAX(FIRST_HOLD_MS, HOLD_PER_COST * cost_ms)), LONGEST_HOLD_MS);
 	hold->until_ms = now_ms + hold->hold_ms;
 	pattern_widen(&hold->pattern, culprit);
-	pattern_sharpen(&hold->pattern, backoff->corpus, traits_after_misses[hold->misses]);
+	pattern_sharpen(&hold->pattern, backoff->corpus,
+			traits_after_misses[MIN((size_t)hold->misses, ARRAY_LEN(traits_after_misses) - 1)]);
 	announce(backoff, hold);
 }
 

@@ -1,12 +1,13 @@
 /*
- * Keeps a known crash from eating the night. When a title repeats, programs lose the call that
- * completes the pattern which its culprits share. The hold lapses now and then, to probe the bug.
+ * Keeps a known crash from eating the night. After a crash, programs lose the call that completes
+ * the pattern which its title's culprits share. The hold lapses now and then, to probe the bug.
  * Any thread may call these.
  */
 #ifndef DAEMON_FUZZ_BACKOFF_H
 #define DAEMON_FUZZ_BACKOFF_H
 
 #include "daemon/fuzz/corpus.h"
+#include "report/report.h"
 
 #include <jansson.h>
 
@@ -16,8 +17,8 @@ struct backoff;
 struct backoff *backoff_new(const char *kernel, struct corpus *corpus);
 void backoff_free(struct backoff *backoff);
 
-/* Learns from the program that caused a crash. syscall is the one on the crash's stack, or NULL. */
-void backoff_learn(struct backoff *backoff, const char *title, const char *syscall, const struct prog *culprit,
+/* Learns from the program that caused a crash. boot_ms is the boot that each repeat costs, or 0 if it needs none. */
+void backoff_learn(struct backoff *backoff, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms,
 		   uint64_t now_ms);
 /* Whether prog has a pattern that is being held. If so, *call is the one to remove. */
 bool backoff_match(struct backoff *backoff, const struct prog *prog, uint64_t now_ms, size_t *call);

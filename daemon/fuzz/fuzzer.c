@@ -329,9 +329,9 @@ void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 	task_free(task);
 }
 
-void fuzzer_blame(struct fuzzer *fuzzer, const struct crash *crash, const struct prog *culprit)
+void fuzzer_blame(struct fuzzer *fuzzer, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms)
 {
 	fuzzer->culprit.len = 0;
 	prog_encode(culprit, &fuzzer->culprit);
-	backoff_learn(fuzzer->plan.backoff, crash->title, crash->syscall, culprit, clock_ms());
+	backoff_learn(fuzzer->plan.backoff, crash, culprit, boot_ms, clock_ms());
 }

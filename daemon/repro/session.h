@@ -16,7 +16,8 @@ bool session_is_over(struct session *session);
 /* Whether nobody waits for it, and it could end now and later go on from here. */
 bool session_may_pause(const struct session *session);
 
-/* These follow struct agent_client, on forgiving boots. fresh says that the executor is the first of its boot. */
+/* These follow struct agent_client, on boots that survive all they can. fresh says that the executor is the first of
+ * its boot. */
 void session_ready(struct session *session, bool fresh);
 bool session_next(struct session *session, struct job *job);
 void session_result(struct session *session);

@@ -163,7 +163,7 @@ static bool prepare(const struct image *image, const char *setup, struct error *
 
 	dut->image = image;
 	dut->settings.setup = setup;
-	bool prepared = dut_prepare(dut, true, err);
+	bool prepared = dut_prepare(dut, SURVIVE_NOTHING, err);
 
 	dut->image = booted;
 	dut->settings.setup = NULL;

@@ -136,7 +136,7 @@ static void modules_are_uploaded_to_a_board_with_its_own_root(void **state)
 	guest_output(*state, "rmmod planted && rm -r /lib/modules");
 	rootless.root = NULL;
 	dut->image = &rootless;
-	bool prepared = dut_prepare(dut, true, &err);
+	bool prepared = dut_prepare(dut, SURVIVE_NOTHING, &err);
 
 	dut->image = booted;
 	assert_ok(prepared, &err);

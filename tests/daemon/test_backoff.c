@@ -15,11 +15,19 @@ static struct backoff *backoff_of(struct toy *toy)
 	return backoff_new("toy", toy->corpus);
 }
 
-static void crash(struct toy *toy, struct backoff *backoff, const char *syscall, const char *text, unsigned minute)
+static void crash_costing(struct toy *toy, struct backoff *backoff, const char *syscall, const char *text,
+			  unsigned minute, unsigned boot_ms)
 {
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+	SCOPED(freep) char *title = xstrdup("WARNING in toy"), *name = syscall ? xstrdup(syscall) : NULL;
 
-	backoff_learn(backoff, "WARNING in toy", syscall, prog, (uint64_t)minute * MINUTE_MS);
+	backoff_learn(backoff, &(struct crash){ .title = title, .syscall = name }, prog, boot_ms,
+		      (uint64_t)minute * MINUTE_MS);
+}
+
+static void crash(struct toy *toy, struct backoff *backoff, const char *syscall, const char *text, unsigned minute)
+{
+	crash_costing(toy, backoff, syscall, text, minute, 10000);
 }
 
 /* The call that the program would lose. */
@@ -37,7 +45,8 @@ static void a_repeat_holds_only_what_the_culprits_share(void **state)
 	json_auto_t *listed = json_array();
 
 	crash(*state, backoff, "ioctl", "sync()\nioctl$B(0x1)\nioctl$A(0x7)", 0);
-	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$B(0x1)\nioctl$A(0x7)", 0), PASSES);
+	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$B(0x1)\nioctl$A(0x7)", 0), 2);
+	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$A(0x7)", 0), PASSES);
 	crash(*state, backoff, "ioctl", "sync()\nioctl$A(0x7)", 0);
 	assert_int_equal(held_call(*state, backoff, "getpid()\nioctl$A(0x7)\nsync()", 1), 1);
 	assert_int_equal(held_call(*state, backoff, "sync()\nioctl$A(0x8)", 1), PASSES);
@@ -47,7 +56,7 @@ static void a_repeat_holds_only_what_the_culprits_share(void **state)
 	SCOPED(freep) char *text = json_dumps(listed, 0);
 
 	assert_string_equal(text, "[{\"kernel\": \"toy\", \"title\": \"WARNING in toy\", \"calls\": [\"ioctl$A\"], "
-				  "\"held\": 1}]");
+				  "\"held\": 2}]");
 }
 
 static void a_sequence_is_held_and_its_calls_alone_are_not(void **state)
@@ -132,6 +141,34 @@ static void the_hold_lapses_and_doubles_if_the_bug_is_still_there(void **state)
 	assert_int_equal(held_call(*state, backoff, "sync()", 16), PASSES);
 }
 
+/* How many more crashes it takes until the calls alone are held. */
+static unsigned misses_until_widest(struct toy *toy, unsigned boot_ms)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(toy);
+	unsigned crashes = 0;
+
+	for (; crashes < 100 && held_call(toy, backoff, "ioctl$A(0x1)", 0) == PASSES; crashes++)
+		crash_costing(toy, backoff, "ioctl", "ioctl$A(0x8)", 0, boot_ms);
+	return crashes - 1;
+}
+
+static void a_dear_crash_widens_the_hold_sooner_than_a_cheap_one(void **state)
+{
+	add_innocent(*state, "ioctl$A(0x1)");
+	assert_int_equal(misses_until_widest(*state, MINUTE_MS), 2);
+	assert_int_equal(misses_until_widest(*state, 10000), 4);
+	assert_int_equal(misses_until_widest(*state, 0), 8);
+}
+
+static void a_slow_boot_makes_the_hold_longer(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
+
+	crash_costing(*state, backoff, "sync", "sync()", 0, MINUTE_MS);
+	assert_int_equal(held_call(*state, backoff, "sync()", 29), 0);
+	assert_int_equal(held_call(*state, backoff, "sync()", 30), PASSES);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -142,6 +179,8 @@ int main(void)
 		toy_test(the_corpus_shows_that_the_order_matters),
 		toy_test(another_way_to_one_title_is_a_pattern_of_its_own),
 		toy_test(the_hold_lapses_and_doubles_if_the_bug_is_still_there),
+		toy_test(a_dear_crash_widens_the_hold_sooner_than_a_cheap_one),
+		toy_test(a_slow_boot_makes_the_hold_longer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

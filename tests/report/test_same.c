@@ -114,6 +114,27 @@ static void reports_say_whether_a_boot_is_needed(void **state)
 	}
 }
 
+static void a_report_of_overwritten_memory_is_not_harmless(void **state)
+{
+	static const struct {
+		const char *name;
+		bool harmless;
+	} cases[] = {
+		{ "planted-sequence", true },  { "read-after-free", true },	  { "panic-on-warn", true },
+		{ "double-free", true },       { "slab-linear-overflow", false }, { "refcount-underflow", false },
+		{ "corrupt-list-add", false }, { "corrupt-list-del", false },	  { "array-bounds", false },
+		{ "planted-race", false },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		struct crash *crash = parse_log("x86_64", cases[i].name);
+
+		if (crash->harmless != cases[i].harmless)
+			test_fail("%s: harmless %d", cases[i].name, crash->harmless);
+		crash_free(crash);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -121,6 +142,7 @@ int main(void)
 		cmocka_unit_test(frames_leave_out_helpers_and_entry_code),
 		cmocka_unit_test(damaged_and_inlined_stacks_are_compared),
 		cmocka_unit_test(reports_say_whether_a_boot_is_needed),
+		cmocka_unit_test(a_report_of_overwritten_memory_is_not_harmless),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

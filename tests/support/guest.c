@@ -118,7 +118,7 @@ struct guest *guest_boot(const struct guest_options *options)
 	dut->rig = rig_open(guest->board, dut->dir, &err);
 	assert_ok(dut->rig, &err);
 	if (!dut_power_off(dut, &err) || !dut_deploy(dut, &err) || !dut_boot(dut, &err) || !dut_prove(dut, &err) ||
-	    !dut_prepare(dut, !options->no_panic, &err))
+	    !dut_prepare(dut, options->no_panic ? SURVIVE_ALL : SURVIVE_NOTHING, &err))
 		fail_with_console(guest, "boot the guest", err.text);
 	return guest;
 }
