@@ -39,7 +39,8 @@ static void fill_corpus(struct corpus *corpus, const struct call_table *table, s
 static bool measure(const struct sys *sys, struct corpus *corpus, const struct call_table *table)
 {
 	const struct run_result result = { .duration_us = 1000 };
-	struct breeder *breeder = breeder_new(sys, corpus, NULL, 0, 1);
+	/* With prices, programs that are made and turned away would not be counted. */
+	struct breeder *breeder = breeder_new(sys, corpus, NULL, STRATEGY_BIT(STRATEGY_PRICES), 1);
 	SCOPED(buf_free) struct buf wire = { 0 };
 	size_t calls = 0, board_bytes = 0;
 

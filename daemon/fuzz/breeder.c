@@ -2,6 +2,7 @@
 
 #include "daemon/fuzz/call_stats.h"
 #include "daemon/fuzz/chores.h"
+#include "daemon/fuzz/tariff.h"
 
 #define MOST_GENERATED_CALLS 12
 /* Decoding an entry costs more than mutating it, so each pick has several children. */
@@ -11,6 +12,8 @@
 /* A sleeping run holds up only its own worker, one of several. */
 #define SLEEP_DISCOUNT 4
 #define KEEP_PROPS_ONE_IN 4
+/* The last is taken at any price. */
+#define MOST_OFFERS 24
 
 struct breeder {
 	struct corpus *corpus;
@@ -19,6 +22,7 @@ struct breeder {
 	struct schedule schedule;
 	struct call_stats *stats;
 	struct chores *chores;
+	struct tariff *tariff;
 	unsigned off, usable;
 	size_t nfocused; /* of the picker's entries, those whose calls are favoured */
 
@@ -43,11 +47,13 @@ struct breeder *breeder_new(const struct sys *sys, struct corpus *corpus, const 
 	breeder->schedule.evenly = !is_on(breeder, STRATEGY_YIELDS);
 	breeder->stats = call_stats_new(sys);
 	breeder->chores = chores_new(corpus, &breeder->picker);
+	breeder->tariff = tariff_new(sys);
 	return breeder;
 }
 
 void breeder_free(struct breeder *breeder)
 {
+	tariff_free(breeder->tariff);
 	chores_free(breeder->chores);
 	call_stats_free(breeder->stats);
 	prog_free(breeder->parent);
@@ -121,6 +127,33 @@ static struct prog *mutate(struct breeder *breeder, struct prog_source source, s
 	return prog;
 }
 
+static struct prog *make(struct breeder *breeder, struct prog_source source, struct origin *origin)
+{
+	if (origin->strategy != STRATEGY_GENERATE)
+		return mutate(breeder, source, origin);
+	return prog_generate_from(&source, 2 + rng_below(&breeder->rng, MOST_GENERATED_CALLS - 1));
+}
+
+/* Making a program costs the host far less than running it costs the board. */
+static struct prog *make_at_fair_price(struct breeder *breeder, struct prog_source source, struct origin *origin)
+{
+	for (int offers = 1;; offers++) {
+		struct prog *prog = make(breeder, source, origin);
+
+		if (!prog || !is_on(breeder, STRATEGY_PRICES))
+			return prog;
+		struct quote quote = tariff_quote(breeder->tariff, prog);
+
+		origin->band = quote.band;
+		if (offers == MOST_OFFERS || tariff_accepts(breeder->tariff, quote, &breeder->rng))
+			return prog;
+		/* Otherwise a dear entry would be offered until it had had its time after all. */
+		if (origin->parent != ORIGIN_NO_PARENT)
+			corpus_charge(breeder->corpus, origin->parent, quote.price_us, 0);
+		prog_free(prog);
+	}
+}
+
 struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
 {
 	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats) };
@@ -130,10 +163,8 @@ struct prog *breeder_next(struct breeder *breeder, const struct call_table *tabl
 	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {
 		*origin = (struct origin){ schedule_pick(&breeder->schedule, usable, &breeder->rng),
 					   .parent = ORIGIN_NO_PARENT };
-		if (origin->strategy == STRATEGY_GENERATE)
-			return prog_generate_from(&source, 2 + rng_below(&breeder->rng, MOST_GENERATED_CALLS - 1));
 		prog = origin->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, origin)
-							    : mutate(breeder, source, origin);
+							    : make_at_fair_price(breeder, source, origin);
 	}
 	return prog;
 }
@@ -146,6 +177,13 @@ static double time_run(struct breeder *breeder, const struct prog *prog, const s
 	return OVERHEAD_US + awake_us + (result->duration_us - awake_us) / SLEEP_DISCOUNT;
 }
 
+static void count(struct breeder *breeder, const struct origin *origin, struct yield news)
+{
+	schedule_count(&breeder->schedule, origin->strategy, news);
+	if (origin->strategy <= STRATEGY_GENERATE)
+		tariff_count(breeder->tariff, origin->band, news);
+}
+
 void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
 		    const struct run_result *result)
 {
@@ -155,9 +193,10 @@ void breeder_result(struct breeder *breeder, const struct origin *origin, const 
 		return;
 	double spent_us = time_run(breeder, prog, result);
 
-	schedule_count(&breeder->schedule, origin->strategy, (struct yield){ .spent_us = spent_us, .programs = 1 });
+	count(breeder, origin, (struct yield){ .spent_us = spent_us, .programs = 1 });
 	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
 		return;
+	tariff_time(breeder->tariff, prog, spent_us);
 	if (origin->parent != ORIGIN_NO_PARENT)
 		corpus_charge(breeder->corpus, origin->parent, spent_us, 0);
 	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
@@ -176,9 +215,8 @@ static void link_calls(struct breeder *breeder, const struct admission *admissio
 void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
 		    const struct run_result *result, const struct admission *admission)
 {
-	schedule_count(
-		&breeder->schedule, origin->strategy,
-		(struct yield){ .found = (double)admission->found, .spent_us = time_run(breeder, prog, result) });
+	count(breeder, origin,
+	      (struct yield){ .found = (double)admission->found, .spent_us = time_run(breeder, prog, result) });
 	if (!admission->prog)
 		return;
 	if (origin->parent != ORIGIN_NO_PARENT)

@@ -99,7 +99,7 @@ static struct prog *next_fault(struct chores *chores, struct origin *origin)
 	props.fail_nth++;
 	prog_set_props(sweep.prog, sweep.call, props);
 	chores->unanswered[CHORE_FAULTS]++;
-	*origin = (struct origin){ STRATEGY_FAULTS, sweep.parent, WIRE_RUN_ALL_CALLS, sweep.call };
+	*origin = (struct origin){ STRATEGY_FAULTS, sweep.parent, WIRE_RUN_ALL_CALLS, .call = sweep.call };
 	return sweep.prog;
 }
 

@@ -11,6 +11,7 @@ struct origin {
 	size_t parent;	/* a corpus entry */
 	unsigned flags; /* enum wire_run_flag */
 	size_t call;	/* the one that the flags ask about */
+	unsigned band;	/* of a generated or mutated program: see tariff.h */
 };
 
 #endif

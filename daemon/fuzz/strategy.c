@@ -7,25 +7,17 @@
 /* Recent yields lose a sixteenth after this much of the board's time, so they look back about half a minute. */
 #define FADE_EVERY_US 2e6
 #define FADE (15.0 / 16)
-/* What a strategy is taken to have done before it has been tried. */
-#define PRIOR_FOUND 4.0
-#define PRIOR_US 50e3
-#define PRIOR_PROGRAMS 10.0
 /* Each keeps this much of the time, so that its yield stays known. Races also find bugs that no signal shows. */
 #define LEAST_SHARE 0.015
 
 const char *strategy_name(enum strategy strategy)
 {
 	static const char *const names[STRATEGIES] = {
-		[STRATEGY_STACK] = "stack",
-		[STRATEGY_GENERATE] = "generate",
-		[STRATEGY_HINTS] = "hints",
-		[STRATEGY_FAULTS] = "faults",
-		[STRATEGY_INHERITED] = "inherited",
-		[STRATEGY_PROBE] = "probe",
-		[STRATEGY_YIELDS] = "yields",
-		[STRATEGY_RARITY] = "rarity",
-		[STRATEGY_CALL_WEIGHTS] = "call-weights",
+		[STRATEGY_STACK] = "stack",	      [STRATEGY_GENERATE] = "generate",
+		[STRATEGY_HINTS] = "hints",	      [STRATEGY_FAULTS] = "faults",
+		[STRATEGY_INHERITED] = "inherited",   [STRATEGY_PROBE] = "probe",
+		[STRATEGY_YIELDS] = "yields",	      [STRATEGY_PRICES] = "prices",
+		[STRATEGY_RARITY] = "rarity",	      [STRATEGY_CALL_WEIGHTS] = "call-weights",
 		[STRATEGY_CALL_LINKS] = "call-links",
 	};
 
@@ -53,9 +45,7 @@ bool strategy_parse_set(const char *const *patterns, unsigned *set, struct error
 
 static double rate_of(const struct schedule *schedule, enum strategy strategy)
 {
-	const struct yield *yield = &schedule->recent[strategy];
-
-	return schedule->evenly ? 1 : (yield->found + PRIOR_FOUND) / (yield->spent_us + PRIOR_US);
+	return schedule->evenly ? 1 : yield_per_us(&schedule->recent[strategy]);
 }
 
 enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, struct rng *rng)
@@ -65,8 +55,7 @@ enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, st
 	for (int i = 0; i < SCHEDULED_STRATEGIES; i++)
 		all_rates += usable & STRATEGY_BIT(i) ? rate_of(schedule, i) : 0;
 	for (int i = 0; i < SCHEDULED_STRATEGIES; i++) {
-		const struct yield *yield = &schedule->recent[i];
-		double program_us = (yield->spent_us + PRIOR_US) / (yield->programs + PRIOR_PROGRAMS);
+		double program_us = yield_program_us(&schedule->recent[i]);
 
 		if (usable & STRATEGY_BIT(i))
 			all_chances += chances[i] = MAX(rate_of(schedule, i) / all_rates, LEAST_SHARE) / program_us;
@@ -79,21 +68,14 @@ enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, st
 	return STRATEGY_GENERATE;
 }
 
-static void add_yield(struct yield *yield, struct yield news, double kept)
-{
-	yield->found = kept * yield->found + news.found;
-	yield->spent_us = kept * yield->spent_us + news.spent_us;
-	yield->programs = kept * yield->programs + news.programs;
-}
-
 void schedule_count(struct schedule *schedule, enum strategy strategy, struct yield news)
 {
-	add_yield(&schedule->recent[strategy], news, 1);
-	add_yield(&schedule->total[strategy], news, 1);
+	yield_add(&schedule->recent[strategy], news);
+	yield_add(&schedule->total[strategy], news);
 	schedule->unfaded_us += news.spent_us;
 	if (schedule->unfaded_us < FADE_EVERY_US)
 		return;
 	schedule->unfaded_us = 0;
 	for (int i = 0; i < STRATEGIES; i++)
-		add_yield(&schedule->recent[i], (struct yield){ 0 }, FADE);
+		yield_fade(&schedule->recent[i], FADE);
 }

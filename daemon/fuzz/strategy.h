@@ -3,6 +3,7 @@
 #define DAEMON_FUZZ_STRATEGY_H
 
 #include "base/error.h"
+#include "daemon/fuzz/yield.h"
 #include "prog/mutate.h"
 
 enum strategy {
@@ -17,6 +18,7 @@ enum strategy {
 	STRATEGY_PROBE,
 	/* These make no programs, but steer the others. */
 	STRATEGY_YIELDS,
+	STRATEGY_PRICES,
 	STRATEGY_RARITY,
 	STRATEGY_CALL_WEIGHTS,
 	STRATEGY_CALL_LINKS,
@@ -33,11 +35,6 @@ MUST_CHECK bool strategy_parse_set(const char *const *patterns, unsigned *set, s
 
 /* A run that takes longer mostly sleeps, while other workers use the CPU. */
 #define SLOW_RUN_US 150000
-
-/* What a strategy has found, and the runs and the board's time that it took, its vettings included. */
-struct yield {
-	double found, spent_us, programs;
-};
 
 /* A zeroed struct knows nothing yet. */
 struct schedule {
