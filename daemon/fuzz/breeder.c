@@ -223,6 +223,8 @@ void breeder_vetted(struct breeder *breeder, const struct origin *origin, const 
 		corpus_charge(breeder->corpus, origin->parent, 0, admission->found);
 	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
 		call_stats_credit(breeder->stats, admission->prog, admission->finders, admission->found);
+	if (origin->strategy == STRATEGY_HINTS)
+		chores_follow_up(breeder->chores, origin, admission->prog, admission->finders);
 	if (is_on(breeder, STRATEGY_CALL_LINKS))
 		link_calls(breeder, admission);
 }

@@ -5,6 +5,7 @@
 /* How many calls may be in hand at once, so that one waiting for its answer does not stall the rest. */
 #define IN_HAND 4
 #define MOST_HINTS 48
+#define MOST_LEADS 32
 #define MOST_REMEMBERED_HINTS 200000
 #define LAST_FAULT 48
 #define MAX_TRIES 8
@@ -14,7 +15,8 @@ struct hinted {
 	size_t parent;
 };
 
-struct sweep {
+/* One call of a program. */
+struct subject {
 	struct prog *prog;
 	size_t parent, call;
 };
@@ -23,8 +25,9 @@ struct chores {
 	struct corpus *corpus;
 	struct picker *picker;
 	struct hinted hinted[IN_HAND];
-	struct sweep sweeps[IN_HAND];
-	size_t nhinted, nsweeps;
+	struct subject sweeps[IN_HAND];
+	struct subject leads[MOST_LEADS]; /* to be asked about before any other call */
+	size_t nhinted, nsweeps, nleads;
 	unsigned unanswered[CHORES];
 	struct map tried_hints;
 };
@@ -40,8 +43,28 @@ void chores_free(struct chores *chores)
 		hints_free(chores->hinted[i].hints);
 	for (size_t i = 0; i < chores->nsweeps; i++)
 		prog_free(chores->sweeps[i].prog);
+	for (size_t i = 0; i < chores->nleads; i++)
+		prog_free(chores->leads[i].prog);
 	map_free(&chores->tried_hints);
 	free(chores);
+}
+
+void chores_follow_up(struct chores *chores, const struct origin *origin, const struct prog *prog, uint64_t finders)
+{
+	if (finders && chores->nleads < MOST_LEADS)
+		chores->leads[chores->nleads++] =
+			(struct subject){ prog_clone(prog), origin->parent, 63 - __builtin_clzll(finders) };
+}
+
+static struct prog *take_subject(struct chores *chores, struct origin *origin)
+{
+	if (!chores->nleads)
+		return corpus_take_chore(chores->corpus, chores->picker, CHORE_HINTS, &origin->parent, &origin->call);
+	const struct subject *lead = &chores->leads[--chores->nleads];
+
+	origin->parent = lead->parent;
+	origin->call = lead->call;
+	return lead->prog;
 }
 
 static struct prog *next_hint(struct chores *chores, struct origin *origin)
@@ -56,8 +79,7 @@ static struct prog *next_hint(struct chores *chores, struct origin *origin)
 	}
 	if (chores->unanswered[CHORE_HINTS] == IN_HAND)
 		return NULL;
-	struct prog *prog =
-		corpus_take_chore(chores->corpus, chores->picker, CHORE_HINTS, &origin->parent, &origin->call);
+	struct prog *prog = take_subject(chores, origin);
 
 	if (prog) {
 		chores->unanswered[CHORE_HINTS]++;
@@ -74,9 +96,9 @@ static bool has_props(const struct prog *prog)
 	return false;
 }
 
-static struct sweep start_sweep(struct chores *chores)
+static struct subject start_sweep(struct chores *chores)
 {
-	struct sweep sweep = { 0 };
+	struct subject sweep = { 0 };
 
 	for (int i = 0; i < MAX_TRIES && chores->unanswered[CHORE_FAULTS] < IN_HAND; i++) {
 		sweep.prog =
@@ -85,12 +107,12 @@ static struct sweep start_sweep(struct chores *chores)
 			return sweep;
 		prog_free(sweep.prog);
 	}
-	return (struct sweep){ 0 };
+	return (struct subject){ 0 };
 }
 
 static struct prog *next_fault(struct chores *chores, struct origin *origin)
 {
-	struct sweep sweep = chores->nsweeps ? chores->sweeps[--chores->nsweeps] : start_sweep(chores);
+	struct subject sweep = chores->nsweeps ? chores->sweeps[--chores->nsweeps] : start_sweep(chores);
 
 	if (!sweep.prog)
 		return NULL;
@@ -136,5 +158,5 @@ void chores_result(struct chores *chores, const struct origin *origin, const str
 		take_comparisons(chores, origin, prog, call);
 	if (call && origin->strategy == STRATEGY_FAULTS && call->fault_injected &&
 	    prog_props(prog, origin->call).fail_nth < LAST_FAULT)
-		chores->sweeps[chores->nsweeps++] = (struct sweep){ prog_clone(prog), origin->parent, origin->call };
+		chores->sweeps[chores->nsweeps++] = (struct subject){ prog_clone(prog), origin->parent, origin->call };
 }

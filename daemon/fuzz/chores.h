@@ -20,5 +20,7 @@ struct prog *chores_next(struct chores *chores, struct origin *origin);
 /* Each program that came with flags comes back here. result is NULL if it did not run. */
 void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
 		   const struct run_result *result);
+/* A hint has led to this entry. One comparison often guards the next, so its last finder gets hints at once. */
+void chores_follow_up(struct chores *chores, const struct origin *origin, const struct prog *prog, uint64_t finders);
 
 #endif

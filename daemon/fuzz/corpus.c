@@ -68,11 +68,8 @@ static struct prog *from_wire(const struct corpus *corpus, struct bytes wire)
 static void insert(struct corpus *corpus, uint64_t hash, const struct corpus_find *find)
 {
 	const struct signal *signal = find->witnessed;
-	SCOPED(buf_free) struct buf wire = { 0 };
 
-	prog_encode(find->prog, &wire);
-	entries_add(&corpus->entries, (struct bytes){ (uint8_t *)wire.data, wire.len }, signal, find->shown,
-		    find->finders);
+	entries_add(&corpus->entries, find);
 	map_put(&corpus->hashes, hash);
 	for (size_t i = 0; i < signal->len; i++) {
 		if (is_covered(corpus, signal->elements[i]))
@@ -99,7 +96,8 @@ static void load_entry(void *ctx, const struct corpus_row *row)
 	if (prog && (!prog_neutralize(prog) || error_set(why, ERROR_INPUT, "it has a harmful call")) &&
 	    (signal_decode(row->signal, row->signal_len, &signal) ||
 	     error_set(why, ERROR_LAB, "its signal is damaged"))) {
-		insert(corpus, row->hash, &(struct corpus_find){ prog, &signal, &signal, last_call_of(prog) });
+		insert(corpus, row->hash,
+		       &(struct corpus_find){ prog, &signal, &signal, .finders = last_call_of(prog) });
 		return;
 	}
 	corpus->unreadable++;

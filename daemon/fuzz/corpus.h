@@ -34,14 +34,6 @@ void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64
 /* The claimed elements become free at once. */
 void corpus_release(struct corpus *corpus, const struct signal *signal);
 
-/* A program, and what a fresh run of it showed. */
-struct corpus_find {
-	const struct prog *prog;
-	const struct signal *witnessed; /* what it is to be stored for */
-	const struct signal *shown;
-	uint64_t finders; /* a bit for each call that showed some of the witnessed signal */
-};
-
 /* Stores the program, unless it adds nothing or is there already. */
 bool corpus_add(struct corpus *corpus, const struct corpus_find *find);
 

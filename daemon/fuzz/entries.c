@@ -6,6 +6,7 @@
  */
 #define TOURNAMENT 16
 #define PRIOR_US 20e3
+#define CHORE_PRIOR_US 2e3
 #define RARITY_SAMPLES 32
 #define UNFOCUSED_ONE_IN 5
 #define FOCUS_FACTOR 1000
@@ -15,18 +16,27 @@ void entries_free(struct entries *entries)
 	arena_free(&entries->arena);
 	map_free(&entries->sightings);
 	free(entries->all);
-	for (int chore = 0; chore < CHORES; chore++)
+	for (int chore = 0; chore < CHORES; chore++) {
 		free(entries->undone[chore].indexes);
+		map_free(&entries->done[chore]);
+	}
 }
 
-void entries_add(struct entries *entries, struct bytes wire, const struct signal *witnessed, const struct signal *shown,
-		 uint64_t finders)
+void entries_add(struct entries *entries, const struct corpus_find *find)
 {
+	const struct signal *witnessed = find->witnessed, *shown = find->shown;
+	uint64_t finders = find->finders;
+	SCOPED(buf_free) struct buf wire = { 0 };
+
+	prog_encode(find->prog, &wire);
+
 	struct entry entry = {
 		.wire = { arena_memdup(&entries->arena, wire.data, wire.len), wire.len },
 		.witnessed = { arena_memdup(&entries->arena, witnessed->elements, witnessed->len * sizeof(uint64_t)),
 			       witnessed->len },
 		.finders = finders,
+		.last_finder = finders ? prog_call(find->prog, 63 - __builtin_clzll(finders))->id : 0,
+		.run_us = find->run_us,
 		.rarity = (double)witnessed->len,
 	};
 
@@ -101,7 +111,9 @@ bool entries_take_chore(struct entries *entries, struct picker *picker, enum cho
 	for (int i = 0; i < TOURNAMENT; i++) {
 		size_t rival = rng_below(picker->rng, undone->len);
 		const struct entry *entry = &entries->all[undone->indexes[rival]];
-		double score = worth_of(entry, picker) * (is_focused(entry, picker) ? FOCUS_FACTOR : 1);
+		const uint64_t *done = map_find(&entries->done[chore], entry->last_finder);
+		double score = worth_of(entry, picker) * (is_focused(entry, picker) ? FOCUS_FACTOR : 1) /
+			       (entry->run_us + CHORE_PRIOR_US) / (done ? 1 + 4.0 * (double)*done : 1);
 
 		if (score > best) {
 			best = score;
@@ -111,6 +123,7 @@ bool entries_take_chore(struct entries *entries, struct picker *picker, enum cho
 	*index = undone->indexes[place];
 	uint64_t *calls = &entries->all[*index].undone[chore];
 
+	++*map_put(&entries->done[chore], entries->all[*index].last_finder);
 	*call = 63 - __builtin_clzll(*calls);
 	*calls &= ~(1ULL << *call);
 	if (!*calls)

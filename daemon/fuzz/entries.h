@@ -6,16 +6,28 @@
 #include "base/map.h"
 #include "base/rng.h"
 #include "daemon/fuzz/signal.h"
+#include "prog/prog.h"
 #include "sys/sys.h"
 
 /* What is done once for each finding call of each entry. */
 enum chore { CHORE_HINTS, CHORE_FAULTS, CHORES };
+
+/* A program, and what a fresh run of it showed. */
+struct corpus_find {
+	const struct prog *prog;
+	const struct signal *witnessed; /* what it is to be stored for */
+	const struct signal *shown;
+	uint64_t finders; /* a bit for each call that showed some of the witnessed signal */
+	unsigned run_us;  /* how long it took, or 0 */
+};
 
 struct entry {
 	struct bytes wire; /* many times smaller than the program's tree */
 	struct signal witnessed;
 	uint64_t finders;
 	uint64_t undone[CHORES]; /* of the finders */
+	unsigned last_finder;	 /* the ID of its call */
+	unsigned run_us;	 /* or 0 */
 	double spent_us, found;	 /* by its children */
 	double rarity;		 /* when it was last picked */
 };
@@ -31,7 +43,8 @@ struct entries {
 	struct entry *all;
 	size_t count;
 	struct entry_list undone[CHORES];
-	struct map sightings; /* how many entries have shown each element */
+	struct map done[CHORES]; /* how often, by last_finder */
+	struct map sightings;	 /* how many entries have shown each element */
 };
 
 /* One user's way of picking. Set the first three and leave the rest zero. */
@@ -44,12 +57,13 @@ struct picker {
 };
 
 void entries_free(struct entries *entries);
-/* Copies its arguments. shown is all that the program's run showed, and witnessed what it is stored for. */
-void entries_add(struct entries *entries, struct bytes wire, const struct signal *witnessed, const struct signal *shown,
-		 uint64_t finders);
+void entries_add(struct entries *entries, const struct corpus_find *find);
 /* Favours the focus, rare signal, fruitful children and little time spent. False while there is no entry. */
 bool entries_pick(struct entries *entries, struct picker *picker, size_t *index);
-/* Strikes one call of a promising entry off the chore's list. False while the list is empty. */
+/*
+ * Strikes one call of an entry off the chore's list. Favours the focus, rare signal, a quick run, and a call that has
+ * seldom had the chore. False while the list is empty.
+ */
 bool entries_take_chore(struct entries *entries, struct picker *picker, enum chore chore, size_t *index, size_t *call);
 
 #endif

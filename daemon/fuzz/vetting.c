@@ -145,7 +145,8 @@ static struct admission admit(struct vetting *vetting, const struct prog *prog, 
 {
 	SCOPED(signal_free) struct signal shown = signal_of_run(result);
 	SCOPED(signal_free) struct signal witnessed = signal_common(&vetting->claimed, &shown);
-	struct corpus_find find = { prog, &witnessed, &shown, signal_finders(result, &witnessed, prog_len(prog)) };
+	struct corpus_find find = { prog, &witnessed, &shown, signal_finders(result, &witnessed, prog_len(prog)),
+				    result->duration_us };
 
 	if (!witnessed.len || !corpus_add(vetting->corpus, &find))
 		return (struct admission){ 0 };

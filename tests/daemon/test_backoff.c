@@ -86,7 +86,7 @@ static void add_innocent(struct toy *toy, const char *text)
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
 	const struct signal signal = { &(uint64_t){ corpus_size(toy->corpus).entries }, 1 };
 
-	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, 1 }));
+	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, .finders = 1 }));
 }
 
 static void the_corpus_shows_which_value_matters(void **state)

@@ -14,7 +14,7 @@ static void add(struct toy *toy, const char *text, uint64_t element)
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
 	const struct signal signal = { &element, 1 };
 
-	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, 1 }));
+	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, .finders = 1 }));
 }
 
 /* Counts the programs of each strategy, where only one of them finds anything. Each ran for a millisecond. */
@@ -84,6 +84,52 @@ static void each_finding_call_gets_its_hints_and_faults_once(void **state)
 	breeder_free(breeder);
 }
 
+static void quick_entries_get_their_chores_first(void **state)
+{
+	struct toy *toy = *state;
+	struct picker picker = { .rng = &(struct rng){ test_seed() } };
+	size_t quick = 0, entry, call;
+
+	for (uint64_t i = 0; i < 200; i++) {
+		SCOPED(freep) char *text = xasprintf("alarm(%#x)", (unsigned)i + 1);
+		SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
+		const struct signal signal = { &i, 1 };
+
+		assert_true(corpus_add(toy->corpus,
+				       &(struct corpus_find){ prog, &signal, &signal, 1, i % 2 ? 1000 : 1000000 }));
+	}
+	for (int i = 0; i < 40; i++) {
+		prog_free(corpus_take_chore(toy->corpus, &picker, CHORE_HINTS, &entry, &call));
+		quick += entry % 2;
+	}
+	assert_in_range(quick, 38, 40);
+}
+
+static void what_a_hint_has_found_gets_hints_next(void **state)
+{
+	struct toy *toy = *state;
+	struct error err;
+	struct breeder *breeder = breeder_new(toy->sys, toy->corpus, NULL, 0, test_seed());
+	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, NULL, &err);
+	SCOPED(prog_freep) struct prog *found = toy_prog(toy, "getpid()\nioctl$B(0x55)\nsync()");
+	SCOPED(prog_freep) struct prog *next = NULL;
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct origin origin = { STRATEGY_HINTS, .parent = 0 };
+
+	add(toy, "ioctl$A(0x77)", 1);
+	breeder_meet(breeder, &able_board);
+	breeder_vetted(breeder, &origin, found, &(struct run_result){ 0 },
+		       &(struct admission){ .prog = found, .finders = 1U << 1, .found = 1 });
+	do {
+		prog_free(next);
+		next = breeder_next(breeder, table, &origin);
+	} while (origin.strategy != STRATEGY_HINTS);
+	prog_format(next, &text);
+	assert_contains(buf_str(&text), "ioctl$B(0x55)");
+	assert_int_equal(origin.flags, WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(1));
+	breeder_free(breeder);
+}
+
 static void entries_that_reach_the_focus_are_bred_most(void **state)
 {
 	struct toy *toy = *state;
@@ -115,6 +161,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		toy_test(programs_come_from_whichever_strategy_pays),
 		toy_test(each_finding_call_gets_its_hints_and_faults_once),
+		toy_test(quick_entries_get_their_chores_first),
+		toy_test(what_a_hint_has_found_gets_hints_next),
 		toy_test(entries_that_reach_the_focus_are_bred_most),
 	};
 

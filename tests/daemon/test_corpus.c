@@ -18,7 +18,7 @@ static void assert_same(struct signal got, struct signal expected)
 static bool add(struct toy *toy, const char *text, struct signal signal)
 {
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
-	bool added = corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, 1 });
+	bool added = corpus_add(toy->corpus, &(struct corpus_find){ prog, &signal, &signal, .finders = 1 });
 
 	signal_free(&signal);
 	return added;
@@ -122,8 +122,8 @@ static void entries_whose_signal_stays_rare_are_picked_more(void **state)
 		SCOPED(freep) char *text = xasprintf("alarm(%#x)", (unsigned)element);
 		SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
 
-		assert_true(corpus_add(toy->corpus,
-				       &(struct corpus_find){ prog, &(struct signal){ &element, 1 }, &common, 1 }));
+		assert_true(corpus_add(toy->corpus, &(struct corpus_find){ prog, &(struct signal){ &element, 1 },
+									   &common, .finders = 1 }));
 	}
 	for (int i = 0; i < 10000; i++) {
 		prog_free(pick(toy, &rng, &entry));
