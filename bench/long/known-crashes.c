@@ -32,35 +32,31 @@ static double lost_seconds(const json_t *summary)
 
 int main(int argc, char **argv)
 {
-	uint64_t duration_ms = 60 * MINUTE_MS, seeds = 1, cpus = 1, at_once = 1;
+	struct trial_choices chosen = { 60 * MINUTE_MS, .seeds = 1, .cpus = 1, .at_once = 1 };
 	const struct bench_option options[] = {
-		{ "duration", OPTION_DURATION, .value = &duration_ms },
-		{ "seeds", OPTION_COUNT, &seeds, 1, 1000 },
-		{ "cpus", OPTION_COUNT, &cpus, 1, 8 },
-		{ "jobs", OPTION_COUNT, &at_once, 1, pinned_core_count() },
+		TRIAL_OPTIONS(chosen),
 		{ 0 },
 	};
-	char **operands = bench_read_options(
-		argc, argv, options, 1, 1,
-		"make bench-known-crashes ARGS=\"RESULTS [--duration TIME] [--seeds N] [--cpus N] [--jobs N]\"");
+	char **operands = bench_read_options(argc, argv, options, 1, 1,
+					     "make bench-known-crashes ARGS=\"RESULTS " TRIAL_USAGE "\"");
 	SCOPED(arena_free) struct arena arena = { 0 };
-	struct trial *trials = arena_array(&arena, seeds, sizeof(*trials));
-	double *percents = arena_array(&arena, seeds, sizeof(*percents));
+	struct trial *trials = arena_array(&arena, chosen.seeds, sizeof(*trials));
+	double *percents = arena_array(&arena, chosen.seeds, sizeof(*percents));
 	bool all_crashed = true;
 
-	for (uint64_t i = 0; i < seeds; i++)
+	for (uint64_t i = 0; i < chosen.seeds; i++)
 		trials[i] = (struct trial){
 			.name = arena_printf(&arena, "known-crashes-%" PRIu64, i + 1),
-			.duration_ms = duration_ms,
+			.duration_ms = chosen.duration_ms,
 			.seed = i + 1,
-			.cpus = cpus,
+			.cpus = chosen.cpus,
 			.planted = true,
 			.boot_seconds = BOOT_SECONDS,
 		};
-	trials_run(results_open(operands[0]), trials, seeds, at_once);
+	trials_run(results_open(operands[0]), trials, chosen.seeds, chosen.at_once);
 
 	puts("seed seconds fuzzing boots bugs repeats lost at most");
-	for (uint64_t i = 0; i < seeds; i++) {
+	for (uint64_t i = 0; i < chosen.seeds; i++) {
 		const json_t *summary = json_at(trials[i].result, "summary");
 		size_t bugs = json_array_size(json_at(summary, "bugs"));
 
@@ -74,5 +70,5 @@ int main(int argc, char **argv)
 	if (!all_crashed)
 		puts("A run without a crash says nothing about known crashes.");
 	return !bench_verdict("median share of board time lost to known crashes",
-			      all_crashed ? bench_median(percents, seeds) : NAN, UNDER, MAX_LOST_PERCENT, "%");
+			      all_crashed ? bench_median(percents, chosen.seeds) : NAN, UNDER, MAX_LOST_PERCENT, "%");
 }

@@ -53,37 +53,33 @@ static void print_seconds(double seconds)
 
 int main(int argc, char **argv)
 {
-	uint64_t duration_ms = 15 * MINUTE_MS, seeds = 5, cpus = 1, at_once = 1;
+	struct trial_choices chosen = { 15 * MINUTE_MS, .seeds = 5, .cpus = 1, .at_once = 1 };
 	const struct bench_option options[] = {
-		{ "duration", OPTION_DURATION, .value = &duration_ms },
-		{ "seeds", OPTION_COUNT, &seeds, 1, 1000 },
-		{ "cpus", OPTION_COUNT, &cpus, 1, 8 },
-		{ "jobs", OPTION_COUNT, &at_once, 1, pinned_core_count() },
+		TRIAL_OPTIONS(chosen),
 		{ 0 },
 	};
-	char **operands = bench_read_options(
-		argc, argv, options, 1, 1,
-		"make bench-planted ARGS=\"RESULTS [--duration TIME] [--seeds N] [--cpus N] [--jobs N]\"");
+	char **operands =
+		bench_read_options(argc, argv, options, 1, 1, "make bench-planted ARGS=\"RESULTS " TRIAL_USAGE "\"");
 	SCOPED(arena_free) struct arena arena = { 0 };
-	struct trial *trials = arena_array(&arena, seeds, sizeof(*trials));
-	double *seconds = arena_array(&arena, seeds, sizeof(*seconds));
+	struct trial *trials = arena_array(&arena, chosen.seeds, sizeof(*trials));
+	double *seconds = arena_array(&arena, chosen.seeds, sizeof(*seconds));
 
-	for (uint64_t i = 0; i < seeds; i++)
+	for (uint64_t i = 0; i < chosen.seeds; i++)
 		trials[i] = (struct trial){
 			.name = arena_printf(&arena, "planted-%" PRIu64, i + 1),
-			.duration_ms = duration_ms,
+			.duration_ms = chosen.duration_ms,
 			.seed = i + 1,
-			.cpus = cpus,
+			.cpus = chosen.cpus,
 			.planted = true,
 			.is_enough = has_all,
 		};
-	trials_run(results_open(operands[0]), trials, seeds, at_once);
+	trials_run(results_open(operands[0]), trials, chosen.seeds, chosen.at_once);
 
-	printf("Seconds until each bug's first crash, in at most %" PRIu64 ":\nseed", duration_ms / 1000);
+	printf("Seconds until each bug's first crash, in at most %" PRIu64 ":\nseed", chosen.duration_ms / 1000);
 	for (const struct planted_bug *planted = planted_bugs; planted->name; planted++)
 		printf(" %14s", planted->name);
 	printf(" %14s\n", "all");
-	for (uint64_t i = 0; i < seeds; i++) {
+	for (uint64_t i = 0; i < chosen.seeds; i++) {
 		const json_t *summary = json_at(trials[i].result, "summary");
 
 		printf("%4" PRIu64, trials[i].seed);
@@ -93,6 +89,6 @@ int main(int argc, char **argv)
 		print_seconds(seconds[i]);
 		putchar('\n');
 	}
-	return !bench_verdict("median time to find them all", bench_median(seconds, seeds) / 60, AT_MOST,
+	return !bench_verdict("median time to find them all", bench_median(seconds, chosen.seeds) / 60, AT_MOST,
 			      MAX_MEDIAN_MINUTES, " min");
 }

@@ -13,8 +13,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define MAX_SEEDS 100
-
 struct row {
 	double coverage, least, most, programs, bugs;
 };
@@ -50,7 +48,7 @@ static size_t choose(char **patterns, uint64_t cpus, const char **names)
 /* Of the trials that lie stride apart. */
 static struct row sum_up(const struct trial *trials, size_t stride, size_t seeds)
 {
-	double coverage[MAX_SEEDS], programs[MAX_SEEDS], bugs[MAX_SEEDS];
+	double coverage[TRIAL_MAX_SEEDS], programs[TRIAL_MAX_SEEDS], bugs[TRIAL_MAX_SEEDS];
 
 	for (size_t i = 0; i < seeds; i++) {
 		const json_t *summary = json_at(trials[i * stride].result, "summary");
@@ -86,21 +84,18 @@ static void print_table(const struct trial *trials, size_t nrows, size_t seeds)
 
 int main(int argc, char **argv)
 {
-	uint64_t duration_ms = 5 * MINUTE_MS, seeds = 3, cpus = 1, at_once = 1, planted = false;
+	struct trial_choices chosen = { 5 * MINUTE_MS, .seeds = 3, .cpus = 1, .at_once = 1 };
+	uint64_t planted = false;
 	const struct bench_option options[] = {
-		{ "duration", OPTION_DURATION, .value = &duration_ms },
-		{ "seeds", OPTION_COUNT, &seeds, 1, MAX_SEEDS },
-		{ "cpus", OPTION_COUNT, &cpus, 1, 8 },
-		{ "jobs", OPTION_COUNT, &at_once, 1, pinned_core_count() },
+		TRIAL_OPTIONS(chosen),
 		{ "planted", OPTION_SWITCH, .value = &planted },
 		{ 0 },
 	};
 	char **operands =
 		bench_read_options(argc, argv, options, 1, argc,
-				   "make bench-strategies ARGS=\"RESULTS [--duration TIME] [--seeds N] [--cpus N] "
-				   "[--jobs N] [--planted] [PATTERN...]\"");
+				   "make bench-strategies ARGS=\"RESULTS " TRIAL_USAGE " [--planted] [PATTERN...]\"");
 	const char *names[STRATEGIES + 1];
-	size_t nrows = choose(operands + 1, cpus, names), count = nrows * seeds;
+	size_t nrows = choose(operands + 1, chosen.cpus, names), count = nrows * chosen.seeds;
 	SCOPED(arena_free) struct arena arena = { 0 };
 	struct trial *trials = arena_array(&arena, count, sizeof(*trials));
 
@@ -110,14 +105,14 @@ int main(int argc, char **argv)
 
 		trials[i] = (struct trial){
 			.name = arena_printf(&arena, "without-%s-%zu", off ? off : "nothing", i / nrows + 1),
-			.duration_ms = duration_ms,
+			.duration_ms = chosen.duration_ms,
 			.seed = i / nrows + 1,
-			.cpus = cpus,
+			.cpus = chosen.cpus,
 			.planted = planted,
 			.strategies_off = off,
 		};
 	}
-	trials_run(results_open(operands[0]), trials, count, at_once);
-	print_table(trials, nrows, seeds);
+	trials_run(results_open(operands[0]), trials, count, chosen.at_once);
+	print_table(trials, nrows, chosen.seeds);
 	return 0;
 }

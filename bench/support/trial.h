@@ -26,6 +26,23 @@ struct trial {
 	json_t *result;
 };
 
+#define TRIAL_MAX_SEEDS 100
+
+/* What a benchmark's user chooses of its trials. */
+struct trial_choices {
+	uint64_t duration_ms, seeds, cpus, at_once;
+};
+
+/* Rows of a struct bench_option table. */
+/* clang-format off */
+#define TRIAL_OPTIONS(choices) \
+	{ "duration", OPTION_DURATION, .value = &(choices).duration_ms }, \
+	{ "seeds", OPTION_COUNT, &(choices).seeds, 1, TRIAL_MAX_SEEDS }, \
+	{ "cpus", OPTION_COUNT, &(choices).cpus, 1, 8 }, \
+	{ "jobs", OPTION_COUNT, &(choices).at_once, 1, pinned_core_count() }
+/* clang-format on */
+#define TRIAL_USAGE "[--duration TIME] [--seeds N] [--cpus N] [--jobs N]"
+
 /* Fills in each trial's result, from the folder or by running it. Each has a host core for each of its CPUs. */
 void trials_run(const char *results, struct trial *trials, size_t count, unsigned at_once);
 
