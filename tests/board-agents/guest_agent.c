@@ -66,7 +66,7 @@ static void an_executor_that_breaks_the_protocol_is_replaced(void **state)
 			    "for i in 1 2 3 4 5; do cat /tmp/b /tmp/b /tmp/b /tmp/b >/tmp/c; mv /tmp/c /tmp/b; done");
 		client_type(
 			*state,
-			"echo '#!/bin/sh' >$e; echo \"printf '\\5\\0\\0\\0\\4\\1\\1\\0\\0'; mv /tmp/real $e\" >>$e");
+			"echo '#!/bin/sh' >$e; echo \"printf '\\10\\0\\0\\0\\4\\1\\1\\1\\0\\0\\0\\0'; mv /tmp/real $e\" >>$e");
 		client_type(*state, "echo 'while cat /tmp/b /tmp/b /tmp/b /tmp/b; do :; done' >>$e; chmod +x $e");
 		client_type(*state, KILL_EXECUTOR);
 		client_await_incident(*state, VERDICT_EXECUTOR_DEAD);
