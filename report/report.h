@@ -33,8 +33,8 @@ struct crash {
 	const char *kind; /* static: "KASAN", "WARNING", ... */
 	bool corrupted;	  /* damaged or cut off, so the title may be wrong */
 	bool survived;	  /* the kernel runs on after this kind of report, unless it was told to panic */
+	bool harmless;	  /* of a kind that is survived and reported again without a boot, with no memory overwritten */
 	enum crash_rearm rearm;
-	bool harmless; /* of a kind that is survived and reported again without a boot, with no memory overwritten */
 	char *guilty_file; /* or NULL */
 	char *task;	   /* the name of the task that crashed, or NULL */
 	char *syscall;	   /* the system call on its stack, such as "ioctl", or NULL */

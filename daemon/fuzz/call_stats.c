@@ -8,6 +8,8 @@
 /* A call's figures are halved once it has taken this long, so that its first finds do not speak for it for ever. */
 #define MEMORY_US 400e3
 #define FOCUS_FACTOR 20
+/* A bug in an order of calls shows no new signal on the way. */
+#define LEAST_FOCUSED_WORTH 0.5
 #define MOST_WEIGHT (100 * CALL_USUAL_WEIGHT)
 
 struct call_yield {
@@ -53,7 +55,7 @@ static void add(struct call_stats *stats, const struct syscall *call, double fou
 		yield->spent_us /= 2;
 	}
 	double worth = (1 + yield->found / PRIOR_FOUND) / (1 + yield->spent_us / PRIOR_US);
-	double weight = CALL_USUAL_WEIGHT * worth * (yield->focused ? FOCUS_FACTOR : 1);
+	double weight = CALL_USUAL_WEIGHT * (yield->focused ? MAX(FOCUS_FACTOR * worth, LEAST_FOCUSED_WORTH) : worth);
 
 	call_bias_set_weight(stats->bias, call, (uint32_t)MIN(1 + weight, MOST_WEIGHT));
 }

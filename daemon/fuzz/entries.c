@@ -1,5 +1,7 @@
 #include "daemon/fuzz/entries.h"
 
+#include "daemon/fuzz/strategy.h"
+
 #include <math.h>
 
 /* Large enough that entries get time in proportion to their worth, so a quick one gets more children than a slow one.
@@ -9,7 +11,8 @@
 #define CHORE_PRIOR_US 2e3
 #define RARITY_SAMPLES 32
 #define UNFOCUSED_ONE_IN 5
-#define FOCUS_FACTOR 1000
+/* An entry with a module's signal gets this many times the time of another, in at most every other pick. */
+#define MODULE_FACTOR 50
 
 void entries_free(struct entries *entries)
 {
@@ -70,63 +73,107 @@ static double worth_of(const struct entry *entry, const struct picker *picker)
 
 static bool is_focused(const struct entry *entry, const struct picker *picker)
 {
-	return picker->focus && signal_overlaps(&entry->witnessed, picker->focus);
+	const struct signal *witnessed = &entry->witnessed;
+
+	if (picker->focus)
+		return signal_overlaps(witnessed, picker->focus);
+	/* A module's elements have its hash in their high half, and so come last. */
+	return picker->favour_modules && witnessed->len && witnessed->elements[witnessed->len - 1] > UINT32_MAX;
+}
+
+static void find_focused(const struct entries *entries, struct picker *picker)
+{
+	for (; picker->nlooked_at < entries->count; picker->nlooked_at++)
+		if (is_focused(&entries->all[picker->nlooked_at], picker))
+			PUSH(picker->focused.indexes, picker->focused.len, picker->nlooked_at);
+}
+
+struct winner {
+	size_t index;
+	double score;
+};
+
+/* Among the list's entries, or with NULL among all. */
+static struct winner hold_tournament(const struct entries *entries, const struct picker *picker,
+				     const struct entry_list *list)
+{
+	struct winner winner = { 0, -1 };
+
+	for (int i = 0; i < TOURNAMENT; i++) {
+		size_t rival = list ? list->indexes[rng_below(picker->rng, list->len)]
+				    : rng_below(picker->rng, entries->count);
+		double score = worth_of(&entries->all[rival], picker) / (entries->all[rival].spent_us + PRIOR_US);
+
+		if (score > winner.score)
+			winner = (struct winner){ rival, score };
+	}
+	return winner;
 }
 
 bool entries_pick(struct entries *entries, struct picker *picker, size_t *index)
 {
-	struct entry_list *focused = &picker->focused;
-	double best = -1;
-
-	for (; picker->nlooked_at < entries->count; picker->nlooked_at++)
-		if (is_focused(&entries->all[picker->nlooked_at], picker))
-			PUSH(focused->indexes, focused->len, picker->nlooked_at);
 	if (!entries->count)
 		return false;
-	bool narrow = focused->len && !rng_one_in(picker->rng, UNFOCUSED_ONE_IN);
+	find_focused(entries, picker);
 
-	*index = 0;
-	for (int i = 0; i < TOURNAMENT; i++) {
-		size_t rival = narrow ? focused->indexes[rng_below(picker->rng, focused->len)]
-				      : rng_below(picker->rng, entries->count);
-		double score = worth_of(&entries->all[rival], picker) / (entries->all[rival].spent_us + PRIOR_US);
+	struct winner winner = hold_tournament(entries, picker, NULL);
 
-		if (score > best) {
-			best = score;
-			*index = rival;
-		}
+	if (picker->focused.len && !rng_one_in(picker->rng, picker->focus ? UNFOCUSED_ONE_IN : 2)) {
+		struct winner focused = hold_tournament(entries, picker, &picker->focused);
+
+		if (picker->focus || MODULE_FACTOR * focused.score > winner.score)
+			winner = focused;
 	}
+	*index = winner.index;
 	entries->all[*index].rarity = rarity_of(entries, &entries->all[*index]);
 	return true;
 }
 
-bool entries_take_chore(struct entries *entries, struct picker *picker, enum chore chore, size_t *index, size_t *call)
+static bool next_focused_chore(const struct entries *entries, struct picker *picker, enum chore chore, size_t *index)
+{
+	find_focused(entries, picker);
+	for (size_t *at = &picker->nchored[chore]; *at < picker->focused.len; ++*at) {
+		*index = picker->focused.indexes[*at];
+		if (entries->all[*index].undone[chore] && (picker->focus || entries->all[*index].run_us < SLOW_RUN_US))
+			return true;
+	}
+	return false;
+}
+
+static bool best_chore(struct entries *entries, const struct picker *picker, enum chore chore, size_t *index)
 {
 	struct entry_list *undone = &entries->undone[chore];
-	size_t place = 0;
 	double best = -1;
 
-	if (!undone->len)
-		return false;
-	for (int i = 0; i < TOURNAMENT; i++) {
-		size_t rival = rng_below(picker->rng, undone->len);
-		const struct entry *entry = &entries->all[undone->indexes[rival]];
+	for (int rivals = 0; rivals < TOURNAMENT && undone->len;) {
+		size_t *rival = &undone->indexes[rng_below(picker->rng, undone->len)];
+		const struct entry *entry = &entries->all[*rival];
+
+		if (!entry->undone[chore]) {
+			*rival = undone->indexes[--undone->len];
+			continue;
+		}
 		const uint64_t *done = map_find(&entries->done[chore], entry->last_finder);
-		double score = worth_of(entry, picker) * (is_focused(entry, picker) ? FOCUS_FACTOR : 1) /
-			       (entry->run_us + CHORE_PRIOR_US) / (done ? 1 + 4.0 * (double)*done : 1);
+		double score = worth_of(entry, picker) / (entry->run_us + CHORE_PRIOR_US) /
+			       (done ? 1 + 4.0 * (double)*done : 1);
 
 		if (score > best) {
 			best = score;
-			place = rival;
+			*index = *rival;
 		}
+		rivals++;
 	}
-	*index = undone->indexes[place];
-	uint64_t *calls = &entries->all[*index].undone[chore];
+	return best >= 0;
+}
 
-	++*map_put(&entries->done[chore], entries->all[*index].last_finder);
-	*call = 63 - __builtin_clzll(*calls);
-	*calls &= ~(1ULL << *call);
-	if (!*calls)
-		undone->indexes[place] = undone->indexes[--undone->len];
+bool entries_take_chore(struct entries *entries, struct picker *picker, enum chore chore, size_t *index, size_t *call)
+{
+	if (!next_focused_chore(entries, picker, chore, index) && !best_chore(entries, picker, chore, index))
+		return false;
+	struct entry *entry = &entries->all[*index];
+
+	++*map_put(&entries->done[chore], entry->last_finder);
+	*call = 63 - __builtin_clzll(entry->undone[chore]);
+	entry->undone[chore] &= ~(1ULL << *call);
 	return true;
 }

@@ -42,18 +42,19 @@ struct entries {
 	struct arena arena;
 	struct entry *all;
 	size_t count;
-	struct entry_list undone[CHORES];
-	struct map done[CHORES]; /* how often, by last_finder */
-	struct map sightings;	 /* how many entries have shown each element */
+	struct entry_list undone[CHORES]; /* and some that are done, until they are next drawn */
+	struct map done[CHORES];	  /* how often, by last_finder */
+	struct map sightings;		  /* how many entries have shown each element */
 };
 
-/* One user's way of picking. Set the first three and leave the rest zero. */
+/* One user's way of picking. Set the first four and leave the rest zero. */
 struct picker {
 	struct rng *rng;
 	const struct signal *focus; /* or NULL */
 	bool ignore_rarity;
+	bool favour_modules; /* without a focus, entries with a module's signal count as a weaker one */
 	struct entry_list focused;
-	size_t nlooked_at;
+	size_t nlooked_at, nchored[CHORES];
 };
 
 void entries_free(struct entries *entries);

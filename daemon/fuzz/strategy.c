@@ -13,11 +13,17 @@
 const char *strategy_name(enum strategy strategy)
 {
 	static const char *const names[STRATEGIES] = {
-		[STRATEGY_STACK] = "stack",	      [STRATEGY_GENERATE] = "generate",
-		[STRATEGY_HINTS] = "hints",	      [STRATEGY_FAULTS] = "faults",
-		[STRATEGY_INHERITED] = "inherited",   [STRATEGY_PROBE] = "probe",
-		[STRATEGY_YIELDS] = "yields",	      [STRATEGY_PRICES] = "prices",
-		[STRATEGY_RARITY] = "rarity",	      [STRATEGY_CALL_WEIGHTS] = "call-weights",
+		[STRATEGY_STACK] = "stack",
+		[STRATEGY_GENERATE] = "generate",
+		[STRATEGY_HINTS] = "hints",
+		[STRATEGY_FAULTS] = "faults",
+		[STRATEGY_INHERITED] = "inherited",
+		[STRATEGY_PROBE] = "probe",
+		[STRATEGY_YIELDS] = "yields",
+		[STRATEGY_PRICES] = "prices",
+		[STRATEGY_RARITY] = "rarity",
+		[STRATEGY_MODULES] = "modules",
+		[STRATEGY_CALL_WEIGHTS] = "call-weights",
 		[STRATEGY_CALL_LINKS] = "call-links",
 	};
 

@@ -130,30 +130,45 @@ static void what_a_hint_has_found_gets_hints_next(void **state)
 	breeder_free(breeder);
 }
 
-static void entries_that_reach_the_focus_are_bred_most(void **state)
+/* Among a hundred entries. */
+static unsigned children_of_entry_7(struct toy *toy, uint64_t element, const struct signal *focus, unsigned off)
 {
-	struct toy *toy = *state;
 	struct error err;
-	const struct signal focus = { &(uint64_t){ 7 }, 1 };
 	struct breeder *breeder =
-		breeder_new(toy->sys, toy->corpus, &focus, STRATEGY_BIT(STRATEGY_GENERATE), test_seed());
+		breeder_new(toy->sys, toy->corpus, focus, off | STRATEGY_BIT(STRATEGY_GENERATE), test_seed());
 	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, NULL, &err);
-	unsigned focused = 0;
+	unsigned children = 0;
 
-	for (unsigned i = 0; i < 100; i++) {
+	for (unsigned i = corpus_size(toy->corpus).entries; i < 100; i++) {
 		SCOPED(freep) char *text = xasprintf("alarm(%#x)", i + 1);
 
-		add(toy, text, i);
+		add(toy, text, i == 7 ? element : i);
 	}
 	breeder_meet(breeder, &plain_board);
 	for (int i = 0; i < PROGRAMS; i++) {
 		struct origin origin;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
 
-		prog_free(breeder_next(breeder, table, &origin));
-		focused += origin.parent == 7;
+		breeder_result(breeder, &origin, prog, &(struct run_result){ .duration_us = 1000 });
+		children += origin.parent == 7;
 	}
-	assert_in_range(focused, PROGRAMS / 2, PROGRAMS - 1);
 	breeder_free(breeder);
+	return children;
+}
+
+static void entries_that_reach_the_focus_are_bred_most(void **state)
+{
+	const struct signal focus = { &(uint64_t){ 7 }, 1 };
+
+	assert_in_range(children_of_entry_7(*state, 7, &focus, 0), PROGRAMS / 2, PROGRAMS - 1);
+}
+
+static void entries_that_reach_a_module_are_favoured(void **state)
+{
+	uint64_t element = (uint64_t)wire_module_hash("camera") << 32 | 7;
+
+	assert_in_range(children_of_entry_7(*state, element, NULL, STRATEGY_BIT(STRATEGY_MODULES)), 0, PROGRAMS / 20);
+	assert_in_range(children_of_entry_7(*state, element, NULL, 0), PROGRAMS / 4, PROGRAMS * 6 / 10);
 }
 
 int main(void)
@@ -164,6 +179,7 @@ int main(void)
 		toy_test(quick_entries_get_their_chores_first),
 		toy_test(what_a_hint_has_found_gets_hints_next),
 		toy_test(entries_that_reach_the_focus_are_bred_most),
+		toy_test(entries_that_reach_a_module_are_favoured),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
