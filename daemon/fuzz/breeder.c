@@ -12,6 +12,8 @@
 /* A sleeping run holds up only its own worker, one of several. */
 #define SLEEP_DISCOUNT 4
 #define KEEP_PROPS_ONE_IN 4
+/* No mutation guesses a magic value, so these hints do not wait until mutations stop paying. */
+#define URGENT_ONE_IN 6
 /* The last is taken at any price. */
 #define MOST_OFFERS 24
 
@@ -155,6 +157,14 @@ static struct prog *make_at_fair_price(struct breeder *breeder, struct prog_sour
 	}
 }
 
+static enum strategy pick_strategy(struct breeder *breeder, unsigned usable)
+{
+	if (usable & STRATEGY_BIT(STRATEGY_HINTS) && chores_have_urgent_hints(breeder->chores) &&
+	    rng_one_in(&breeder->rng, URGENT_ONE_IN))
+		return STRATEGY_HINTS;
+	return schedule_pick(&breeder->schedule, usable, &breeder->rng);
+}
+
 struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
 {
 	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats) };
@@ -162,8 +172,7 @@ struct prog *breeder_next(struct breeder *breeder, const struct call_table *tabl
 
 	/* Generation is what is left when no other strategy has anything to offer. */
 	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {
-		*origin = (struct origin){ schedule_pick(&breeder->schedule, usable, &breeder->rng),
-					   .parent = ORIGIN_NO_PARENT };
+		*origin = (struct origin){ pick_strategy(breeder, usable), .parent = ORIGIN_NO_PARENT };
 		prog = origin->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, origin)
 							    : make_at_fair_price(breeder, source, origin);
 	}

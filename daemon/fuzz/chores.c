@@ -13,6 +13,7 @@
 struct hinted {
 	struct hints *hints;
 	size_t parent;
+	bool urgent;
 };
 
 /* One call of a program. */
@@ -56,8 +57,22 @@ void chores_follow_up(struct chores *chores, const struct origin *origin, const 
 			(struct subject){ prog_clone(prog), origin->parent, 63 - __builtin_clzll(finders) };
 }
 
+static bool has_urgent_subject(const struct chores *chores)
+{
+	return chores->nleads || chores->picker->nchored[CHORE_HINTS] < chores->picker->focused.len;
+}
+
+bool chores_have_urgent_hints(const struct chores *chores)
+{
+	for (size_t i = 0; i < chores->nhinted; i++)
+		if (chores->hinted[i].urgent)
+			return true;
+	return has_urgent_subject(chores);
+}
+
 static struct prog *take_subject(struct chores *chores, struct origin *origin)
 {
+	origin->urgent = has_urgent_subject(chores);
 	if (!chores->nleads)
 		return corpus_take_chore(chores->corpus, chores->picker, CHORE_HINTS, &origin->parent, &origin->call);
 	const struct subject *lead = &chores->leads[--chores->nleads];
@@ -145,6 +160,7 @@ static void take_comparisons(struct chores *chores, const struct origin *origin,
 	chores->hinted[chores->nhinted++] = (struct hinted){
 		hints_new(prog, origin->call, comparisons, call->ncomparisons, MOST_HINTS, &chores->tried_hints),
 		origin->parent,
+		origin->urgent,
 	};
 }
 

@@ -22,5 +22,7 @@ void chores_result(struct chores *chores, const struct origin *origin, const str
 		   const struct run_result *result);
 /* A hint has led to this entry. One comparison often guards the next, so its last finder gets hints at once. */
 void chores_follow_up(struct chores *chores, const struct origin *origin, const struct prog *prog, uint64_t finders);
+/* Whether hints wait that follow up a find, or that are for an entry in the picker's focus. */
+bool chores_have_urgent_hints(const struct chores *chores);
 
 #endif

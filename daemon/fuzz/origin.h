@@ -12,6 +12,7 @@ struct origin {
 	unsigned flags; /* enum wire_run_flag */
 	size_t call;	/* the one that the flags ask about */
 	unsigned band;	/* of a generated or mutated program: see tariff.h */
+	bool urgent;	/* of a question for hints: see chores.h */
 };
 
 #endif
