@@ -197,7 +197,7 @@ static void count(struct breeder *breeder, const struct origin *origin, struct y
 void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
 		    const struct run_result *result)
 {
-	if (origin->flags && origin->strategy != STRATEGY_PROBE)
+	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
 		chores_result(breeder->chores, origin, prog, result);
 	if (!result)
 		return;
@@ -233,7 +233,7 @@ void breeder_vetted(struct breeder *breeder, const struct origin *origin, const 
 		corpus_charge(breeder->corpus, origin->parent, 0, admission->found);
 	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
 		call_stats_credit(breeder->stats, admission->prog, admission->finders, admission->found);
-	if (origin->strategy == STRATEGY_HINTS)
+	if (origin->strategy == STRATEGY_HINTS && result->duration_us < SLOW_RUN_US)
 		chores_follow_up(breeder->chores, origin, admission->prog, admission->finders);
 	if (is_on(breeder, STRATEGY_CALL_LINKS))
 		link_calls(breeder, admission);

@@ -9,11 +9,14 @@
 #define MOST_REMEMBERED_HINTS 200000
 #define LAST_FAULT 48
 #define MAX_TRIES 8
+/* For one call's hints or faults, outside a focus. Slow programs would otherwise take all that their strategy gets. */
+#define BUDGET_US 1e6
 
 struct hinted {
 	struct hints *hints;
 	size_t parent;
 	bool urgent;
+	double spent_us;
 };
 
 /* One call of a program. */
@@ -82,11 +85,16 @@ static struct prog *take_subject(struct chores *chores, struct origin *origin)
 	return lead->prog;
 }
 
+static bool may_go_on(const struct chores *chores, double spent_us)
+{
+	return spent_us < BUDGET_US || chores->picker->focus;
+}
+
 static struct prog *next_hint(struct chores *chores, struct origin *origin)
 {
 	for (; chores->nhinted; hints_free(chores->hinted[--chores->nhinted].hints)) {
 		const struct hinted *hinted = &chores->hinted[chores->nhinted - 1];
-		struct prog *mutant = hints_next(hinted->hints);
+		struct prog *mutant = may_go_on(chores, hinted->spent_us) ? hints_next(hinted->hints) : NULL;
 
 		origin->parent = hinted->parent;
 		if (mutant)
@@ -160,19 +168,33 @@ static void take_comparisons(struct chores *chores, const struct origin *origin,
 	chores->hinted[chores->nhinted++] = (struct hinted){
 		hints_new(prog, origin->call, comparisons, call->ncomparisons, MOST_HINTS, &chores->tried_hints),
 		origin->parent,
-		origin->urgent,
+		.urgent = origin->urgent,
 	};
+}
+
+static void take_answer(struct chores *chores, const struct origin *origin, const struct prog *prog,
+			const struct run_result *result)
+{
+	const struct call_result *call = run_find_call(result, origin->call);
+	unsigned faults = prog_props(prog, origin->call).fail_nth;
+
+	if (call && origin->strategy == STRATEGY_HINTS && call->ncomparisons)
+		take_comparisons(chores, origin, prog, call);
+	if (call && origin->strategy == STRATEGY_FAULTS && call->fault_injected && faults < LAST_FAULT &&
+	    may_go_on(chores, (double)faults * result->duration_us))
+		chores->sweeps[chores->nsweeps++] = (struct subject){ prog_clone(prog), origin->parent, origin->call };
 }
 
 void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
 		   const struct run_result *result)
 {
-	const struct call_result *call = result ? run_find_call(result, origin->call) : NULL;
-
-	chores->unanswered[origin->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS]--;
-	if (call && origin->strategy == STRATEGY_HINTS && call->ncomparisons)
-		take_comparisons(chores, origin, prog, call);
-	if (call && origin->strategy == STRATEGY_FAULTS && call->fault_injected &&
-	    prog_props(prog, origin->call).fail_nth < LAST_FAULT)
-		chores->sweeps[chores->nsweeps++] = (struct subject){ prog_clone(prog), origin->parent, origin->call };
+	if (origin->flags)
+		chores->unanswered[origin->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS]--;
+	if (!result)
+		return;
+	if (origin->flags)
+		take_answer(chores, origin, prog, result);
+	for (size_t i = 0; origin->strategy == STRATEGY_HINTS && i < chores->nhinted; i++)
+		if (chores->hinted[i].parent == origin->parent)
+			chores->hinted[i].spent_us += result->duration_us;
 }

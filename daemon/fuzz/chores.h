@@ -17,7 +17,7 @@ void chores_free(struct chores *chores);
 
 /* The next program of STRATEGY_HINTS or STRATEGY_FAULTS, whichever origin names, or NULL if there is none now. */
 struct prog *chores_next(struct chores *chores, struct origin *origin);
-/* Each program that came with flags comes back here. result is NULL if it did not run. */
+/* Each of those programs comes back here. result is NULL if it did not run. */
 void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
 		   const struct run_result *result);
 /* A hint has led to this entry. One comparison often guards the next, so its last finder gets hints at once. */

@@ -9,6 +9,7 @@
 #define TOURNAMENT 16
 #define PRIOR_US 20e3
 #define CHORE_PRIOR_US 2e3
+#define YOUNG_ENTRIES 500
 #define RARITY_SAMPLES 32
 #define UNFOCUSED_ONE_IN 5
 /* An entry with a module's signal gets this many times the time of another, in at most every other pick. */
@@ -157,7 +158,8 @@ static bool best_chore(struct entries *entries, const struct picker *picker, enu
 		double score = worth_of(entry, picker) / (entry->run_us + CHORE_PRIOR_US) /
 			       (done ? 1 + 4.0 * (double)*done : 1);
 
-		if (score > best) {
+		/* A few slow entries may be all that a young corpus has. */
+		if (score > best && (entry->run_us < SLOW_RUN_US || entries->count > YOUNG_ENTRIES)) {
 			best = score;
 			*index = *rival;
 		}

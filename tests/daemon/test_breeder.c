@@ -84,6 +84,29 @@ static void each_finding_call_gets_its_hints_and_faults_once(void **state)
 	breeder_free(breeder);
 }
 
+static void a_slow_program_gets_few_faults(void **state)
+{
+	struct toy *toy = *state;
+	struct error err;
+	struct breeder *breeder = breeder_new(toy->sys, toy->corpus, NULL, 0, test_seed());
+	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, NULL, &err);
+	const struct call_result call = { .fault_injected = true };
+	unsigned faults = 0;
+
+	add(toy, "ioctl$A(0x77)", 1);
+	breeder_meet(breeder, &able_board);
+	for (int i = 0; i < PROGRAMS; i++) {
+		struct origin origin;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+
+		faults += origin.strategy == STRATEGY_FAULTS;
+		breeder_result(breeder, &origin, prog,
+			       &(struct run_result){ .duration_us = 400000, .calls = &call, .ncalls = 1 });
+	}
+	assert_int_equal(faults, 3);
+	breeder_free(breeder);
+}
+
 static void quick_entries_get_their_chores_first(void **state)
 {
 	struct toy *toy = *state;
@@ -176,6 +199,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		toy_test(programs_come_from_whichever_strategy_pays),
 		toy_test(each_finding_call_gets_its_hints_and_faults_once),
+		toy_test(a_slow_program_gets_few_faults),
 		toy_test(quick_entries_get_their_chores_first),
 		toy_test(what_a_hint_has_found_gets_hints_next),
 		toy_test(entries_that_reach_the_focus_are_bred_most),
