@@ -29,7 +29,7 @@ HARDENING := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -
 	-D_FORTIFY_SOURCE=2 -fstack-protector-strong)
 HOST_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread $(CFLAGS)
 LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -lbpf -larchive -lzstd -lz \
-	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lm
+	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lnats -lm
 
 find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
 objects = $(1:%.c=$(OUT)/%.o)
@@ -39,7 +39,7 @@ CLI_SOURCES := $(wildcard cli/*.c)
 EXECUTOR_SOURCES := $(call find,executor,-name '*.c')
 SUPPORT_SOURCES := $(wildcard tests/support/*.c bench/support/*.c)
 EXECUTORS := $(ARCHES:%=build/labfuzz-executor-%)
-ASSETS := $(call find,sys/linux web/assets demo executor/runtime)
+ASSETS := $(call find,sys/linux web/assets web/openapi demo executor/runtime)
 
 # A test's name says when it runs. A *.board.c file is a static program that a test or benchmark runs in a guest.
 programs = $(patsubst %.c,$(OUT)/%,$(filter-out %.board.c,$(1)))

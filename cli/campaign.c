@@ -216,7 +216,7 @@ static enum exit_status run_campaign(const struct cli_args *args)
 	return client ? run_through(client, NULL, &request) : cli_fail(&err);
 }
 
-const struct command campaign_run_command = {
+static const struct command campaign_run_command = {
 	.name = "campaign run",
 	.operands = "NAME",
 	.summary = "Run a campaign to its end and print the summary",
@@ -229,3 +229,5 @@ const struct command campaign_run_command = {
 	.max_operands = 1,
 	.run = run_campaign,
 };
+
+const struct command *const campaign_commands[] = { &campaign_run_command, NULL };

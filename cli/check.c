@@ -64,6 +64,8 @@ static void print_config(const struct config *config)
 		add_section(&text, "board", config->boards[i].section);
 	for (size_t i = 0; i < config->nkernels; i++)
 		add_section(&text, "kernel", config->kernels[i].section);
+	for (size_t i = 0; i < config->nmodules; i++)
+		add_section(&text, "module", config->modules[i].section);
 	for (size_t i = 0; i < config->ncampaigns; i++) {
 		const struct campaign_config *campaign = &config->campaigns[i];
 
@@ -72,6 +74,10 @@ static void print_config(const struct config *config)
 			buf_printf(&text, "# %s runs %s\n", campaign->seats[j].board->name,
 				   campaign->seats[j].kernel->name);
 	}
+	for (size_t i = 0; i < config->nnotifies; i++)
+		add_section(&text, "notify", config->notifies[i]);
+	if (config->hub)
+		add_section(&text, "hub", config->hub);
 	text_add_printable(&safe, text.data, text.len, true);
 	fputs(buf_str(&safe), stdout);
 }
@@ -135,6 +141,7 @@ static json_t *campaign_json(const struct campaign_config *campaign)
 static json_t *config_json(const struct config *config)
 {
 	json_t *boards = json_array(), *kernels = json_array(), *campaigns = json_array();
+	json_t *modules = json_array(), *notifies = json_array();
 
 	for (size_t i = 0; i < config->nboards; i++)
 		json_array_append_new(boards, section_json(config->boards[i].section));
@@ -142,8 +149,13 @@ static json_t *config_json(const struct config *config)
 		json_array_append_new(kernels, section_json(config->kernels[i].section));
 	for (size_t i = 0; i < config->ncampaigns; i++)
 		json_array_append_new(campaigns, campaign_json(&config->campaigns[i]));
-	return json_pack("{s:o, s:o, s:o, s:o}", "lab", section_json(config->section), "boards", boards, "kernels",
-			 kernels, "campaigns", campaigns);
+	for (size_t i = 0; i < config->nmodules; i++)
+		json_array_append_new(modules, section_json(config->modules[i].section));
+	for (size_t i = 0; i < config->nnotifies; i++)
+		json_array_append_new(notifies, section_json(config->notifies[i]));
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o?}", "lab", section_json(config->section), "boards", boards,
+			 "kernels", kernels, "modules", modules, "campaigns", campaigns, "notify", notifies, "hub",
+			 config->hub ? section_json(config->hub) : NULL);
 }
 
 static enum exit_status run_check(const struct cli_args *args)

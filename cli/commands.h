@@ -8,7 +8,6 @@ extern const struct command demo_command;
 extern const struct command daemon_command;
 extern const struct command status_command;
 extern const struct command check_command;
-extern const struct command campaign_run_command;
 extern const struct command report_command;
 extern const struct command board_list_command;
 extern const struct command board_calls_command;
@@ -22,7 +21,13 @@ extern const struct command board_release_command;
 extern const struct command board_dnsmasq_command;
 
 /* Each ends with NULL. */
+extern const struct command *const kernel_commands[];
+extern const struct command *const campaign_commands[];
+extern const struct command *const export_commands[];
 extern const struct command *const bug_commands[];
+extern const struct command *const inquiry_commands[];
+extern const struct command *const notify_commands[];
+extern const struct command *const hub_commands[];
 extern const struct command *const corpus_commands[];
 extern const struct command *const prog_commands[];
 extern const struct command *const sys_commands[];

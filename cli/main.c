@@ -10,14 +10,16 @@
 #include <string.h>
 
 static const struct command *const lab_commands[] = {
-	&demo_command,		&daemon_command,	 &status_command,	&check_command,
-	&board_list_command,	&board_discover_command, &board_test_command,	&board_power_command,
-	&board_console_command, &board_deploy_command,	 &board_hold_command,	&board_release_command,
-	&board_dnsmasq_command, &board_calls_command,	 &campaign_run_command, NULL,
+	&demo_command,		&daemon_command,      &status_command,
+	&check_command,		&board_list_command,  &board_discover_command,
+	&board_test_command,	&board_power_command, &board_console_command,
+	&board_deploy_command,	&board_hold_command,  &board_release_command,
+	&board_dnsmasq_command, &board_calls_command, NULL,
 };
 static const struct command *const log_commands[] = { &report_command, NULL };
 static const struct command *const *const lists[] = {
-	lab_commands, bug_commands, corpus_commands, prog_commands, sys_commands, log_commands,
+	lab_commands,	 kernel_commands, campaign_commands, export_commands, bug_commands, inquiry_commands,
+	notify_commands, hub_commands,	  corpus_commands,   prog_commands,   sys_commands, log_commands,
 };
 
 /* In the order of the help text; NULL past the last. */

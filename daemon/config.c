@@ -1,29 +1,18 @@
 /* The keys of lab.conf, and the references between its sections. */
-#include "daemon/config.h"
+#include "daemon/config_state.h"
 
-#include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "board-agents/agent.h"
 #include "board-agents/rig.h"
-#include "daemon/config_file.h"
-#include "daemon/coverage/focus.h"
-#include "daemon/fuzz/strategy.h"
+#include "daemon/hub/settings.h"
+#include "daemon/notify/settings.h"
 #include "daemon/repro/settings.h"
-#include "daemon/triage/origin.h"
 
 #include <arpa/inet.h>
 #include <string.h>
 
 #define MAX_FILE_BYTES (4 << 20)
-#define TAG_PREFIX "tag:"
-
-struct loaded {
-	struct config config; /* first, so that config_free() finds the rest */
-	struct arena arena;
-	struct config_file file;
-	struct conf_problems *problems;
-};
 
 static bool refuse_nesting(const char *value, struct error *err)
 {
@@ -44,32 +33,6 @@ static const struct conf_key no_template_keys[] = { { .name = "template", .check
 static const struct conf_key board_keys[] = {
 	{ .name = "arch", .type = CONF_CHOICE, .choices = arch_names, .required = true },
 	{ .name = "tags", .type = CONF_LIST },
-	{ 0 },
-};
-
-static const struct conf_key kernel_keys[] = {
-	{ .name = "arch", .type = CONF_CHOICE, .choices = arch_names, .required = true },
-	{ .name = "image", .type = CONF_PATH, .required = true },
-	{ .name = "vmlinux", .type = CONF_PATH },
-	{ .name = "root", .type = CONF_PATH },
-	{ .name = "modules", .type = CONF_PATHS },
-	{ .name = "module-tree", .type = CONF_PATH },
-	{ .name = "firmware", .type = CONF_PATH },
-	{ .name = "dtbs", .type = CONF_PATH },
-	{ .name = "cmdline" },
-	{ 0 },
-};
-
-static const struct conf_key campaign_keys[] = {
-	{ .name = "kernels", .type = CONF_LIST, .required = true },
-	{ .name = "boards", .type = CONF_LIST, .required = true },
-	{ .name = "duration", .type = CONF_DURATION, .min = 1000 },
-	{ .name = "minimum", .type = CONF_DURATION },
-	{ .name = "enable", .type = CONF_LIST },
-	{ .name = "disable", .type = CONF_LIST },
-	{ .name = "strategies-off", .type = CONF_LIST },
-	{ .name = "leak-scans", .type = CONF_DURATION, .min = 10000 },
-	{ .name = "seed", .type = CONF_NUMBER },
 	{ 0 },
 };
 
@@ -95,7 +58,7 @@ bool config_check_listen(const char *text, struct error *err)
 			 host);
 }
 
-static void report_dangling(struct loaded *loaded, const struct conf_section *from, const char *key,
+void config_report_dangling(struct loaded *loaded, const struct conf_section *from, const char *key,
 			    enum section_kind kind, const char *name)
 {
 	struct spelling spelling = { .word = name };
@@ -144,7 +107,7 @@ static struct board_config read_board(struct loaded *loaded, struct conf_section
 		if (template)
 			conf_inherit(conf, template->conf);
 		else
-			report_dangling(loaded, conf, "template", SECTION_TEMPLATE, name);
+			config_report_dangling(loaded, conf, "template", SECTION_TEMPLATE, name);
 		if (!template || template->damaged)
 			conf_allow_missing(conf);
 	}
@@ -172,182 +135,38 @@ static void check_template(struct loaded *loaded, struct conf_section *conf)
 	conf_finish(conf, loaded->problems);
 }
 
-static struct kernel_config read_kernel(struct loaded *loaded, struct conf_section *conf)
-{
-	conf_declare(conf, kernel_keys, loaded->problems);
-	conf_declare(conf, origin_keys, loaded->problems);
-	conf_finish(conf, loaded->problems);
-	return (struct kernel_config){
-		.name = conf_name(conf),
-		.arch = conf_number(conf, "arch"),
-		.image = conf_text(conf, "image"),
-		.vmlinux = conf_text(conf, "vmlinux"),
-		.root = conf_text(conf, "root"),
-		.modules = conf_words(conf, "modules"),
-		.module_tree = conf_text(conf, "module-tree"),
-		.firmware = conf_text(conf, "firmware"),
-		.dtbs = conf_text(conf, "dtbs"),
-		.cmdline = conf_has(conf, "cmdline") ? conf_text(conf, "cmdline") : "",
-		.section = conf,
-	};
-}
-
-/* Returns false where the choice is not fully known, because of a mistake that has been reported. */
-static bool choose_kernels(struct loaded *loaded, const struct conf_section *conf,
-			   const struct kernel_config *chosen[ARCH_COUNT])
-{
-	const struct config *config = &loaded->config;
-	bool known = conf_has(conf, "kernels");
-
-	for (const char *const *name = conf_words(conf, "kernels"); *name; name++) {
-		const struct kernel_config *kernel = NULL;
-
-		for (size_t i = 0; i < config->nkernels; i++)
-			if (strcmp(config->kernels[i].name, *name) == 0)
-				kernel = &config->kernels[i];
-		if (!kernel)
-			report_dangling(loaded, conf, "kernels", SECTION_KERNEL, *name);
-		if (!kernel || !conf_has(kernel->section, "arch")) {
-			known = false;
-		} else if (chosen[kernel->arch] && chosen[kernel->arch] != kernel) {
-			conf_problem(loaded->problems, conf, "kernels",
-				     "kernels: %s and %s are both for %s; a campaign takes one for each architecture",
-				     chosen[kernel->arch]->name, kernel->name, arch_names[kernel->arch]);
-			known = false;
-		} else {
-			chosen[kernel->arch] = kernel;
-		}
-	}
-	return known;
-}
-
-static bool choose_by_tag(struct loaded *loaded, const struct conf_section *conf, const char *tag, bool *chosen)
-{
-	struct spelling spelling = { .word = tag };
-	bool found = false, all_read = true;
-
-	for (size_t i = 0; i < loaded->config.nboards; i++) {
-		const struct conf_section *board = loaded->config.boards[i].section;
-
-		/* A board without an architecture may have lost its tags to the same mistake. */
-		all_read &= conf_has(board, "arch");
-		for (const char *const *own = conf_words(board, "tags"); *own; own++) {
-			spelling_offer(&spelling, *own);
-			if (strcmp(*own, tag) == 0)
-				found = chosen[i] = true;
-		}
-	}
-	if (found || !all_read)
-		return all_read;
-	if (spelling.best)
-		conf_problem(loaded->problems, conf, "boards", "boards: no board has the tag '%s'; the nearest is '%s'",
-			     tag, spelling.best);
-	else
-		conf_problem(loaded->problems, conf, "boards", "boards: no board has the tag '%s'", tag);
-	return false;
-}
-
-static bool choose_by_name(struct loaded *loaded, const struct conf_section *conf, const char *name, bool *chosen)
-{
-	for (size_t i = 0; i < loaded->config.nboards; i++) {
-		if (strcmp(loaded->config.boards[i].name, name) == 0) {
-			chosen[i] = true;
-			return conf_has(loaded->config.boards[i].section, "arch");
-		}
-	}
-	report_dangling(loaded, conf, "boards", SECTION_BOARD, name);
-	return false;
-}
-
-static void seat_boards(struct loaded *loaded, struct campaign_config *campaign)
-{
-	const struct config *config = &loaded->config;
-	const struct conf_section *conf = campaign->section;
-	const struct kernel_config *kernels[ARCH_COUNT] = { 0 };
-	bool *chosen = arena_array(&loaded->arena, config->nboards, sizeof(*chosen));
-	struct seat_config *seats = arena_array(&loaded->arena, config->nboards, sizeof(*seats));
-	bool known = choose_kernels(loaded, conf, kernels) && conf_has(conf, "boards");
-	bool seated[ARCH_COUNT] = { 0 }, all_seated = true;
-
-	for (const char *const *word = conf_words(conf, "boards"); *word; word++)
-		known &= text_starts_with(*word, TAG_PREFIX)
-				 ? choose_by_tag(loaded, conf, *word + strlen(TAG_PREFIX), chosen)
-				 : choose_by_name(loaded, conf, *word, chosen);
-	campaign->seats = seats;
-	for (size_t i = 0; known && i < config->nboards; i++) {
-		const struct board_config *board = &config->boards[i];
-
-		if (!chosen[i])
-			continue;
-		seats[campaign->nseats++] = (struct seat_config){ board, kernels[board->arch] };
-		seated[board->arch] = true;
-		if (!kernels[board->arch]) {
-			conf_problem(loaded->problems, conf, "boards",
-				     "boards: %s is %s, and none of the campaign's kernels is", board->name,
-				     arch_names[board->arch]);
-			all_seated = false;
-		}
-	}
-	for (int arch = 0; known && all_seated && arch < ARCH_COUNT; arch++)
-		if (kernels[arch] && !seated[arch])
-			conf_problem(loaded->problems, conf, "kernels",
-				     "kernels: %s is for %s, and none of the campaign's boards is", kernels[arch]->name,
-				     arch_names[arch]);
-}
-
-static struct campaign_config read_campaign(struct loaded *loaded, struct conf_section *conf)
-{
-	conf_declare(conf, campaign_keys, loaded->problems);
-	conf_declare(conf, focus_keys, loaded->problems);
-	conf_declare(conf, repro_campaign_keys, loaded->problems);
-	conf_finish(conf, loaded->problems);
-
-	struct campaign_config campaign = {
-		.name = conf_name(conf),
-		.duration_ms = conf_number(conf, "duration"),
-		.minimum_ms = conf_number(conf, "minimum"),
-		.enable = conf_words(conf, "enable"),
-		.disable = conf_words(conf, "disable"),
-		.section = conf,
-	};
-	struct error err;
-
-	if (!strategy_parse_set(conf_words(conf, "strategies-off"), &campaign.strategies_off, &err))
-		conf_problem(loaded->problems, conf, "strategies-off", "strategies-off: %s", err.text);
-	if (campaign.duration_ms && campaign.minimum_ms > campaign.duration_ms)
-		conf_problem(loaded->problems, conf, "minimum", "minimum: %s is longer than the duration, %s",
-			     conf_text(conf, "minimum"), conf_text(conf, "duration"));
-	seat_boards(loaded, &campaign);
-	return campaign;
-}
-
 static void read_sections(struct loaded *loaded)
 {
 	struct config *config = &loaded->config;
 	const struct config_section *sections = loaded->file.sections;
 	size_t count = loaded->file.nsections;
 	struct board_config *boards = arena_array(&loaded->arena, count, sizeof(*boards));
-	struct kernel_config *kernels = arena_array(&loaded->arena, count, sizeof(*kernels));
-	struct campaign_config *campaigns = arena_array(&loaded->arena, count, sizeof(*campaigns));
+	const struct conf_section **notifies = arena_array(&loaded->arena, count, sizeof(struct conf_section *));
 
 	config->boards = boards;
-	config->kernels = kernels;
-	config->campaigns = campaigns;
+	config->notifies = notifies;
 	for (size_t i = 0; i < count; i++) {
 		if (sections[i].damaged)
 			conf_allow_missing(sections[i].conf);
 		if (sections[i].kind == SECTION_BOARD) {
 			boards[config->nboards] = read_board(loaded, sections[i].conf);
 			config->nboards++;
-		} else if (sections[i].kind == SECTION_KERNEL) {
-			kernels[config->nkernels++] = read_kernel(loaded, sections[i].conf);
 		}
 	}
+	config_read_kernels(loaded);
+	config_read_campaigns(loaded);
 	for (size_t i = 0; i < count; i++) {
-		if (sections[i].kind == SECTION_TEMPLATE)
-			check_template(loaded, sections[i].conf);
-		else if (sections[i].kind == SECTION_CAMPAIGN)
-			campaigns[config->ncampaigns++] = read_campaign(loaded, sections[i].conf);
+		struct conf_section *conf = sections[i].conf;
+
+		if (sections[i].kind == SECTION_TEMPLATE) {
+			check_template(loaded, conf);
+		} else if (sections[i].kind == SECTION_NOTIFY) {
+			notify_declare(conf, config, loaded->problems);
+			notifies[config->nnotifies++] = conf;
+		} else if (sections[i].kind == SECTION_HUB) {
+			hub_declare(conf, config, loaded->problems);
+			config->hub = conf;
+		}
 	}
 }
 

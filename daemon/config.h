@@ -2,9 +2,7 @@
 #ifndef DAEMON_CONFIG_H
 #define DAEMON_CONFIG_H
 
-#include "base/arch.h"
-#include "base/buf.h"
-#include "base/conf.h"
+#include "daemon/config_campaigns.h"
 
 #define CONFIG_DEFAULT_LISTEN "127.0.0.1:8484"
 
@@ -12,35 +10,6 @@ struct board_config {
 	const char *name; /* safe as a file name */
 	enum arch arch;
 	const struct conf_section *section; /* with its template and defaults filled in */
-};
-
-struct kernel_config {
-	const char *name;
-	enum arch arch;
-	const char *image;			   /* path */
-	const char *vmlinux;			   /* path, or NULL */
-	const char *root;			   /* path of an initramfs, or NULL */
-	const char *const *modules;		   /* paths, then NULL */
-	const char *cmdline;			   /* never NULL */
-	const char *module_tree, *firmware, *dtbs; /* folders, or NULL */
-	const struct conf_section *section;
-};
-
-/* One board of a campaign, with the one kernel of the campaign that has its architecture. */
-struct seat_config {
-	const struct board_config *board;
-	const struct kernel_config *kernel;
-};
-
-struct campaign_config {
-	const char *name;
-	const struct seat_config *seats;
-	size_t nseats;
-	uint64_t duration_ms;			    /* 0: until stopped */
-	uint64_t minimum_ms;			    /* fuzzing time below which it counts as failed */
-	const char *const *enable, *const *disable; /* fnmatch patterns of calls, then NULL */
-	unsigned strategies_off;		    /* a set of strategies */
-	const struct conf_section *section;
 };
 
 struct config {
@@ -53,8 +22,13 @@ struct config {
 	size_t nboards;
 	const struct kernel_config *kernels;
 	size_t nkernels;
+	const struct module_config *modules;
+	size_t nmodules;
 	const struct campaign_config *campaigns;
 	size_t ncampaigns;
+	const struct conf_section *const *notifies;
+	size_t nnotifies;
+	const struct conf_section *hub;	    /* or NULL */
 	const struct conf_section *section; /* [lab] */
 };
 

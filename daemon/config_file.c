@@ -20,7 +20,8 @@
 
 const char *const config_section_names[SECTION_KINDS] = {
 	[SECTION_LAB] = "lab",	     [SECTION_TEMPLATE] = "template", [SECTION_BOARD] = "board",
-	[SECTION_KERNEL] = "kernel", [SECTION_CAMPAIGN] = "campaign",
+	[SECTION_KERNEL] = "kernel", [SECTION_MODULE] = "module",     [SECTION_CAMPAIGN] = "campaign",
+	[SECTION_NOTIFY] = "notify", [SECTION_HUB] = "hub",
 };
 
 struct parser {
@@ -128,11 +129,12 @@ static void read_header(struct parser *parser, char *line)
 	if (kind == SECTION_KINDS)
 		return;
 	const char *word = config_section_names[kind];
+	bool single = kind == SECTION_LAB || kind == SECTION_HUB;
 
-	if (kind == SECTION_LAB && name[0]) {
-		complain(parser, "[lab] takes no name");
+	if (single && name[0]) {
+		complain(parser, "[%s] takes no name", word);
 		name = "";
-	} else if (kind != SECTION_LAB && !name[0]) {
+	} else if (!single && !name[0]) {
 		complain(parser, "[%s] needs a name, as in [%s NAME]", word, word);
 		return;
 	} else if (!is_safe_name(name)) {

@@ -11,6 +11,16 @@
 #include <string.h>
 #include <unistd.h>
 
+const struct lab_service *const lab_services[] = {
+	&lab_kernels_service,
+	&lab_bugs_service,
+	&lab_notices_service,
+	&lab_hub_service,
+	&lab_inquiries_service,
+	&lab_campaigns_service,
+	NULL,
+};
+
 /* The lock belongs to the open file, so the kernel drops it however the process ends. */
 static int open_lock_file(const char *state_dir, int flags)
 {
@@ -96,6 +106,24 @@ static struct lab *abandon(struct lab *lab)
 	return NULL;
 }
 
+static struct lab *open_services(struct lab *lab, struct error *err)
+{
+	for (const struct lab_service *const *service = lab_services; *service; service++)
+		if ((*service)->open && !(*service)->open(lab, err))
+			return abandon(lab);
+	return lab;
+}
+
+static void end_services(struct lab *lab, bool closing)
+{
+	for (size_t i = ARRAY_LEN(lab_services) - 1; i-- > 0;) {
+		void (*end)(struct lab *) = closing ? lab_services[i]->close : lab_services[i]->stop;
+
+		if (end)
+			end(lab);
+	}
+}
+
 static struct lab *take_lab(const struct config *config, enum lab_mode mode, struct error *err)
 {
 	struct lab *lab = lab_new(config, mode);
@@ -118,19 +146,22 @@ struct lab *lab_open(const struct config *config, struct error *err)
 		return NULL;
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_open(lab->boards[i]);
-	return lab;
+	return open_services(lab, err);
 }
 
 struct lab *lab_open_for_boards(const struct config *config, struct error *err)
 {
-	return take_lab(config, LAB_FOR_BOARDS, err);
+	struct lab *lab = take_lab(config, LAB_FOR_BOARDS, err);
+
+	return lab ? open_services(lab, err) : NULL;
 }
 
 struct lab *lab_open_stored(const struct config *config, struct error *err)
 {
 	struct lab *lab = lab_new(config, LAB_STORED);
 
-	return read_store(lab, store_open_readonly(config->state_dir, err), err) ? lab : abandon(lab);
+	return read_store(lab, store_open_readonly(config->state_dir, err), err) ? open_services(lab, err)
+										 : abandon(lab);
 }
 
 bool lab_close(struct lab *lab, struct error *err)
@@ -144,11 +175,13 @@ bool lab_close(struct lab *lab, struct error *err)
 	errands_close(lab->errands);
 	for (size_t i = 0; i < lab->ncampaigns; i++)
 		campaign_free(lab->campaigns[i]);
+	end_services(lab, false);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_close(lab->boards[i]);
 	operations_free(lab->operations);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_free(lab->boards[i]);
+	end_services(lab, true);
 	targets_free(lab->targets);
 	desk_close(lab->triage.desk);
 	bugs_close(lab->triage.bugs);

@@ -73,3 +73,5 @@ bool lab_bug_reproduce(struct lab *lab, int64_t id, const char *board, struct er
 	}
 	return false;
 }
+
+const struct lab_service lab_bugs_service = { 0 };

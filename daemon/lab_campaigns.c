@@ -86,3 +86,5 @@ bool lab_campaign_stop(struct lab *lab, int64_t id, struct error *err)
 	return campaign || (id > 0 && id <= lab->last_campaign_id) ||
 	       error_set(err, ERROR_INPUT, "there is no campaign %" PRId64, id);
 }
+
+const struct lab_service lab_campaigns_service = { 0 };

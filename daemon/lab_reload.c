@@ -144,6 +144,9 @@ static bool apply(struct lab *lab, struct reload *reload)
 	for (size_t i = 0; i < lab->nboards; i++)
 		if (board_is_listed(lab->boards[i]))
 			board_open(lab->boards[i]);
+	for (const struct lab_service *const *service = lab_services; *service; service++)
+		if ((*service)->reload)
+			(*service)->reload(lab);
 	return true;
 }
 

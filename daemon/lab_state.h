@@ -17,6 +17,10 @@ struct lab {
 	struct triage triage;
 	struct targets *targets;
 	struct operations *operations;
+	struct workshop *workshop;
+	struct notifier *notifier;
+	struct hub *hub;
+	struct inquiries *inquiries;
 
 	pthread_mutex_t reloading; /* held through a reload, and before the lock */
 	/* Agents, campaigns and kernels point into the config that they began with, so all stay until the end. */
@@ -35,6 +39,22 @@ struct lab {
 	int64_t last_campaign_id;
 	struct errands *errands; /* NULL until a reproducer is asked for */
 };
+
+/* A part of the lab, in lab_NAME.c. Each hook may be NULL, and none is called with the lock. */
+struct lab_service {
+	/* In every mode, once the store and the boards are there. */
+	bool (*open)(struct lab *lab, struct error *err);
+	/* After a reload has put new settings in force. */
+	void (*reload)(struct lab *lab);
+	/* Ends its threads and gives back its boards. All stop before any closes, even those that never opened. */
+	void (*stop)(struct lab *lab);
+	void (*close)(struct lab *lab);
+};
+
+extern const struct lab_service lab_kernels_service, lab_bugs_service, lab_notices_service, lab_hub_service,
+	lab_inquiries_service, lab_campaigns_service;
+/* In the order of opening, then NULL. They stop and close in reverse. */
+extern const struct lab_service *const lab_services[];
 
 /* Has requests for reproducers served from now on. */
 MUST_CHECK bool errands_start(struct lab *lab, struct error *err);

@@ -13,7 +13,6 @@
 #define ID_MARK "{id}"
 #define NAME_MARK "{name}"
 #define MAX_ID_DIGITS 18
-#define MAX_DURATION_SECONDS 1e12
 
 static void send_json(struct api_reply *reply, int status, json_t *json)
 {
@@ -86,13 +85,6 @@ static void get_status(const struct api_call *call, struct api_reply *reply)
 	api_send(call, reply, 200, lab_status(call->lab, &err), &err);
 }
 
-static void get_campaign(const struct api_call *call, struct api_reply *reply)
-{
-	struct error err;
-
-	api_send(call, reply, 200, lab_campaign(call->lab, call->id, &err), &err);
-}
-
 static bool check_keys(json_t *body, const char *const *keys, struct error *err)
 {
 	const char *key;
@@ -125,38 +117,6 @@ json_t *api_read_body(const struct api_call *call, const char *const *keys, stru
 	return NULL;
 }
 
-/* Returns the new run's id, or 0. */
-static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
-{
-	const char *name = json_string_value(json_object_get(body, "name"));
-	json_t *duration = json_object_get(body, "duration_seconds");
-	double seconds = json_number_value(duration);
-
-	if (!name)
-		return error_set(err, ERROR_INPUT, "'name' must be a campaign's name");
-	if (duration && !json_is_null(duration) && (seconds < 1 || seconds > MAX_DURATION_SECONDS))
-		return error_set(err, ERROR_INPUT, "'duration_seconds' must be null or a number from 1 to %g",
-				 MAX_DURATION_SECONDS);
-	return lab_campaign_start(lab, name, (uint64_t)(seconds * 1000), err);
-}
-
-static void start_campaign(const struct api_call *call, struct api_reply *reply)
-{
-	struct error err;
-	json_auto_t *body = api_read_body(call, (const char *const[]){ "name", "duration_seconds", NULL }, &err);
-	int64_t id = body ? start_as_asked(call->lab, body, &err) : 0;
-
-	api_send(call, reply, 201, id ? lab_campaign(call->lab, id, &err) : NULL, &err);
-}
-
-static void stop_campaign(const struct api_call *call, struct api_reply *reply)
-{
-	struct error err;
-	bool asked = lab_campaign_stop(call->lab, call->id, &err);
-
-	api_send(call, reply, 202, asked ? lab_campaign(call->lab, call->id, &err) : NULL, &err);
-}
-
 static void get_metrics(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
@@ -185,15 +145,24 @@ static void get_asset(const struct api_call *call, struct api_reply *reply)
 	buf_add(&reply->body, file->data, file->len);
 }
 
-const struct api_route api_routes[] = {
+/* The document is kept in parts, one for each subject. */
+static void get_openapi(const struct api_call *call, struct api_reply *reply)
+{
+	json_auto_t *document = json_object();
+
+	for (const struct embedded *file = NULL; (file = embed_next("web/openapi/", file));) {
+		json_auto_t *part = json_loadb(file->data, file->len, JSON_REJECT_DUPLICATES, NULL);
+
+		if (json_object_update_recursive(document, part) != 0) {
+			api_fail(reply, 500, "%s of this build is not a JSON object", file->path);
+			return;
+		}
+	}
+	send_json(reply, 200, json_incref(document));
+}
+
+static const struct api_route lab_routes[] = {
 	{ "GET", "/api/v1/status", .handle = get_status },
-	{ "GET", "/api/v1/bugs", .handle = api_get_bugs },
-	{ "GET", "/api/v1/bugs/{id}", .handle = api_get_bug },
-	{ "GET", "/api/v1/bugs/{id}/bundle", .handle = api_get_bundle },
-	{ "POST", "/api/v1/bugs/{id}/repro", .handle = api_repro },
-	{ "POST", "/api/v1/campaigns", .handle = start_campaign },
-	{ "GET", "/api/v1/campaigns/{id}", .handle = get_campaign },
-	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },
 	{ "GET", "/api/v1/boards", .handle = api_get_boards },
 	{ "GET", "/api/v1/boards/{name}", .handle = api_get_board },
 	{ "GET", "/api/v1/boards/{name}/calls", .handle = api_get_calls },
@@ -214,7 +183,7 @@ const struct api_route api_routes[] = {
 	{ "POST", "/api/v1/corpus/minimize", .handle = api_minimize_corpus },
 	{ "GET", "/api/v1/corpus/coverage", .handle = api_get_coverage },
 	{ "GET", "/api/v1/corpus/lcov", .handle = api_get_lcov },
-	{ "GET", "/api/v1/openapi.json", get_asset, "web/assets/openapi.json", JSON_TYPE },
+	{ "GET", "/api/v1/openapi.json", .handle = get_openapi },
 	{ "GET", "/metrics", .handle = get_metrics },
 	{ "GET", "/", get_asset, "web/assets/index.html", "text/html; charset=utf-8" },
 	{ "GET", "/assets/app.js", get_asset, "web/assets/app.js", SCRIPT_TYPE },
@@ -224,6 +193,20 @@ const struct api_route api_routes[] = {
 	{ "GET", "/assets/icon.svg", get_asset, "web/assets/icon.svg", "image/svg+xml" },
 	{ 0 },
 };
+
+static const struct api_route *const route_lists[] = {
+	lab_routes,	   api_bug_routes,     api_campaign_routes, api_kernel_routes,
+	api_export_routes, api_inquiry_routes, api_notice_routes,   api_hub_routes,
+};
+
+const struct api_route *api_route_at(size_t index)
+{
+	for (size_t i = 0; i < ARRAY_LEN(route_lists); i++)
+		for (const struct api_route *route = route_lists[i]; route->method; route++)
+			if (!index--)
+				return route;
+	return NULL;
+}
 
 /* Sets *word to where the pattern's mark, if it has one, stands in the path. */
 static bool path_matches(const char *pattern, const char *path, const char **word)
@@ -266,17 +249,17 @@ void api_handle(struct lab *lab, const struct api_request *request, struct api_r
 	struct api_call call = { .lab = lab, .request = request };
 	const char *other_method = NULL, *word = "";
 
-	for (call.route = api_routes; call.route->method; call.route++) {
+	for (size_t i = 0; (call.route = api_route_at(i)); i++) {
 		if (!path_matches(call.route->path, request->path, &word))
 			continue;
 		if (strcmp(call.route->method, method) == 0)
 			break;
 		other_method = call.route->method;
 	}
-	if (!call.route->method && other_method) {
+	if (!call.route && other_method) {
 		reply->allow = other_method;
 		api_fail(reply, 405, "%s takes %s", request->path, other_method);
-	} else if (!call.route->method) {
+	} else if (!call.route) {
 		api_fail(reply, 404, "there is no route %.200s; /api/v1/openapi.json lists them", request->path);
 	} else if (strcmp(method, "GET") != 0 && !request->authorized) {
 		api_fail(reply, 401,

@@ -35,8 +35,8 @@ struct api_route {
 	const char *asset, *content_type; /* of a route that serves an embedded file */
 };
 
-/* Ends with a NULL method. */
-extern const struct api_route api_routes[];
+/* NULL past the last. */
+const struct api_route *api_route_at(size_t index);
 
 void api_handle(struct lab *lab, const struct api_request *request, struct api_reply *reply);
 /* Fills in {"error": {"kind", "message"}}. The kind follows from the status. */

@@ -1,21 +1,21 @@
 /* The routes for bugs. */
 #include "web/api_call.h"
 
-void api_get_bugs(const struct api_call *call, struct api_reply *reply)
+static void get_bugs(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 200, lab_bugs(call->lab, &err), &err);
 }
 
-void api_get_bug(const struct api_call *call, struct api_reply *reply)
+static void get_bug(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 200, lab_bug(call->lab, call->id, &err), &err);
 }
 
-void api_get_bundle(const struct api_call *call, struct api_reply *reply)
+static void get_bundle(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
@@ -36,7 +36,7 @@ static bool request_repro(const struct api_call *call, struct error *err)
 	return body && lab_bug_reproduce(call->lab, call->id, json_string_value(board), err);
 }
 
-void api_repro(const struct api_call *call, struct api_reply *reply)
+static void repro(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 	json_auto_t *known = lab_bug(call->lab, call->id, &err);
@@ -48,3 +48,11 @@ void api_repro(const struct api_call *call, struct api_reply *reply)
 	else
 		api_fail(reply, err.kind == ERROR_INPUT ? 400 : 503, "%s", err.text);
 }
+
+const struct api_route api_bug_routes[] = {
+	{ "GET", "/api/v1/bugs", .handle = get_bugs },
+	{ "GET", "/api/v1/bugs/{id}", .handle = get_bug },
+	{ "GET", "/api/v1/bugs/{id}/bundle", .handle = get_bundle },
+	{ "POST", "/api/v1/bugs/{id}/repro", .handle = repro },
+	{ 0 },
+};

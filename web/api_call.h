@@ -20,8 +20,11 @@ json_t *api_read_body(const struct api_call *call, const char *const *keys, stru
 typedef void api_handler(const struct api_call *call, struct api_reply *reply);
 
 api_handler api_get_boards, api_get_board, api_get_calls, api_hold, api_release;
-api_handler api_get_bugs, api_get_bug, api_get_bundle, api_repro;
 api_handler api_power, api_deploy, api_test, api_describe, api_get_operation, api_stop_operation;
 api_handler api_read_console, api_type;
+
+/* Each ends with a NULL method. */
+extern const struct api_route api_bug_routes[], api_campaign_routes[], api_kernel_routes[], api_export_routes[],
+	api_inquiry_routes[], api_notice_routes[], api_hub_routes[];
 
 #endif

@@ -95,6 +95,12 @@ const char *const schema_steps[] = {
 	"  board TEXT PRIMARY KEY,"
 	"  cause TEXT NOT NULL,"
 	"  since INTEGER NOT NULL);",
+	kernel_tables,
+	queue_tables,
+	life_tables,
+	inquiry_tables,
+	notice_tables,
+	hub_tables,
 	NULL,
 };
 

@@ -41,6 +41,8 @@ void store_write(struct store *store, const struct statement *statements, size_t
 MUST_CHECK bool store_read(struct store *store, const struct statement *statement, row_visitor *visit, void *ctx,
 			   struct error *err);
 
+/* Steps of the schema, each in the file of its rows. */
+extern const char kernel_tables[], queue_tables[], life_tables[], inquiry_tables[], notice_tables[], hub_tables[];
 /* Step i takes the schema from version i to i + 1. NULL ends the list. */
 extern const char *const schema_steps[];
 /* Refuses a database that is not labfuzz's, or is newer than steps. An empty one has version 0. */

@@ -154,7 +154,8 @@ static void the_document_lists_exactly_the_routes(void **state)
 	size_t documented = 0, served = 0;
 	const char *path;
 
-	for (const struct api_route *route = api_routes; route->method; route++) {
+	for (size_t index = 0; api_route_at(index); index++) {
+		const struct api_route *route = api_route_at(index);
 		bool reads = strcmp(route->method, "GET") == 0;
 		json_t *operation = json_object_get(json_object_get(paths, route->path), reads ? "get" : "post");
 
@@ -175,11 +176,11 @@ static void every_asset_is_served_under_a_strict_policy(void **state)
 	size_t count = 0;
 
 	for (const struct embedded *file = NULL; (file = embed_next("web/assets/", file)); count++) {
-		const struct api_route *route = api_routes;
+		const struct api_route *route = api_route_at(0);
 
-		while (route->method && (!route->asset || strcmp(route->asset, file->path) != 0))
-			route++;
-		if (!route->method)
+		for (size_t i = 1; route && (!route->asset || strcmp(route->asset, file->path) != 0); i++)
+			route = api_route_at(i);
+		if (!route)
 			test_fail("no route serves %s", file->path);
 		assert_int_equal(get(route->path), 200);
 		assert_string_equal(the.body, file->data);
@@ -268,7 +269,8 @@ static void every_change_needs_the_token(void **state)
 	const char *const headers[] = { HOST, HOST "Authorization: Bearer \r\n", near_miss };
 
 	near_miss[strlen(near_miss) - strlen("x\r\n")] = 'x';
-	for (const struct api_route *route = api_routes; route->method; route++) {
+	for (size_t index = 0; api_route_at(index); index++) {
+		const struct api_route *route = api_route_at(index);
 		const char *mark = strchrnul(route->path, '{');
 		SCOPED(freep)
 		char *path = xasprintf("%.*s%s%s", (int)(mark - route->path), route->path, *mark ? "1" : "",

@@ -1,0 +1,24 @@
+/* [campaign], checked and resolved. Plain data, which belongs to its struct config. */
+#ifndef DAEMON_CONFIG_CAMPAIGNS_H
+#define DAEMON_CONFIG_CAMPAIGNS_H
+
+#include "daemon/config_kernels.h"
+
+/* One board of a campaign, with the one kernel of the campaign that has its architecture. */
+struct seat_config {
+	const struct board_config *board;
+	const struct kernel_config *kernel;
+};
+
+struct campaign_config {
+	const char *name;
+	const struct seat_config *seats;
+	size_t nseats;
+	uint64_t duration_ms;			    /* 0: until stopped */
+	uint64_t minimum_ms;			    /* fuzzing time below which it counts as failed */
+	const char *const *enable, *const *disable; /* fnmatch patterns of calls, then NULL */
+	unsigned strategies_off;		    /* a set of strategies */
+	const struct conf_section *section;
+};
+
+#endif

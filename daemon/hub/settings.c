@@ -1,0 +1,6 @@
+#include "daemon/hub/settings.h"
+
+void hub_declare(struct conf_section *section, const struct config *config, struct conf_problems *problems)
+{
+	conf_finish(section, problems);
+}

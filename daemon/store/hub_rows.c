@@ -1,0 +1,3 @@
+#include "daemon/store/sql.h"
+
+const char hub_tables[] = "";

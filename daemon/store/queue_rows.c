@@ -1,0 +1,3 @@
+#include "daemon/store/sql.h"
+
+const char queue_tables[] = "";
