@@ -1,5 +1,7 @@
 #include "prog/bias.h"
 
+#include "base/bits.h"
+
 #define MAX_LINKS 32
 
 struct links {
@@ -69,7 +71,7 @@ const struct syscall *call_bias_any(const struct call_bias *bias, struct rng *rn
 
 	if (!bias->total)
 		return NULL;
-	for (size_t step = 1ULL << (63 - __builtin_clzll(ncalls)); step; step /= 2) {
+	for (size_t step = 1ULL << highest_bit(ncalls); step; step /= 2) {
 		if (passed + step <= ncalls && bias->sums[passed + step] <= roll) {
 			passed += step;
 			roll -= bias->sums[passed];

@@ -14,7 +14,7 @@ static const char hex_digits[] = "0123456789abcdef";
 static void put_hex(struct buf *out, uint64_t value)
 {
 	buf_puts(out, "0x");
-	for (int shift = value ? (63 - __builtin_clzll(value)) & ~3 : 0; shift >= 0; shift -= 4)
+	for (int shift = value ? highest_bit(value) & ~3 : 0; shift >= 0; shift -= 4)
 		buf_putc(out, hex_digits[value >> shift & 0xf]);
 }
 

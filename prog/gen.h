@@ -61,6 +61,8 @@ static inline size_t gen_pick_bit(struct rng *rng, uint64_t bits)
 void gen_start(struct gen *gen, struct prog *prog, const struct prog_source *source, size_t at);
 /* Inserts a call that suits those before it, after any that it needs. False where there is no room. */
 bool gen_next_call(struct gen *gen);
+/* Inserts a call that is made for one of gen->resources. False where there is none, or no room. */
+bool gen_call_on(struct gen *gen, const struct gen_resource *resource);
 /* Puts a finished call at gen->at and moves past it. False where there is no room. */
 bool gen_insert(struct gen *gen, struct call *call);
 /* Sets what a resource argument passes in. This may insert calls that make it. */

@@ -239,12 +239,23 @@ void gen_resource(struct gen *gen, struct arg *arg)
 	arg->value = arg->use ? 0 : special_value(gen, arg->type->resource);
 }
 
-bool gen_next_call(struct gen *gen)
+static bool make_picked(struct gen *gen, const struct syscall *desc)
 {
-	bool made = gen->prog->ncalls < WIRE_MAX_CALLS && make_call(gen, gen_pick_call(gen));
+	bool made = desc && gen->prog->ncalls < WIRE_MAX_CALLS && make_call(gen, desc);
 
 	gen->wanted = NULL;
 	return made;
+}
+
+bool gen_next_call(struct gen *gen)
+{
+	return make_picked(gen, gen_pick_call(gen));
+}
+
+bool gen_call_on(struct gen *gen, const struct gen_resource *resource)
+{
+	gen->wanted = resource;
+	return make_picked(gen, call_table_own_user(gen->table, gen->rng, resource->kind));
 }
 
 struct prog *prog_generate_from(const struct prog_source *source, size_t ncalls)

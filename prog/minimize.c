@@ -73,7 +73,7 @@ static uint64_t take_last(uint64_t *set, unsigned count)
 	uint64_t taken = 0;
 
 	for (; count && *set; count--) {
-		taken |= 1ULL << (63 - __builtin_clzll(*set));
+		taken |= 1ULL << highest_bit(*set);
 		*set &= ~taken;
 	}
 	return taken;

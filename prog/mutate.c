@@ -6,6 +6,8 @@
 /* Programs stop growing here, give or take the makers of a last call's resources. */
 #define ENOUGH_CALLS 30
 #define MAX_SPLICED_CALLS 12
+#define MIN_WALK 4
+#define MAX_WALK 16
 #define MAX_ATTEMPTS 32
 
 struct mutation {
@@ -104,6 +106,31 @@ static bool duplicate_call(struct mutation *mutation)
 	return true;
 }
 
+/* Signal rewards no step towards a bug in the order of calls, so this takes many steps at once. */
+static bool walk_resource(struct mutation *mutation)
+{
+	struct prog *prog = mutation->prog;
+	size_t ncalls = prog->ncalls;
+	const struct gen_resource *aimed = ncalls ? gen_at(mutation, aimed_index(mutation, ncalls) + 1)->latest : NULL;
+
+	if (!aimed)
+		return false;
+
+	const uint16_t *def = aimed->def;
+	uint64_t steps = MIN_WALK + rng_below(mutation->rng, MAX_WALK - MIN_WALK + 1);
+
+	for (; steps && prog->ncalls < ENOUGH_CALLS; steps--) {
+		struct gen *gen = gen_at(mutation, 1 + rng_below(mutation->rng, prog->ncalls));
+		size_t i = 0;
+
+		while (i < gen->nresources && gen->resources[i].def != def)
+			i++;
+		if (i < gen->nresources)
+			gen_call_on(gen, &gen->resources[i]);
+	}
+	return prog->ncalls > ncalls;
+}
+
 static void rename_definition(struct prog *prog, uint16_t *def, uint16_t *renamed)
 {
 	if (*def) {
@@ -193,10 +220,10 @@ static bool race_all(struct mutation *mutation)
 }
 
 const char *const mutation_names[MUTATION_KINDS] = {
-	[MUTATE_ARGUMENT] = "argument", [MUTATE_INSERT] = "insert",	  [MUTATE_SPLICE] = "splice",
-	[MUTATE_REMOVE] = "remove",	[MUTATE_DUPLICATE] = "duplicate", [MUTATE_SQUASH] = "squash",
-	[MUTATE_ASYNC] = "async",	[MUTATE_RACE_PAIR] = "race-pair", [MUTATE_RACE_SELF] = "race-self",
-	[MUTATE_RACE_ALL] = "race-all",
+	[MUTATE_ARGUMENT] = "argument",	  [MUTATE_INSERT] = "insert",	    [MUTATE_SPLICE] = "splice",
+	[MUTATE_REMOVE] = "remove",	  [MUTATE_DUPLICATE] = "duplicate", [MUTATE_WALK] = "walk",
+	[MUTATE_SQUASH] = "squash",	  [MUTATE_ASYNC] = "async",	    [MUTATE_RACE_PAIR] = "race-pair",
+	[MUTATE_RACE_SELF] = "race-self", [MUTATE_RACE_ALL] = "race-all",
 };
 
 static const struct {
@@ -205,9 +232,10 @@ static const struct {
 } mutations[MUTATION_KINDS] = {
 	[MUTATE_ARGUMENT] = { change_argument, 45 }, [MUTATE_INSERT] = { insert_calls, 30 },
 	[MUTATE_SPLICE] = { splice_calls, 8 },	     [MUTATE_REMOVE] = { remove_call, 8 },
-	[MUTATE_DUPLICATE] = { duplicate_call, 7 },  [MUTATE_SQUASH] = { squash_argument, 1 },
-	[MUTATE_ASYNC] = { toggle_async, 1 },	     [MUTATE_RACE_PAIR] = { race_pair, 0 },
-	[MUTATE_RACE_SELF] = { race_self, 0 },	     [MUTATE_RACE_ALL] = { race_all, 0 },
+	[MUTATE_DUPLICATE] = { duplicate_call, 7 },  [MUTATE_WALK] = { walk_resource, 0 },
+	[MUTATE_SQUASH] = { squash_argument, 1 },    [MUTATE_ASYNC] = { toggle_async, 1 },
+	[MUTATE_RACE_PAIR] = { race_pair, 0 },	     [MUTATE_RACE_SELF] = { race_self, 0 },
+	[MUTATE_RACE_ALL] = { race_all, 0 },
 };
 
 static enum mutation_kind usual_kind(struct rng *rng)

@@ -10,6 +10,7 @@ enum mutation_kind {
 	MUTATE_SPLICE,
 	MUTATE_REMOVE,
 	MUTATE_DUPLICATE,
+	MUTATE_WALK,   /* many calls on one resource, all through the program */
 	MUTATE_SQUASH, /* turns a struct into plain bytes and resources, and edits the bytes */
 	MUTATE_ASYNC,  /* of one call, on or off */
 	/* These pay only on boards with several CPUs, and prog_mutate() leaves them out. */

@@ -218,6 +218,13 @@ const struct syscall *call_table_user(const struct call_table *table, struct rng
 	return pick(table, rng, chosen);
 }
 
+const struct syscall *call_table_own_user(const struct call_table *table, struct rng *rng, const struct resource *kind)
+{
+	while (kind->parent && !table->users[kind->id].count)
+		kind = kind->parent;
+	return pick(table, rng, &table->users[kind->id]);
+}
+
 const struct syscall *call_table_relative(const struct call_table *table, struct rng *rng, const struct syscall *call)
 {
 	const struct id_list *topics = &table->topics_of[call->id];

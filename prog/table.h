@@ -14,6 +14,8 @@ const struct syscall *call_table_any(const struct call_table *table, struct rng 
 const struct syscall *call_table_maker(const struct call_table *table, struct rng *rng, const struct resource *kind);
 /* A call that takes this resource: more likely one made for its kind than one that takes any ancestor. */
 const struct syscall *call_table_user(const struct call_table *table, struct rng *rng, const struct resource *kind);
+/* A call made for this kind, or if there is none, for its nearest ancestor that has one. */
+const struct syscall *call_table_own_user(const struct call_table *table, struct rng *rng, const struct resource *kind);
 /* A call that shares a struct, a set of flags, file names or mappings with this one. */
 const struct syscall *call_table_relative(const struct call_table *table, struct rng *rng, const struct syscall *call);
 

@@ -3,6 +3,7 @@
 #define PROG_TREE_H
 
 #include "base/arena.h"
+#include "base/bits.h"
 #include "executor/wire.h"
 #include "prog/prog.h"
 
@@ -108,11 +109,6 @@ static inline struct arg *walk_first(struct walk *walk, const struct call *call)
 {
 	walk_start(walk, call);
 	return walk_next(walk);
-}
-
-static inline uint64_t low_bits(uint64_t value, unsigned bits)
-{
-	return bits < 64 ? value & ((1ULL << bits) - 1) : value;
 }
 
 static inline uint64_t round_up(uint64_t value, uint64_t unit)

@@ -14,6 +14,8 @@
 #define KEEP_PROPS_ONE_IN 4
 /* No mutation guesses a magic value, so these hints do not wait until mutations stop paying. */
 #define URGENT_ONE_IN 6
+/* Walks find bugs that no signal leads to, so this many picks of the focus get one, whatever its yield or price. */
+#define WALK_ONE_IN 2
 /* The last is taken at any price. */
 #define MOST_OFFERS 24
 
@@ -32,6 +34,7 @@ struct breeder {
 	size_t parent_entry;
 	uint64_t parent_finders;
 	unsigned children_left;
+	bool walk_due;
 };
 
 static bool is_on(const struct breeder *breeder, enum strategy strategy)
@@ -97,6 +100,8 @@ static const struct prog *next_parent(struct breeder *breeder)
 		breeder->parent = corpus_pick(breeder->corpus, &breeder->picker, &breeder->parent_entry,
 					      &breeder->parent_finders);
 		breeder->children_left = CHILDREN;
+		breeder->walk_due = breeder->picker.picked_focused && is_on(breeder, (enum strategy)MUTATE_WALK) &&
+				    rng_one_in(&breeder->rng, WALK_ONE_IN);
 		favour_focused_calls(breeder);
 	}
 	breeder->children_left--;
@@ -165,10 +170,25 @@ static enum strategy pick_strategy(struct breeder *breeder, unsigned usable)
 	return schedule_pick(&breeder->schedule, usable, &breeder->rng);
 }
 
+static struct prog *take_due_walk(struct breeder *breeder, struct prog_source source, struct origin *origin)
+{
+	if (!breeder->walk_due)
+		return NULL;
+	breeder->walk_due = false;
+	breeder->children_left++;
+	*origin = (struct origin){ .strategy = (enum strategy)MUTATE_WALK };
+
+	struct prog *prog = mutate(breeder, source, origin);
+
+	if (prog)
+		origin->band = tariff_quote(breeder->tariff, prog).band;
+	return prog;
+}
+
 struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
 {
 	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats) };
-	struct prog *prog = NULL;
+	struct prog *prog = take_due_walk(breeder, source, origin);
 
 	/* Generation is what is left when no other strategy has anything to offer. */
 	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {

@@ -1,5 +1,6 @@
 #include "daemon/fuzz/chores.h"
 
+#include "base/bits.h"
 #include "prog/hints.h"
 
 /* How many calls may be in hand at once, so that one waiting for its answer does not stall the rest. */
@@ -57,7 +58,7 @@ void chores_follow_up(struct chores *chores, const struct origin *origin, const 
 {
 	if (finders && chores->nleads < MOST_LEADS)
 		chores->leads[chores->nleads++] =
-			(struct subject){ prog_clone(prog), origin->parent, 63 - __builtin_clzll(finders) };
+			(struct subject){ prog_clone(prog), origin->parent, highest_bit(finders) };
 }
 
 static bool has_urgent_subject(const struct chores *chores)

@@ -1,6 +1,7 @@
 #include "daemon/fuzz/corpus.h"
 
 #include "base/arena.h"
+#include "base/bits.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/map.h"
@@ -79,12 +80,6 @@ static void insert(struct corpus *corpus, uint64_t hash, const struct corpus_fin
 	}
 }
 
-/* An entry ends with a call that found something; which others did is not stored. */
-static uint64_t last_call_of(const struct prog *prog)
-{
-	return prog_len(prog) ? 1ULL << (prog_len(prog) - 1) : 0;
-}
-
 /* A row that the descriptions no longer fit, or that has become harmful, claims no signal and is tried anew. */
 static void load_entry(void *ctx, const struct corpus_row *row)
 {
@@ -97,7 +92,8 @@ static void load_entry(void *ctx, const struct corpus_row *row)
 	    (signal_decode(row->signal, row->signal_len, &signal) ||
 	     error_set(why, ERROR_LAB, "its signal is damaged"))) {
 		insert(corpus, row->hash,
-		       &(struct corpus_find){ prog, &signal, &signal, .finders = last_call_of(prog) });
+		       &(struct corpus_find){ prog, &signal, &signal, low_bits(row->finders, prog_len(prog)),
+					      row->run_us });
 		return;
 	}
 	corpus->unreadable++;
@@ -234,9 +230,10 @@ bool corpus_add(struct corpus *corpus, const struct corpus_find *find)
 
 	prog_format(find->prog, &text);
 	signal_encode(signal, &encoded);
-	struct corpus_row row = { .program = buf_str(&text), .signal = encoded.data, .signal_len = encoded.len };
-
-	row.hash = XXH3_64bits(text.data, text.len);
+	const char *program = buf_str(&text);
+	const struct corpus_row row = {
+		XXH3_64bits(program, text.len), program, encoded.data, encoded.len, find->finders, find->run_us,
+	};
 
 	LOCKED(&corpus->lock);
 	for (size_t i = 0; i < signal->len && !adds; i++)

@@ -1,5 +1,6 @@
 #include "daemon/fuzz/entries.h"
 
+#include "base/bits.h"
 #include "daemon/fuzz/strategy.h"
 
 #include <math.h>
@@ -39,7 +40,7 @@ void entries_add(struct entries *entries, const struct corpus_find *find)
 		.witnessed = { arena_memdup(&entries->arena, witnessed->elements, witnessed->len * sizeof(uint64_t)),
 			       witnessed->len },
 		.finders = finders,
-		.last_finder = finders ? prog_call(find->prog, 63 - __builtin_clzll(finders))->id : 0,
+		.last_finder = finders ? prog_call(find->prog, highest_bit(finders))->id : 0,
 		.run_us = find->run_us,
 		.rarity = (double)witnessed->len,
 	};
@@ -117,15 +118,17 @@ bool entries_pick(struct entries *entries, struct picker *picker, size_t *index)
 		return false;
 	find_focused(entries, picker);
 
-	struct winner winner = hold_tournament(entries, picker, NULL);
+	bool narrowed = picker->focused.len && !rng_one_in(picker->rng, picker->focus ? UNFOCUSED_ONE_IN : 2);
+	struct winner winner = hold_tournament(entries, picker, narrowed ? &picker->focused : NULL);
 
-	if (picker->focused.len && !rng_one_in(picker->rng, picker->focus ? UNFOCUSED_ONE_IN : 2)) {
-		struct winner focused = hold_tournament(entries, picker, &picker->focused);
+	if (narrowed && !picker->focus) {
+		struct winner any = hold_tournament(entries, picker, NULL);
 
-		if (picker->focus || MODULE_FACTOR * focused.score > winner.score)
-			winner = focused;
+		if (any.score > MODULE_FACTOR * winner.score)
+			winner = any;
 	}
 	*index = winner.index;
+	picker->picked_focused = is_focused(&entries->all[*index], picker);
 	entries->all[*index].rarity = rarity_of(entries, &entries->all[*index]);
 	return true;
 }
@@ -175,7 +178,7 @@ bool entries_take_chore(struct entries *entries, struct picker *picker, enum cho
 	struct entry *entry = &entries->all[*index];
 
 	++*map_put(&entries->done[chore], entry->last_finder);
-	*call = 63 - __builtin_clzll(entry->undone[chore]);
+	*call = highest_bit(entry->undone[chore]);
 	entry->undone[chore] &= ~(1ULL << *call);
 	return true;
 }

@@ -55,6 +55,7 @@ struct picker {
 	bool favour_modules; /* without a focus, entries with a module's signal count as a weaker one */
 	struct entry_list focused;
 	size_t nlooked_at, nchored[CHORES];
+	bool picked_focused; /* the last pick was one of those */
 };
 
 void entries_free(struct entries *entries);

@@ -21,6 +21,8 @@ const char *const schema_steps[] = {
 	"  hash INTEGER NOT NULL,"
 	"  program TEXT NOT NULL,"
 	"  signal BLOB NOT NULL,"
+	"  finders INTEGER NOT NULL DEFAULT 0,"
+	"  run_us INTEGER NOT NULL DEFAULT 0,"
 	"  added INTEGER NOT NULL,"
 	"  UNIQUE (build, hash));"
 	/* summary is the JSON that `campaign run` prints. */

@@ -32,6 +32,8 @@ struct corpus_row {
 	const char *program;
 	const void *signal;
 	size_t signal_len;
+	uint64_t finders; /* a bit for each call that showed some of the signal */
+	unsigned run_us;
 };
 
 typedef void corpus_visitor(void *ctx, const struct corpus_row *row);

@@ -174,7 +174,8 @@ static void export_takes_the_latest_and_the_largest_corpus(void **state)
 	for (size_t i = 0; i < ARRAY_LEN(builds); i++) {
 		store_put_build(store, &(struct build_row){ builds[i].identity, builds[i].kernel, "arm64", "" });
 		for (const char *const *program = builds[i].programs; *program; program++)
-			store_put_entry(store, builds[i].identity, &(struct corpus_row){ ++hash, *program, "", 0 });
+			store_put_entry(store, builds[i].identity,
+					&(struct corpus_row){ ++hash, *program, .signal = "" });
 	}
 	assert_ok(store_close(store, &err), &err);
 	assert_string_equal(exported(), "getpid()\n\ngettid()\n\nsync()\n\ngetgid()\n");

@@ -107,7 +107,7 @@ static void a_slow_program_gets_few_faults(void **state)
 	breeder_free(breeder);
 }
 
-static void quick_entries_get_their_chores_first(void **state)
+static void quick_entries_get_their_chores_first_after_a_restart_too(void **state)
 {
 	struct toy *toy = *state;
 	struct picker picker = { .rng = &(struct rng){ test_seed() } };
@@ -121,6 +121,7 @@ static void quick_entries_get_their_chores_first(void **state)
 		assert_true(corpus_add(toy->corpus,
 				       &(struct corpus_find){ prog, &signal, &signal, 1, i % 2 ? 1000 : 1000000 }));
 	}
+	toy_reopen(toy, "first");
 	for (int i = 0; i < 40; i++) {
 		prog_free(corpus_take_chore(toy->corpus, &picker, CHORE_HINTS, &entry, &call));
 		quick += entry % 2;
@@ -200,7 +201,7 @@ int main(void)
 		toy_test(programs_come_from_whichever_strategy_pays),
 		toy_test(each_finding_call_gets_its_hints_and_faults_once),
 		toy_test(a_slow_program_gets_few_faults),
-		toy_test(quick_entries_get_their_chores_first),
+		toy_test(quick_entries_get_their_chores_first_after_a_restart_too),
 		toy_test(what_a_hint_has_found_gets_hints_next),
 		toy_test(entries_that_reach_the_focus_are_bred_most),
 		toy_test(entries_that_reach_a_module_are_favoured),

@@ -174,7 +174,7 @@ static void a_program_without_descriptions_claims_nothing_and_stays_stored(void 
 	struct error err;
 	int rows = 0;
 
-	store_put_entry(toy->store, "first", &(struct corpus_row){ 1, "retired()\nsync()\n", "\1", 1 });
+	store_put_entry(toy->store, "first", &(struct corpus_row){ 1, "retired()\nsync()\n", "\1", .signal_len = 1 });
 	toy_reopen(toy, "first");
 
 	SCOPED(prog_freep) struct prog *repaired = legacy_take(corpus_legacy(toy->corpus), 1);

@@ -69,7 +69,8 @@ static struct store *open_filled(const char *name)
 		SCOPED(buf_free) struct buf encoded = { 0 };
 
 		signal_encode(&claimed, &encoded);
-		store_put_entry(store, build.identity, &(struct corpus_row){ i, program, encoded.data, encoded.len });
+		store_put_entry(store, build.identity,
+				&(struct corpus_row){ i, program, encoded.data, .signal_len = encoded.len });
 	}
 	return store;
 }

@@ -54,7 +54,7 @@ static int64_t ask(sqlite3 *db, const char *sql)
 
 static void put_entry(struct store *store, uint64_t hash)
 {
-	store_put_entry(store, build.identity, &(struct corpus_row){ hash, "getpid()\n", "\1\2", 2 });
+	store_put_entry(store, build.identity, &(struct corpus_row){ hash, "getpid()\n", "\1\2", .signal_len = 2 });
 }
 
 static void count_entry(void *ctx, const struct corpus_row *row)

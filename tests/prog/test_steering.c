@@ -118,6 +118,17 @@ static void races_overlap_calls_on_one_resource(void **state)
 	assert_false(count_mutants(rig, original, MUTATE_RACE_ALL, "dup(0x1) ("));
 }
 
+static void a_walk_puts_calls_of_the_resource_before_and_after_the_others(void **state)
+{
+	static const char original[] = "r0 = accept(1, nil, nil)\nlisten(r0, 1)\nnothing()";
+	struct rig *rig = *state;
+
+	rig->source.aim = 1 << 1;
+	assert_in_range(count_mutants(rig, original, MUTATE_WALK, "nothing()\nlisten(r0, "), TRIES / 3, TRIES);
+	assert_in_range(count_mutants(rig, original, MUTATE_WALK, ")\nlisten(r0, 0x1)\nlisten(r0, "), TRIES / 3, TRIES);
+	assert_int_equal(count_mutants(rig, "nothing()", MUTATE_WALK, "r0"), 0);
+}
+
 static void one_call_comes_with_its_makers(void **state)
 {
 	struct rig *rig = *state;
@@ -148,9 +159,14 @@ static void a_slice_keeps_relatives_and_tells_the_new_places(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		rig_test(calls_are_picked_by_weight),	  rig_test(linked_calls_are_inserted_on_the_right_side),
-		rig_test(changes_favour_the_aim),	  rig_test(races_overlap_calls_on_one_resource),
-		rig_test(one_call_comes_with_its_makers), rig_test(a_slice_keeps_relatives_and_tells_the_new_places),
+		rig_test(calls_are_picked_by_weight),
+		rig_test(linked_calls_are_inserted_on_the_right_side),
+		rig_test(changes_favour_the_aim),
+		rig_test(races_overlap_calls_on_one_resource),
+		rig_test(a_walk_puts_calls_of_the_resource_before_and_after_the_others),
+		rig_test(a_slice_keeps_relatives_and_tells_the_new_places),
+		rig_test(one_call_comes_with_its_makers),
+		rig_test(a_slice_keeps_relatives_and_tells_the_new_places),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
