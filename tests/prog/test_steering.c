@@ -164,7 +164,6 @@ int main(void)
 		rig_test(changes_favour_the_aim),
 		rig_test(races_overlap_calls_on_one_resource),
 		rig_test(a_walk_puts_calls_of_the_resource_before_and_after_the_others),
-		rig_test(a_slice_keeps_relatives_and_tells_the_new_places),
 		rig_test(one_call_comes_with_its_makers),
 		rig_test(a_slice_keeps_relatives_and_tells_the_new_places),
 	};
