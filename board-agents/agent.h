@@ -82,6 +82,8 @@ struct job {
 struct agent_client {
 	/* Optional. The patterns that the next executor is to expand, then NULL. */
 	const char *const *(*globs)(void *ctx);
+	/* Optional. The next executor's sandbox in place of the board's own, or 0. */
+	enum wire_sandbox (*sandbox)(void *ctx);
 	/* An executor has started, and knows no signal. info is valid during the call. */
 	void (*ready)(void *ctx, const struct executor_info *info);
 	/* Fills in the next job. After false, the agent asks again shortly. */

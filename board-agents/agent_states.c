@@ -176,16 +176,28 @@ static bool prepare_boot(struct agent *agent, struct error *err)
 	return dut_upload_executor(&agent->dut, err);
 }
 
+static struct link *start_executor(struct agent *agent, struct error *err)
+{
+	const struct agent_client *client = agent->pump.client;
+	struct settings *settings = &agent->dut.settings;
+	enum wire_sandbox own = settings->sandbox, asked = client->sandbox ? client->sandbox(agent->pump.ctx) : 0;
+
+	settings->globs = client->globs ? client->globs(agent->pump.ctx) : NULL;
+	settings->sandbox = asked ? asked : own;
+	struct link *link = dut_start_executor(&agent->dut, NULL, err);
+
+	settings->globs = NULL;
+	settings->sandbox = own;
+	return link;
+}
+
 static enum agent_state upload(struct agent *agent)
 {
-	struct dut *dut = &agent->dut;
 	struct error err;
 
 	if (!agent->executor_starts++ && !prepare_boot(agent, &err))
 		return fail(agent, &err);
-	dut->settings.globs = agent->pump.client->globs ? agent->pump.client->globs(agent->pump.ctx) : NULL;
-	agent->link = dut_start_executor(dut, NULL, &err);
-	dut->settings.globs = NULL;
+	agent->link = start_executor(agent, &err);
 	if (!agent->link)
 		return fail(agent, &err);
 	if (agent->executor_starts == 1)

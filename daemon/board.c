@@ -39,6 +39,7 @@ void board_free(struct board *board)
 	free(board->holder);
 	free(board->reason);
 	free(board->quarantine);
+	free(board->loan);
 	free(board);
 }
 
@@ -221,6 +222,12 @@ void board_discharge(struct board *board, int64_t campaign)
 		board->campaign = 0;
 }
 
+int64_t board_campaign(struct board *board)
+{
+	LOCKED(&board->lock);
+	return board->campaign;
+}
+
 static bool is_free_for(struct board *board, int64_t campaign)
 {
 	return board->campaign == campaign && board->listed && !board->recalled && !board_hold_stands(board);
@@ -229,7 +236,7 @@ static bool is_free_for(struct board *board, int64_t campaign)
 static bool claim(struct board *board, int64_t campaign)
 {
 	LOCKED(&board->lock);
-	if (board->user != BOARD_UNUSED || !is_free_for(board, campaign) || clock_ms() < board->retry_ms)
+	if (board->user != BOARD_UNUSED || board->loan || !is_free_for(board, campaign) || clock_ms() < board->retry_ms)
 		return false;
 	board->user = BOARD_IN_CAMPAIGN;
 	return true;
@@ -251,7 +258,7 @@ struct agent *board_take(struct board *board, int64_t campaign)
 bool board_is_wanted_back(struct board *board, int64_t campaign)
 {
 	LOCKED(&board->lock);
-	return !is_free_for(board, campaign);
+	return !is_free_for(board, campaign) || (campaign && board->loan);
 }
 
 bool board_borrow(struct board *board, int64_t operation, const char *what, struct error *err)

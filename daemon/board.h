@@ -1,6 +1,6 @@
 /*
  * A board as the lab holds it: its settings, its agent, and who may use them. The agent has one user
- * at a time, a campaign's seat or an operation, and its console any number of viewers beside that.
+ * at a time, a campaign's seat, an operation or a loan, and its console any number of viewers beside that.
  * A board outlives reloads; its agent may not. Any thread may call these.
  */
 #ifndef DAEMON_BOARD_H
@@ -47,6 +47,8 @@ void board_configure(struct board *board, const struct board_config *config);
 /* For campaigns. A board belongs to one at a time, and name must outlive that. */
 MUST_CHECK bool board_enlist(struct board *board, int64_t campaign, const char *name, struct error *err);
 void board_discharge(struct board *board, int64_t campaign);
+/* Or 0. */
+int64_t board_campaign(struct board *board);
 /* The idle agent, or NULL while the campaign cannot have it. */
 struct agent *board_take(struct board *board, int64_t campaign);
 bool board_is_wanted_back(struct board *board, int64_t campaign);
@@ -62,6 +64,17 @@ struct agent *board_agent(struct board *board, struct error *err);
 void board_interrupt(struct board *board, int64_t operation);
 /* Ends a board_take() or board_borrow(), with the agent idle. */
 void board_give_back(struct board *board);
+
+enum board_offer { BOARD_LENDABLE, BOARD_BUSY, BOARD_UNFIT };
+
+/* For daemon/loan.h. cause is set for a board that is unfit. */
+enum board_offer board_offer(struct board *board, struct error *cause);
+/* Has the board's campaign let go of it, until this is called with NULL. One caller at a time. */
+void board_reserve(struct board *board, const char *purpose);
+bool board_is_lent(struct board *board);
+/* False while the reserved board still has another user. board_give_back() ends it. */
+bool board_begin_loan(struct board *board);
+bool board_loan_is_recalled(struct board *board);
 
 /* Returns once the hold is stored and the campaign has let go. Only the same holder may replace a hold. */
 MUST_CHECK bool board_hold(struct board *board, const char *holder, const char *reason, uint64_t seconds,

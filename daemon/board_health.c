@@ -51,6 +51,9 @@ json_t *board_describe(struct board *board)
 	json_object_update_new(
 		json, json_pack("{s:n, s:i, s:f}", "reproducing", "ignored_crashes", 0, "reproducing_seconds", 0.0));
 	add_trouble(board, json);
+	json_set_text(json, "loan", board->loan);
+	if (board->user == BOARD_ON_LOAN)
+		json_set_text(json, "state", "lent");
 	if (board_hold_stands(board)) {
 		json_set_text(json, "state", "held");
 		json_object_set_new(json, "hold", board_describe_hold(board));

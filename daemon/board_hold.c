@@ -55,6 +55,11 @@ json_t *board_describe_hold(struct board *board)
 
 bool board_check_lent(struct board *board, struct error *err)
 {
+	if (board->loan && (board->user == BOARD_ON_LOAN || !board_hold_stands(board)))
+		return error_set(err, ERROR_LAB,
+				 "board %s is in use for the %s; "
+				 "hold it first: labfuzz board hold %s --reason TEXT --for 1h",
+				 board->name, board->loan, board->name);
 	if (board->campaign && !board_hold_stands(board))
 		return error_set(err, ERROR_LAB,
 				 "board %s is fuzzing in campaign %s; "
@@ -88,7 +93,7 @@ static bool await_campaign(struct board *board, struct error *err)
 	uint64_t deadline_ms = clock_ms() + LET_GO_MS;
 
 	LOCKED(&board->lock);
-	while (board->user == BOARD_IN_CAMPAIGN && board_hold_stands(board))
+	while ((board->user == BOARD_IN_CAMPAIGN || board->user == BOARD_ON_LOAN) && board_hold_stands(board))
 		if (!clock_cond_wait(&board->changed, &board->lock, deadline_ms))
 			return error_set(err, ERROR_LAB, "board %s is held, but its campaign has not let go of it yet",
 					 board->name);

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-enum board_user { BOARD_UNUSED, BOARD_IN_CAMPAIGN, BOARD_IN_OPERATION };
+enum board_user { BOARD_UNUSED, BOARD_IN_CAMPAIGN, BOARD_IN_OPERATION, BOARD_ON_LOAN };
 
 struct board {
 	const char *name;
@@ -29,6 +29,7 @@ struct board {
 	unsigned visitors;
 	int64_t campaign, operation; /* or 0 */
 	const char *campaign_name, *operation_name;
+	char *loan; /* its purpose, from when the board is reserved */
 
 	char *holder, *reason; /* NULL unless it is held */
 	int64_t held_since, held_until;

@@ -17,6 +17,7 @@ struct campaign_config {
 	uint64_t duration_ms;			    /* 0: until stopped */
 	uint64_t minimum_ms;			    /* fuzzing time below which it counts as failed */
 	const char *const *enable, *const *disable; /* fnmatch patterns of calls, then NULL */
+	unsigned priority;			    /* the higher gets a board first */
 	unsigned strategies_off;		    /* a set of strategies */
 	const struct conf_section *section;
 };

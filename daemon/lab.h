@@ -40,6 +40,7 @@ MUST_CHECK bool lab_campaign_stop(struct lab *lab, int64_t id, struct error *err
 /* These return NULL with ERROR_INPUT for an id that does not exist. */
 json_t *lab_status(struct lab *lab, struct error *err);
 json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error *err);
+json_t *lab_campaigns(struct lab *lab, struct error *err);
 json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err);
 json_t *lab_bugs(struct lab *lab, struct error *err);
 json_t *lab_bug(struct lab *lab, int64_t id, struct error *err);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "daemon/fields.h"
 #include "daemon/seat.h"
+#include "daemon/store/queue_rows.h"
 
 /*
  * Figures leave the lab only once what they count is on disk. If the disk is failing they leave
@@ -32,6 +33,13 @@ json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err)
 	json_t *summary = once_stored(lab, live_summary(lab, id));
 
 	return summary ? summary : store_get_campaign(lab->store, id, err);
+}
+
+json_t *lab_campaigns(struct lab *lab, struct error *err)
+{
+	json_t *list = store_list_campaigns(lab->store, err);
+
+	return list ? json_pack("{s:o}", "campaigns", list) : NULL;
 }
 
 static json_t *describe_board(const struct lab *lab, struct board *board, const json_t *running)

@@ -3,6 +3,13 @@
 
 #define MAX_DURATION_SECONDS 1e12
 
+static void get_campaigns(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200, lab_campaigns(call->lab, &err), &err);
+}
+
 static void get_campaign(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
@@ -43,6 +50,7 @@ static void stop_campaign(const struct api_call *call, struct api_reply *reply)
 }
 
 const struct api_route api_campaign_routes[] = {
+	{ "GET", "/api/v1/campaigns", .handle = get_campaigns },
 	{ "POST", "/api/v1/campaigns", .handle = start_campaign },
 	{ "GET", "/api/v1/campaigns/{id}", .handle = get_campaign },
 	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },
