@@ -25,13 +25,12 @@ bool campaign_open_kernels(struct campaign *campaign, struct error *err)
 		kernel->build = prebuilt_open(kernel->config, err);
 		if (!kernel->build)
 			return false;
-		kernel->origin = origin_new(kernel->config, kernel->build);
+		kernel->origin = origin_new(kernel->build);
 		kernel->target = targets_acquire(plan->targets, kernel->build, err);
 		if (kernel->target)
 			kernel->enabled =
 				choice_of_calls(kernel->target->sys, plan->config->enable, plan->config->disable, err);
-		if (!kernel->enabled ||
-		    !focus_resolve(plan->config->section, kernel->config, kernel->build, &kernel->focus, err))
+		if (!kernel->enabled || !focus_resolve(plan->config->section, kernel->build, &kernel->focus, err))
 			return error_prefix(err, "kernel %s", kernel->config->name);
 	}
 	return true;

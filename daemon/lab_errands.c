@@ -63,7 +63,7 @@ static bool start_errand(struct errands *errands, struct board *board, const str
 		release(lab, &errand);
 		return false;
 	}
-	errand.origin = origin_new(kernel, errand.build);
+	errand.origin = origin_new(errand.build);
 	errand.seat = seat_new(&(struct seat_plan){
 		.board = board,
 		.build = errand.build,

@@ -175,9 +175,10 @@ static bool choose(struct aim *aim, const char *const *modules, struct error *er
 	return choose_diff(aim, &aim->diffs[FROM_FILE], err) && choose_diff(aim, &aim->diffs[FROM_GIT], err);
 }
 
-bool focus_resolve(const struct conf_section *campaign, const struct kernel_config *kernel,
-		   const struct kernel_build *build, struct signal *focus, struct error *err)
+bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build, struct signal *focus,
+		   struct error *err)
 {
+	const struct kernel_config *kernel = build->config;
 	const char *const *modules = conf_words(campaign, "focus.modules");
 	SCOPED(aim_free)
 	struct aim aim = {

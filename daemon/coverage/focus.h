@@ -9,10 +9,10 @@
 extern const struct conf_key focus_keys[];
 
 /*
- * Gives the blocks of the build that the campaign's keys name, and none only where it has no such key.
+ * Gives the blocks of the build that the campaign's keys name, and those that a working tree in it changed.
  * A path, module, patch or range that names no block is an error.
  */
-MUST_CHECK bool focus_resolve(const struct conf_section *campaign, const struct kernel_config *kernel,
-			      const struct kernel_build *build, struct signal *focus, struct error *err);
+MUST_CHECK bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build,
+			      struct signal *focus, struct error *err);
 
 #endif

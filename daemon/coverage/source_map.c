@@ -99,7 +99,7 @@ static bool answer(struct builder *builder, const struct kernel_config *kernel, 
 
 	if (!build)
 		build = prebuilt_open(kernel, &head.err);
-	const struct symbolizer *symbolizer = build ? origin_open_symbolizer(kernel, build, &head.err) : NULL;
+	const struct symbolizer *symbolizer = build ? origin_open_symbolizer(build, &head.err) : NULL;
 
 	head.ok = symbolizer && build_map(builder, symbolizer, &head.err);
 	if (head.ok) {

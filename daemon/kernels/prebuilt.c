@@ -160,6 +160,7 @@ struct kernel_build *prebuilt_open(const struct kernel_config *config, struct er
 		return NULL;
 	}
 	prebuilt->build.identity = prebuilt->identity;
+	prebuilt->build.config = config;
 	prebuilt->build.image = (struct image){
 		.name = config->name,
 		.arch = config->arch,

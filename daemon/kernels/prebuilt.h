@@ -2,14 +2,7 @@
 #ifndef DAEMON_KERNELS_PREBUILT_H
 #define DAEMON_KERNELS_PREBUILT_H
 
-#include "board-agents/image.h"
-#include "daemon/config.h"
-
-struct kernel_build {
-	struct image image;
-	/* Changes whenever the kernel or one of its modules does. Signal is only valid under one identity. */
-	const char *identity;
-};
+#include "daemon/kernels/build.h"
 
 /* Checks that the files exist and have the right architecture, and reads their build IDs. config must outlive it. */
 struct kernel_build *prebuilt_open(const struct kernel_config *config, struct error *err);

@@ -48,9 +48,9 @@ void origin_free(struct origin *origin)
 	free(origin);
 }
 
-struct symbolizer *origin_open_symbolizer(const struct kernel_config *config, const struct kernel_build *build,
-					  struct error *err)
+struct symbolizer *origin_open_symbolizer(const struct kernel_build *build, struct error *err)
 {
+	const struct kernel_config *config = build->config;
 	struct symbolizer_paths paths = { .objects = config->vmlinux, .source = conf_text(config->section, "source") };
 	SCOPED(freep) const char **modules = NULL;
 
@@ -77,7 +77,7 @@ bool origin_annotate(struct origin *origin, struct crash *crash, struct error *e
 {
 	LOCKED(&origin->lock);
 	if (!origin->opened)
-		origin->symbolizer = origin_open_symbolizer(origin->config, origin->build, &origin->problem);
+		origin->symbolizer = origin_open_symbolizer(origin->build, &origin->problem);
 	origin->opened = true;
 	if (origin->symbolizer)
 		return symbolizer_annotate(origin->symbolizer, crash, err);
@@ -98,8 +98,9 @@ static char *head_of(const char *source)
 	return xstrndup(buf_str(&out), strspn(buf_str(&out), HEX_DIGITS));
 }
 
-struct origin *origin_new(const struct kernel_config *config, const struct kernel_build *build)
+struct origin *origin_new(const struct kernel_build *build)
 {
+	const struct kernel_config *config = build->config;
 	const char *source = conf_text(config->section, "source");
 	struct origin origin = { .config = config, .build = build, .lock = PTHREAD_MUTEX_INITIALIZER };
 

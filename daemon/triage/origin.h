@@ -12,14 +12,13 @@ extern const struct conf_key origin_keys[];
 
 struct origin;
 
-/* Reads the commit and configuration now, before another build can replace them. Both arguments must outlive it. */
-struct origin *origin_new(const struct kernel_config *config, const struct kernel_build *build);
+/* Reads the commit and configuration now, before another build can replace them. The build must outlive it. */
+struct origin *origin_new(const struct kernel_build *build);
 /* Takes NULL. */
 void origin_free(struct origin *origin);
 
 /* One of the caller's own. It fails where the kernel has no vmlinux, or that is of another build. */
-struct symbolizer *origin_open_symbolizer(const struct kernel_config *config, const struct kernel_build *build,
-					  struct error *err);
+struct symbolizer *origin_open_symbolizer(const struct kernel_build *build, struct error *err);
 /* As symbolizer_annotate(). It fails, too, where the kernel has no vmlinux or that is of another build. */
 MUST_CHECK bool origin_annotate(struct origin *origin, struct crash *crash, struct error *err);
 /*

@@ -206,7 +206,7 @@ static uint64_t crash_and_file(const struct config *config, const struct planted
 	};
 
 	assert_ok(traffic.bugs, &err);
-	traffic.scene.origin = origin_new(&config->kernels[0], build);
+	traffic.scene.origin = origin_new(build);
 	traffic.table = traffic_calls(sys);
 	run_until_crash(&traffic, config, &build->image);
 	call_table_free(traffic.table);
