@@ -16,7 +16,7 @@ const char *const schema_steps[] = {
 	"  last_used INTEGER NOT NULL);"
 	/* program is in text form; signal is its ascending elements as LEB128 differences. */
 	"CREATE TABLE corpus ("
-	"  id INTEGER PRIMARY KEY,"
+	"  id INTEGER PRIMARY KEY AUTOINCREMENT,"
 	"  build TEXT NOT NULL REFERENCES builds,"
 	"  hash INTEGER NOT NULL,"
 	"  program TEXT NOT NULL,"
