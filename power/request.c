@@ -1,7 +1,6 @@
 #include "power/request.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "power/secret.h"
 #include "power/url.h"
 
@@ -9,7 +8,6 @@
 #include <string.h>
 
 #define MAX_REPLY_BYTES (1 << 20)
-#define MAX_CA_BYTES (4 << 20)
 #define MAX_REDIRECTS 4
 
 enum auth { AUTH_BASIC, AUTH_DIGEST, AUTH_BEARER };
@@ -242,18 +240,6 @@ static bool follow(struct exchange *exchange, struct request request, struct err
 	return error_set(err, ERROR_LAB, "more than %d redirects", MAX_REDIRECTS);
 }
 
-static bool read_authorities(const struct conf_section *conf, struct buf *pem, struct error *err)
-{
-	const char *path = conf_text(conf, "power.ca-file");
-
-	if (!path)
-		return true;
-	if (!file_read_text(path, MAX_CA_BYTES, pem, err))
-		return error_prefix(err, "power.ca-file");
-	return strstr(buf_str(pem), "-----BEGIN ") ||
-	       error_set(err, ERROR_INPUT, "power.ca-file: %s holds no certificate in PEM form", path);
-}
-
 bool request_send(const struct power_setup *setup, const struct request *request, struct buf *reply, struct error *err)
 {
 	SCOPED(freep) char *origin = url_origin(request->url);
@@ -263,7 +249,8 @@ bool request_send(const struct power_setup *setup, const struct request *request
 		.reply = reply,
 	};
 	bool ok = secret_read(setup->conf, &exchange.secret, err) &&
-		  read_authorities(setup->conf, &exchange.authorities, err) && follow(&exchange, *request, err);
+		  secret_read_authorities(setup->conf, "power.ca-file", &exchange.authorities, err) &&
+		  follow(&exchange, *request, err);
 
 	free(exchange.secret);
 	buf_free(&exchange.authorities);
