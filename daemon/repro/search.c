@@ -229,6 +229,6 @@ struct search_result search_result(const struct search *search)
 
 	if (!checker->confirmed)
 		return (struct search_result){ .tries = checker->best_tries };
-	return (struct search_result){ &search->best, check_form(checker->best_form), checker->best_hits,
-				       checker->best_tries };
+	return (struct search_result){ &search->best,	    check_form(checker->best_form), checker->best_hits,
+				       checker->best_tries, checker->best_rounds,	    checker->best_limit_ms };
 }

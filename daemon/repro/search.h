@@ -75,6 +75,7 @@ struct search_result {
 	const struct recipe *recipe; /* NULL while nothing has met the bug on a fresh boot */
 	const struct c_form *form;   /* NULL where only the programs do */
 	unsigned hits, tries;
+	unsigned rounds, limit_ms; /* of each of those tries */
 };
 
 struct search;

@@ -93,7 +93,7 @@ bool check_ask(struct search *search)
 	return true;
 }
 
-static void keep_if_better(struct checker *checker)
+static void keep_if_better(struct checker *checker, const struct trial *trial)
 {
 	if (!checker->hits ||
 	    (checker->confirmed && checker->best_form != checker->form && checker->hits <= checker->best_hits))
@@ -102,6 +102,8 @@ static void keep_if_better(struct checker *checker)
 	checker->best_form = checker->form;
 	checker->best_hits = checker->hits;
 	checker->best_tries = checker->tries;
+	checker->best_rounds = trial->rounds;
+	checker->best_limit_ms = trial->limit_ms;
 }
 
 static void count_try(struct search *search, bool hit)
@@ -112,7 +114,7 @@ static void count_try(struct search *search, bool hit)
 	checker->hits += hit;
 	checker->tries++;
 	checker->promising |= hit;
-	keep_if_better(checker);
+	keep_if_better(checker, &search->trial);
 	if (checker->tries < search->plan.tries)
 		return;
 	/* A file that misses now and then would do better to repeat, where that is cheap to show. */

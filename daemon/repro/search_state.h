@@ -41,7 +41,7 @@ struct checker {
 	/* The best so far. */
 	bool confirmed;
 	size_t best_form;
-	unsigned best_hits, best_tries;
+	unsigned best_hits, best_tries, best_rounds, best_limit_ms;
 };
 
 struct search {

@@ -22,9 +22,10 @@ static json_t *describe_site(const struct site *site)
 {
 	const struct image *image = &site->build->image;
 
-	return json_pack("{s:o, s:o, s:s, s:o, s:o, s:I}", "model", json_text(repro_model(site->board)), "board",
-			 json_text(site->board->name), "arch", arch_names[image->arch], "kernel",
-			 json_text(image->name), "build_id", json_text(image->build_id), "date",
+	return json_pack("{s:o, s:o, s:s, s:o, s:o, s:I, s:s, s:I}", "model", json_text(repro_model(site->board)),
+			 "board", json_text(site->board->name), "arch", arch_names[image->arch], "kernel",
+			 json_text(image->name), "build_id", json_text(image->build_id), "build",
+			 (json_int_t)site->build->id, "identity", site->build->identity, "date",
 			 (json_int_t)clock_date());
 }
 
@@ -46,11 +47,12 @@ static json_t *describe_reproducer(struct session *session, const struct search_
 		json_object_set_new(session->reproducer, "boots", json_integer(session->boots));
 	}
 	json_object_update_new(session->reproducer,
-			       json_pack("{s:s, s:o, s:s?, s:i, s:i, s:s, s:b}", "kind", kind_of(result), "program",
-					 recipe_text(result->recipe), "c", has_c ? buf_str(&c) : NULL, "hits",
-					 result->hits, "tries", result->tries, "sandbox",
+			       json_pack("{s:s, s:o, s:s?, s:i, s:i, s:s, s:b, s:I, s:o}", "kind", kind_of(result),
+					 "program", recipe_text(result->recipe), "c", has_c ? buf_str(&c) : NULL,
+					 "hits", result->hits, "tries", result->tries, "sandbox",
 					 wire_sandbox_name(result->recipe->sandbox), "fenced",
-					 !result->form || !result->form->bare));
+					 !result->form || !result->form->bare, "try_rounds", (json_int_t)result->rounds,
+					 "try_seconds", json_seconds(result->limit_ms)));
 	return json_deep_copy(session->reproducer);
 }
 

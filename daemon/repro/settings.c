@@ -11,11 +11,13 @@ const struct conf_key repro_lab_keys[] = {
 	{ .name = "repro.budget", .type = CONF_DURATION, .fallback = "30m", .min = 1000 },
 	{ .name = "repro.tries", .type = CONF_NUMBER, .fallback = "3", .min = 1, .max = 100 },
 	{ .name = "repro.unfenced", .type = CONF_CHOICE, .choices = bare_names, .fallback = "emulated" },
+	{ .name = "repro.confidence", .type = CONF_NUMBER, .fallback = "99", .min = 50, .max = 99 },
 	{ 0 },
 };
 
 const struct conf_key repro_campaign_keys[] = {
 	{ .name = "repro.share", .type = CONF_NUMBER, .fallback = "50", .max = 100 },
+	{ .name = "retest.budget", .type = CONF_DURATION, .fallback = "30m" },
 	{ 0 },
 };
 
@@ -41,6 +43,16 @@ const char *const *repro_ignored_titles(const struct conf_section *lab)
 unsigned repro_share(const struct campaign_config *campaign)
 {
 	return conf_number(campaign->section, "repro.share");
+}
+
+uint64_t repro_retest_budget_ms(const struct campaign_config *campaign)
+{
+	return conf_number(campaign->section, "retest.budget");
+}
+
+unsigned repro_confidence(const struct conf_section *lab)
+{
+	return conf_number(lab, "repro.confidence");
 }
 
 const char *repro_model(const struct board_config *board)

@@ -17,6 +17,9 @@ struct repro_settings repro_settings_of(const struct conf_section *lab, const st
 const char *const *repro_ignored_titles(const struct conf_section *lab);
 /* In percent. */
 unsigned repro_share(const struct campaign_config *campaign);
+uint64_t repro_retest_budget_ms(const struct campaign_config *campaign);
+/* In percent: how sure a quiet run must make us. */
+unsigned repro_confidence(const struct conf_section *lab);
 /* Its template's name, or its own. */
 const char *repro_model(const struct board_config *board);
 

@@ -8,6 +8,7 @@
 struct triage {
 	struct bugs *bugs;
 	struct desk *desk;
+	struct life *life; /* as the desk, NULL where the lab is open for reading only */
 	const char *state_dir;
 	const struct conf_section *settings; /* [lab] */
 };

@@ -1,13 +1,29 @@
 /* Bugs and the samples of their crashes. */
-#include "daemon/store/sql.h"
-
 #include "base/clock.h"
+#include "daemon/store/bug_json.h"
+#include "daemon/store/life_rows.h"
 
 #include <inttypes.h>
-#include <string.h>
 
-#define BUG_COLUMNS "id, title, kind, crashes, first_seen, last_seen"
+/* The crashes of a bug's duplicates, and of theirs, count towards it. */
+#define WITH_DUPLICATES(total) \
+	"(WITH RECURSIVE kin (id) AS (SELECT bugs.id UNION SELECT d.id FROM bugs d JOIN kin ON d.duplicate_of = kin.id)" \
+	" SELECT " total " FROM bugs k WHERE k.id IN kin)"
+#define CRASHES WITH_DUPLICATES("sum(k.crashes)")
+#define LAST_SEEN WITH_DUPLICATES("max(k.last_seen)")
+#define BUG_COLUMNS \
+	"id, title, kind, " CRASHES " AS crashes, first_seen, " LAST_SEEN " AS last_seen, state, duplicate_of"
 #define BUGS_AND_REPROS " FROM bugs LEFT JOIN repros ON id = bug"
+
+static const char note_found[] =
+	"INSERT INTO bug_events (bug, date, event, text, campaign, kernel)"
+	" SELECT id, ?2, '" EVENT_FOUND "', 'Found on ' || ?5 || ' with kernel ' || ?4 || '.', nullif(?3, 0), ?4"
+	" FROM bugs WHERE id = ?1 AND state = 'open'"
+	" AND NOT EXISTS (SELECT 1 FROM bug_events WHERE bug = ?1 AND event = '" EVENT_FOUND "')";
+static const char note_found_in_tree[] =
+	"INSERT INTO bug_events (bug, date, event, text, campaign, kernel)"
+	" SELECT id, ?2, 'found-in-tree', 'Found on ' || ?5 || ' in a working tree of kernel ' || ?4 || '.', nullif(?3, 0), ?4"
+	" FROM bugs WHERE id = ?1 AND crashes = 1";
 
 void store_put_crash(struct store *store, const struct bug_row *bug, const struct sample_row *sample, uint64_t replaces)
 {
@@ -25,6 +41,8 @@ void store_put_crash(struct store *store, const struct bug_row *bug, const struc
 		    sql_text(sample->report), sql_text(sample->log), sql_text(sample->program),
 		    sql_text(sample->record_file), sql_text(sample->details ? sample->details : "{}") } },
 		{ "DELETE FROM samples WHERE bug = ? AND number = ?", { id, sql_integer(replaces) } },
+		{ sample->in_tree ? note_found_in_tree : note_found,
+		  { id, date, sql_integer(sample->campaign), sql_text(sample->kernel), sql_text(sample->board) } },
 	};
 
 	store_write(store, put, ARRAY_LEN(put));
@@ -68,79 +86,37 @@ void store_put_repro(struct store *store, int64_t bug, const json_t *repro)
 	store_write(store, &put, 1);
 }
 
-static bool is_named(sqlite3_stmt *row, int column, const char *name)
-{
-	return strcmp(sqlite3_column_name(row, column), name) == 0;
-}
-
-static json_t *column_json(sqlite3_stmt *row, int column)
-{
-	if (is_named(row, column, "corrupted"))
-		return json_boolean(sqlite3_column_int(row, column));
-	if (is_named(row, column, "repro") || is_named(row, column, "details") || is_named(row, column, "traits")) {
-		json_t *parsed = json_loads(sql_column_text(row, column), 0, NULL);
-
-		return parsed ? parsed : json_null();
-	}
-	switch (sqlite3_column_type(row, column)) {
-	case SQLITE_INTEGER:
-		return json_integer(sqlite3_column_int64(row, column));
-	case SQLITE_NULL:
-		return json_null();
-	default:
-		return json_string(sql_column_text(row, column));
-	}
-}
-
-static void append_object(void *ctx, sqlite3_stmt *row)
-{
-	json_t *object = json_object();
-
-	for (int column = 0; column < sqlite3_column_count(row); column++) {
-		if (is_named(row, column, "details") || is_named(row, column, "traits"))
-			json_object_update_new(object, column_json(row, column));
-		else
-			json_object_set_new(object, sqlite3_column_name(row, column), column_json(row, column));
-	}
-	json_array_append_new(ctx, object);
-}
-
-/* An array with an object for each row, keyed by column name. The keys of details and traits stand beside those. */
-static json_t *query_json(struct store *store, const struct statement *query, struct error *err)
-{
-	json_auto_t *rows = json_array();
-
-	return store_read(store, query, append_object, rows, err) ? json_incref(rows) : NULL;
-}
-
 json_t *store_get_bugs(struct store *store, struct error *err)
 {
 	const struct statement query = {
-		.sql = "SELECT " BUG_COLUMNS ", repro ->> 'state' AS repro_state,"
+		.sql = "SELECT " BUG_COLUMNS ", life ->> 'status' AS status, repro ->> 'state' AS repro_state,"
 		       " repro ->> '$.reproducer.kind' AS reproducer" BUGS_AND_REPROS " ORDER BY id",
 	};
-	json_t *bugs = query_json(store, &query, err);
+	json_t *bugs = bug_json_query(store, &query, err);
 
 	return bugs ? json_pack("{s:o}", "bugs", bugs) : NULL;
 }
 
 json_t *store_get_repros(struct store *store, struct error *err)
 {
-	return query_json(store, &(struct statement){ .sql = "SELECT bug, repro FROM repros ORDER BY bug" }, err);
+	return bug_json_query(
+		store, &(struct statement){ .sql = "SELECT bug, repro AS 'repro:json' FROM repros ORDER BY bug" }, err);
 }
 
 json_t *store_get_bug(struct store *store, int64_t id, struct error *err)
 {
 	const struct statement bug_query = {
-		"SELECT " BUG_COLUMNS ", traits, repro" BUGS_AND_REPROS " WHERE id = ?",
+		"SELECT " BUG_COLUMNS ", life AS 'life:keys', traits AS 'traits:keys', repro AS 'repro:json',"
+		" (SELECT json_group_array(id) FROM bugs d WHERE d.duplicate_of = bugs.id) AS 'duplicates:json'" BUGS_AND_REPROS
+		" WHERE id = ?",
 		{ sql_integer(id) },
 	};
 	const struct statement sample_query = {
-		"SELECT date, campaign, board, kernel, corrupted, report, program, log, record_file, details"
-		" FROM samples WHERE bug = ? ORDER BY number DESC",
+		"SELECT date, campaign, board, kernel, corrupted AS 'corrupted:bool', report, program, log,"
+		" record_file, details AS 'details:keys' FROM samples WHERE bug = ? ORDER BY number DESC",
 		{ sql_integer(id) },
 	};
-	json_auto_t *found = query_json(store, &bug_query, err);
+	json_auto_t *found = bug_json_query(store, &bug_query, err);
 
 	if (!found)
 		return NULL;
@@ -150,6 +126,8 @@ json_t *store_get_bug(struct store *store, int64_t id, struct error *err)
 		error_format(err, ERROR_INPUT, "there is no bug %" PRId64, id);
 		return NULL;
 	}
-	return json_object_set_new(bug, "samples", query_json(store, &sample_query, err)) == 0 ? json_incref(bug)
-											       : NULL;
+	if (json_object_set_new(bug, "samples", bug_json_query(store, &sample_query, err)) != 0 ||
+	    json_object_set_new(bug, "history", store_get_history(store, id, err)) != 0)
+		return NULL;
+	return json_incref(bug);
 }

@@ -1,3 +1,110 @@
-#include "daemon/store/sql.h"
+#include "daemon/store/life_rows.h"
 
-const char life_tables[] = "";
+#include "base/clock.h"
+#include "daemon/store/bug_json.h"
+
+#define EVENT_COLUMNS "e.id AS id, bug, date, event, text, campaign, kernel, author"
+#define EVENTS_WITH_BUGS "SELECT " EVENT_COLUMNS ", title, state FROM bug_events e JOIN bugs ON bugs.id = bug"
+
+const char life_tables[] =
+	"ALTER TABLE bugs ADD COLUMN state TEXT NOT NULL DEFAULT 'open';"
+	"ALTER TABLE bugs ADD COLUMN duplicate_of INTEGER REFERENCES bugs;"
+	/* A JSON object with the keys fix, fixed, status and retests of `bug show`. */
+	"ALTER TABLE bugs ADD COLUMN life TEXT NOT NULL DEFAULT '{\"fix\":null,\"fixed\":null,\"status\":null,\"retests\":[]}';"
+	"CREATE INDEX bugs_by_original ON bugs (duplicate_of);"
+	"CREATE TABLE bug_events ("
+	"  id INTEGER PRIMARY KEY AUTOINCREMENT,"
+	"  bug INTEGER NOT NULL REFERENCES bugs,"
+	"  date INTEGER NOT NULL,"
+	"  event TEXT NOT NULL,"
+	"  text TEXT NOT NULL,"
+	"  campaign INTEGER,"
+	"  kernel TEXT,"
+	"  author TEXT);"
+	"CREATE INDEX bug_events_by_bug ON bug_events (bug, event);"
+	"CREATE INDEX bug_events_by_campaign ON bug_events (campaign);";
+
+static struct statement event_statement(const struct event_row *event)
+{
+	return (struct statement){
+		"INSERT INTO bug_events (bug, date, event, text, campaign, kernel, author)"
+		" VALUES (?, ?, ?, ?, nullif(?, 0), ?, ?)",
+		{ sql_integer(event->bug), sql_integer(clock_date()), sql_text(event->event), sql_text(event->text),
+		  sql_integer(event->campaign), sql_text(event->kernel), sql_text(event->author) },
+	};
+}
+
+void store_put_event(struct store *store, const struct event_row *event)
+{
+	const struct statement put = event_statement(event);
+
+	store_write(store, &put, 1);
+}
+
+json_t *store_get_events(struct store *store, int64_t after, unsigned limit, struct error *err)
+{
+	const struct statement query = {
+		EVENTS_WITH_BUGS " WHERE e.id > ? ORDER BY e.id LIMIT ?",
+		{ sql_integer(after), sql_integer(limit) },
+	};
+
+	return bug_json_query(store, &query, err);
+}
+
+json_t *store_get_campaign_events(struct store *store, int64_t campaign, struct error *err)
+{
+	const struct statement query = { EVENTS_WITH_BUGS " WHERE campaign = ? ORDER BY e.id",
+					 { sql_integer(campaign) } };
+
+	return bug_json_query(store, &query, err);
+}
+
+json_t *store_get_history(struct store *store, int64_t bug, struct error *err)
+{
+	const struct statement query = {
+		"SELECT " EVENT_COLUMNS " FROM bug_events e WHERE bug = ? ORDER BY id",
+		{ sql_integer(bug) },
+	};
+
+	return bug_json_query(store, &query, err);
+}
+
+void store_put_life(struct store *store, const struct life_row *life, const struct event_row *events, size_t nevents)
+{
+	SCOPED(freep) char *text = json_dumps(life->life, JSON_COMPACT | JSON_REAL_PRECISION(10));
+	SCOPED(freep) struct statement *put = xcalloc(nevents + 1, sizeof(*put));
+
+	put[0] = (struct statement){
+		"UPDATE bugs SET state = ?, duplicate_of = nullif(?, 0), life = ? WHERE id = ?",
+		{ sql_text(life->state), sql_integer(life->duplicate_of), sql_text(text), sql_integer(life->bug) },
+	};
+	for (size_t i = 0; i < nevents; i++)
+		put[i + 1] = event_statement(&events[i]);
+	store_write(store, put, nevents + 1);
+}
+
+json_t *store_get_lives(struct store *store, struct error *err)
+{
+	const struct statement query = {
+		.sql = "SELECT id, title, state, duplicate_of, life AS 'life:json', EXISTS (SELECT 1 FROM bug_events"
+		       " WHERE bug = bugs.id AND event = '" EVENT_FOUND "') AS 'found:bool' FROM bugs ORDER BY id",
+	};
+
+	return bug_json_query(store, &query, err);
+}
+
+bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err)
+{
+	const struct statement query = {
+		"WITH RECURSIVE live (id) AS (SELECT id FROM bugs WHERE state = 'open'"
+		" UNION SELECT bugs.id FROM bugs JOIN live ON duplicate_of = live.id)"
+		" SELECT EXISTS (SELECT 1 FROM samples WHERE build = ?1 AND bug IN live)"
+		" OR EXISTS (SELECT 1 FROM repros WHERE repro ->> '$.reproducer.identity' = ?1 AND bug IN live)",
+		{ sql_text(identity) },
+	};
+	int64_t count = 0;
+	bool ok = store_read(store, &query, sql_take_integer, &count, err);
+
+	*needed = count;
+	return ok;
+}

@@ -64,6 +64,7 @@ struct sample_row {
 	int64_t campaign;
 	const char *board, *kernel, *identity;
 	bool corrupted;
+	bool in_tree; /* the build is of a developer's working tree */
 	const char *report, *log;
 	const char *program, *record_file; /* or NULL */
 	const char *details;		   /* a JSON object with further keys, or NULL */

@@ -20,6 +20,7 @@ static const struct crash corrupted_report = { .title = (char *)"corrupted repor
 struct bug {
 	struct bug_row row;  /* without its traits */
 	struct crash traits; /* what crash_same_bug() reads; the title is the row's */
+	int64_t duplicate_of;
 };
 
 struct bugs {
@@ -150,6 +151,43 @@ int64_t bugs_match(struct bugs *bugs, const struct incident *incident)
 	return bug ? bug->row.id : 0;
 }
 
+static int compare_id(const void *id, const void *bug)
+{
+	int64_t a = *(const int64_t *)id, b = ((const struct bug *)bug)->row.id;
+
+	return (a > b) - (a < b);
+}
+
+static struct bug *find_id(const struct bugs *bugs, int64_t id)
+{
+	return bugs->count ? bsearch(&id, bugs->list, bugs->count, sizeof(*bugs->list), compare_id) : NULL;
+}
+
+void bugs_set_duplicate(struct bugs *bugs, int64_t id, int64_t original)
+{
+	LOCKED(&bugs->lock);
+	struct bug *bug = find_id(bugs, id);
+
+	if (bug)
+		bug->duplicate_of = original;
+}
+
+int64_t bugs_original(struct bugs *bugs, int64_t id)
+{
+	LOCKED(&bugs->lock);
+	for (const struct bug *bug; (bug = find_id(bugs, id)) && bug->duplicate_of;)
+		id = bug->duplicate_of;
+	return id;
+}
+
+const char *bugs_title(struct bugs *bugs, int64_t id)
+{
+	LOCKED(&bugs->lock);
+	const struct bug *bug = find_id(bugs, id);
+
+	return bug ? bug->row.title : NULL;
+}
+
 static void learn_title(struct crash *traits, const char *title)
 {
 	struct strings *known = &traits->alt_titles;
@@ -201,6 +239,7 @@ bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct 
 
 	row.traits = traits_text;
 	sample_store(&sample, bugs->store, bugs->state_dir, &row);
-	*filing = (struct filing){ row.id, row.title, .is_new = row.crashes == 1, .is_clean = !crash->corrupted };
+	*filing = (struct filing){ row.id, row.title, .is_first = row.crashes == 1, .is_new = row.crashes == 1,
+				   .is_clean = !crash->corrupted };
 	return true;
 }

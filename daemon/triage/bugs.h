@@ -25,13 +25,17 @@ struct scene {
 	const char *model;
 	const struct prog *culprit;
 	struct origin *origin;
+	bool in_tree; /* the build is of a developer's working tree; life_file() sets it */
 };
 
 struct filing {
 	int64_t bug;
 	const char *title; /* lasts until bugs_close() */
-	bool is_new;
-	bool is_clean; /* its title is to be trusted */
+	bool is_first;	   /* the bug's first crash */
+	bool is_new;	   /* it had not crashed before, unless in a working tree */
+	bool is_clean;	   /* its title is to be trusted */
+	/* life_file() sets these. */
+	bool is_regression, is_invalid;
 };
 
 /* The crash's title, or that of the verdict. NULL for a verdict that does not accuse the kernel. */
@@ -39,6 +43,12 @@ const char *bugs_title_of(const struct incident *incident);
 bool bugs_ignores(const struct bugs *bugs, const struct incident *incident);
 /* The bug on file that the incident belongs to, or 0. */
 int64_t bugs_match(struct bugs *bugs, const struct incident *incident);
+/* 0 makes it a bug of its own again. The caller keeps these free of cycles, and stores them. */
+void bugs_set_duplicate(struct bugs *bugs, int64_t id, int64_t original);
+/* The end of the bug's chain of duplicates, which may be itself. */
+int64_t bugs_original(struct bugs *bugs, int64_t id);
+/* It lasts until bugs_close(). NULL if there is no such bug. */
+const char *bugs_title(struct bugs *bugs, int64_t id);
 
 /* Returns false, and files nothing, for a verdict that does not accuse the kernel or an ignored title. */
 MUST_CHECK bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct scene *scene,

@@ -129,6 +129,7 @@ void sample_take(struct sample *sample, const struct incident *incident, const s
 		.kernel = scene->kernel,
 		.identity = scene->identity,
 		.corrupted = crash->corrupted,
+		.in_tree = scene->in_tree,
 		.report = buf_str(&sample->report),
 		.log = buf_str(&sample->log),
 		.program = scene->culprit ? buf_str(&sample->program) : NULL,

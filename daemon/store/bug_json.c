@@ -1,0 +1,45 @@
+#include "daemon/store/bug_json.h"
+
+#include <string.h>
+
+static json_t *column_json(sqlite3_stmt *row, int column, const char *form)
+{
+	if (strcmp(form, ":bool") == 0)
+		return json_boolean(sqlite3_column_int(row, column));
+	if (form[0]) {
+		json_t *parsed = json_loads(sql_column_text(row, column), 0, NULL);
+
+		return parsed ? parsed : json_null();
+	}
+	switch (sqlite3_column_type(row, column)) {
+	case SQLITE_INTEGER:
+		return json_integer(sqlite3_column_int64(row, column));
+	case SQLITE_NULL:
+		return json_null();
+	default:
+		return json_string(sql_column_text(row, column));
+	}
+}
+
+static void append_object(void *ctx, sqlite3_stmt *row)
+{
+	json_t *object = json_object();
+
+	for (int column = 0; column < sqlite3_column_count(row); column++) {
+		const char *name = sqlite3_column_name(row, column), *form = strchrnul(name, ':');
+		json_t *value = column_json(row, column, form);
+
+		if (strcmp(form, ":keys") == 0)
+			json_object_update_new(object, value);
+		else
+			json_object_setn_new(object, name, form - name, value);
+	}
+	json_array_append_new(ctx, object);
+}
+
+json_t *bug_json_query(struct store *store, const struct statement *query, struct error *err)
+{
+	json_auto_t *rows = json_array();
+
+	return store_read(store, query, append_object, rows, err) ? json_incref(rows) : NULL;
+}
