@@ -5,7 +5,6 @@
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/json.h"
 #include "daemon/lab_state.h"
-#include "prog/prog.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -80,21 +79,30 @@ static void reject(struct import *import, struct fitting *fitting, size_t index,
 								     json_text(why->text)));
 }
 
+bool exchange_fit(const struct sys *sys, const char *text, size_t len, struct prog_repairs *repairs, struct buf *out,
+		  struct error *err)
+{
+	SCOPED(prog_freep) struct prog *prog = prog_parse_repairing(sys, text, len, repairs, err);
+
+	if (!prog)
+		return false;
+	if (!prog_len(prog))
+		return error_set(err, ERROR_INPUT, "it has no calls");
+	prog_format(prog, out);
+	return true;
+}
+
 static void fit(struct import *import, const struct sys *sys, size_t index, const json_t *text)
 {
 	struct fitting *fitting = &import->fittings[sys->arch];
 	struct prog_repairs before = fitting->repairs;
 	SCOPED(buf_free) struct buf fitted = { 0 };
-	struct error why = { ERROR_INPUT, "it has no calls" };
-	SCOPED(prog_freep)
-	struct prog *prog =
-		prog_parse_repairing(sys, json_string_value(text), json_string_length(text), &fitting->repairs, &why);
+	struct error why;
 
-	if (!prog || !prog_len(prog)) {
+	if (!exchange_fit(sys, json_string_value(text), json_string_length(text), &fitting->repairs, &fitted, &why)) {
 		reject(import, fitting, index, &why);
 		return;
 	}
-	prog_format(prog, &fitted);
 	fitting->repaired += memcmp(&before, &fitting->repairs, sizeof(before)) != 0;
 	fitting->nrows++;
 	PUSH(import->rows, import->nrows,

@@ -4,6 +4,11 @@
 
 #include "daemon/lab.h"
 #include "daemon/store/import_rows.h"
+#include "prog/prog.h"
+
+/* Appends one program from elsewhere as the lab would store it: repaired and neutralized. Fails if no call is left. */
+MUST_CHECK bool exchange_fit(const struct sys *sys, const char *text, size_t len, struct prog_repairs *repairs,
+			     struct buf *out, struct error *err);
 
 /*
  * Fits programs, an array of strings, to the lab's descriptions and stores them all, or on failure none.
