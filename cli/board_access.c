@@ -47,12 +47,12 @@ static bool check_name(const char *name, struct error *err)
 	       error_set(err, ERROR_INPUT, "'%s' is not a board's name; 'labfuzz board list' shows them", name);
 }
 
-bool board_access_open(struct board_access *access, const struct cli_args *args, struct error *err)
+bool board_access_open_lab(struct board_access *access, const struct cli_args *args, struct error *err)
 {
 	const char *state_dir = cli_value(args, "state");
 
 	*access = (struct board_access){ .name = cli_operand(args, 0) };
-	if ((access->name && !check_name(access->name, err)) || !client_check_options(args, err))
+	if (!client_check_options(args, err))
 		return false;
 	if (cli_switch(args, "url") || (state_dir && lab_is_held(state_dir))) {
 		access->client = client_open(args, CLIENT_DAEMON, err);
@@ -61,6 +61,14 @@ bool board_access_open(struct board_access *access, const struct cli_args *args,
 		access->client = access->config ? open_own_lab(access, err) : NULL;
 	}
 	return access->client != NULL;
+}
+
+bool board_access_open(struct board_access *access, const struct cli_args *args, struct error *err)
+{
+	const char *name = cli_operand(args, 0);
+
+	*access = (struct board_access){ 0 };
+	return (!name || check_name(name, err)) && board_access_open_lab(access, args, err);
 }
 
 static void wait_for_others(struct service *service)
