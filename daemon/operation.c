@@ -22,8 +22,8 @@ struct operation {
 	int64_t id;
 	enum operation_kind kind;
 	struct board *board;
+	struct workshop *workshop;
 	struct kernel_build *build; /* or NULL */
-	const struct kernel_config *kernel;
 	char *kernel_name, *device; /* or NULL */
 	struct operation_task task;
 	int64_t start_date;
@@ -59,7 +59,7 @@ struct operations *operations_new(void)
 
 static void discard(struct operation *operation)
 {
-	prebuilt_close(operation->build);
+	workshop_release(operation->workshop, operation->build);
 	json_decref(operation->steps);
 	json_decref(operation->draft);
 	json_decref(operation->result);
@@ -167,7 +167,7 @@ static bool should_stop(void *ctx)
 
 static bool run_describe(struct operation *operation, struct agent *agent, struct error *err)
 {
-	struct describe_job job = { operation->device, operation->kernel, &operation->build->image, should_stop,
+	struct describe_job job = { operation->device, operation->build->config, &operation->build->image, should_stop,
 				    operation };
 	json_t *draft = describe_device(agent, &job, err);
 
@@ -307,15 +307,16 @@ int64_t operation_start_task(struct operations *operations, struct board *board,
 	return id;
 }
 
-int64_t operation_start(struct operations *operations, struct board *board, enum operation_kind kind,
-			const struct kernel_config *kernel, const char *device, struct error *err)
+int64_t operation_start(struct operations *operations, struct workshop *workshop, struct board *board,
+			enum operation_kind kind, const struct kernel_config *kernel, const char *device,
+			struct error *err)
 {
 	if (kind == OPERATION_DESCRIBE && !describe_check_device(board_config(board), device, err))
 		return 0;
 	struct operation *operation = operation_new(operations, board, kind);
 
-	operation->build = kernel ? prebuilt_open(kernel, err) : NULL;
-	operation->kernel = kernel;
+	operation->build = kernel ? workshop_choose(workshop, kernel, BUILD_NEWEST, err) : NULL;
+	operation->workshop = workshop;
 	operation->kernel_name = kernel ? xstrdup(kernel->name) : NULL;
 	operation->device = device ? xstrdup(device) : NULL;
 	int64_t id = !kernel || operation->build ? launch(operations, operation, err) : 0;

@@ -6,6 +6,7 @@
 #define DAEMON_OPERATION_H
 
 #include "daemon/board.h"
+#include "daemon/kernels/workshop.h"
 
 enum operation_kind {
 	OPERATION_POWER_ON,
@@ -34,8 +35,9 @@ const struct kernel_config *operation_choose_kernel(const struct config *config,
 						    const char *name, struct error *err);
 
 /* Returns its id, or 0. kernel is NULL for power, and must outlive the operation. device is for describe. */
-int64_t operation_start(struct operations *operations, struct board *board, enum operation_kind kind,
-			const struct kernel_config *kernel, const char *device, struct error *err);
+int64_t operation_start(struct operations *operations, struct workshop *workshop, struct board *board,
+			enum operation_kind kind, const struct kernel_config *kernel, const char *device,
+			struct error *err);
 
 /* What a task has while it runs. */
 struct operation_site {

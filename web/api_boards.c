@@ -1,6 +1,8 @@
 /* The routes for boards, their holds and their operations. */
 #include "web/api_call.h"
 
+#include "daemon/lab_kernels.h"
+
 #include <string.h>
 
 #define MAX_HOLDER_BYTES 64
@@ -93,7 +95,8 @@ void api_release(const struct api_call *call, struct api_reply *reply)
 static json_t *start(const struct api_call *call, enum operation_kind kind, const struct kernel_config *kernel,
 		     const char *device, struct error *err)
 {
-	int64_t id = operation_start(lab_operations(call->lab), call->board, kind, kernel, device, err);
+	int64_t id = operation_start(lab_operations(call->lab), lab_workshop(call->lab), call->board, kind, kernel,
+				     device, err);
 
 	return id ? operation_describe(lab_operations(call->lab), id, err) : NULL;
 }

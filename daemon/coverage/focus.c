@@ -2,15 +2,12 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "daemon/coverage/changes.h"
+#include "daemon/coverage/diffs.h"
 #include "executor/wire.h"
 
 #include <string.h>
-
-#define MAX_PATCH_BYTES (32 << 20)
-#define GIT_TIMEOUT_MS 30000
 
 static bool check_commits(const char *value, struct error *err)
 {
@@ -32,7 +29,7 @@ struct diff {
 	struct patch patch;
 };
 
-enum { FROM_FILE, FROM_GIT, DIFFS };
+enum { FROM_FILE, FROM_GIT, FROM_TREE, DIFFS };
 
 struct aim {
 	const char *const *paths;
@@ -51,56 +48,38 @@ static void aim_free(struct aim *aim)
 	free(aim->chosen);
 }
 
-static bool ask_git(const struct kernel_config *kernel, const char *commits, struct buf *out, struct error *err)
-{
-	const char *tree = conf_text(kernel->section, "source");
-	/* Given one commit, git would compare it with the work tree. */
-	SCOPED(freep)
-	char *range = strstr(commits, "..") || text_ends_with(commits, "^!") ? xstrdup(commits)
-									     : xasprintf("%s^..%s", commits, commits);
-	const char *const argv[] = { "git",
-				     "-C",
-				     tree,
-				     "-c",
-				     "core.quotePath=false",
-				     "diff",
-				     "--relative",
-				     "--no-color",
-				     "--no-ext-diff",
-				     "--no-textconv",
-				     "--unified=3",
-				     "--src-prefix=a/",
-				     "--dst-prefix=b/",
-				     "--end-of-options",
-				     range,
-				     "--",
-				     NULL };
-	const char *const is_repository[] = { "git", "-C", tree, "rev-parse", "--git-dir", NULL };
-
-	if (!tree)
-		return error_set(err, ERROR_INPUT, "[kernel %s] needs 'source', the git tree that it was built from",
-				 kernel->name);
-	if (!process_run(is_repository, GIT_TIMEOUT_MS, NULL, NULL, err) ||
-	    !process_run(argv, GIT_TIMEOUT_MS, out, NULL, err)) {
-		err->kind = ERROR_INPUT;
-		return false;
-	}
-	text_normalize(out);
-	return out->len <= MAX_PATCH_BYTES ||
-	       error_set(err, ERROR_INPUT, "its diff is over %d MB", MAX_PATCH_BYTES >> 20);
-}
-
-static bool read_diff(struct diff *diff, const struct kernel_config *repository, struct error *err)
+/* build is NULL for a file. */
+static bool read_diff(struct diff *diff, const struct kernel_build *build, struct error *err)
 {
 	if (!diff->value)
 		return true;
-	if (!repository && !file_read_text(diff->value, MAX_PATCH_BYTES, &diff->text, err))
+	if (!build && !file_read_text(diff->value, DIFFS_MAX_BYTES, &diff->text, err))
 		return error_prefix(err, "%s", diff->key);
-	if ((repository && !ask_git(repository, diff->value, &diff->text, err)) ||
+	if ((build && !diffs_of_commits(build, diff->value, &diff->text, err)) ||
 	    !patch_parse(&diff->patch, &diff->text, err))
 		return error_prefix(err, "%s: %s", diff->key, diff->value);
 	return diff->patch.count || error_set(err, ERROR_INPUT, "%s: %s %s", diff->key, diff->value,
-					      repository ? "changes no line" : "has no hunk of a unified diff");
+					      build ? "changes no line" : "has no hunk of a unified diff");
+}
+
+/* Leaves the diff unset where the build has no working tree, or that has changed nothing. */
+static bool read_tree_changes(struct diff *diff, const struct kernel_build *build, struct error *err)
+{
+	for (size_t i = 0; i < build->nparts; i++) {
+		const struct build_part *part = &build->parts[i];
+
+		if (!part->changes)
+			continue;
+		if (!diffs_of_tree(part, &diff->text, err) || !patch_parse(&diff->patch, &diff->text, err))
+			return error_prefix(err, "%s", diff->key);
+		if (diff->patch.count)
+			diff->value = "the working tree";
+		else
+			log_warn("the working tree changes no line of %s, so there is nothing in it to focus on",
+				 part->component);
+		break;
+	}
+	return true;
 }
 
 static bool is_wanted(const void *ctx, const char *file)
@@ -110,7 +89,10 @@ static bool is_wanted(const void *ctx, const char *file)
 	for (const char *const *path = aim->paths; *path; path++)
 		if (source_path_rest(*path, file))
 			return true;
-	return changes_touch(&aim->diffs[FROM_FILE].patch, file) || changes_touch(&aim->diffs[FROM_GIT].patch, file);
+	for (size_t i = 0; i < DIFFS; i++)
+		if (changes_touch(&aim->diffs[i].patch, file))
+			return true;
+	return false;
 }
 
 static bool choose_path(struct aim *aim, const char *path, struct error *err)
@@ -172,27 +154,33 @@ static bool choose(struct aim *aim, const char *const *modules, struct error *er
 	for (; *modules; modules++)
 		if (!choose_module(aim, *modules, err))
 			return false;
-	return choose_diff(aim, &aim->diffs[FROM_FILE], err) && choose_diff(aim, &aim->diffs[FROM_GIT], err);
+	for (size_t i = 0; i < DIFFS; i++)
+		if (!choose_diff(aim, &aim->diffs[i], err))
+			return false;
+	return true;
 }
 
 bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build, struct signal *focus,
 		   struct error *err)
 {
-	const struct kernel_config *kernel = build->config;
 	const char *const *modules = conf_words(campaign, "focus.modules");
 	SCOPED(aim_free)
 	struct aim aim = {
 		.paths = conf_words(campaign, "focus.paths"),
 		.diffs = { [FROM_FILE] = { .key = "focus.patch", .value = conf_text(campaign, "focus.patch") },
-			   [FROM_GIT] = { .key = "focus.commits", .value = conf_text(campaign, "focus.commits") } },
+			   [FROM_GIT] = { .key = "focus.commits", .value = conf_text(campaign, "focus.commits") },
+			   [FROM_TREE] = { .key = "--tree" } },
 	};
 
 	*focus = (struct signal){ 0 };
-	if (!*aim.paths && !*modules && !aim.diffs[FROM_FILE].value && !aim.diffs[FROM_GIT].value)
-		return true;
-	if (!read_diff(&aim.diffs[FROM_FILE], NULL, err) || !read_diff(&aim.diffs[FROM_GIT], kernel, err))
+	if (!read_tree_changes(&aim.diffs[FROM_TREE], build, err))
 		return false;
-	if (!source_map_read(&aim.map, kernel, build, is_wanted, &aim, err))
+	if (!*aim.paths && !*modules && !aim.diffs[FROM_FILE].value && !aim.diffs[FROM_GIT].value &&
+	    !aim.diffs[FROM_TREE].value)
+		return true;
+	if (!read_diff(&aim.diffs[FROM_FILE], NULL, err) || !read_diff(&aim.diffs[FROM_GIT], build, err))
+		return false;
+	if (!source_map_read(&aim.map, build->config, build, is_wanted, &aim, err))
 		return error_prefix(err, "focus");
 	if (!choose(&aim, modules, err))
 		return false;

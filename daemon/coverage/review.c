@@ -2,6 +2,7 @@
 
 #include "daemon/coverage/audit.h"
 #include "daemon/coverage/shrink.h"
+#include "daemon/kernels/settings.h"
 #include "daemon/lab_state.h"
 
 #include <string.h>
@@ -43,14 +44,13 @@ json_t *review_list(struct lab *lab, struct error *err)
 	json_auto_t *kernels = json_array();
 
 	for (size_t i = 0; i < config->nkernels; i++) {
-		struct kernel_build *build = prebuilt_open(&config->kernels[i], err);
+		struct kernel_build *build = workshop_choose(lab->workshop, &config->kernels[i], BUILD_CURRENT, err);
 		json_int_t entries = 0;
+		/* One that has yet to be built has no corpus. */
+		bool ok = build ? store_each_entry(lab->store, build->identity, count_entry, &entries, err)
+				: err->kind == ERROR_INPUT && !kernel_is_all_prebuilt(&config->kernels[i]);
 
-		if (!build)
-			return NULL;
-		bool ok = store_each_entry(lab->store, build->identity, count_entry, &entries, err);
-
-		prebuilt_close(build);
+		workshop_release(lab->workshop, build);
 		if (!ok)
 			return NULL;
 		json_array_append_new(kernels,
@@ -75,8 +75,7 @@ static void release(void *arg)
 	if (review->reserved)
 		targets_unreserve(review->lab->targets, review->build);
 	stock_free(&review->stock);
-	if (review->build)
-		prebuilt_close(review->build);
+	workshop_release(review->lab->workshop, review->build);
 	free(review);
 }
 
@@ -116,7 +115,7 @@ static bool prepare(struct review *review, const struct kernel_config *kernel, b
 
 	if (lab->mode == LAB_STORED)
 		return error_set(err, ERROR_LAB, "the lab is open for reading only");
-	review->build = prebuilt_open(kernel, err);
+	review->build = workshop_choose(lab->workshop, kernel, BUILD_CURRENT, err);
 	if (!review->build || (to_change && !targets_reserve(lab->targets, review->build, err)))
 		return false;
 	review->reserved = to_change;

@@ -5,6 +5,7 @@
 #include "daemon/coverage/source_view.h"
 #include "daemon/fuzz/signal.h"
 #include "daemon/json.h"
+#include "daemon/kernels/settings.h"
 #include "daemon/lab_state.h"
 
 #include <libgen.h>
@@ -17,6 +18,8 @@ static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 
 struct survey {
 	const struct kernel_config *kernel;
+	struct workshop *workshop;
+	struct kernel_build *build; /* NULL for prebuilt files, which source_map_read() opens apart */
 	const char *path;
 	struct source_map map;
 	bool *covered; /* for each block */
@@ -27,6 +30,7 @@ struct survey {
 
 static void survey_free(struct survey *survey)
 {
+	workshop_release(survey->workshop, survey->build);
 	source_map_free(&survey->map);
 	free(survey->covered);
 	signal_free(&survey->of_line);
@@ -42,7 +46,13 @@ static bool read_map(struct survey *survey, struct lab *lab, const struct source
 {
 	survey->path = query->path ? query->path : "";
 	survey->kernel = review_find_kernel(lab_config(lab), query->kernel, err);
-	if (!survey->kernel || !source_map_read(&survey->map, survey->kernel, NULL, is_in_path, survey->path, err))
+	survey->workshop = lab->workshop;
+	if (survey->kernel && !kernel_is_all_prebuilt(survey->kernel)) {
+		survey->build = workshop_choose(lab->workshop, survey->kernel, BUILD_CURRENT, err);
+		survey->kernel = survey->build ? survey->build->config : NULL;
+	}
+	if (!survey->kernel ||
+	    !source_map_read(&survey->map, survey->kernel, survey->build, is_in_path, survey->path, err))
 		return false;
 	return survey->map.nmarks ||
 	       error_set(err, ERROR_INPUT,

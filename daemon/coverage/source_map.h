@@ -24,7 +24,7 @@ struct source_map {
 /*
  * Gives every block, and the marks in the files that wanted() accepts. The debug information takes more memory than
  * the whole daemon may, so a child process reads it, and calls wanted(). With a NULL build it opens the kernel's
- * present one, which takes much memory too.
+ * prebuilt files, which takes much memory too.
  */
 MUST_CHECK bool source_map_read(struct source_map *map, const struct kernel_config *kernel,
 				const struct kernel_build *build, bool (*wanted)(const void *ctx, const char *file),

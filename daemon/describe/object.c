@@ -47,7 +47,9 @@ static char *find_file(const struct kernel_config *kernel, uint32_t module)
 		return kernel->vmlinux ? xstrdup(kernel->vmlinux) : NULL;
 	for (const char *const *path = kernel->modules; path && *path; path++)
 		consider_module(&search, *path);
-	if (!search.path && kernel->module_tree && !tree_walk(kernel->module_tree, consider_entry, &search, &err))
+	const char *tree = kernel->debug_tree ? kernel->debug_tree : kernel->module_tree;
+
+	if (!search.path && tree && !tree_walk(tree, consider_entry, &search, &err))
 		log_warn("%s", err.text);
 	return search.path;
 }

@@ -1,6 +1,7 @@
 /*
- * Running git. Any thread. A repository is a git directory, such as build_part.repository. Nothing prompts, no hook
- * runs, and the caller's GIT_DIR and its like have no effect. Errors are ERROR_LAB and quote git, unless stated.
+ * Running git. Any thread. A repository is the absolute path of a git directory, such as build_part.repository. Nothing
+ * prompts, no hook runs, and the caller's GIT_DIR and its like have no effect. Errors are ERROR_LAB and quote git,
+ * unless stated.
  */
 #ifndef DAEMON_KERNELS_GIT_H
 #define DAEMON_KERNELS_GIT_H
@@ -30,11 +31,15 @@ MUST_CHECK bool git_get_hash(const struct git *git, const char *const *args, str
 
 /* The commit that a branch, tag, hash or expression such as v6.12~3 names. ERROR_INPUT where it names none. */
 MUST_CHECK bool git_resolve(const struct git *git, const char *revision, struct git_hash *commit, struct error *err);
+/* The same, but commit is then "". */
+MUST_CHECK bool git_look_up(const struct git *git, const char *revision, struct git_hash *commit, struct error *err);
 /* A commit is its own ancestor. */
 MUST_CHECK bool git_is_ancestor(const struct git *git, const char *ancestor, const char *commit, bool *yes,
 				struct error *err);
 /* One fact of a commit in the format of git log, such as "%s" or "%an <%ae>". The caller frees it. */
 char *git_show(const struct git *git, const char *commit, const char *format, struct error *err);
+/* The hash that text starts with. */
+struct git_hash git_hash_at(const char *text);
 /* Whether text could be a hash, in full or cut to seven digits or more. */
 bool git_is_hash(const char *text);
 /*

@@ -20,6 +20,7 @@ struct tool {
 	const char *const *variables; /* NAME=VALUE, then NULL; may be NULL */
 	struct buf *out;	      /* gets its stdout in place of the log; may be NULL */
 	struct buf *errors;	      /* gets its stderr, and the log does too; may be NULL */
+	bool quiet;		      /* the command itself stays out of the log */
 };
 
 /* Gives its exit status. False only where it could not start or was interrupted. */

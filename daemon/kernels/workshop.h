@@ -24,25 +24,27 @@ void workshop_stop(struct workshop *workshop);
 /* Every build must have been released. Takes NULL. */
 void workshop_close(struct workshop *workshop);
 
+enum build_stage { BUILD_FETCH, BUILD_PATCH, BUILD_CONFIGURE, BUILD_COMPILE, BUILD_INSPECT };
+extern const char *const build_stage_names[];
+
 /* With only a kernel, it asks for the newest of what lab.conf names, which becomes the kernel's current build. */
 struct build_order {
 	const struct kernel_config *kernel;
 	struct interrupt interrupt;
+	/* Optional. Told of each step as it begins, with the ctx of the interrupt. */
+	void (*on_step)(void *ctx, const char *component, enum build_stage stage);
 
 	/*
 	 * Any of the rest makes a trial, which is never the current or the last good build. A workspace has work trees
 	 * of its own, and is named with letters, digits and '-'. NULL is one that all other trials share.
 	 */
 	const char *workspace;
-	int64_t base; /* a stored build, even a pruned one, whose sources the other components keep; 0 for the newest */
+	int64_t base; /* a stored build, even a pruned one, whose sources the other components keep; 0 fetches them */
 	const char *component;	    /* what the next three apply to; NULL for the kernel, or for what tree holds */
 	const char *revision;	    /* as for git_resolve(), among what has been fetched; NULL is as for the others */
 	const char *tree;	    /* or a developer's working tree, with its uncommitted files; it is only read */
 	const char *const *patches; /* files for git apply, after those of lab.conf, then NULL; may be NULL */
 };
-
-enum build_stage { BUILD_FETCH, BUILD_PATCH, BUILD_CONFIGURE, BUILD_COMPILE, BUILD_INSPECT };
-extern const char *const build_stage_names[];
 
 /* More about a build that failed. */
 struct build_failure {
@@ -68,6 +70,8 @@ enum build_choice {
 	BUILD_LAST_GOOD, /* the newest that has passed it */
 };
 
+/* The id of that build in what workshop_history() gave, or 0. */
+int64_t workshop_pick(const json_t *history, enum build_choice choice);
 /* Neither fetches nor builds; a kernel that is all prebuilt needs no earlier order. ERROR_INPUT if there is none. */
 struct kernel_build *workshop_choose(struct workshop *workshop, const struct kernel_config *kernel,
 				     enum build_choice choice, struct error *err);
@@ -89,7 +93,7 @@ void workshop_note_boot(struct workshop *workshop, const struct kernel_build *bu
  * identity, build_id, date, boot, boot_error, stage, error, log, parts: [{component, commit, title, ...}] and more.
  */
 json_t *workshop_describe(struct workshop *workshop, int64_t id, struct error *err);
-/* An array of a kernel's records, newest first. */
+/* An array of a kernel's records, the one that was last made or ordered again first. NULL is all kernels. */
 json_t *workshop_history(struct workshop *workshop, const char *kernel, struct error *err);
 
 enum build_has { BUILD_HAS_NOT, BUILD_HAS, BUILD_HAS_NO_HISTORY };

@@ -21,7 +21,6 @@
 
 const struct conf_key origin_keys[] = {
 	{ .name = "source", .type = CONF_PATH },
-	{ .name = "commit" },
 	{ 0 },
 };
 
@@ -60,6 +59,8 @@ struct symbolizer *origin_open_symbolizer(const struct kernel_build *build, stru
 	}
 	for (const char *const *module = config->modules; *module; module++)
 		PUSH(modules, paths.module_count, *module);
+	if (config->debug_tree)
+		PUSH(modules, paths.module_count, config->debug_tree);
 	if (config->module_tree)
 		PUSH(modules, paths.module_count, config->module_tree);
 	paths.modules = modules;
@@ -139,10 +140,27 @@ static char *keep_config(const struct origin *origin, const char *state_dir)
 	return NULL;
 }
 
+static json_t *describe_parts(const struct kernel_build *build)
+{
+	json_t *parts = json_array();
+
+	for (size_t i = 0; i < build->nparts; i++) {
+		const struct build_part *part = &build->parts[i];
+
+		json_array_append_new(parts,
+				      json_pack("{s:o, s:o, s:o}", "component", json_text(part->component), "commit",
+						json_text(part->commit), "title", json_text(part->title)));
+	}
+	return parts;
+}
+
 void origin_describe(struct origin *origin, const char *state_dir, const char *banner, json_t *sample)
 {
-	const char *given = conf_text(origin->config->section, "commit");
-	SCOPED(freep) char *built = commit_in(banner);
+	const struct kernel_build *build = origin->build;
+	bool is_ours = build->nparts && build->parts->built;
+	const char *given = is_ours ? build->parts->commit : conf_text(origin->config->section, "commit");
+	/* The banner of a kernel that was patched here names a commit that only the lab has. */
+	SCOPED(freep) char *built = is_ours ? NULL : commit_in(banner);
 
 	LOCKED(&origin->lock);
 	if (!origin->described) {
@@ -153,4 +171,6 @@ void origin_describe(struct origin *origin, const char *state_dir, const char *b
 	json_set_text(sample, "build_id", origin->build->image.build_id);
 	json_set_text(sample, "commit", given ? given : built ? built : origin->head);
 	json_set_text(sample, "config_file", origin->config_file);
+	json_object_set_new(sample, "build", build->id ? json_integer(build->id) : json_null());
+	json_object_set_new(sample, "parts", describe_parts(build));
 }

@@ -22,8 +22,8 @@ struct symbolizer *origin_open_symbolizer(const struct kernel_build *build, stru
 /* As symbolizer_annotate(). It fails, too, where the kernel has no vmlinux or that is of another build. */
 MUST_CHECK bool origin_annotate(struct origin *origin, struct crash *crash, struct error *err);
 /*
- * Sets the keys arch, build_id, commit and config_file. The last is a copy in the state directory, since the
- * next build may replace the files. banner is the kernel's "Linux version" line, or NULL.
+ * Sets the keys arch, build, build_id, commit, parts and config_file. The last is a copy in the state directory, since
+ * the next build may replace the files. banner is the kernel's "Linux version" line, or NULL.
  */
 void origin_describe(struct origin *origin, const char *state_dir, const char *banner, json_t *sample);
 

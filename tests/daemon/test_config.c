@@ -137,7 +137,7 @@ static void each_mistake_is_reported_once(void **state)
 		{ "[template unused]\npower = command\npower.timeout = 5\n", "3: power.timeout: '5' needs a unit" },
 		{ "[template unused]\npower = command\npower.onn = x\n", "3: unknown key 'power.onn'" },
 		{ "[template t]\ntemplate = t\n", "2: template: a template cannot use another" },
-		{ "[kernel k]\narch = arm64\n", "1: [kernel k] needs the key 'image'" },
+		{ "[kernel k]\narch = arm64\n", "1: [kernel k] needs 'image', or a source" },
 		{ LAB "[campaign c]\nkernels = kk\nboards = a\n",
 		  "10: kernels: there is no [kernel kk]; the nearest is 'k'" },
 		{ LAB "[campaign c]\nkernels = k\nboards = b\n",

@@ -1,0 +1,12 @@
+/* Builds as text for a terminal. */
+#ifndef CLI_KERNEL_PRINT_H
+#define CLI_KERNEL_PRINT_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* One that has ended. Its error is left to the caller. */
+void kernel_print_job(const json_t *job);
+void kernel_print_list(const json_t *kernels, bool all);
+
+#endif

@@ -1,0 +1,107 @@
+#include "daemon/kernels/disk.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "board-agents/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+bool disk_has(const char *dir, const char *name)
+{
+	SCOPED(freep) char *path = xasprintf("%s/%s", dir, name);
+
+	return access(path, F_OK) == 0;
+}
+
+bool disk_remove(const char *dir, const char *name, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/%s", dir, name);
+
+	return file_remove_tree(path, err);
+}
+
+bool disk_renew(const char *path, struct error *err)
+{
+	return file_remove_tree(path, err) && file_make_dirs(path, 0755, err);
+}
+
+int disk_lock(const char *path, const struct interrupt *interrupt, struct error *err)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+
+	while (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0) {
+		bool busy = (fd >= 0 && errno == EWOULDBLOCK) || error_errno(err, ERROR_LAB, "cannot lock %s", path);
+
+		if (!busy || !interrupt_check(interrupt, err)) {
+			closep(&fd);
+			return -1;
+		}
+		clock_sleep_ms(INTERRUPT_POLL_MS);
+	}
+	return fd;
+}
+
+bool disk_copy(const struct tool_site *site, const char *from, const char *to, struct error *err)
+{
+	SCOPED(buf_free) struct buf errors = { 0 };
+	const char *const argv[] = { "cp", "-RHT", "--reflink=auto", "--no-preserve=mode", "--", from, to, NULL };
+	int status;
+
+	if (!tool_run(site, &(struct tool){ argv, .errors = &errors, .quiet = true }, &status, err))
+		return false;
+	return status == 0 || error_set(err, ERROR_LAB, "%.*s", (int)strcspn(buf_str(&errors), "\n"), buf_str(&errors));
+}
+
+static bool sync_entry(void *ctx, const struct tree_entry *entry, struct error *err)
+{
+	if (!S_ISREG(entry->mode) && !S_ISDIR(entry->mode))
+		return true;
+	SCOPED(closep) int fd = open(entry->path, O_RDONLY | O_CLOEXEC);
+
+	return (fd >= 0 && fsync(fd) == 0) || error_errno(err, ERROR_LAB, "cannot write %s", entry->path);
+}
+
+bool disk_publish(const char *from, const char *to, struct error *err)
+{
+	return tree_walk(from, sync_entry, NULL, err) &&
+	       (rename(from, to) == 0 || error_errno(err, ERROR_LAB, "cannot create %s", to));
+}
+
+void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out)
+{
+	struct stat info;
+
+	if (fstat(fd, &info) != 0)
+		return;
+	off_t start = MAX(offset, info.st_size - (off_t)max_bytes);
+	SCOPED(freep) char *text = xmalloc(max_bytes);
+	ssize_t len = pread(fd, text, max_bytes, start);
+
+	if (len <= 0)
+		return;
+	const char *cut = start > offset ? memchr(text, '\n', len - 1) : NULL;
+	size_t skip = cut ? (size_t)(cut + 1 - text) : 0;
+
+	buf_add(out, text + skip, len - skip);
+}
+
+const char *const *disk_list(struct arena *arena, const char *dir)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(dir, &entries, NULL, alphasort);
+	const char **names = arena_array(arena, MAX(count, 0) + 1, sizeof(*names)), **next = names;
+
+	for (int i = 0; i < count; i++) {
+		if (strcmp(entries[i]->d_name, ".") != 0 && strcmp(entries[i]->d_name, "..") != 0)
+			*next++ = arena_strdup(arena, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return names;
+}

@@ -1,0 +1,26 @@
+/* What builds do with files. Any thread. */
+#ifndef DAEMON_KERNELS_DISK_H
+#define DAEMON_KERNELS_DISK_H
+
+#include "base/arena.h"
+#include "daemon/kernels/tool.h"
+
+#include <sys/types.h>
+
+bool disk_has(const char *dir, const char *name);
+/* Removes a file or folder, if it is there. */
+MUST_CHECK bool disk_remove(const char *dir, const char *name, struct error *err);
+/* Leaves an empty folder at path. */
+MUST_CHECK bool disk_renew(const char *path, struct error *err);
+/* Waits for the file's lock, against threads and processes alike. Closing the result releases it; -1 is failure. */
+int disk_lock(const char *path, const struct interrupt *interrupt, struct error *err);
+/* Copies a file or a folder. Only `from` itself is followed if it is a link. */
+MUST_CHECK bool disk_copy(const struct tool_site *site, const char *from, const char *to, struct error *err);
+/* Gives a folder its name once all of it is on disk. */
+MUST_CHECK bool disk_publish(const char *from, const char *to, struct error *err);
+/* Appends the end of a file from offset on, in whole lines, max_bytes at most. */
+void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out);
+/* The names in a folder, then NULL, in arena. */
+const char *const *disk_list(struct arena *arena, const char *dir);
+
+#endif

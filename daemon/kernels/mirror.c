@@ -1,0 +1,160 @@
+#include "daemon/kernels/mirror.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "board-agents/tree.h"
+#include "daemon/kernels/disk.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define FETCHED_MARK "labfuzz-fetched"
+#define BUSY_MARK "labfuzz-busy"
+#define DEFAULT_REF "refs/labfuzz/default"
+#define INCOMING_REF "refs/labfuzz/incoming"
+#define FULL_HASH_DIGITS 40
+
+/* Sections that name one repository share its mirror. The versions of an archive do too. */
+char *mirror_name(const char *component, const struct source_config *source)
+{
+	const char *origin = source->git ? source->git : source->folder ? source->folder : component;
+
+	return xasprintf("repositories/%016" PRIx64 ".git", (uint64_t)XXH3_64bits(origin, strlen(origin)));
+}
+
+static bool remove_git_lock(void *ctx, const struct tree_entry *entry, struct error *err)
+{
+	return !S_ISREG(entry->mode) || !text_ends_with(entry->name, ".lock") || file_remove_tree(entry->path, err);
+}
+
+static bool set_mark(const struct mirror *mirror, const char *name, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/%s", mirror->path, name);
+
+	return file_write(path, "", 0, 0644, err);
+}
+
+bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *name, const struct tool_site *site,
+		 struct error *err)
+{
+	*mirror = (struct mirror){ .path = xasprintf("%s/%s", workshop_dir, name), .lock_fd = -1 };
+	mirror->git = (struct git){ .repository = mirror->path, .site = site };
+
+	SCOPED(freep) char *lock_path = xasprintf("%s/labfuzz-lock", mirror->path);
+
+	if (!file_make_dirs(mirror->path, 0755, err))
+		return false;
+	mirror->lock_fd = disk_lock(lock_path, &site->interrupt, err);
+	if (mirror->lock_fd < 0)
+		return false;
+
+	/* A git that was killed leaves its locks. */
+	bool cut_short = disk_has(mirror->path, BUSY_MARK);
+
+	if ((cut_short && !tree_walk(mirror->path, remove_git_lock, NULL, err)) || !set_mark(mirror, BUSY_MARK, err))
+		return false;
+	return (!cut_short && disk_has(mirror->path, "objects")) ||
+	       git_run(&mirror->git, GIT_ARGS("init", "--quiet", "--bare", "--template="), NULL, err);
+}
+
+void mirror_close(struct mirror *mirror)
+{
+	struct error err;
+
+	if (!mirror->path)
+		return;
+	if (mirror->lock_fd >= 0 && interrupt_check(&mirror->git.site->interrupt, &err) &&
+	    !disk_remove(mirror->path, BUSY_MARK, &err))
+		tool_note(mirror->git.site, "%s", err.text);
+	closep(&mirror->lock_fd);
+	free(mirror->path);
+}
+
+static bool fetch(struct mirror *mirror, const char *url, const char *const refspecs[3], struct error *err)
+{
+	SCOPED(buf_free) struct buf shown = { 0 };
+
+	tool_note(mirror->git.site, "Fetching %s", url);
+	if (git_run(&mirror->git,
+		    GIT_ARGS("fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head",
+			     "--", url, refspecs[0], refspecs[1], refspecs[2]),
+		    NULL, err))
+		return true;
+	tool_add_redacted(&shown, url);
+	return error_prefix(err, "%.120s", buf_str(&shown));
+}
+
+static bool follows_head(const struct source_config *source)
+{
+	return !source->branch && !source->tag && !source->commit;
+}
+
+bool mirror_fetch(struct mirror *mirror, const struct source_config *source, bool again, struct error *err)
+{
+	const char *const refspecs[] = { "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",
+					 follows_head(source) ? "+HEAD:" DEFAULT_REF : NULL };
+
+	if (!again && disk_has(mirror->path, FETCHED_MARK))
+		return true;
+	return fetch(mirror, source->git, refspecs, err) && set_mark(mirror, FETCHED_MARK, err);
+}
+
+bool mirror_keep(struct mirror *mirror, const struct git_hash *commit, struct error *err)
+{
+	SCOPED(freep) char *ref = xasprintf("refs/labfuzz/kept/%s", commit->text);
+
+	return git_run(&mirror->git, GIT_ARGS("update-ref", ref, commit->text), NULL, err);
+}
+
+bool mirror_fetch_one(struct mirror *mirror, const char *url, const char *ref, struct git_hash *commit,
+		      struct error *err)
+{
+	SCOPED(freep) char *refspec = xasprintf("+%s:" INCOMING_REF, ref);
+
+	if (!*ref || strpbrk(ref, ":*"))
+		return error_set(err, ERROR_INPUT, "'%.200s' is not the name of a branch or tag, or a hash", ref);
+	return fetch(mirror, url, (const char *const[3]){ refspec }, err) &&
+	       git_resolve(&mirror->git, INCOMING_REF, commit, err) && mirror_keep(mirror, commit, err);
+}
+
+/* One that no branch leads to, such as a change under review, has to be asked for. */
+static bool follow_commit(struct mirror *mirror, const struct source_config *source, struct git_hash *commit,
+			  struct error *err)
+{
+	if (!git_look_up(&mirror->git, source->commit, commit, err))
+		return false;
+	if (!commit->text[0] &&
+	    (!mirror_fetch(mirror, source, true, err) || !git_look_up(&mirror->git, source->commit, commit, err)))
+		return false;
+	if (commit->text[0])
+		return true;
+	if (strlen(source->commit) < FULL_HASH_DIGITS)
+		return error_set(err, ERROR_LAB, "the repository has no commit %s, or several", source->commit);
+	return mirror_fetch_one(mirror, source->git, source->commit, commit, err) ||
+	       error_prefix(err, "commit %s", source->commit);
+}
+
+bool mirror_follow(struct mirror *mirror, const struct source_config *source, struct git_hash *commit,
+		   struct error *err)
+{
+	if (source->commit)
+		return follow_commit(mirror, source, commit, err);
+	if (!mirror_fetch(mirror, source, true, err))
+		return false;
+	if (follows_head(source))
+		return git_resolve(&mirror->git, DEFAULT_REF, commit, err);
+
+	const char *name = source->tag ? source->tag : source->branch;
+	SCOPED(freep) char *ref = xasprintf("refs/%s/%s", source->tag ? "tags" : "heads", name);
+	bool exists = false;
+
+	/* Unlike rev-parse, this does not read "main~2" as an expression. */
+	if (!git_ask(&mirror->git, GIT_ARGS("show-ref", "--quiet", "--verify", ref), NULL, &exists, err))
+		return false;
+	if (!exists)
+		return error_set(err, ERROR_LAB, "the repository has no %s '%.200s'", source->tag ? "tag" : "branch",
+				 name);
+	return git_resolve(&mirror->git, ref, commit, err);
+}
