@@ -4,12 +4,12 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
+#include "cli/user.h"
 #include "cli/view.h"
 #include "daemon/discover.h"
 #include "daemon/json.h"
 #include "web/api.h"
 
-#include <pwd.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -131,21 +131,10 @@ static enum exit_status run_discover(const struct cli_args *args)
 	return show(args, discover_hardware(), print_discovered, NULL);
 }
 
-/* Under sudo, the person and not the account that may read the token. */
-static char *name_of_user(void)
-{
-	const char *sudo_user = getenv("SUDO_USER");
-	const struct passwd *entry = getpwuid(getuid());
-
-	if (sudo_user && sudo_user[0])
-		return xstrdup(sudo_user);
-	return entry ? xstrdup(entry->pw_name) : xasprintf("uid %u", (unsigned)getuid());
-}
-
 static json_t *read_hold(const struct cli_args *args, struct error *err)
 {
 	const char *reason = cli_value(args, "reason"), *duration = cli_value(args, "for");
-	SCOPED(freep) char *user = name_of_user();
+	SCOPED(freep) char *user = user_name();
 	const char *holder = cli_switch(args, "holder") ? cli_value(args, "holder") : user;
 	uint64_t ms;
 

@@ -1,4 +1,5 @@
 /* labfuzz bug list, bug show, bug repro, bug export */
+#include "cli/bug.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -9,14 +10,15 @@
 #include "cli/view.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
+#include "daemon/lab_bugs.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 #define POLL_MS 500
+#define MAX_STATES 8
 
-/* The bug's route, and then `rest`. */
-static char *path_of(const struct cli_args *args, const char *rest, struct error *err)
+char *bug_path(const struct cli_args *args, const char *rest, struct error *err)
 {
 	const char *id = cli_operand(args, 0);
 
@@ -28,7 +30,18 @@ static char *path_of(const struct cli_args *args, const char *rest, struct error
 
 static enum exit_status run_list(const struct cli_args *args)
 {
-	return client_show(args, CLIENT_STORED, "bugs", bug_print_list);
+	SCOPED(buf_free) struct buf path = { 0 };
+	struct error err;
+	const char *state;
+
+	buf_puts(&path, "bugs");
+	for (size_t i = 0; (state = cli_operand(args, i)); i++) {
+		if (!lab_bugs_check_state(state, &err))
+			return cli_fail(&err);
+		buf_printf(&path, "%s%s", i ? "," : "?state=", state);
+	}
+	return client_show(args, CLIENT_STORED, buf_str(&path),
+			   cli_operand(args, 0) ? bug_print_chosen : bug_print_list);
 }
 
 static bool print_c(const struct cli_args *args, const char *path, struct error *err)
@@ -54,7 +67,7 @@ static bool print_c(const struct cli_args *args, const char *path, struct error 
 static enum exit_status run_show(const struct cli_args *args)
 {
 	struct error err;
-	SCOPED(freep) char *path = path_of(args, "", &err);
+	SCOPED(freep) char *path = bug_path(args, "", &err);
 
 	if (path && !cli_switch(args, "c"))
 		return client_show(args, CLIENT_STORED, path, bug_print);
@@ -112,14 +125,14 @@ static enum exit_status run_repro(const struct cli_args *args)
 {
 	struct board_access access;
 	struct error err;
-	SCOPED(freep) char *path = path_of(args, "", &err);
-	SCOPED(freep) char *repro_path = path_of(args, "/repro", &err);
+	SCOPED(freep) char *path = bug_path(args, "", &err);
+	SCOPED(freep) char *repro_path = bug_path(args, "/repro", &err);
 
 	if (!path)
 		return cli_fail(&err);
 	signals_block();
 	/* Like a `board` command, it has a lab of its own unless a daemon has the boards. */
-	if (!board_access_open(&access, args, &err))
+	if (!board_access_open_lab(&access, args, &err))
 		return board_access_close(&access, cli_fail(&err));
 
 	json_t *body = json_pack("{s:o}", "board", json_text(cli_value(args, "board")));
@@ -141,7 +154,7 @@ static bool save(const char *file, const struct buf *bundle, struct error *err)
 static enum exit_status run_export(const struct cli_args *args)
 {
 	struct error err;
-	SCOPED(freep) char *path = path_of(args, "/bundle", &err);
+	SCOPED(freep) char *path = bug_path(args, "/bundle", &err);
 	SCOPED(freep) char *usual = xasprintf("bug-%s.tar.gz", cli_operand(args, 0));
 	SCOPED(client_closep) struct client *client = path ? client_open(args, CLIENT_STORED, &err) : NULL;
 	SCOPED(buf_free) struct buf bundle = { 0 };
@@ -158,16 +171,18 @@ static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
 
 static const struct command bug_list_command = {
 	.name = "bug list",
-	.summary = "List the bugs on file",
+	.operands = "[STATE...]",
+	.summary = "List the bugs on file, or those that are open, fixed, invalid, duplicate, stopped ...",
 	.options = options,
 	.json = true,
+	.max_operands = MAX_STATES,
 	.run = run_list,
 };
 
 static const struct command bug_show_command = {
 	.name = "bug show",
 	.operands = "ID",
-	.summary = "Show a bug with its report and reproducer",
+	.summary = "Show a bug with its state, history, report and reproducer",
 	.options = (const struct cli_option[]){ { "c", NULL, "print only the C reproducer" }, CLIENT_OPTIONS, { 0 } },
 	.json = true,
 	.min_operands = 1,
@@ -200,5 +215,5 @@ static const struct command bug_export_command = {
 };
 
 const struct command *const bug_commands[] = {
-	&bug_list_command, &bug_show_command, &bug_repro_command, &bug_export_command, NULL,
+	&bug_list_command, &bug_show_command, &bug_set_command, &bug_repro_command, &bug_export_command, NULL,
 };

@@ -1,15 +1,17 @@
 #include "cli/bug_print.h"
 
+#include "cli/bug_inquiry_print.h"
 #include "cli/view.h"
 #include "daemon/fields.h"
 #include "daemon/triage/bundle.h"
 
 #include <stdio.h>
 
-void bug_print_list(const json_t *reply)
+static void print_bugs(const json_t *reply, const char *if_none)
 {
 	static const struct view_column columns[] = {
 		{ "ID", "id", VIEW_NUMBER },
+		{ "STATE", "state", VIEW_TEXT },
 		{ "CRASHES", "crashes", VIEW_NUMBER },
 		{ "FIRST SEEN", "first_seen", VIEW_DATE },
 		{ "LAST SEEN", "last_seen", VIEW_DATE },
@@ -17,12 +19,34 @@ void bug_print_list(const json_t *reply)
 		{ "TITLE", "title", VIEW_TEXT },
 		{ 0 },
 	};
-	const json_t *bugs = json_object_get(reply, "bugs");
+	json_auto_t *bugs = json_deep_copy(json_object_get(reply, "bugs"));
+	json_t *bug;
+	size_t i;
 
+	json_array_foreach(bugs, i, bug) {
+		SCOPED(buf_free) struct buf state = { 0 };
+
+		view_format(&state,
+			    field_text(bug, "substate")[0]	 ? "{state}, {substate}"
+			    : field_integer(bug, "duplicate_of") ? "{state} of {duplicate_of}"
+								 : "{state}",
+			    bug);
+		json_object_set_new(bug, "state", json_string(buf_str(&state)));
+	}
 	if (json_array_size(bugs))
 		view_print_table(columns, bugs);
 	else
-		puts("No bugs on file.");
+		puts(if_none);
+}
+
+void bug_print_list(const json_t *reply)
+{
+	print_bugs(reply, "No bugs on file.");
+}
+
+void bug_print_chosen(const json_t *reply)
+{
+	print_bugs(reply, "No bug is in such a state.");
 }
 
 /* Prints the format unless the key is null, missing or empty. */
@@ -32,8 +56,12 @@ static void print_if(const json_t *object, const char *key, const char *format)
 		view_print(format, object);
 }
 
-static void print_search(const json_t *repro)
+static void print_search(const json_t *bug)
 {
+	const json_t *repro = json_object_get(bug, "repro");
+
+	if (field_is(repro, "state", "queued") && !field_is(bug, "state", "open"))
+		return;
 	if (field_is(repro, "state", "running"))
 		view_print("Search:      {stage} on {board}, for {~seconds} and {boots} boots so far\n", repro);
 	else if (field_is(repro, "state", "queued"))
@@ -54,13 +82,13 @@ void bug_print_repro(const json_t *bug)
 
 	if (!json_is_object(reproducer)) {
 		puts("Reproducer:  none");
-		print_search(repro);
+		print_search(bug);
 		return;
 	}
 	printf("Reproducer:  %s", field_is(reproducer, "kind", "c") ? "a C file" : "programs only");
 	view_print(", with this bug in {hits} of {tries} tries on {board} ({kernel})\nSandbox:     {sandbox}\n",
 		   reproducer);
-	print_search(repro);
+	print_search(bug);
 	putchar('\n');
 	view_print_block(reproducer, "program");
 	if (field_is(reproducer, "kind", "c"))
@@ -82,7 +110,8 @@ void bug_print(const json_t *bug)
 	};
 	const json_t *sample = bundle_sample(bug);
 
-	view_print("Bug {id}: {title}\n\nKind:        {kind}\nCrashes:     {crashes}\n"
+	bug_print_state(bug);
+	view_print("Kind:        {kind}\nCrashes:     {crashes}\n"
 		   "First seen:  {@first_seen}\nLast seen:   {@last_seen}\n",
 		   bug);
 	print_if(bug, "alt_titles", "Also called: {alt_titles}\n");
@@ -91,6 +120,8 @@ void bug_print(const json_t *bug)
 	print_if(sample, "maintainers", "Maintainers: {maintainers}\n");
 	print_if(sample, "lists", "Lists:       {lists}\n");
 	bug_print_repro(bug);
+	inquiry_print_all(bug);
+	bug_print_history(bug);
 	if (!sample)
 		return;
 	putchar('\n');

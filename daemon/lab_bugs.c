@@ -1,8 +1,11 @@
 /* What may be asked of a lab's bugs. */
-#include "daemon/lab_state.h"
+#include "daemon/lab_bugs.h"
 
 #include "daemon/fields.h"
+#include "daemon/kernels/workshop.h"
+#include "daemon/lab_state.h"
 #include "daemon/repro/settings.h"
+#include "daemon/store/inquiry_rows.h"
 #include "daemon/triage/bundle.h"
 
 #include <inttypes.h>
@@ -12,9 +15,74 @@ json_t *lab_bugs(struct lab *lab, struct error *err)
 	return store_get_bugs(lab->store, err);
 }
 
+bool lab_bugs_check_state(const char *word, struct error *err)
+{
+	const char *const *const lists[] = { bug_state_names, bug_substate_names };
+	SCOPED(buf_free) struct buf names = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
+		for (const char *const *name = lists[i]; *name; name++) {
+			if (strcmp(*name, word) == 0)
+				return true;
+			buf_printf(&names, "%s%s", names.len ? ", " : "", *name);
+		}
+	}
+	return error_set(err, ERROR_INPUT, "'%.64s' is not a bug's state; those are %s", word, buf_str(&names));
+}
+
+json_t *lab_bugs_in(struct lab *lab, const char *states, struct error *err)
+{
+	SCOPED(freep) char *words = xstrdup(states);
+	json_auto_t *wanted = json_object();
+
+	for (char *rest = words, *word; (word = strsep(&rest, ","));) {
+		if (!lab_bugs_check_state(word, err))
+			return NULL;
+		json_object_set_new(wanted, word, json_true());
+	}
+	json_t *reply = lab_bugs(lab, err), *bugs = json_object_get(reply, "bugs");
+
+	for (size_t i = json_array_size(bugs); i-- > 0;) {
+		const json_t *bug = json_array_get(bugs, i);
+
+		if (!json_object_get(wanted, field_text(bug, "state")) &&
+		    !json_object_get(wanted, field_text(bug, "substate")))
+			json_array_remove(bugs, i);
+	}
+	return reply;
+}
+
 json_t *lab_bug(struct lab *lab, int64_t id, struct error *err)
 {
-	return store_get_bug(lab->store, id, err);
+	json_auto_t *bug = store_get_bug(lab->store, id, err);
+
+	if (!bug || json_object_set_new(bug, "inquiries", store_get_inquiries(lab->store, id, err)) != 0)
+		return NULL;
+	return json_incref(bug);
+}
+
+static bool find_newest_build(struct lab *lab, int64_t *newest, struct error *err)
+{
+	const struct config *config = lab_config(lab);
+
+	for (size_t i = 0; i < config->nkernels; i++) {
+		json_auto_t *builds = workshop_history(lab->workshop, config->kernels[i].name, err);
+		const json_t *build;
+		size_t at;
+
+		if (!builds)
+			return false;
+		json_array_foreach(builds, at, build)
+			*newest = MAX(*newest, field_integer(build, "id"));
+	}
+	return true;
+}
+
+bool lab_bug_set(struct lab *lab, int64_t id, struct life_change change, struct error *err)
+{
+	if (lab->mode == LAB_STORED)
+		return error_set(err, ERROR_LAB, "the lab is open for reading only");
+	return find_newest_build(lab, &change.newest_build, err) && life_set(lab->triage.life, id, &change, err);
 }
 
 bool lab_bug_bundle(struct lab *lab, int64_t id, struct buf *out, struct error *err)
@@ -55,6 +123,10 @@ bool lab_bug_reproduce(struct lab *lab, int64_t id, const char *board, struct er
 	if (field_is(bug, "kind", "corrupted"))
 		return error_set(err, ERROR_INPUT, "bug %" PRId64 " gathers damaged reports, which have no one cause",
 				 id);
+	if (field_is(bug, "state", "invalid"))
+		return error_set(err, ERROR_INPUT,
+				 "bug %" PRId64 " is marked as invalid; 'labfuzz bug set %" PRId64 " open' reopens it",
+				 id, id);
 	if (lab->mode == LAB_STORED)
 		return error_set(err, ERROR_LAB, "the lab is open for reading only");
 	error_format(err, ERROR_INPUT, "no crash of bug %" PRId64 " has a record of what the board ran", id);
@@ -74,4 +146,16 @@ bool lab_bug_reproduce(struct lab *lab, int64_t id, const char *board, struct er
 	return false;
 }
 
-const struct lab_service lab_bugs_service = { 0 };
+static bool open_life(struct lab *lab, struct error *err)
+{
+	struct triage *triage = &lab->triage;
+
+	return lab->mode == LAB_STORED || (triage->life = life_open(lab->store, triage->bugs, triage->desk, err));
+}
+
+static void close_life(struct lab *lab)
+{
+	life_close(lab->triage.life);
+}
+
+const struct lab_service lab_bugs_service = { .open = open_life, .close = close_life };

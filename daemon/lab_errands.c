@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "daemon/fields.h"
+#include "daemon/kernels/workshop.h"
 #include "daemon/seat.h"
 
 #include <errno.h>
@@ -38,8 +39,7 @@ static void release(struct lab *lab, struct errand *errand)
 	if (errand->target)
 		targets_release(lab->targets, errand->target);
 	origin_free(errand->origin);
-	if (errand->build)
-		prebuilt_close(errand->build);
+	workshop_release(lab->workshop, errand->build);
 }
 
 /* The kernel that crashed where the board can run it, and otherwise the board's usual one. */
@@ -52,11 +52,27 @@ static const struct kernel_config *kernel_for(struct lab *lab, struct board *boa
 	return kernel || exact ? kernel : operation_choose_kernel(config, board_config(board), NULL, err);
 }
 
+/* A search does best on a build that has crashed, if one is still there. A bug of 0 takes the current one. */
+static struct kernel_build *build_for(struct lab *lab, const struct kernel_config *kernel, int64_t searched,
+				      struct error *err)
+{
+	json_auto_t *bug = searched ? store_get_bug(lab->store, searched, err) : NULL;
+	struct kernel_build *build;
+	const json_t *sample;
+	size_t i;
+
+	json_array_foreach(json_object_get(bug, "samples"), i, sample)
+		if (field_is(sample, "kernel", kernel->name) && field_integer(sample, "build") &&
+		    (build = workshop_reopen(lab->workshop, kernel, field_integer(sample, "build"), err)))
+			return build;
+	return workshop_choose(lab->workshop, kernel, BUILD_CURRENT, err);
+}
+
 static bool start_errand(struct errands *errands, struct board *board, const struct kernel_config *kernel,
-			 struct error *err)
+			 int64_t searched, struct error *err)
 {
 	struct lab *lab = errands->lab;
-	struct errand errand = { .build = prebuilt_open(kernel, err) };
+	struct errand errand = { .build = build_for(lab, kernel, searched, err) };
 
 	errand.target = errand.build ? targets_acquire(lab->targets, errand.build, err) : NULL;
 	if (!errand.target) {
@@ -170,7 +186,7 @@ static void consider(struct round *round, const json_t *status, bool may_start)
 	if (!why_not && may_start) {
 		const struct kernel_config *kernel = kernel_for(errands->lab, board, crashed, !replay, &err);
 
-		if (!kernel || !start_errand(errands, board, kernel, &err))
+		if (!kernel || !start_errand(errands, board, kernel, replay ? 0 : round->bug, &err))
 			why_not = err.text;
 	}
 	if (why_not)

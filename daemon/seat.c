@@ -85,7 +85,7 @@ static void sit_down(struct seat *seat)
 		seat->window_programs = seat->figures.programs;
 	}
 	seat->shift.site =
-		(struct site){ plan->store, *plan->triage, board_config(plan->board), plan->build, target->sys };
+		(struct site){ plan->store, *plan->triage, board_config(plan->board), plan->build, target->sys, 0 };
 	shift_start(&seat->shift, seat->agent);
 	agent_start(seat->agent, &seat->plan.build->image, &seat_client, seat);
 }

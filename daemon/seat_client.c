@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "daemon/board_calls.h"
 #include "daemon/json.h"
+#include "daemon/life/life.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -116,12 +117,10 @@ static bool file(struct seat *seat, const struct incident *incident, const struc
 		.origin = plan->origin,
 	};
 
-	if (!bugs_file(plan->triage->bugs, incident, &scene, filing))
+	if (!life_file(plan->triage->life, incident, &scene, plan->build, filing))
 		return false;
 	log_info("board %s: %s %" PRId64 ": %s", scene.board, filing->is_new ? "new bug" : "bug", filing->bug,
 		 filing->title);
-	if (filing->is_clean)
-		desk_note_crash(plan->triage->desk, filing->bug, scene.model, scene.kernel);
 	if (plan->on_bug)
 		plan->on_bug(plan->ctx, filing);
 	return true;
@@ -154,7 +153,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 	if (!filed)
 		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
 	if (!seat->shift.owns_boot)
-		fuzz_on(seat, incident, culprit, filed && filing.is_new);
+		fuzz_on(seat, incident, culprit, filed && filing.is_first);
 
 	LOCKED(&seat->lock);
 	seat->figures.crashes += filed;

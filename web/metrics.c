@@ -45,6 +45,9 @@ static void add_series(struct buf *out, const struct metric *metrics, const char
 	for (const struct metric *metric = metrics; metric->name; metric++) {
 		add_heading(out, metric->name, metric->type, metric->help);
 		json_array_foreach(items, i, item) {
+			/* A run on a working tree may have the name of another that is running. */
+			if (json_is_string(json_object_get(item, "tree")))
+				continue;
 			buf_printf(out, "%s{", metric->name);
 			add_label(out, label, item, "name");
 			buf_printf(out, "} %.15g\n", json_number_value(json_object_get(item, metric->key)));

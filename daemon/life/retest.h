@@ -13,6 +13,7 @@ struct retest_plan {
 	const struct kernel_build *build; /* nothing is due on a trial */
 	struct origin *origin;
 	const struct sys *sys;
+	enum wire_sandbox sandbox; /* the campaign's, or 0 for the boards' own */
 	/* Enlisted in the campaign, able to run the build, and not seated. One that is held or wanted back is left. */
 	struct board *const *boards;
 	size_t nboards;
@@ -30,6 +31,8 @@ struct retest_figures {
 	unsigned left; /* without an answer; the next campaign takes them up */
 };
 
+/* Whether retest_run() would boot a board. */
+bool retest_is_due(const struct retest_plan *plan);
 /* Waits until all are done, the budget is spent or it is interrupted. With none due it touches no board. */
 struct retest_figures retest_run(const struct retest_plan *plan);
 

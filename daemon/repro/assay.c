@@ -27,9 +27,8 @@ struct assay {
 	struct runner runner;
 	struct score score;
 	bool is_up, was_up;	  /* an executor has started on this boot, and on any */
-	bool has_run;		  /* a try has begun on this boot */
 	bool lab_stopped_boot;	  /* the last boot that failed showed a fault of the lab */
-	uint64_t settled_ms;	  /* when a quiet run is over */
+	uint64_t settled_ms;	  /* after a miss on this boot, when its report can no longer come; else 0 */
 	struct error trouble;	  /* what spoiled the last try */
 	struct buf title, report; /* of the bug's crash, or else of the last other one */
 	struct buf console;	  /* at that crash */
@@ -63,7 +62,8 @@ static enum survival on_booting(void *ctx)
 {
 	struct assay *assay = ctx;
 
-	assay->is_up = assay->has_run = false;
+	assay->is_up = false;
+	assay->settled_ms = 0;
 	assay->score.boot_tries = 0;
 	if (is_decided(assay)) {
 		agent_retire(assay->agent);
@@ -97,7 +97,6 @@ static bool start_try(struct assay *assay)
 			agent_reboot(assay->agent);
 		return false;
 	}
-	assay->has_run = true;
 	runner_start(&assay->runner, &specimen->trial, specimen->is_leak, clock_ms());
 	if (specimen->trial.form)
 		agent_launch(assay->agent, specimen->binary.data, specimen->binary.len, specimen->trial.limit_ms);
@@ -178,21 +177,23 @@ static void on_incident(void *ctx, const struct incident *incident)
 	struct assay *assay = ctx;
 	enum trial_end end = judge(assay, incident);
 
+	if (assay->over && end != TRIAL_HIT)
+		return;
 	if (end == TRIAL_VOID)
 		error_format(&assay->trouble, ERROR_LAB, "%s: %s", verdict_name(incident->verdict), incident->detail);
 	else if (end == TRIAL_HIT || !assay->score.hits)
 		keep_crash(assay, incident);
 	if (end != TRIAL_VOID && assay->plan->on_crash)
 		assay->plan->on_crash(assay->plan->ctx, incident);
-	if (!assay->is_up && end != TRIAL_HIT) {
+	/* A board that fell silent in a try is reported only during its next boot. */
+	if (!assay->is_up && !assay->runner.trial && end != TRIAL_HIT) {
 		assay->lab_stopped_boot = incident->verdict == VERDICT_LAB_FAULT;
 		return;
 	}
 	/* A report between tries is the late outcome of the one that was taken for a miss. */
-	if (!assay->runner.trial && assay->has_run && assay->score.boot_tries)
+	if (!assay->runner.trial && assay->settled_ms && assay->is_up)
 		assay->score.tries--;
 	end_try(assay, end);
-	assay->score.boot_tries = 0;
 	agent_reboot(assay->agent);
 	assay->over = is_decided(assay);
 }

@@ -9,6 +9,13 @@
 /* Beyond a detector's timeout: how often it looks, and the time that the agent gives it. */
 #define DETECTOR_MARGIN_MS 20000
 
+enum wire_sandbox site_sandbox(const struct site *site)
+{
+	enum wire_sandbox sandbox = site->sandbox ? site->sandbox : settings_of(site->board->section).sandbox;
+
+	return sandbox ? sandbox : WIRE_SANDBOX_NAMESPACE;
+}
+
 /* Higher is better. A crash of this very kernel and model is the likeliest to come again. */
 static unsigned worth(const json_t *sample, const struct site *site)
 {
@@ -79,7 +86,7 @@ static struct search_plan plan_for(const json_t *bug, const struct site *site)
 				 strstr(title, "no output"));
 
 	return (struct search_plan){
-		.sandbox = board.sandbox ? board.sandbox : WIRE_SANDBOX_NAMESPACE,
+		.sandbox = site_sandbox(site),
 		.hang_ms = (spins ? board.lockup_timeout_ms * 3 / 2 : board.hung_task_timeout_ms) + DETECTOR_MARGIN_MS,
 		.is_hang = is_hang,
 		.is_leak = field_is(bug, "kind", "LEAK"),

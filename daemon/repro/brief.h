@@ -13,7 +13,11 @@ struct site {
 	const struct board_config *board;
 	const struct kernel_build *build;
 	const struct sys *sys;
+	enum wire_sandbox sandbox; /* the campaign's, or 0 for the board's own */
 };
+
+/* The one with the most rights that anything may have there. */
+enum wire_sandbox site_sandbox(const struct site *site);
 
 struct brief {
 	char *title;

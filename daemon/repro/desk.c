@@ -13,6 +13,7 @@ struct entry {
 	json_t *repro;
 	uint64_t reproduced_ms;
 	unsigned workers;
+	bool shelved;
 };
 
 struct desk {
@@ -136,7 +137,7 @@ static void queue(struct entry *entry, const char *model, const char *kernel)
 					 "board", "stage", "result", "note", "seconds", 0.0, "boots", 0, "progress"));
 }
 
-void desk_note_crash(struct desk *desk, int64_t bug, const char *model, const char *kernel)
+void desk_note_crash(struct desk *desk, int64_t bug, const struct applicant *crashed)
 {
 	LOCKED(&desk->lock);
 	struct entry *entry = find_or_add(desk, bug);
@@ -145,13 +146,33 @@ void desk_note_crash(struct desk *desk, int64_t bug, const char *model, const ch
 	/* The model or the kernel that it waits for may never be fuzzed again. Its progress moves with it. */
 	bool moves = field_is(entry->repro, "state", "queued") && !is_requested(entry);
 
-	if (again)
-		queue(entry, model, kernel);
-	else if (!moves)
+	if (again) {
+		queue(entry, crashed->model, crashed->kernel);
+	} else if (moves) {
+		json_set_text(entry->repro, "model", crashed->model);
+		json_set_text(entry->repro, "kernel", crashed->kernel);
+	} else if (crashed->trial_build == field_integer(entry->repro, "trial_build")) {
 		return;
-	json_set_text(entry->repro, "model", model);
-	json_set_text(entry->repro, "kernel", kernel);
+	}
+	json_object_set_new(entry->repro, "trial_build", json_integer(crashed->trial_build));
 	save(desk, entry);
+}
+
+void desk_shelve(struct desk *desk, int64_t bug, bool shelved)
+{
+	LOCKED(&desk->lock);
+	struct entry *entry = shelved ? find_or_add(desk, bug) : find(desk, bug);
+
+	if (entry)
+		entry->shelved = shelved;
+}
+
+bool desk_is_shelved(struct desk *desk, int64_t bug)
+{
+	LOCKED(&desk->lock);
+	const struct entry *entry = find(desk, bug);
+
+	return entry && entry->shelved;
 }
 
 void desk_request(struct desk *desk, int64_t bug, const char *model, const char *kernel)
@@ -248,6 +269,9 @@ static unsigned urgency(const struct desk *desk, const struct entry *entry, cons
 
 	if (is_requested(entry))
 		return kind ? kind + 2 : 0;
+	/* What a working tree shows, or fails to show, must not go on record for other builds. */
+	if (entry->shelved || applicant->trial_build != field_integer(entry->repro, "trial_build"))
+		return 0;
 	return 100 * desk->busy < applicant->share * desk->seats ? kind : 0;
 }
 

@@ -14,8 +14,18 @@ struct desk *desk_open(struct store *store, struct error *err);
 /* Every task must have been given back. Takes NULL. */
 void desk_close(struct desk *desk);
 
-/* Queues a search on that model and kernel, unless the bug has a reproducer or has had its attempts. */
-void desk_note_crash(struct desk *desk, int64_t bug, const char *model, const char *kernel);
+/* A board that could take a task. */
+struct applicant {
+	const char *board, *model, *kernel;
+	unsigned share;	     /* the percentage of all seated boards that may work unrequested; 0 for requests only */
+	int64_t trial_build; /* the id of its build if that is of a working tree, or else 0 */
+};
+
+/* Queues a search for a board like the one that crashed, unless the bug has a reproducer or has had its attempts. */
+void desk_note_crash(struct desk *desk, int64_t bug, const struct applicant *crashed);
+/* No board works on a shelved bug unless that is requested. This is not stored. */
+void desk_shelve(struct desk *desk, int64_t bug, bool shelved);
+bool desk_is_shelved(struct desk *desk, int64_t bug);
 /* Queues one whatever came before, or leaves a running one be. It and its replays go ahead of fuzzing. */
 void desk_request(struct desk *desk, int64_t bug, const char *model, const char *kernel);
 /* The first requested bug after that one, or 0. */
@@ -24,12 +34,6 @@ int64_t desk_next_request(struct desk *desk, int64_t after);
 bool desk_is_busy(struct desk *desk, int64_t bug);
 /* Unless a board is. What is left to do stays queued, with the note, which may be NULL. */
 void desk_end_request(struct desk *desk, int64_t bug, const char *note);
-
-/* A board that could take a task. */
-struct applicant {
-	const char *board, *model, *kernel;
-	unsigned share; /* the percentage of all seated boards that may work unrequested; 0 for requests only */
-};
 
 struct task {
 	int64_t bug;

@@ -62,6 +62,11 @@ bool session_is_over(struct session *session)
 	return !search_trial(session->search);
 }
 
+bool session_is_unwanted(const struct session *session)
+{
+	return !session->task.requested && desk_is_shelved(session->site->triage.desk, session->task.bug);
+}
+
 bool session_may_pause(const struct session *session)
 {
 	return session->between_rungs && !session->task.requested;
@@ -192,7 +197,8 @@ bool session_incident(struct session *session, const struct incident *incident)
 	const struct trial *trial = session->runner.trial;
 	const char *title = bugs_title_of(incident);
 	int64_t bug = bugs_match(site->triage.bugs, incident);
-	bool hit = bug == session->task.bug, tainted = session->reported;
+	bool hit = bugs_original(site->triage.bugs, bug) == bugs_original(site->triage.bugs, session->task.bug);
+	bool tainted = session->reported;
 	/* Root needs no kernel bug to stop or restart a board. */
 	bool unfenced = trial && trial->form && trial->form->bare && !incident->crash;
 

@@ -13,6 +13,8 @@ void session_end(struct session *session);
 
 int64_t session_bug(const struct session *session);
 bool session_is_over(struct session *session);
+/* Whether nobody waits for it, and its bug is no longer open. */
+bool session_is_unwanted(const struct session *session);
 /* Whether nobody waits for it, and it could end now and later go on from here. */
 bool session_may_pause(const struct session *session);
 

@@ -40,6 +40,7 @@ static void take_task(struct shift *shift, bool may_volunteer)
 		.board = site->board->name,
 		.model = repro_model(site->board),
 		.kernel = site->build->image.name,
+		.trial_build = site->build->trial ? site->build->id : 0,
 		.share = !is_beyond_share(shift, 0) && may_volunteer && shift->fuzzing_since_ms ? shift->share : 0,
 	};
 	struct task task;
@@ -69,8 +70,8 @@ static bool end_session_if_due(struct shift *shift)
 {
 	struct session *session = shift->session;
 
-	if (!session ||
-	    (!session_is_over(session) && !(session_may_pause(session) && is_beyond_share(shift, MAX_DEBT_MS))))
+	if (!session || (!session_is_over(session) && !session_is_unwanted(session) &&
+			 !(session_may_pause(session) && is_beyond_share(shift, MAX_DEBT_MS))))
 		return false;
 	end_session(shift);
 	return true;

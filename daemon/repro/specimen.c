@@ -1,7 +1,6 @@
 #include "daemon/repro/specimen.h"
 
 #include "base/log.h"
-#include "board-agents/settings.h"
 #include "daemon/fields.h"
 #include "daemon/triage/compile.h"
 
@@ -37,7 +36,6 @@ bool specimen_prepare(struct specimen *specimen, const struct site *site, const 
 	const json_t *reproducer = json_object_get(json_object_get(bug, "repro"), "reproducer");
 	unsigned limit_ms = 1000 * json_number_value(json_object_get(reproducer, "try_seconds"));
 	unsigned rounds = field_integer(reproducer, "try_rounds");
-	enum wire_sandbox allowed = settings_of(site->board->section).sandbox;
 	struct recipe *recipe = &specimen->recipe;
 
 	*specimen = (struct specimen){
@@ -59,7 +57,11 @@ bool specimen_prepare(struct specimen *specimen, const struct site *site, const 
 					    arch_names[site->sys->arch]);
 		recipe->nsteps = 0;
 	}
-	recipe->sandbox = MIN(recipe->sandbox, allowed ? allowed : WIRE_SANDBOX_NAMESPACE);
+	/* With fewer rights than it needs, it would be quiet whatever the build. */
+	if (recipe->sandbox > MAX(site_sandbox(site), site_sandbox(&(struct site){ .board = site->board })))
+		return error_set(err, ERROR_INPUT,
+				 "the reproducer needs the sandbox '%s', which board %s does not allow",
+				 wire_sandbox_name(recipe->sandbox), site->board->name);
 	specimen->trial = (struct trial){
 		.recipe = recipe,
 		.form = has_c ? &specimen->form : NULL,

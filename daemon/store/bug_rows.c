@@ -89,7 +89,7 @@ void store_put_repro(struct store *store, int64_t bug, const json_t *repro)
 json_t *store_get_bugs(struct store *store, struct error *err)
 {
 	const struct statement query = {
-		.sql = "SELECT " BUG_COLUMNS ", life ->> 'status' AS status, repro ->> 'state' AS repro_state,"
+		.sql = "SELECT " BUG_COLUMNS ", life ->> 'substate' AS substate, repro ->> 'state' AS repro_state,"
 		       " repro ->> '$.reproducer.kind' AS reproducer" BUGS_AND_REPROS " ORDER BY id",
 	};
 	json_t *bugs = bug_json_query(store, &query, err);

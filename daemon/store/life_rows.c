@@ -4,13 +4,16 @@
 #include "daemon/store/bug_json.h"
 
 #define EVENT_COLUMNS "e.id AS id, bug, date, event, text, campaign, kernel, author"
-#define EVENTS_WITH_BUGS "SELECT " EVENT_COLUMNS ", title, state FROM bug_events e JOIN bugs ON bugs.id = bug"
+#define EVENTS_WITH_BUGS \
+	"SELECT " EVENT_COLUMNS \
+	", title, state, life -> 'fix' AS 'fix:json' FROM bug_events e JOIN bugs ON bugs.id = bug"
 
 const char life_tables[] =
 	"ALTER TABLE bugs ADD COLUMN state TEXT NOT NULL DEFAULT 'open';"
 	"ALTER TABLE bugs ADD COLUMN duplicate_of INTEGER REFERENCES bugs;"
-	/* A JSON object with the keys fix, fixed, status and retests of `bug show`. */
-	"ALTER TABLE bugs ADD COLUMN life TEXT NOT NULL DEFAULT '{\"fix\":null,\"fixed\":null,\"status\":null,\"retests\":[]}';"
+	/* A JSON object whose keys `bug show` prints beside the columns. */
+	"ALTER TABLE bugs ADD COLUMN life TEXT NOT NULL DEFAULT '{\"substate\":null,\"fix\":null,\"fixed\":null,"
+	"\"returned\":false,\"only_in_trees\":false,\"sightings\":[],\"retests\":[]}';"
 	"CREATE INDEX bugs_by_original ON bugs (duplicate_of);"
 	"CREATE TABLE bug_events ("
 	"  id INTEGER PRIMARY KEY AUTOINCREMENT,"
@@ -83,11 +86,13 @@ void store_put_life(struct store *store, const struct life_row *life, const stru
 	store_write(store, put, nevents + 1);
 }
 
-json_t *store_get_lives(struct store *store, struct error *err)
+json_t *store_get_lives(struct store *store, int64_t bug, struct error *err)
 {
 	const struct statement query = {
-		.sql = "SELECT id, title, state, duplicate_of, life AS 'life:json', EXISTS (SELECT 1 FROM bug_events"
-		       " WHERE bug = bugs.id AND event = '" EVENT_FOUND "') AS 'found:bool' FROM bugs ORDER BY id",
+		"SELECT id, state, duplicate_of, life AS 'life:json', repro -> 'replays' AS 'replays:json',"
+		" json_remove(repro -> 'reproducer', '$.c', '$.program') AS 'reproducer:json'"
+		" FROM bugs LEFT JOIN repros ON id = bug WHERE id BETWEEN ? AND ? ORDER BY id",
+		{ sql_integer(bug), sql_integer(bug ? bug : INT64_MAX) },
 	};
 
 	return bug_json_query(store, &query, err);

@@ -10,6 +10,7 @@
 #define EVENT_REGRESSION "regression"
 #define EVENT_FIXED "fixed"
 #define EVENT_STOPPED "stopped"
+#define EVENT_RESUMED "resumed"
 #define EVENT_FIX_FAILS "fix-fails"
 
 /* One line of a bug's history. Text is valid UTF-8. */
@@ -26,12 +27,13 @@ struct event_row {
 void store_put_event(struct store *store, const struct event_row *event);
 /*
  * An array of at most `limit` events of any bug with an id above `after`, oldest first. Ids only rise, in the
- * order of commits. Each has id, bug, date, event, text, campaign, kernel and author, and the bug's title and state.
+ * order of commits. Each has id, bug, date, event, text, campaign, kernel and author, and the bug's title, state and
+ * fix.
  */
 json_t *store_get_events(struct store *store, int64_t after, unsigned limit, struct error *err);
 /* The same for all events of one campaign. */
 json_t *store_get_campaign_events(struct store *store, int64_t campaign, struct error *err);
-/* One bug's, without title and state. */
+/* One bug's, without those three. */
 json_t *store_get_history(struct store *store, int64_t bug, struct error *err);
 
 struct life_row {
@@ -43,8 +45,11 @@ struct life_row {
 
 /* Replaces the bug's state, and adds the events in the same transaction. */
 void store_put_life(struct store *store, const struct life_row *life, const struct event_row *events, size_t nevents);
-/* An array with each bug's id, title, state, duplicate_of and life, and whether it has been `found`. By id. */
-json_t *store_get_lives(struct store *store, struct error *err);
+/*
+ * An array with the id, state, duplicate_of, life, reproducer and replays of that bug, or with 0 of all by id.
+ * A reproducer comes without its texts.
+ */
+json_t *store_get_lives(struct store *store, int64_t bug, struct error *err);
 
 /* Whether a sample or the reproducer of an open bug, or of a duplicate of one, comes from the build. */
 MUST_CHECK bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err);

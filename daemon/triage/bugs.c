@@ -239,7 +239,11 @@ bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct 
 
 	row.traits = traits_text;
 	sample_store(&sample, bugs->store, bugs->state_dir, &row);
-	*filing = (struct filing){ row.id, row.title, .is_first = row.crashes == 1, .is_new = row.crashes == 1,
+	*filing = (struct filing){ row.id,
+				   row.title,
+				   scene->board,
+				   .is_first = row.crashes == 1,
+				   .is_new = row.crashes == 1,
 				   .is_clean = !crash->corrupted };
 	return true;
 }

@@ -31,6 +31,7 @@ struct scene {
 struct filing {
 	int64_t bug;
 	const char *title; /* lasts until bugs_close() */
+	const char *board; /* the scene's */
 	bool is_first;	   /* the bug's first crash */
 	bool is_new;	   /* it had not crashed before, unless in a working tree */
 	bool is_clean;	   /* its title is to be trusted */

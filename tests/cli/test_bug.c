@@ -53,6 +53,10 @@ static void what_cannot_be_done_is_said(void **state)
 		{ { "repro", "1", "--board=quite" }, "the nearest is 'quiet'" },
 		{ { "show", "1", "--c" }, "bug 1 has no C file" },
 		{ { "export", "2", "-" }, "there is no bug 2" },
+		{ { "set", "1", "closed" }, "'closed' is not a state" },
+		{ { "set", "1", "--fix=" }, "--no-fix alone takes the fix away" },
+		{ { "set", "1", "--duplicate-of=one" }, "--duplicate-of" },
+		{ { "list", "open", "closed&x" }, "'closed&x' is not a bug's state; those are open, fixed" },
 	};
 	const char *conf = quiet_lab_write("refusals", 0);
 
@@ -63,6 +67,50 @@ static void what_cannot_be_done_is_said(void **state)
 		assert_contains(run.err, cases[i].message);
 		assert_int_equal(run.status, 2);
 	}
+}
+
+static const char *succeed(struct outcome run)
+{
+	if (run.status != 0)
+		test_fail("exit status %d: %s", run.status, run.err);
+	return run.out;
+}
+
+static void lead_a_life(const char *conf)
+{
+	assert_contains(succeed(run_labfuzz(NULL, "bug", "set", "1", "--fix", "cam: `x` \"y\" \xff", "-c", conf)),
+			"State:       open; waiting for a quiet build that has the named fix\n"
+			"Fix:         \"cam: `x` \"y\" \\xff\"\n");
+	assert_contains(succeed(run_labfuzz(NULL, "bug", "list", "fixed", "fix-pending", "-c", conf)),
+			"open, fix-pending");
+	succeed(run_labfuzz("One.\r\nTwo.\033[2J\r\n", "bug", "set", "1", "invalid", "--note", "-", "-c", conf));
+	assert_string_equal(succeed(run_labfuzz(NULL, "bug", "list", "open", "-c", conf)),
+			    "No bug is in such a state.\n");
+	assert_contains(run_labfuzz(NULL, "bug", "repro", "1", "-c", conf).err, "bug 1 is marked as invalid");
+
+	const char *shown = succeed(run_labfuzz(NULL, "bug", "show", "1", "-c", conf));
+
+	assert_contains(shown, "State:       invalid\n");
+	assert_contains(shown, ": Marked as invalid.\n");
+	assert_contains(shown, ":\n    One.\n    Two.\\x1b[2J\n");
+
+	json_auto_t *bug = outcome_json(run_labfuzz(NULL, "bug", "set", "1", "open", "--no-fix", "--json", "-c", conf));
+
+	assert_string_equal(text_at(bug, "state"), "open");
+	assert_true(json_is_null(json_at(bug, "fix")));
+	assert_int_equal(json_array_size(json_at(bug, "history")), 6);
+}
+
+static void a_state_is_set_with_and_without_a_daemon(void **state)
+{
+	const char *conf = quiet_lab_write("served", 0);
+	struct background daemon = background_labfuzz("daemon", "-c", conf);
+
+	json_decref(background_await(&daemon, test_path("served/state"), answers));
+	lead_a_life(conf);
+	background_finish(&daemon, SIGKILL);
+	assert_contains(succeed(run_labfuzz(NULL, "bug", "show", "1", "-c", conf)), "is no longer named as the fix");
+	lead_a_life(quiet_lab_write("alone", 0));
 }
 
 static void name_a_missing_record(const char *path)
@@ -102,6 +150,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_bundle_is_the_same_with_and_without_a_daemon),
+		cmocka_unit_test(a_state_is_set_with_and_without_a_daemon),
 		cmocka_unit_test(what_cannot_be_done_is_said),
 		cmocka_unit_test(a_request_ends_with_the_cause_where_no_search_can_run),
 	};

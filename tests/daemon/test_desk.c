@@ -3,7 +3,7 @@
 #include "tests/support/background.h"
 #include "tests/support/toy.h"
 
-static const struct applicant pi = { "pi-1", "pi", "next", 100 }, nuc = { "nuc-1", "nuc", "next-x86", 100 };
+static const struct applicant pi = { "pi-1", "pi", "next", 100, 0 }, nuc = { "nuc-1", "nuc", "next-x86", 100, 0 };
 
 static void desk_closep(struct desk **desk)
 {
@@ -56,11 +56,11 @@ static void a_search_runs_where_it_crashed_and_a_replay_everywhere_else(void **s
 {
 	SCOPED(desk_closep) struct desk *desk = open_desk(*state);
 
-	desk_note_crash(desk, 1, "pi", "next");
+	desk_note_crash(desk, 1, &(struct applicant){ .model = "pi", .kernel = "next" });
 	assert_int_equal(work(desk, &nuc, NULL), 0);
-	assert_int_equal(work(desk, &(struct applicant){ "pi-2", "pi", "stable", 100 }, NULL), 0);
+	assert_int_equal(work(desk, &(struct applicant){ "pi-2", "pi", "stable", 100, 0 }, NULL), 0);
 	assert_int_equal(work(desk, &pi, "c"), 1);
-	desk_note_crash(desk, 1, "pi", "next");
+	desk_note_crash(desk, 1, &(struct applicant){ .model = "pi", .kernel = "next" });
 	assert_int_equal(work(desk, &pi, NULL), 0);
 	assert_int_equal(work(desk, &nuc, NULL), 1);
 	assert_int_equal(work(desk, &nuc, NULL), 0);
@@ -77,7 +77,7 @@ static void later_crashes_give_a_failed_search_three_attempts(void **state)
 	unsigned searches = 0;
 
 	for (int i = 0; i < 6; i++) {
-		desk_note_crash(desk, 1, "pi", "next");
+		desk_note_crash(desk, 1, &(struct applicant){ .model = "pi", .kernel = "next" });
 		searches += work(desk, &pi, NULL) != 0;
 	}
 	assert_int_equal(searches, 3);
@@ -85,17 +85,17 @@ static void later_crashes_give_a_failed_search_three_attempts(void **state)
 
 static void the_share_bounds_all_but_requests(void **state)
 {
-	const struct applicant half = { "pi-1", "pi", "next", 50 };
+	const struct applicant half = { "pi-1", "pi", "next", 50, 0 };
 	SCOPED(desk_closep) struct desk *desk = open_desk(*state);
 	struct task first;
 
-	desk_note_crash(desk, 1, "pi", "next");
-	desk_note_crash(desk, 2, "pi", "next");
+	desk_note_crash(desk, 1, &(struct applicant){ .model = "pi", .kernel = "next" });
+	desk_note_crash(desk, 2, &(struct applicant){ .model = "pi", .kernel = "next" });
 	assert_true(desk_take(desk, &half, &first));
 	assert_int_equal(work(desk, &half, NULL), 0);
 	desk_request(desk, 3, "pi", "next");
 	assert_int_equal(desk_next_request(desk, 0), 3);
-	assert_int_equal(work(desk, &(struct applicant){ "pi-2", "pi", "next", 0 }, NULL), 3);
+	assert_int_equal(work(desk, &(struct applicant){ "pi-2", "pi", "next", 0, 0 }, NULL), 3);
 	desk_end_request(desk, 3, NULL);
 	assert_int_equal(desk_next_request(desk, 0), 0);
 	desk_give_back(desk, &first, true, NULL);
@@ -120,9 +120,9 @@ static void what_a_killed_lab_was_doing_is_queued_again(void **state)
 	SCOPED(desk_closep) struct desk *killed = open_desk(*state);
 	struct task search, replay, again;
 
-	desk_note_crash(killed, 1, "pi", "next");
+	desk_note_crash(killed, 1, &(struct applicant){ .model = "pi", .kernel = "next" });
 	work(killed, &pi, "c");
-	desk_note_crash(killed, 2, "pi", "next");
+	desk_note_crash(killed, 2, &(struct applicant){ .model = "pi", .kernel = "next" });
 	assert_true(desk_take(killed, &pi, &search) && desk_take(killed, &nuc, &replay));
 	desk_update(killed, &search, json_pack("{s:{s:i}}", "progress", "rung", 4));
 	json_decref(search.repro);
@@ -130,8 +130,8 @@ static void what_a_killed_lab_was_doing_is_queued_again(void **state)
 
 	SCOPED(desk_closep) struct desk *desk = open_desk(*state);
 
-	desk_note_crash(desk, 2, "pi", "stable");
-	assert_true(desk_take(desk, &(struct applicant){ "pi-1", "pi", "stable", 100 }, &again));
+	desk_note_crash(desk, 2, &(struct applicant){ .model = "pi", .kernel = "stable" });
+	assert_true(desk_take(desk, &(struct applicant){ "pi-1", "pi", "stable", 100, 0 }, &again));
 	assert_int_equal(field_integer(json_object_get(again.repro, "progress"), "rung"), 4);
 	desk_give_back(desk, &again, false, NULL);
 	assert_int_equal(work(desk, &nuc, NULL), 1);

@@ -202,6 +202,14 @@ static void bugs_are_served_as_documented(void **state)
 	assert_reply_is("BugWithSamples");
 	assert_string_equal(text_of(the.json, "title"), QUIET_LAB_TITLE);
 	assert_contains(the.reply.data, "Content-Type: application/json");
+	assert_int_equal(
+		send_request("POST", "/api/v1/bugs/1/set", the.authorized, "{\"state\": \"fixed\", \"fix\": \"x\"}"),
+		200);
+	assert_reply_is("BugWithSamples");
+	assert_int_equal(get("/api/v1/bugs?state=open%2Cstopped"), 200);
+	assert_int_equal(json_array_size(json_object_get(the.json, "bugs")), 0);
+	assert_int_equal(get("/api/v1/bugs?state=open,fixed"), 200);
+	assert_int_equal(json_array_size(json_object_get(the.json, "bugs")), 1);
 }
 
 static void a_campaign_starts_shows_and_stops(void **state)
@@ -319,6 +327,13 @@ static void errors_have_one_shape(void **state)
 		const char *message;
 	} cases[] = {
 		{ "GET", "/api/v1/bugs/2", "", 404, "no bug 2" },
+		{ "GET", "/api/v1/bugs?state=", "", 400, "is not a bug's state" },
+		{ "POST", "/api/v1/bugs/2/set", "{}", 404, "no bug 2" },
+		{ "POST", "/api/v1/bugs/1/set", "{}", 400, "nothing to set" },
+		{ "POST", "/api/v1/bugs/1/set", "{\"note\": 1}", 400, "'note' must be null or a string" },
+		{ "POST", "/api/v1/bugs/1/set", "{\"fix\": \"\"}", 400, "'fix' must be" },
+		{ "POST", "/api/v1/bugs/1/set", "{\"duplicate_of\": \"2\"}", 400, "must be null or a bug's number" },
+		{ "POST", "/api/v1/bugs/1/set", "{\"duplicate_of\": 2}", 400, "no bug 2" },
 		{ "GET", "/api/v1/bugs/-1", "", 404, "no route" },
 		{ "GET", "/api/v1/bugs/99999999999999999999", "", 404, "no route" },
 		{ "GET", "/api/v1/campaigns/9", "", 404, "no campaign 9" },

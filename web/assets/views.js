@@ -12,10 +12,16 @@ import { element, h } from "./dom.js";
  * @typedef {{kernel: string, title: string, calls: string[], held: number}} Backoff
  * @typedef {{id: number, name: string, seconds: number, duration_seconds: ?number, programs: number,
  *     programs_per_second: number, coverage: number, corpus: number, timeline: Point[], backoffs: Backoff[],
- *     bugs: {id: number, new: boolean}[]}} Campaign
+ *     phase: string, bugs: {id: number, new: boolean}[]}} Campaign
  * @typedef {{boards: Board[], campaigns: Campaign[], bugs: number, reload: ?Reload}} Status
  * @typedef {{id: number, title: string, kind: string, crashes: number, first_seen: number, last_seen: number,
- *     repro_state?: ?string, reproducer?: ?string}} Bug
+ *     state: string, substate: ?string, duplicate_of: ?number, repro_state?: ?string, reproducer?: ?string}} Bug
+ * @typedef {{date: number, text: string, author: ?string}} BugEvent
+ * @typedef {{date: number, kernel: string, build: number, board: string, result: string, tries: number,
+ *     cause: ?string}} Retest
+ * @typedef {{kind: string, state: string, started: number, result: ?{summary: string}}} Inquiry
+ * @typedef {{fix: ?{commit: ?string, title: ?string}, duplicates: number[], history: BugEvent[], retests: Retest[],
+ *     inquiries: Inquiry[]}} Life
  * @typedef {{date: number, board: string, kernel: string, corrupted: boolean, report: string, program: ?string,
  *     log: string, guilty_file: ?string, maintainers: string[], lists: string[], unsymbolized: ?string}} Sample
  * @typedef {{kind: string, program: string, c: ?string, hits: number, tries: number, sandbox: string, board: string,
@@ -29,6 +35,16 @@ import { element, h } from "./dom.js";
 const STATE_TONES = { running: ".good", failed: ".bad", quarantined: ".bad", idle: "" };
 /** @type {Record<string, string>} */
 const REPRODUCERS = { c: "C file", program: "programs only", queued: "queued", running: "searching", done: "none" };
+/** @type {Record<string, [label: string, tone: string]>} */
+const BUG_STATES = {
+	"fixed": ["fixed", ".good"],
+	"stopped": ["stopped reproducing", ".busy"],
+	"regression": ["regression", ".bad"],
+	"fix-fails": ["fix does not work", ".bad"],
+	"fix-pending": ["fix named", ".busy"],
+};
+/** @type {Record<string, string>} */
+const INQUIRIES = { cause: "Bisection for the cause", fix: "Bisection for the fix", test: "Test of a patch" };
 
 /** @param {number} value */
 const count = (value) => Math.round(value).toLocaleString("en-US");
@@ -55,7 +71,7 @@ function ago(date) {
 /** @param {Child[]} words */
 const empty = (...words) => h("p.card.empty", ...words);
 
-/** @param {string} list @param {string} item @param {Record<string, string>} values */
+/** @param {string} list @param {string} item @param {Record<string, Child>} values */
 function facts(list, item, values) {
 	return h(list, ...Object.entries(values).map(([name, value]) => h(item, h("dt", name), h("dd", value))));
 }
@@ -101,6 +117,7 @@ function campaignCard(run) {
 	return h("div.card",
 		h("div.row",
 			h("h3", run.name),
+			run.phase !== "fuzzing" && h("span.pill.busy", run.phase),
 			h("span.muted", `run ${run.id} · ${count(run.programs)} programs`),
 			h("span.muted", duration(run.seconds) + (limit ? ` of ${duration(limit)}` : ", until stopped"))),
 		limit ? element("progress", { value: `${run.seconds}`, max: `${limit}`, "aria-label": "Time used" }) : null,
@@ -120,8 +137,7 @@ function boardCard(board) {
 			"Boots": count(board.boots),
 		}),
 		board.hold && h("p.note.busy", `Held by ${board.hold.holder} until ${localTime(board.hold.until)}: ${board.hold.reason}`),
-		board.reproducing !== null && h("p.note.busy", "Reproducing ",
-			element("a", { href: `#bug/${board.reproducing}` }, `bug ${board.reproducing}`)),
+		board.reproducing !== null && h("p.note.busy", "Reproducing ", bugLink(board.reproducing)),
 		board.operation && h("p.note.busy", `In progress: ${board.operation.kind}`),
 		board.cause && h(board.state === "failed" || board.quarantined ? "p.note.bad" : "p.note.busy",
 			board.quarantined && "In quarantine: ", board.cause),
@@ -129,17 +145,28 @@ function boardCard(board) {
 		board.missing_fences.length > 0 && h("p.note.busy", `Missing fences: ${board.missing_fences.join("; ")}`));
 }
 
+/** @param {number} id */
+const bugLink = (id) => element("a", { href: `#bug/${id}` }, `bug ${id}`);
+
+/** @param {Bug} bug */
+function statePill(bug) {
+	const [label, tone] = BUG_STATES[bug.substate ?? bug.state] ?? [bug.state, ""];
+
+	return bug.duplicate_of ? h("span.pill", "duplicate of ", bugLink(bug.duplicate_of)) : h(`span.pill${tone}`, label);
+}
+
 /** @param {Bug[]} bugs @param {Campaign[]} campaigns */
 function bugTable(bugs, campaigns) {
 	const fresh = new Set(campaigns.flatMap((run) => run.bugs).filter((bug) => bug.new).map((bug) => bug.id));
 
-	return table([["#", ".number.muted"], ["Title", ".wide"], ["Crashes", ".number"], ["Reproducer", ""],
+	return table([["#", ".number.muted"], ["Title", ".wide"], ["State", ""], ["Crashes", ".number"], ["Reproducer", ""],
 		["First seen", ".muted"], ["Last seen", ".muted"]],
-		[...bugs].sort((a, b) => b.id - a.id).map((bug) => [
+		[...bugs].sort((a, b) => Number(b.state === "open") - Number(a.state === "open") || b.id - a.id).map((bug) => [
 			`${bug.id}`,
 			h("span", element("a", { href: `#bug/${bug.id}` }, bug.title), fresh.has(bug.id) && h("span.pill.bad", "new")),
+			statePill(bug),
 			count(bug.crashes),
-			REPRODUCERS[bug.reproducer ?? bug.repro_state ?? "done"],
+			REPRODUCERS[bug.reproducer ?? (bug.state === "open" ? bug.repro_state : null) ?? "done"],
 			ago(bug.first_seen),
 			ago(bug.last_seen),
 		]));
@@ -182,7 +209,7 @@ export function overview({ boards, campaigns, reload }, bugs) {
 			"Programs a second": total((run) => run.programs_per_second),
 			"Coverage in kernel PCs": total((run) => run.coverage),
 			"Programs in the corpus": total((run) => run.corpus),
-			"Bugs": count(bugs.length),
+			"Open bugs": count(bugs.filter((bug) => bug.state === "open").length),
 		}),
 		...reloadNotes(reload),
 		h("h2", "Boards"),
@@ -214,11 +241,11 @@ function sampleCard(sample, open) {
 		folded("Console log", sample.log));
 }
 
-/** @param {?Repro} repro */
-function reproCards(repro) {
+/** @param {?Repro} repro @param {boolean} open */
+function reproCards(repro, open) {
 	const found = repro?.reproducer;
 	const search = repro?.state === "running" ? `The search is ${repro.stage ?? "starting"}.`
-		: repro?.state === "queued" && `The search waits for a board like ${repro.model}.`;
+		: open && repro?.state === "queued" && `The search waits for a board like ${repro.model}.`;
 
 	if (!repro || !found)
 		return [empty(search || `None${repro?.note ? `: ${repro.note}` : ""}.`)];
@@ -239,9 +266,26 @@ function reproCards(repro) {
 	];
 }
 
+/** @param {Life} life */
+function lifeSections({ retests, inquiries, history }) {
+	/** @param {string} title @param {[string, string][]} columns @param {Child[][]} rows */
+	const section = (title, columns, rows) => rows.length ? [h("h2", title), table(columns, rows)] : [];
+
+	return [
+		...section("Last retests",
+			[["Date", ".muted"], ["Kernel", ""], ["Build", ".number"], ["Board", ""], ["Result", ""], ["Tries", ".number"], ["Note", ".wide.muted"]],
+			retests.map((retest) => [localTime(retest.date), retest.kernel, `${retest.build}`, retest.board, retest.result,
+				`${retest.tries}`, retest.cause])),
+		...section("Bisections and tests", [["Started", ".muted"], ["What", ""], ["Result", ".wide"]],
+			inquiries.map((inquiry) => [localTime(inquiry.started), INQUIRIES[inquiry.kind], inquiry.result?.summary ?? inquiry.state])),
+		...section("History", [["Date", ".muted"], ["By", ".muted"], ["What happened", ".wide.lines"]],
+			history.map((event) => [localTime(event.date), event.author ?? "labfuzz", event.text])),
+	];
+}
+
 const backLink = () => element("a", { href: "#" }, "← Overview");
 
-/** @param {Bug & {samples: Sample[], repro: ?Repro}} bug */
+/** @param {Bug & Life & {samples: Sample[], repro: ?Repro}} bug */
 export function bugPage(bug) {
 	const best = bug.samples.find((sample) => !sample.corrupted) ?? bug.samples[0];
 
@@ -250,6 +294,9 @@ export function bugPage(bug) {
 		h("h1", bug.title),
 		facts("dl.facts.card", "div", {
 			"Bug": `${bug.id}`,
+			"State": statePill(bug),
+			...bug.fix && { "Fix": [bug.fix.commit, bug.fix.title].filter(Boolean).join(" ") },
+			...bug.duplicates.length > 0 && { "Duplicates": h("span", ...bug.duplicates.flatMap((id, i) => [i > 0 && ", ", bugLink(id)])) },
 			"Kind": bug.kind,
 			"Crashes": count(bug.crashes),
 			"First seen": localTime(bug.first_seen),
@@ -259,7 +306,8 @@ export function bugPage(bug) {
 		h("p", element("a", { href: `api/v1/bugs/${bug.id}/bundle`, download: `bug-${bug.id}.tar.gz` }, "Download the bundle"),
 			best?.maintainers?.length > 0 && h("span.muted", ` for ${[...best.maintainers, ...best.lists].join(", ")}`)),
 		h("h2", "Reproducer"),
-		h("div.stack", ...reproCards(bug.repro)),
+		h("div.stack", ...reproCards(bug.repro, bug.state === "open")),
+		...lifeSections(bug),
 		h("h2", "Reports"),
 		best ? h("div.stack", ...bug.samples.map((sample) => sampleCard(sample, sample === best)))
 			: empty("No report is stored for this bug."),

@@ -1,0 +1,22 @@
+/* What a crash or a quiet run on one build means for a bug. It changes only the dossier. For daemon/life/. */
+#ifndef DAEMON_LIFE_EVIDENCE_H
+#define DAEMON_LIFE_EVIDENCE_H
+
+#include "daemon/life/dossier.h"
+#include "daemon/life/fix.h"
+
+/* Where the evidence comes from. */
+struct ground {
+	const struct kernel_build *build;
+	enum fix_presence fix;
+};
+
+/* Whether a crash there would show that the fixed bug is back, and not merely that the build is older than its fix. */
+bool evidence_would_regress(const struct dossier *dossier, const struct ground *ground);
+void evidence_crashed(struct dossier *dossier, const struct ground *ground);
+void evidence_retested(struct dossier *dossier, const struct ground *ground, const char *board,
+		       const struct assay_result *result);
+/* For a bug without a reproducer, after a campaign. */
+void evidence_fuzzed(struct dossier *dossier, const struct ground *ground);
+
+#endif
