@@ -17,9 +17,10 @@
 #define HOLD "INSERT OR IGNORE INTO hub_held (hash, arch, reproducer, own) SELECT ?1, ?2, ?3, ?4"
 
 const char hub_tables[] =
-	/* It has one row. The columns up to send_terms are those of struct hub_place. */
+	/* It has one row. settings is JSON, and the columns from created to send_terms are struct hub_place. */
 	"CREATE TABLE hub ("
 	"  lab TEXT,"
+	"  settings TEXT,"
 	"  created INTEGER NOT NULL DEFAULT 0,"
 	"  oldest_seq INTEGER NOT NULL DEFAULT 0,"
 	"  newest_seq INTEGER NOT NULL DEFAULT 0,"
@@ -84,6 +85,14 @@ static uint64_t column_bits(sqlite3_stmt *row, int column)
 void store_put_hub_identity(struct store *store, const char *lab)
 {
 	store_write(store, &(struct statement){ "UPDATE hub SET lab = ? WHERE lab IS NULL", { sql_text(lab) } }, 1);
+}
+
+void store_put_hub_settings(struct store *store, const json_t *settings)
+{
+	SCOPED(freep) char *text = settings ? json_dumps(settings, JSON_COMPACT) : NULL;
+	const struct statement put = { "UPDATE hub SET settings = ?1 WHERE settings IS NOT ?1", { sql_text(text) } };
+
+	store_write(store, &put, 1);
 }
 
 static void take_hub(void *ctx, sqlite3_stmt *row)
@@ -175,18 +184,18 @@ void store_put_hub_step(struct store *store, const struct hub_place *place, cons
 		if (step->items[i].sender)
 			add_received(&all, &step->items[i]);
 	}
-	add(&all, (struct statement){
-			  "UPDATE hub SET created = ?, oldest_seq = ?, newest_seq = ?, read_seq = ?, read_hash = ?,"
-			  " sent_seq = ?, sent_hash = ?, entry = ?, read_terms = ?, send_terms = ?,"
-			  " refused_messages = refused_messages + ?, refused_programs = refused_programs + ?,"
-			  " too_large = too_large + ?, refills = refills + ?, refusal = ifnull(?, refusal)",
-			  { sql_integer(place->created), sql_bits(place->oldest_seq), sql_bits(place->newest_seq),
-			    sql_bits(place->read.seq), sql_bits(place->read.hash), sql_bits(place->sent.seq),
-			    sql_bits(place->sent.hash), sql_integer(place->entry), sql_bits(place->read_terms),
-			    sql_bits(place->send_terms), sql_bits(step->refused_messages),
-			    sql_bits(step->refused_programs), sql_bits(step->too_large), sql_integer(step->forgets),
-			    sql_text(step->refusal) },
-		  });
+	add(&all,
+	    (struct statement){
+		    "UPDATE hub SET created = ?, oldest_seq = ?, newest_seq = ?, read_seq = ?, read_hash = ?,"
+		    " sent_seq = ?, sent_hash = ?, entry = ?, read_terms = ?, send_terms = ?,"
+		    " refused_messages = refused_messages + ?, refused_programs = refused_programs + ?,"
+		    " too_large = too_large + ?, refills = refills + ?, refusal = ifnull(?, refusal)",
+		    { sql_integer(place->created), sql_bits(place->oldest_seq), sql_bits(place->newest_seq),
+		      sql_bits(place->read.seq), sql_bits(place->read.hash), sql_bits(place->sent.seq),
+		      sql_bits(place->sent.hash), sql_integer(place->entry), sql_bits(place->read_terms),
+		      sql_bits(place->send_terms), sql_bits(step->refused_messages), sql_bits(step->refused_programs),
+		      sql_bits(step->too_large), sql_integer(step->forgets), sql_text(step->refusal) },
+	    });
 	store_write(store, all.list, all.count);
 	free(all.list);
 }
@@ -248,7 +257,7 @@ bool store_each_own_reproducer(struct store *store, const char *kernels, hub_ent
 {
 	const struct statement query = {
 		"SELECT bug, 0, repro ->> '$.reproducer.arch', repro ->> '$.reproducer.program', title"
-		" FROM repros JOIN bugs ON bugs.id = bug WHERE repro ->> '$.state' = 'done'"
+		" FROM repros JOIN bugs ON bugs.id = bug WHERE bugs.state = 'open' AND repro ->> '$.state' = 'done'"
 		" AND " KERNEL_IS_SHARED("repro ->> '$.reproducer.kernel'") " ORDER BY bug",
 		{ sql_text(kernels) },
 	};
@@ -277,7 +286,8 @@ static void take_json(void *ctx, sqlite3_stmt *row)
 json_t *store_get_hub_figures(struct store *store, struct error *err)
 {
 	const struct statement query = {
-		.sql = "SELECT json_object('id', lab, 'last_contact', contact, 'last_error', error,"
+		.sql = "SELECT json_object('id', lab, 'settings', json(settings), 'last_contact', contact,"
+		       " 'last_error', error,"
 		       " 'last_error_date', error_date, 'refills', refills,"
 		       " 'sent', json_object('too_large', too_large,"
 		       "  'programs', (SELECT count(*) FROM hub_held WHERE own AND NOT reproducer),"

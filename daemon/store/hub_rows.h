@@ -47,6 +47,8 @@ struct hub_row {
 
 /* Gives the lab its identity, unless it has one. */
 void store_put_hub_identity(struct store *store, const char *lab);
+/* For the status, which can be read without lab.conf. NULL for a lab without a hub. */
+void store_put_hub_settings(struct store *store, const json_t *settings);
 MUST_CHECK bool store_get_hub(struct store *store, struct hub_row *row, struct error *err);
 /* Notes that the stream holds the items, keeps those of other labs, and moves the place: all of it or none. */
 void store_put_hub_step(struct store *store, const struct hub_place *place, const struct hub_step *step);
@@ -60,7 +62,7 @@ typedef void hub_entry_visitor(void *ctx, int64_t entry, const struct hub_item *
 MUST_CHECK bool store_each_hub_entry(struct store *store, int64_t after, unsigned limit, const char *kernels,
 				     hub_entry_visitor *visit, void *ctx, struct error *err);
 MUST_CHECK bool store_count_hub_unsent(struct store *store, const char *kernels, int64_t *count, struct error *err);
-/* The reproducers of the searches that have ended, with their bugs as the entries. Their hashes are 0. */
+/* The reproducers of open bugs whose searches have ended, with the bugs as entries. Their hashes are 0. */
 MUST_CHECK bool store_each_own_reproducer(struct store *store, const char *kernels, hub_entry_visitor *visit, void *ctx,
 					  struct error *err);
 MUST_CHECK bool store_hub_holds(struct store *store, const struct hub_item *item, bool *holds, struct error *err);

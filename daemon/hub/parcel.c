@@ -1,0 +1,41 @@
+#include "daemon/hub/parcel.h"
+
+#include "base/text.h"
+#include "daemon/hub/message.h"
+
+#include <string.h>
+
+const char *parcel_printable(struct parcel *parcel, const char *text, size_t max_bytes)
+{
+	SCOPED(buf_free) struct buf safe = { 0 };
+
+	text_add_printable(&safe, text, strlen(text), false);
+
+	const char *whole = buf_str(&safe);
+	size_t len = MIN(safe.len, max_bytes);
+
+	/* Not in the middle of a character. */
+	while ((whole[len] & 0xc0) == 0x80)
+		len--;
+	return arena_strndup(&parcel->arena, whole, len);
+}
+
+void parcel_add(struct parcel *parcel, const struct hub_item *item)
+{
+	const struct hub_item copy = {
+		.arch = arena_strdup(&parcel->arena, item->arch),
+		.text = arena_strdup(&parcel->arena, item->text),
+		.title = item->title ? parcel_printable(parcel, item->title, HUB_MAX_TITLE_BYTES) : NULL,
+		.sender = item->sender ? arena_strdup(&parcel->arena, item->sender) : NULL,
+		.hash = item->hash,
+	};
+
+	PUSH(parcel->step.items, parcel->step.nitems, copy);
+}
+
+void parcel_free(struct parcel *parcel)
+{
+	free(parcel->step.items);
+	arena_free(&parcel->arena);
+	*parcel = (struct parcel){ 0 };
+}
