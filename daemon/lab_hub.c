@@ -9,14 +9,14 @@
 
 struct hub {
 	pthread_mutex_t lock;
-	struct courier *courier; /* NULL without a [hub] */
+	struct hub_courier *courier; /* NULL without a [hub] */
 };
 
 /* Returns the one that it had. */
-static struct courier *swap_courier(struct hub *hub, struct courier *courier)
+static struct hub_courier *swap_courier(struct hub *hub, struct hub_courier *courier)
 {
 	LOCKED(&hub->lock);
-	struct courier *old = hub->courier;
+	struct hub_courier *old = hub->courier;
 
 	hub->courier = courier;
 	return old;
@@ -32,7 +32,7 @@ static bool start(struct lab *lab, struct error *err)
 		return false;
 	if (!config->hub)
 		return true;
-	struct courier *courier = courier_start(lab->store, lab->first_config, config, err);
+	struct hub_courier *courier = hub_courier_start(lab->store, lab->first_config, config, err);
 
 	swap_courier(lab->hub, courier);
 	return courier;
@@ -49,7 +49,7 @@ static void reload_hub(struct lab *lab)
 {
 	struct error err;
 
-	courier_stop(swap_courier(lab->hub, NULL), false);
+	hub_courier_stop(swap_courier(lab->hub, NULL), false);
 	if (!start(lab, &err))
 		log_error("%s", err.text);
 }
@@ -57,7 +57,7 @@ static void reload_hub(struct lab *lab)
 static void stop_hub(struct lab *lab)
 {
 	if (lab->hub)
-		courier_stop(swap_courier(lab->hub, NULL), true);
+		hub_courier_stop(swap_courier(lab->hub, NULL), true);
 }
 
 static void close_hub(struct lab *lab)
@@ -77,7 +77,7 @@ static const char *state_of(struct lab *lab)
 	if (lab->mode != LAB_WHOLE)
 		return "stopped";
 	LOCKED(&lab->hub->lock);
-	return lab->hub->courier && courier_is_connected(lab->hub->courier) ? "connected" : "connecting";
+	return lab->hub->courier && hub_courier_is_connected(lab->hub->courier) ? "connected" : "connecting";
 }
 
 json_t *lab_hub_status(struct lab *lab, struct error *err)

@@ -18,7 +18,7 @@
 #define REPRODUCERS_MS 10000
 #define CONTACT_MS 60000
 
-struct courier {
+struct hub_courier {
 	struct store *store;
 	const struct config *described;
 	struct hub_settings settings;
@@ -30,13 +30,13 @@ struct courier {
 	atomic_bool connected;
 
 	/* The thread has these. */
-	struct relay *relay;
+	struct hub_relay *relay;
 	struct hub_link *link;
 	struct error failure; /* the latest, until a round has gone well */
 	uint64_t reproducers_ms, contact_ms;
 };
 
-static bool is_out_of_time(const struct courier *courier)
+static bool is_out_of_time(const struct hub_courier *courier)
 {
 	return courier->deadline_ms && clock_ms() >= courier->deadline_ms;
 }
@@ -46,15 +46,15 @@ static bool may_go_on(void *ctx, struct error *err)
 	return !is_out_of_time(ctx) || error_set(err, ERROR_LAB, "the lab stopped first");
 }
 
-static bool reach(struct courier *courier, struct error *err)
+static bool reach(struct hub_courier *courier, struct error *err)
 {
 	bool is_new_link = !courier->link;
 
 	if (!courier->relay)
-		courier->relay = relay_new(courier->store, &courier->settings, courier->described, err);
+		courier->relay = hub_relay_new(courier->store, &courier->settings, courier->described, err);
 	if (courier->relay && is_new_link)
 		courier->link = hub_link_open(&courier->settings, &courier->interrupt, err);
-	if (!courier->link || !relay_look(courier->relay, courier->link, is_new_link, err))
+	if (!courier->link || !hub_relay_look(courier->relay, courier->link, is_new_link, err))
 		return false;
 	courier->connected = true;
 	if (is_new_link && !courier->failure.text[0])
@@ -63,23 +63,23 @@ static bool reach(struct courier *courier, struct error *err)
 }
 
 /* Reading comes first, since it shows what need not be sent. A lab that is stopping only sends. */
-static bool relay_all(struct courier *courier, struct error *err)
+static bool relay_all(struct hub_courier *courier, struct error *err)
 {
 	for (bool more = true; more && !courier->deadline_ms;)
-		if (!relay_receive(courier->relay, courier->link, &more, err))
+		if (!hub_relay_receive(courier->relay, courier->link, &more, err))
 			return false;
 	if (courier->deadline_ms || clock_ms() >= courier->reproducers_ms) {
-		if (!relay_send_reproducers(courier->relay, courier->link, err))
+		if (!hub_relay_send_reproducers(courier->relay, courier->link, err))
 			return false;
 		courier->reproducers_ms = clock_ms() + REPRODUCERS_MS;
 	}
 	for (bool more = true; more;)
-		if (!may_go_on(courier, err) || !relay_send_programs(courier->relay, courier->link, &more, err))
+		if (!may_go_on(courier, err) || !hub_relay_send_programs(courier->relay, courier->link, &more, err))
 			return false;
 	return true;
 }
 
-static void note_success(struct courier *courier)
+static void note_success(struct hub_courier *courier)
 {
 	if (courier->failure.text[0])
 		log_info("hub: in touch with %s again", courier->settings.url);
@@ -90,24 +90,24 @@ static void note_success(struct courier *courier)
 	courier->failure.text[0] = '\0';
 }
 
-static void note_failure(struct courier *courier, const struct error *err)
+static void note_failure(struct hub_courier *courier, const struct error *err)
 {
-	SCOPED(parcel_free) struct parcel texts = { 0 };
+	SCOPED(hub_parcel_free) struct hub_parcel texts = { 0 };
 
 	if (strcmp(err->text, courier->failure.text) != 0)
 		log_warn("hub: %s", err->text);
 	courier->failure = *err;
-	store_put_hub_contact(courier->store, parcel_printable(&texts, err->text, sizeof(err->text)));
+	store_put_hub_contact(courier->store, hub_parcel_printable(&texts, err->text, sizeof(err->text)));
 }
 
-static void hang_up(struct courier *courier)
+static void hang_up(struct hub_courier *courier)
 {
 	courier->connected = false;
 	hub_link_close(courier->link);
 	courier->link = NULL;
 }
 
-static bool make_round(struct courier *courier)
+static bool make_round(struct hub_courier *courier)
 {
 	struct error err;
 
@@ -121,7 +121,7 @@ static bool make_round(struct courier *courier)
 	return false;
 }
 
-static void rest(struct courier *courier, uint64_t ms)
+static void rest(struct hub_courier *courier, uint64_t ms)
 {
 	uint64_t until_ms = clock_ms() + ms;
 
@@ -132,7 +132,7 @@ static void rest(struct courier *courier, uint64_t ms)
 
 static void *run(void *arg)
 {
-	struct courier *courier = arg;
+	struct hub_courier *courier = arg;
 
 	for (uint64_t retry_ms = ROUND_MS / 2; !courier->deadline_ms;) {
 		retry_ms = make_round(courier) ? ROUND_MS / 2 : MIN(2 * retry_ms, MAX_RETRY_MS);
@@ -142,22 +142,22 @@ static void *run(void *arg)
 	for (int rounds = courier->link ? 2 : 1; rounds && !is_out_of_time(courier) && !make_round(courier); rounds--)
 		;
 	hang_up(courier);
-	relay_free(courier->relay);
+	hub_relay_free(courier->relay);
 	return NULL;
 }
 
-static void courier_free(struct courier *courier)
+static void courier_free(struct hub_courier *courier)
 {
 	pthread_cond_destroy(&courier->woken);
 	free(courier);
 }
 
-struct courier *courier_start(struct store *store, const struct config *described, const struct config *config,
-			      struct error *err)
+struct hub_courier *hub_courier_start(struct store *store, const struct config *described, const struct config *config,
+				      struct error *err)
 {
-	struct courier *courier = xmalloc(sizeof(*courier));
+	struct hub_courier *courier = xmalloc(sizeof(*courier));
 
-	*courier = (struct courier){
+	*courier = (struct hub_courier){
 		.store = store,
 		.described = described,
 		.settings = hub_settings_of(config),
@@ -174,23 +174,23 @@ struct courier *courier_start(struct store *store, const struct config *describe
 }
 
 /* 0 where the store fails, which its owner reports. */
-static int64_t count_due(const struct courier *courier)
+static int64_t count_due(const struct hub_courier *courier)
 {
-	const struct outbox outbox = { courier->store, &courier->settings, HUB_MAX_MESSAGE_BYTES };
+	const struct hub_outbox outbox = { courier->store, &courier->settings, HUB_MAX_MESSAGE_BYTES };
 	struct error ignored;
 	int64_t count = 0;
 
-	return store_flush(courier->store, &ignored) && outbox_count(&outbox, &count, &ignored) ? count : 0;
+	return store_flush(courier->store, &ignored) && hub_outbox_count(&outbox, &count, &ignored) ? count : 0;
 }
 
-static void set_deadline(struct courier *courier, uint64_t deadline_ms)
+static void set_deadline(struct hub_courier *courier, uint64_t deadline_ms)
 {
 	LOCKED(&courier->lock);
 	courier->deadline_ms = deadline_ms;
 	pthread_cond_signal(&courier->woken);
 }
 
-void courier_stop(struct courier *courier, bool flush)
+void hub_courier_stop(struct hub_courier *courier, bool flush)
 {
 	if (!courier)
 		return;
@@ -207,7 +207,7 @@ void courier_stop(struct courier *courier, bool flush)
 	courier_free(courier);
 }
 
-bool courier_is_connected(const struct courier *courier)
+bool hub_courier_is_connected(const struct hub_courier *courier)
 {
 	return courier->connected;
 }

@@ -5,14 +5,14 @@
 #include "daemon/hub/settings.h"
 #include "daemon/store/store.h"
 
-struct courier;
+struct hub_courier;
 
 /* described names the descriptions, and config has the [hub]. All three must outlive it. */
-struct courier *courier_start(struct store *store, const struct config *described, const struct config *config,
-			      struct error *err);
+struct hub_courier *hub_courier_start(struct store *store, const struct config *described, const struct config *config,
+				      struct error *err);
 /* With flush, what is due gets as long as the settings allow to leave. Takes NULL. */
-void courier_stop(struct courier *courier, bool flush);
+void hub_courier_stop(struct hub_courier *courier, bool flush);
 /* Any thread may ask. */
-bool courier_is_connected(const struct courier *courier);
+bool hub_courier_is_connected(const struct hub_courier *courier);
 
 #endif

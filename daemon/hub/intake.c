@@ -8,37 +8,37 @@
 #include <string.h>
 #include <xxhash.h>
 
-struct intake {
+struct hub_intake {
 	const struct hub_settings *settings;
 	const char *lab;
 	struct sys *sys[ARCH_COUNT]; /* NULL where the lab takes nothing for it */
 };
 
-struct intake *intake_new(const struct hub_settings *settings, const struct config *config, const char *lab,
-			  struct error *err)
+struct hub_intake *hub_intake_new(const struct hub_settings *settings, const struct config *config, const char *lab,
+				  struct error *err)
 {
-	struct intake *intake = xmemdup(&(struct intake){ .settings = settings, .lab = lab }, sizeof(*intake));
+	struct hub_intake *intake = xmemdup(&(struct hub_intake){ .settings = settings, .lab = lab }, sizeof(*intake));
 
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++) {
 		if (!settings->arches[arch] || !(settings->takes_programs || settings->takes_reproducers))
 			continue;
 		intake->sys[arch] = sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
 		if (!intake->sys[arch]) {
-			intake_free(intake);
+			hub_intake_free(intake);
 			return NULL;
 		}
 	}
 	return intake;
 }
 
-void intake_free(struct intake *intake)
+void hub_intake_free(struct hub_intake *intake)
 {
 	for (size_t arch = 0; intake && arch < ARCH_COUNT; arch++)
 		sys_free(intake->sys[arch]);
 	free(intake);
 }
 
-uint64_t intake_terms(const struct intake *intake)
+uint64_t hub_intake_terms(const struct hub_intake *intake)
 {
 	const struct hub_settings *settings = intake->settings;
 	SCOPED(buf_free) struct buf terms = { 0 };
@@ -73,8 +73,8 @@ static bool check_size(size_t len, struct error *err)
 	       error_set(err, ERROR_INPUT, "it has %zu bytes, and the limit is %d", len, HUB_MAX_TEXT_BYTES);
 }
 
-static bool take_for(const struct sys *sys, const struct hub_message *message, const char *text, struct parcel *parcel,
-		     struct error *err)
+static bool take_for(const struct sys *sys, const struct hub_message *message, const char *text,
+		     struct hub_parcel *parcel, struct error *err)
 {
 	SCOPED(buf_free) struct buf fitted = { 0 };
 
@@ -83,17 +83,17 @@ static bool take_for(const struct sys *sys, const struct hub_message *message, c
 			     : exchange_fit(sys, text, strlen(text), &(struct prog_repairs){ 0 }, &fitted, err)) ||
 	    !check_size(fitted.len, err))
 		return false;
-	parcel_add(parcel, &(struct hub_item){ .arch = arch_names[sys->arch],
-					       .text = buf_str(&fitted),
-					       .title = message->title,
-					       .sender = message->name,
-					       .hash = hash_of(message, buf_str(&fitted)) });
+	hub_parcel_add(parcel, &(struct hub_item){ .arch = arch_names[sys->arch],
+						   .text = buf_str(&fitted),
+						   .title = message->title,
+						   .sender = message->name,
+						   .hash = hash_of(message, buf_str(&fitted)) });
 	return true;
 }
 
 /* False where the text was meant for this lab, and fits none of its architectures. */
-static bool take(const struct intake *intake, const struct hub_message *message, const char *text,
-		 struct parcel *parcel, struct error *err)
+static bool take(const struct hub_intake *intake, const struct hub_message *message, const char *text,
+		 struct hub_parcel *parcel, struct error *err)
 {
 	bool wanted = false, taken = false;
 
@@ -107,18 +107,20 @@ static bool take(const struct intake *intake, const struct hub_message *message,
 	return taken || !wanted;
 }
 
-static void note_refusal(struct parcel *parcel, uint64_t seq, const struct hub_message *message, struct error *why)
+static void note_refusal(struct hub_parcel *parcel, uint64_t seq, const struct hub_message *message, struct error *why)
 {
 	error_format_prefix(why, "message %" PRIu64 "%s%s", seq, message->name ? " from " : "",
 			    message->name ? message->name : "");
-	parcel->step.refusal = parcel_printable(parcel, why->text, sizeof(why->text));
+	parcel->step.refusal = hub_parcel_printable(parcel, why->text, sizeof(why->text));
 }
 
-void intake_read(const struct intake *intake, uint64_t seq, const char *body, size_t len, struct parcel *parcel)
+void hub_intake_read(const struct hub_intake *intake, uint64_t seq, const char *body, size_t len,
+		     struct hub_parcel *parcel)
 {
 	SCOPED(hub_message_free) struct hub_message message = { 0 };
 	struct error why;
 
+	parcel->step.was_read = true;
 	if (!hub_message_read(&message, body, len, &why)) {
 		parcel->step.refused_messages++;
 		note_refusal(parcel, seq, &message, &why);
@@ -132,8 +134,8 @@ void intake_read(const struct intake *intake, uint64_t seq, const char *body, si
 
 		/* The lab may have died between the server's acknowledgement and its own note of it. */
 		if (own) {
-			parcel_add(parcel, &(struct hub_item){ message.arch, text, message.title, NULL,
-							       hash_of(&message, text) });
+			hub_parcel_add(parcel, &(struct hub_item){ message.arch, text, message.title, NULL,
+								   hash_of(&message, text) });
 		} else if (takes && !take(intake, &message, text, parcel, &why)) {
 			parcel->step.refused_programs++;
 			error_format_prefix(&why, message.title ? "the reproducer" : "a program");

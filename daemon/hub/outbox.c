@@ -19,7 +19,7 @@ static char *kernels_of(const struct hub_settings *settings)
 	return json_array_size(list) ? json_dumps(list, JSON_COMPACT) : NULL;
 }
 
-uint64_t outbox_terms(const struct hub_settings *settings)
+uint64_t hub_outbox_terms(const struct hub_settings *settings)
 {
 	SCOPED(freep) char *kernels = kernels_of(settings);
 
@@ -27,14 +27,14 @@ uint64_t outbox_terms(const struct hub_settings *settings)
 }
 
 struct packing {
-	const struct outbox *outbox;
-	struct parcel *parcel;
+	const struct hub_outbox *outbox;
+	struct hub_parcel *parcel;
 	int64_t entry;
 	size_t bytes;
 	bool full;
 };
 
-static bool has_room(const struct outbox *outbox, size_t bytes)
+static bool has_room(const struct hub_outbox *outbox, size_t bytes)
 {
 	return HUB_ENVELOPE_BYTES + bytes <= outbox->max_message_bytes;
 }
@@ -61,7 +61,7 @@ static bool pack(struct packing *packing, const struct hub_item *item)
 	if (step->nitems && (strcmp(step->items[0].arch, item->arch) != 0 || packing->bytes >= FULL_BYTES ||
 			     !has_room(packing->outbox, packing->bytes + cost)))
 		return false;
-	parcel_add(packing->parcel, item);
+	hub_parcel_add(packing->parcel, item);
 	packing->bytes += cost;
 	return true;
 }
@@ -75,7 +75,7 @@ static void offer_program(void *ctx, int64_t entry, const struct hub_item *item)
 		packing->entry = entry;
 }
 
-bool outbox_programs(const struct outbox *outbox, int64_t *entry, struct parcel *parcel, struct error *err)
+bool hub_outbox_programs(const struct hub_outbox *outbox, int64_t *entry, struct hub_parcel *parcel, struct error *err)
 {
 	SCOPED(freep) char *kernels = kernels_of(outbox->settings);
 	struct packing packing = { .outbox = outbox, .parcel = parcel, .entry = *entry };
@@ -90,19 +90,19 @@ bool outbox_programs(const struct outbox *outbox, int64_t *entry, struct parcel 
 static void offer_reproducer(void *ctx, int64_t bug, const struct hub_item *item)
 {
 	if (item)
-		parcel_add(ctx, item);
+		hub_parcel_add(ctx, item);
 }
 
-static bool is_sendable(const struct outbox *outbox, const struct hub_item *item)
+static bool is_sendable(const struct hub_outbox *outbox, const struct hub_item *item)
 {
 	return strlen(item->text) <= HUB_MAX_TEXT_BYTES &&
 	       has_room(outbox, hub_message_cost(item->text) + hub_message_cost(item->title));
 }
 
-bool outbox_reproducers(const struct outbox *outbox, struct parcel *parcel, struct error *err)
+bool hub_outbox_reproducers(const struct hub_outbox *outbox, struct hub_parcel *parcel, struct error *err)
 {
 	SCOPED(freep) char *kernels = kernels_of(outbox->settings);
-	SCOPED(parcel_free) struct parcel all = { 0 };
+	SCOPED(hub_parcel_free) struct hub_parcel all = { 0 };
 
 	if (outbox->settings->sends_reproducers &&
 	    !store_each_own_reproducer(outbox->store, kernels, offer_reproducer, &all, err))
@@ -117,21 +117,21 @@ bool outbox_reproducers(const struct outbox *outbox, struct parcel *parcel, stru
 		if (held || is_packed(&parcel->step, item))
 			continue;
 		if (is_sendable(outbox, item))
-			parcel_add(parcel, item);
+			hub_parcel_add(parcel, item);
 		else
 			parcel->step.too_large++;
 	}
 	return true;
 }
 
-bool outbox_count(const struct outbox *outbox, int64_t *count, struct error *err)
+bool hub_outbox_count(const struct hub_outbox *outbox, int64_t *count, struct error *err)
 {
 	SCOPED(freep) char *kernels = kernels_of(outbox->settings);
-	SCOPED(parcel_free) struct parcel reproducers = { 0 };
+	SCOPED(hub_parcel_free) struct hub_parcel reproducers = { 0 };
 
 	*count = 0;
 	if ((outbox->settings->sends_programs && !store_count_hub_unsent(outbox->store, kernels, count, err)) ||
-	    !outbox_reproducers(outbox, &reproducers, err))
+	    !hub_outbox_reproducers(outbox, &reproducers, err))
 		return false;
 	*count += (int64_t)(reproducers.step.nitems + reproducers.step.too_large);
 	return true;

@@ -6,23 +6,24 @@
 #include "daemon/hub/settings.h"
 
 /* Plain data. */
-struct outbox {
+struct hub_outbox {
 	struct store *store;
 	const struct hub_settings *settings;
 	size_t max_message_bytes;
 };
 
 /* Changes whenever entries that were passed over could be due after all. */
-uint64_t outbox_terms(const struct hub_settings *settings);
+uint64_t hub_outbox_terms(const struct hub_settings *settings);
 
 /*
  * Fills an empty parcel with programs of one architecture, and moves *entry past those that it has dealt with.
  * The parcel may stay empty though it moves. Once it stays put, nothing is left.
  */
-MUST_CHECK bool outbox_programs(const struct outbox *outbox, int64_t *entry, struct parcel *parcel, struct error *err);
+MUST_CHECK bool hub_outbox_programs(const struct hub_outbox *outbox, int64_t *entry, struct hub_parcel *parcel,
+				    struct error *err);
 /* Fills an empty parcel with every reproducer that is due. Each makes a message of its own. */
-MUST_CHECK bool outbox_reproducers(const struct outbox *outbox, struct parcel *parcel, struct error *err);
+MUST_CHECK bool hub_outbox_reproducers(const struct hub_outbox *outbox, struct hub_parcel *parcel, struct error *err);
 /* How many programs and reproducers are due. */
-MUST_CHECK bool outbox_count(const struct outbox *outbox, int64_t *count, struct error *err);
+MUST_CHECK bool hub_outbox_count(const struct hub_outbox *outbox, int64_t *count, struct error *err);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-const char *parcel_printable(struct parcel *parcel, const char *text, size_t max_bytes)
+const char *hub_parcel_printable(struct hub_parcel *parcel, const char *text, size_t max_bytes)
 {
 	SCOPED(buf_free) struct buf safe = { 0 };
 
@@ -20,12 +20,12 @@ const char *parcel_printable(struct parcel *parcel, const char *text, size_t max
 	return arena_strndup(&parcel->arena, whole, len);
 }
 
-void parcel_add(struct parcel *parcel, const struct hub_item *item)
+void hub_parcel_add(struct hub_parcel *parcel, const struct hub_item *item)
 {
 	const struct hub_item copy = {
 		.arch = arena_strdup(&parcel->arena, item->arch),
 		.text = arena_strdup(&parcel->arena, item->text),
-		.title = item->title ? parcel_printable(parcel, item->title, HUB_MAX_TITLE_BYTES) : NULL,
+		.title = item->title ? hub_parcel_printable(parcel, item->title, HUB_MAX_TITLE_BYTES) : NULL,
 		.sender = item->sender ? arena_strdup(&parcel->arena, item->sender) : NULL,
 		.hash = item->hash,
 	};
@@ -33,9 +33,9 @@ void parcel_add(struct parcel *parcel, const struct hub_item *item)
 	PUSH(parcel->step.items, parcel->step.nitems, copy);
 }
 
-void parcel_free(struct parcel *parcel)
+void hub_parcel_free(struct hub_parcel *parcel)
 {
 	free(parcel->step.items);
 	arena_free(&parcel->arena);
-	*parcel = (struct parcel){ 0 };
+	*parcel = (struct hub_parcel){ 0 };
 }

@@ -5,15 +5,15 @@
 #include "base/arena.h"
 #include "daemon/store/hub_rows.h"
 
-struct parcel {
+struct hub_parcel {
 	struct hub_step step;
 	struct arena arena;
 };
 
 /* Copies the item. Its title is made printable, and cut to what a message may hold. */
-void parcel_add(struct parcel *parcel, const struct hub_item *item);
+void hub_parcel_add(struct hub_parcel *parcel, const struct hub_item *item);
 /* A printable copy of text, of at most max_bytes, that lasts as long as the parcel. */
-const char *parcel_printable(struct parcel *parcel, const char *text, size_t max_bytes);
-void parcel_free(struct parcel *parcel);
+const char *hub_parcel_printable(struct hub_parcel *parcel, const char *text, size_t max_bytes);
+void hub_parcel_free(struct hub_parcel *parcel);
 
 #endif

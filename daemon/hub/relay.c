@@ -13,10 +13,10 @@
 /* A stream full of rubbish must not fill the log. */
 #define MAX_LOGGED_REFUSALS 20
 
-struct relay {
+struct hub_relay {
 	struct store *store;
 	const struct hub_settings *settings;
-	struct intake *intake;
+	struct hub_intake *intake;
 	struct hub_row row; /* as it is on disk, unless unstored is set */
 	bool unstored;
 	struct hub_stream stream;
@@ -24,24 +24,25 @@ struct relay {
 	bool told_full, told_large;
 };
 
-static bool settle(struct relay *relay, struct error *err)
+static bool settle(struct hub_relay *relay, struct error *err)
 {
 	relay->unstored = !store_flush(relay->store, err) || !store_get_hub(relay->store, &relay->row, err);
 	return !relay->unstored;
 }
 
-static bool commit(struct relay *relay, const struct hub_place *place, const struct hub_step *step, struct error *err)
+static bool commit(struct hub_relay *relay, const struct hub_place *place, const struct hub_step *step,
+		   struct error *err)
 {
 	store_put_hub_step(relay->store, place, step);
 	return settle(relay, err);
 }
 
-static bool adopt_terms(struct relay *relay, struct error *err)
+static bool adopt_terms(struct hub_relay *relay, struct error *err)
 {
 	struct hub_place place = relay->row.place;
 
-	place.read_terms = intake_terms(relay->intake);
-	place.send_terms = outbox_terms(relay->settings);
+	place.read_terms = hub_intake_terms(relay->intake);
+	place.send_terms = hub_outbox_terms(relay->settings);
 	if (place.read_terms != relay->row.place.read_terms)
 		place.read = (struct hub_mark){ 0 };
 	if (place.send_terms != relay->row.place.send_terms)
@@ -49,26 +50,26 @@ static bool adopt_terms(struct relay *relay, struct error *err)
 	return commit(relay, &place, &(struct hub_step){ 0 }, err);
 }
 
-struct relay *relay_new(struct store *store, const struct hub_settings *settings, const struct config *config,
-			struct error *err)
+struct hub_relay *hub_relay_new(struct store *store, const struct hub_settings *settings, const struct config *config,
+				struct error *err)
 {
-	struct relay *relay = xmemdup(&(struct relay){ .store = store, .settings = settings }, sizeof(*relay));
+	struct hub_relay *relay = xmemdup(&(struct hub_relay){ .store = store, .settings = settings }, sizeof(*relay));
 	char lab[HUB_LAB_ID_SIZE];
 
 	rng_system_hex(lab, sizeof(lab));
 	store_put_hub_identity(store, lab);
-	relay->intake = settle(relay, err) ? intake_new(settings, config, relay->row.lab, err) : NULL;
+	relay->intake = settle(relay, err) ? hub_intake_new(settings, config, relay->row.lab, err) : NULL;
 	if (relay->intake && adopt_terms(relay, err))
 		return relay;
-	relay_free(relay);
+	hub_relay_free(relay);
 	return NULL;
 }
 
-void relay_free(struct relay *relay)
+void hub_relay_free(struct hub_relay *relay)
 {
 	if (!relay)
 		return;
-	intake_free(relay->intake);
+	hub_intake_free(relay->intake);
 	free(relay);
 }
 
@@ -101,7 +102,7 @@ static const char *loss_of(const struct hub_stream *stream, const struct hub_pla
 	return stream->first_seq > place->oldest_seq && !stream->expires ? "was purged" : NULL;
 }
 
-bool relay_look(struct relay *relay, struct hub_link *link, bool is_new_link, struct error *err)
+bool hub_relay_look(struct hub_relay *relay, struct hub_link *link, bool is_new_link, struct error *err)
 {
 	bool replaced = false;
 
@@ -134,7 +135,7 @@ static void note_seq(struct hub_place *place, uint64_t seq)
 	place->newest_seq = MAX(place->newest_seq, seq);
 }
 
-static bool is_full(struct relay *relay)
+static bool is_full(struct hub_relay *relay)
 {
 	bool full = relay->row.received_bytes >= relay->settings->max_received_bytes;
 
@@ -144,10 +145,10 @@ static bool is_full(struct relay *relay)
 	return full;
 }
 
-bool relay_receive(struct relay *relay, struct hub_link *link, bool *more, struct error *err)
+bool hub_relay_receive(struct hub_relay *relay, struct hub_link *link, bool *more, struct error *err)
 {
 	struct hub_place place = relay->row.place;
-	SCOPED(parcel_free) struct parcel parcel = { 0 };
+	SCOPED(hub_parcel_free) struct hub_parcel parcel = { 0 };
 	SCOPED(buf_free) struct buf body = { 0 };
 	bool found = false;
 
@@ -161,15 +162,15 @@ bool relay_receive(struct relay *relay, struct hub_link *link, bool *more, struc
 	place.read = found ? mark_of(seq, buf_str(&body), body.len) : (struct hub_mark){ .seq = seq };
 	if (found) {
 		note_seq(&place, seq);
-		intake_read(relay->intake, seq, buf_str(&body), body.len, &parcel);
+		hub_intake_read(relay->intake, seq, buf_str(&body), body.len, &parcel);
 	}
 	if (parcel.step.refusal && relay->refusals++ < MAX_LOGGED_REFUSALS)
 		log_warn("hub: refused %s", parcel.step.refusal);
 	return commit(relay, &place, &parcel.step, err);
 }
 
-static bool publish(struct relay *relay, struct hub_link *link, const struct hub_step *step, struct hub_place *place,
-		    struct error *err)
+static bool publish(struct hub_relay *relay, struct hub_link *link, const struct hub_step *step,
+		    struct hub_place *place, struct error *err)
 {
 	SCOPED(hub_message_free)
 	struct hub_message message = {
@@ -197,18 +198,18 @@ static bool publish(struct relay *relay, struct hub_link *link, const struct hub
 	return true;
 }
 
-static struct outbox outbox_of(const struct relay *relay)
+static struct hub_outbox outbox_of(const struct hub_relay *relay)
 {
-	return (struct outbox){ relay->store, relay->settings, relay->stream.max_message_bytes };
+	return (struct hub_outbox){ relay->store, relay->settings, relay->stream.max_message_bytes };
 }
 
-bool relay_send_programs(struct relay *relay, struct hub_link *link, bool *more, struct error *err)
+bool hub_relay_send_programs(struct hub_relay *relay, struct hub_link *link, bool *more, struct error *err)
 {
-	const struct outbox outbox = outbox_of(relay);
+	const struct hub_outbox outbox = outbox_of(relay);
 	struct hub_place place = relay->row.place;
-	SCOPED(parcel_free) struct parcel parcel = { 0 };
+	SCOPED(hub_parcel_free) struct hub_parcel parcel = { 0 };
 
-	if (!outbox_programs(&outbox, &place.entry, &parcel, err))
+	if (!hub_outbox_programs(&outbox, &place.entry, &parcel, err))
 		return false;
 	*more = place.entry != relay->row.place.entry;
 	if (parcel.step.nitems && !publish(relay, link, &parcel.step, &place, err))
@@ -216,12 +217,12 @@ bool relay_send_programs(struct relay *relay, struct hub_link *link, bool *more,
 	return !*more || commit(relay, &place, &parcel.step, err);
 }
 
-bool relay_send_reproducers(struct relay *relay, struct hub_link *link, struct error *err)
+bool hub_relay_send_reproducers(struct hub_relay *relay, struct hub_link *link, struct error *err)
 {
-	const struct outbox outbox = outbox_of(relay);
-	SCOPED(parcel_free) struct parcel parcel = { 0 };
+	const struct hub_outbox outbox = outbox_of(relay);
+	SCOPED(hub_parcel_free) struct hub_parcel parcel = { 0 };
 
-	if (!outbox_reproducers(&outbox, &parcel, err))
+	if (!hub_outbox_reproducers(&outbox, &parcel, err))
 		return false;
 	if (parcel.step.too_large && !relay->told_large)
 		log_warn("hub: reproducers that are too large for a message are not sent: %" PRIu64,

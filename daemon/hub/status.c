@@ -47,7 +47,7 @@ static bool count_due(struct store *store, const json_t *described, int64_t *due
 
 	for (size_t i = 0; i < json_array_size(names); i++)
 		kernels[i] = json_string_value(json_array_get(names, i));
-	return outbox_count(&(struct outbox){ store, &settings, HUB_MAX_MESSAGE_BYTES }, due, err);
+	return hub_outbox_count(&(struct hub_outbox){ store, &settings, HUB_MAX_MESSAGE_BYTES }, due, err);
 }
 
 json_t *hub_status(struct store *store, const char *state, struct error *err)

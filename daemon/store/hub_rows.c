@@ -134,18 +134,19 @@ static void add(struct statements *all, struct statement statement)
 }
 
 /* Anyone can sign a message with this lab's identity, so only what the lab has counts as its own. */
-static void add_held(struct statements *all, const struct hub_item *item)
+static void add_held(struct statements *all, const struct hub_item *item, bool was_read)
 {
+	bool is_claimed = was_read && !item->sender;
 	struct statement put = {
 		HOLD,
 		{ sql_bits(item->hash), sql_text(item->arch), sql_integer(item->title != NULL),
 		  sql_integer(!item->sender) },
 	};
 
-	if (!item->sender && item->title) {
+	if (is_claimed && item->title) {
 		put.sql = HOLD " WHERE EXISTS (SELECT 1 FROM bugs WHERE title = ?5)";
 		put.values[4] = sql_text(item->title);
-	} else if (!item->sender) {
+	} else if (is_claimed) {
 		put.sql = HOLD " WHERE EXISTS (SELECT 1 FROM corpus WHERE hash = ?1"
 			       " AND build IN (SELECT identity FROM builds WHERE arch = ?2))";
 	}
@@ -180,7 +181,7 @@ void store_put_hub_step(struct store *store, const struct hub_place *place, cons
 	if (step->forgets)
 		add(&all, (struct statement){ .sql = "DELETE FROM hub_held" });
 	for (size_t i = 0; i < step->nitems; i++) {
-		add_held(&all, &step->items[i]);
+		add_held(&all, &step->items[i], step->was_read);
 		if (step->items[i].sender)
 			add_received(&all, &step->items[i]);
 	}

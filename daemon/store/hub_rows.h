@@ -32,7 +32,8 @@ struct hub_item {
 
 /* What one message changes. */
 struct hub_step {
-	bool forgets; /* nothing is known to be in the stream any more */
+	bool forgets;  /* nothing is known to be in the stream any more */
+	bool was_read; /* the items come from the stream, and not from the store */
 	struct hub_item *items;
 	size_t nitems;
 	uint64_t refused_messages, refused_programs, too_large;
