@@ -13,6 +13,12 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char progress[256];
+static bool is_quiet;
+
+void log_set_quiet(bool quiet)
+{
+	is_quiet = quiet;
+}
 
 static void emit(const char *level, const char *format, va_list args) PRINTF_LIKE(2, 0);
 static void emit(const char *level, const char *format, va_list args)
@@ -46,6 +52,8 @@ void log_info(const char *format, ...)
 {
 	va_list args;
 
+	if (is_quiet)
+		return;
 	va_start(args, format);
 	emit("", format, args);
 	va_end(args);
@@ -74,7 +82,7 @@ void log_progress(const char *line)
 	SCOPED(buf_free) struct buf text = { 0 };
 	struct winsize size;
 
-	if (!isatty(STDERR_FILENO))
+	if (is_quiet || !isatty(STDERR_FILENO))
 		return;
 	text_add_printable(&text, line, strlen(line), false);
 	/* A line that wraps cannot be erased. */

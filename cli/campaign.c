@@ -1,233 +1,250 @@
-/* labfuzz campaign run */
+/* labfuzz campaign run, start, stop, list and show */
 #include "cli/campaign.h"
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "cli/client.h"
+#include "cli/board.h"
 #include "cli/commands.h"
-#include "cli/service.h"
 #include "cli/settings.h"
 #include "cli/signals.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 
+#include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
-#define POLL_MS 500
-/* timeout(1) and the like send one signal twice, so only a later one says that the user has lost patience. */
-#define PATIENCE_MS 3000
-
-static const struct view_column board_columns[] = {
-	{ "BOARD", "name", VIEW_TEXT },
-	{ "ARCH", "arch", VIEW_TEXT },
-	{ "KERNEL", "kernel", VIEW_TEXT },
-	{ "BOOTS", "boots", VIEW_NUMBER },
-	{ "PROGRAMS", "programs", VIEW_NUMBER },
-	{ "CRASHES", "crashes", VIEW_NUMBER },
-	{ "FUZZING", "fuzzing_seconds", VIEW_SECONDS },
-	{ 0 },
-};
-
-static const struct view_column bug_columns[] = {
-	{ "BUG", "id", VIEW_NUMBER },
-	{ "NEW", "new", VIEW_TEXT },
-	{ "CRASHES", "crashes", VIEW_NUMBER },
-	{ "FOUND AFTER", "found_seconds", VIEW_SECONDS },
-	{ "REPRODUCED AFTER", "repro_seconds", VIEW_SECONDS },
-	{ "TITLE", "title", VIEW_TEXT },
-	{ 0 },
-};
-
-static void print_focus(const json_t *summary)
-{
-	const json_t *kernel;
-	size_t i;
-
-	json_array_foreach(json_object_get(summary, "kernels"), i, kernel) {
-		if (!json_is_object(json_object_get(kernel, "focus")))
-			continue;
-		view_print("Focus on {name}: ", kernel);
-		view_print("{reached} of {blocks} blocks reached\n\n", json_object_get(kernel, "focus"));
-	}
-}
-
-static void print_summary(const json_t *summary)
-{
-	const json_t *bugs = json_object_get(summary, "bugs"), *backoff;
-	size_t i;
-
-	view_print(
-		"Campaign {name} (run {id}): {state} after {~seconds}\n\n"
-		"Programs: {programs} ({calls} calls)\nCoverage: {coverage} kernel PCs\nCorpus:   {corpus} programs\n\n",
-		summary);
-	print_focus(summary);
-	view_print_table(board_columns, json_object_get(summary, "boards"));
-	putchar('\n');
-	if (json_array_size(bugs))
-		view_print_table(bug_columns, bugs);
-	else
-		puts("No crashes.");
-	json_array_foreach(json_object_get(summary, "backoffs"), i, backoff) {
-		printf("%s", i ? "" : "\n");
-		view_print("Backed off from {calls} on {kernel} ({held} programs changed): {title}\n", backoff);
-	}
-}
-
-static enum exit_status conclude(json_t *summary, const struct campaign_request *request)
-{
-	const char *state = view_string(summary, "state"), *cause = view_string(summary, "error");
-	const json_t *bug;
-	struct error err;
-	size_t i;
-
-	if (request->json)
-		cli_print_json(json_incref(summary));
-	else
-		print_summary(summary);
-	fflush(stdout);
-	if (strcmp(state, "done") != 0 && strcmp(state, "stopped") != 0) {
-		error_format(&err, ERROR_LAB, "campaign %s %s%s%s", request->name, state, cause[0] ? ": " : "", cause);
-		return cli_fail(&err);
-	}
-	json_array_foreach(json_object_get(summary, "bugs"), i, bug)
-		if (json_is_true(json_object_get(bug, "new")))
-			return EXIT_FINDING;
-	return EXIT_DONE;
-}
-
-static void show_progress(const json_t *run)
-{
-	SCOPED(buf_free) struct buf line = { 0 };
-	bool timed = json_is_number(json_object_get(run, "duration_seconds"));
-	const json_t *boards = json_object_get(run, "boards"), *board;
-	size_t running = 0, i;
-
-	json_array_foreach(boards, i, board)
-		running += strcmp(view_string(board, "state"), "running") == 0;
-	view_format(&line, timed ? "{~seconds} of {~duration_seconds}" : "{~seconds}", run);
-	buf_printf(&line, " | boards %zu/%zu", running, json_array_size(boards));
-	view_format(&line, " | {programs_per_second} programs/s | {coverage} PCs | corpus {corpus}", run);
-	buf_printf(&line, " | bugs %zu", json_array_size(json_object_get(run, "bugs")));
-	log_progress(buf_str(&line));
-}
-
-static json_t *start_run(struct client *client, const struct campaign_request *request, struct error *err)
-{
-	json_t *body = json_pack("{s:s}", "name", request->name);
-
-	if (!body) {
-		error_format(err, ERROR_INPUT, "'%s' is not a campaign's name", request->name);
-		return NULL;
-	}
-	if (request->duration_ms)
-		json_object_set_new(body, "duration_seconds", json_real((double)request->duration_ms / 1000));
-	return client_post(client, "campaigns", body, err);
-}
-
-/* Returns the summary of the run once it has ended. service is NULL unless the lab is in this process. */
-static json_t *run_to_end(struct client *client, struct service *service, const struct campaign_request *request,
-			  struct error *err)
-{
-	json_t *run = start_run(client, request, err);
-	json_int_t id = json_integer_value(json_object_get(run, "id"));
-	SCOPED(freep) char *path = xasprintf("campaigns/%" JSON_INTEGER_FORMAT, id);
-	SCOPED(freep) char *stop_path = xasprintf("%s/stop", path);
-	uint64_t asked_ms = 0;
-
-	while (run && strcmp(view_string(run, "state"), "running") == 0) {
-		show_progress(run);
-		json_decref(run);
-		run = NULL;
-		bool signalled = service ? service_wait(service, POLL_MS) : signals_wait(POLL_MS) != 0;
-
-		if (signalled && !asked_ms) {
-			log_info("stopping campaign %s", request->name);
-			asked_ms = clock_ms();
-			run = client_post(client, stop_path, NULL, err);
-		} else if (signalled && clock_ms() - asked_ms > PATIENCE_MS) {
-			error_format(err, ERROR_LAB, "gave up waiting for campaign %s to stop", request->name);
-		} else {
-			run = client_get(client, path, err);
-		}
-	}
-	log_progress("");
-	return run;
-}
-
-static enum exit_status run_through(struct client *client, struct service *service,
-				    const struct campaign_request *request)
-{
-	struct error err;
-	json_auto_t *summary = run_to_end(client, service, request, &err);
-
-	return summary ? conclude(summary, request) : cli_fail(&err);
-}
-
-enum exit_status campaign_run_here(const struct config *config, const struct campaign_request *request)
-{
-	struct service service;
-	struct error err;
-
-	if (!config_find_campaign(config, request->name, &err) ||
-	    !service_start(&service, config, request->any_port, &err))
-		return cli_fail(&err);
-	struct client *client = client_of_lab(service.lab);
-	enum exit_status status = run_through(client, &service, request);
-
-	client_close(client);
-	return service_stop(&service, &err) ? status : cli_fail(&err);
-}
-
-bool campaign_read_options(const struct cli_args *args, struct campaign_request *request, struct error *err)
-{
-	const char *duration = cli_value(args, "duration");
-
-	request->json = cli_switch(args, "json");
-	if (!duration)
-		return true;
-	if (!conf_parse_duration(duration, &request->duration_ms, err))
-		return error_prefix(err, "--duration");
-	return request->duration_ms >= 1000 ||
-	       error_set(err, ERROR_INPUT, "--duration: '%s' is below the minimum of 1s", duration);
-}
+#define STOP_POLL_MS 200
 
 static enum exit_status run_campaign(const struct cli_args *args)
 {
 	struct campaign_request request = { .name = cli_operand(args, 0) };
-	SCOPED(config_freep) struct config *config = NULL;
-	SCOPED(client_closep) struct client *client = NULL;
+	const char *state_dir = cli_value(args, "state");
+	struct error err;
+
+	if (!campaign_read_options(args, &request, &err) || !client_check_options(args, &err))
+		return cli_fail(&err);
+	log_set_quiet(request.quiet);
+	signals_block();
+	if (request.remote || (state_dir && lab_is_held(state_dir)))
+		return campaign_run_there(args, state_dir, &request);
+	SCOPED(config_freep) struct config *config = board_load_settings(args, &err);
+
+	if (!config)
+		return cli_fail(&err);
+	if (lab_is_held(config->state_dir))
+		return campaign_run_there(args, config->state_dir, &request);
+	signals_block_hangup();
+	return campaign_run_here(config, &request);
+}
+
+/* Prints a run in one line, or as JSON. Where it is NULL, err says why. */
+static enum exit_status report(const struct cli_args *args, json_t *run, const char *format, const struct error *err)
+{
+	if (!run)
+		return cli_fail(err);
+	if (cli_switch(args, "json"))
+		cli_print_json(json_incref(run));
+	else
+		view_print(format, run);
+	return EXIT_DONE;
+}
+
+static enum exit_status start_campaign(const struct cli_args *args)
+{
+	struct campaign_request request = { .name = cli_operand(args, 0) };
 	struct error err;
 
 	if (!campaign_read_options(args, &request, &err))
 		return cli_fail(&err);
-	signals_block();
-	if (cli_switch(args, "url") || cli_switch(args, "token-file")) {
-		client = client_open(args, CLIENT_DAEMON, &err);
-	} else {
-		config = settings_load(args, &err);
-		if (!config)
-			return cli_fail(&err);
-		if (!lab_is_held(config->state_dir)) {
-			signals_block_hangup();
-			return campaign_run_here(config, &request);
-		}
-		client = client_of_daemon(config->state_dir, &err);
-	}
-	return client ? run_through(client, NULL, &request) : cli_fail(&err);
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_DAEMON, &err);
+	json_auto_t *run = client ? campaign_submit(client, &request, &err) : NULL;
+
+	return report(args, run, "Campaign {name} has started as run {id}.\n", &err);
 }
 
-static const struct command campaign_run_command = {
+static json_t *stop_and_wait(struct client *client, const char *word, struct error *err)
+{
+	int64_t id = campaign_find_unended_run(client, word, err);
+	SCOPED(freep) char *path = xasprintf("campaigns/%" PRId64 "/stop", id);
+	json_t *run = id ? client_post(client, path, NULL, err) : NULL;
+	struct error gone;
+
+	/* The lab of a `campaign run` closes as soon as its run has ended. */
+	while (run && !campaign_run_has_ended(run) && !signals_wait(STOP_POLL_MS)) {
+		json_t *later = client_post(client, path, NULL, &gone);
+
+		if (!later)
+			break;
+		json_decref(run);
+		run = later;
+	}
+	return run;
+}
+
+/* Without a daemon, a run that waits for one is taken out of the queue. */
+static json_t *stop_stored(const struct config *config, const char *word, struct error *err)
+{
+	struct lab *lab = lab_open_for_boards(config, err);
+	struct client *client = lab ? client_of_lab(lab) : NULL;
+	json_auto_t *run = client ? stop_and_wait(client, word, err) : NULL;
+
+	client_close(client);
+	return lab_close(lab, err) ? json_incref(run) : NULL;
+}
+
+static json_t *stop_where_it_is(const struct cli_args *args, struct error *err)
+{
+	const char *state_dir = cli_value(args, "state");
+
+	if (!cli_switch(args, "url") && !(state_dir && lab_is_held(state_dir))) {
+		SCOPED(config_freep) struct config *config = board_load_settings(args, err);
+
+		if (!config || !lab_is_held(config->state_dir))
+			return config ? stop_stored(config, cli_operand(args, 0), err) : NULL;
+	}
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_DAEMON, err);
+
+	return client ? stop_and_wait(client, cli_operand(args, 0), err) : NULL;
+}
+
+static enum exit_status stop_campaign(const struct cli_args *args)
+{
+	struct error err;
+
+	signals_block();
+	json_auto_t *run = client_check_options(args, &err) ? stop_where_it_is(args, &err) : NULL;
+
+	return report(args, run,
+		      campaign_run_has_ended(run) ? "Campaign {name} (run {id}): {state} after {~seconds}\n"
+						  : "Campaign {name} (run {id}) is stopping.\n",
+		      &err);
+}
+
+static const struct view_column run_columns[] = {
+	{ "RUN", "id", VIEW_NUMBER },	     { "CAMPAIGN", "name", VIEW_TEXT },
+	{ "STATE", "state", VIEW_TEXT },     { "STARTED", "started", VIEW_DATE },
+	{ "TIME", "seconds", VIEW_SECONDS }, { "COVERAGE", "coverage", VIEW_NUMBER },
+	{ "NEW", "new", VIEW_NUMBER },	     { "RETURNED", "returned", VIEW_NUMBER },
+	{ "KNOWN", "known", VIEW_NUMBER },   { "FIXED", "fixed", VIEW_NUMBER },
+	{ "TREE", "tree", VIEW_TEXT },	     { 0 },
+};
+
+static void add_counts(json_t *run)
+{
+	const json_t *bug;
+	size_t i;
+
+	json_object_update_new(run, json_pack("{s:i, s:i, s:i, s:I}", "new", 0, "returned", 0, "known", 0, "fixed",
+					      (json_int_t)json_array_size(json_object_get(run, "fixed_bugs"))));
+	json_array_foreach(json_object_get(run, "bugs"), i, bug) {
+		json_t *count = json_object_get(run, field_text(bug, "status"));
+
+		json_integer_set(count, json_integer_value(count) + 1);
+	}
+	if (!campaign_run_has_ended(run))
+		json_object_set(run, "state", json_object_get(run, "phase"));
+}
+
+static void print_runs(const json_t *reply)
+{
+	json_auto_t *runs = json_deep_copy(json_object_get(reply, "campaigns"));
+	json_t *run;
+	size_t i;
+
+	json_array_foreach(runs, i, run)
+		add_counts(run);
+	if (json_array_size(runs))
+		view_print_table(run_columns, runs);
+	else
+		puts("No campaign has run.");
+}
+
+static enum exit_status list_campaigns(const struct cli_args *args)
+{
+	return client_show(args, CLIENT_STORED, "campaigns", print_runs);
+}
+
+static enum exit_status show_campaign(const struct cli_args *args)
+{
+	struct error err;
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED, &err);
+	int64_t id = client ? campaign_find_run(client, cli_operand(args, 0), &err) : 0;
+	SCOPED(freep) char *path = xasprintf("campaigns/%" PRId64, id);
+	json_auto_t *run = id ? client_get(client, path, &err) : NULL;
+
+	if (run && !cli_switch(args, "json"))
+		campaign_print_summary(run);
+	return report(args, run, *field_text(run, "error") ? "\nError: {error}\n" : "", &err);
+}
+
+#define START_OPTIONS \
+	{ "duration", "TIME", "such as 30m or 8h, in place of the campaign's own duration and end" }, \
+		{ "end", "HH:MM", "a local time of day, likewise" }, \
+	{ \
+		"tree", "DIR", "fuzz this working tree of the kernel or a module, focused on what it changed" \
+	}
+
+static const struct command run_command = {
 	.name = "campaign run",
 	.operands = "NAME",
 	.summary = "Run a campaign to its end and print the summary",
-	.options = (const struct cli_option[]){ { "duration", "TIME",
-						  "such as 30m or 8h, in place of the campaign's own" },
-						CLIENT_URL_OPTIONS,
-						{ 0 } },
+	.options =
+		(const struct cli_option[]){
+			START_OPTIONS,
+			{ "fail-on", "LIST", "which bugs exit 1: new, regression, any or none (new,regression)" },
+			{ "quiet", NULL, "print only warnings, and the summary of a run that does not exit 0" },
+			{ "reconnect", "TIME", "how long to wait for a daemon that went away (2m)" },
+			CLIENT_OPTIONS,
+			{ 0 },
+		},
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_campaign,
 };
 
-const struct command *const campaign_commands[] = { &campaign_run_command, NULL };
+static const struct command start_command = {
+	.name = "campaign start",
+	.operands = "NAME",
+	.summary = "Have the daemon run a campaign, and do not wait",
+	.options = (const struct cli_option[]){ START_OPTIONS, CLIENT_OPTIONS, { 0 } },
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = start_campaign,
+};
+
+static const struct cli_option client_options[] = { CLIENT_OPTIONS, { 0 } };
+
+static const struct command stop_command = {
+	.name = "campaign stop",
+	.operands = "NAME|RUN",
+	.summary = "End a run that is running or queued",
+	.options = client_options,
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = stop_campaign,
+};
+
+static const struct command list_command = {
+	.name = "campaign list",
+	.summary = "List the runs, newest first",
+	.options = client_options,
+	.json = true,
+	.run = list_campaigns,
+};
+
+static const struct command show_command = {
+	.name = "campaign show",
+	.operands = "NAME|RUN",
+	.summary = "Print the summary of a run, or of a campaign's latest",
+	.options = client_options,
+	.json = true,
+	.min_operands = 1,
+	.max_operands = 1,
+	.run = show_campaign,
+};
+
+const struct command *const campaign_commands[] = {
+	&run_command, &start_command, &stop_command, &list_command, &show_command, NULL,
+};

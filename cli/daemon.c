@@ -15,7 +15,7 @@ static enum exit_status run_daemon(const struct cli_args *args)
 
 	signals_block();
 	signals_block_hangup();
-	if (!config || !service_start(&service, config, false, &err))
+	if (!config || !service_start(&service, config, SERVICE_DAEMON, &err))
 		return cli_fail(&err);
 	while (!service_wait(&service, UINT_MAX))
 		;

@@ -3,15 +3,15 @@
 #include "base/log.h"
 #include "cli/signals.h"
 
-bool service_start(struct service *service, const struct config *config, bool any_port, struct error *err)
+bool service_start(struct service *service, const struct config *config, enum service_kind kind, struct error *err)
 {
 	struct error closing;
 
-	service->lab = lab_open(config, err);
+	service->lab = kind == SERVICE_DAEMON ? lab_open_daemon(config, err) : lab_open(config, err);
 	if (!service->lab)
 		return false;
 	service->web = web_start(service->lab, config->state_dir, config->listen, err);
-	if (!service->web && any_port) {
+	if (!service->web && kind == SERVICE_RUN_ON_ANY_PORT) {
 		log_info("%s; taking a free port", err->text);
 		service->web = web_start(service->lab, config->state_dir, "127.0.0.1:0", err);
 	}

@@ -16,6 +16,7 @@ static const struct view_column board_columns[] = {
 static const struct view_column campaign_columns[] = {
 	{ "ID", "id", VIEW_NUMBER },
 	{ "CAMPAIGN", "name", VIEW_TEXT },
+	{ "PHASE", "phase", VIEW_TEXT },
 	{ "ELAPSED", "seconds", VIEW_SECONDS },
 	{ "OF", "duration_seconds", VIEW_SECONDS },
 	{ "PROGRAMS", "programs", VIEW_NUMBER },
@@ -47,7 +48,7 @@ static void print_reload(const json_t *reload)
 static void print_status(const json_t *status)
 {
 	const json_t *boards = json_object_get(status, "boards"), *campaigns = json_object_get(status, "campaigns");
-	const json_t *board;
+	const json_t *board, *run;
 	size_t i;
 
 	if (json_array_size(boards))
@@ -63,6 +64,9 @@ static void print_status(const json_t *status)
 		view_print_table(campaign_columns, campaigns);
 	else
 		puts("No campaign is running.");
+	json_array_foreach(campaigns, i, run)
+		if (*view_string(run, "waiting_for"))
+			view_print("Run {id} is waiting for {waiting_for}.\n", run);
 	view_print("\nBugs on file: {bugs}\n", status);
 	print_reload(json_object_get(status, "reload"));
 }

@@ -202,17 +202,13 @@ void board_end_recall(struct board *board)
 	board->recalled = false;
 }
 
-bool board_enlist(struct board *board, int64_t campaign, const char *name, struct error *err)
+void board_enlist(struct board *board, int64_t campaign, const char *name)
 {
 	LOCKED(&board->lock);
-	if (board->campaign && board->campaign != campaign)
-		return error_set(err, ERROR_LAB, "board %s is busy with campaign %s", board->name,
-				 board->campaign_name);
-	if (!board->campaign)
+	if (board->campaign != campaign)
 		board->retry_ms = 0;
 	board->campaign = campaign;
 	board->campaign_name = name;
-	return true;
 }
 
 void board_discharge(struct board *board, int64_t campaign)

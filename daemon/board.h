@@ -44,8 +44,8 @@ void board_close(struct board *board);
 /* NULL takes it off the list. Unless it has been closed, config may differ only in what an agent does not read. */
 void board_configure(struct board *board, const struct board_config *config);
 
-/* For campaigns. A board belongs to one at a time, and name must outlive that. */
-MUST_CHECK bool board_enlist(struct board *board, int64_t campaign, const char *name, struct error *err);
+/* For campaigns. A board belongs to the last that enlisted it, and name must outlive that. */
+void board_enlist(struct board *board, int64_t campaign, const char *name);
 void board_discharge(struct board *board, int64_t campaign);
 /* Or 0. */
 int64_t board_campaign(struct board *board);

@@ -1,33 +1,62 @@
 /* Whether a campaign is worth going on with, and whether it did its work. */
 #include "daemon/campaign_state.h"
 
+#include "base/lock.h"
+#include "daemon/fields.h"
+#include "daemon/json.h"
+
 #include <inttypes.h>
 
-static bool has_given_up(struct seat *seat)
+const char *campaign_fault_name(enum error_kind kind)
+{
+	return kind == ERROR_INPUT ? "input" : kind == ERROR_KERNEL ? "kernel" : "lab";
+}
+
+bool seat_has_given_up(struct seat *seat)
 {
 	struct seat_figures figures = seat_figures(seat);
 
-	if (figures.programs)
-		return false;
 	if (figures.agent.state == AGENT_IDLE)
 		return !board_is_held(seat_plan(seat)->board) && board_lacks_agent(seat_plan(seat)->board);
 	return figures.agent.quarantined || figures.agent.kernel_blamed;
 }
 
-bool campaign_is_hopeless(struct campaign *campaign)
+static bool expects_more_boards(struct campaign *campaign)
 {
-	size_t present = 0;
-	struct seat *seat;
+	LOCKED(&campaign->lock);
+	return campaign->more_to_come;
+}
 
-	for (size_t i = 0; (seat = campaign_seat(campaign, i)); i++) {
-		if (seat_is_dismissed(seat) && !seat_figures(seat).programs)
+static bool kernel_is_hopeless(struct campaign_kernel *kernel)
+{
+	struct campaign_seat *seat;
+	size_t present = 0;
+
+	if (kernel->stage == KERNEL_OUT)
+		return true;
+	/* A verdict on the build is a tick away. */
+	if (kernel->stage == KERNEL_CONTROL)
+		return false;
+	for (size_t i = 0; (seat = campaign_seat(kernel->campaign, i)); i++) {
+		struct seat_figures figures = seat_figures(seat->seat);
+
+		if (seat->kernel != kernel || (seat_is_dismissed(seat->seat) && !figures.programs))
 			continue;
-		if (!has_given_up(seat))
+		if (figures.programs || !seat_has_given_up(seat->seat) ||
+		    (kernel->stage == KERNEL_BOOT_TEST && figures.agent.kernel_blamed))
 			return false;
 		present++;
 	}
-	/* Without boards it waits: the next reload may bring some. */
-	return present > 0;
+	/* Without boards it waits: the queue or a reload may bring some. */
+	return present > 0 && !expects_more_boards(kernel->campaign);
+}
+
+bool campaign_is_hopeless(struct campaign *campaign)
+{
+	for (size_t i = 0; i < campaign->nkernels; i++)
+		if (!kernel_is_hopeless(&campaign->kernels[i]))
+			return false;
+	return true;
 }
 
 /* What the boards of one kernel came to. */
@@ -54,7 +83,7 @@ static void count_seat(struct tally *tally, struct seat *seat)
 
 	tally->programs += figures.programs;
 	tally->boots += figures.agent.boots;
-	tally->fuzzing_ms = MAX(tally->fuzzing_ms, figures.fuzzing_ms);
+	tally->fuzzing_ms = MAX(tally->fuzzing_ms, figures.time.ms[ACTIVITY_FUZZING]);
 	tally->blamed |= figures.agent.kernel_blamed;
 	tally->unproven |= figures.agent.kernel_blamed && figures.blame == BLAME_KERNEL_OR_NEW_BOARD;
 	if (cause)
@@ -67,27 +96,77 @@ static void count_seat(struct tally *tally, struct seat *seat)
 		buf_printf(&tally->states, "; board %s was %s", name, figures.last_state);
 }
 
-bool campaign_check_fuzzed(struct campaign *campaign, const struct campaign_kernel *kernel, bool stopped,
-			   struct error *err)
+static void count_seats(struct tally *tally, struct campaign_kernel *kernel)
 {
-	uint64_t minimum_ms = campaign->plan.config->minimum_ms;
+	struct campaign *campaign = kernel->campaign;
+	struct campaign_seat *seat;
+	const json_t *lost;
+	size_t i;
+
+	for (i = 0; (seat = campaign_seat(campaign, i)); i++)
+		if (seat->kernel == kernel)
+			count_seat(tally, seat->seat);
+
+	LOCKED(&campaign->lock);
+	json_array_foreach(campaign->lost_boards, i, lost) {
+		if (!field_is(lost, "kernel", kernel->config->name))
+			continue;
+		tally->programs += field_integer(lost, "programs");
+		tally->fuzzing_ms = MAX(tally->fuzzing_ms, json_read_ms(lost, "fuzzing_seconds"));
+	}
+	if (campaign->waiting_for)
+		buf_printf(&tally->states, "; the run was waiting for %s", campaign->waiting_for);
+	else if (kernel->stage == KERNEL_BUILDING && json_is_null(json_object_get(kernel->entry, "build")))
+		buf_puts(&tally->states, "; its build had not finished");
+}
+
+static bool blame_kernel(const char *name, struct tally *tally, struct error *err)
+{
+	return error_set(err, ERROR_KERNEL,
+			 "kernel %s does not boot: no board of the model has booted this build, "
+			 "so the kernel is taken to be at fault%s%s%s",
+			 name,
+			 tally->unproven ? " (a board has never booted any kernel: try 'labfuzz board test')" : "",
+			 buf_str(&tally->causes), buf_str(&tally->states));
+}
+
+void kernel_explain_boot(struct campaign_kernel *kernel, struct error *cause)
+{
+	SCOPED(tally_free) struct tally tally = { 0 };
+
+	count_seats(&tally, kernel);
+	if (kernel->spare)
+		error_format(cause, ERROR_KERNEL, "build %" PRId64 " of kernel %s does not boot%s",
+			     kernel->running.build->id, kernel->config->name, buf_str(&tally.causes));
+	else
+		blame_kernel(kernel->config->name, &tally, cause);
+}
+
+static bool check_focus(struct campaign_kernel *kernel, struct error *err)
+{
+	json_auto_t *summary = campaign_summary(kernel->campaign);
+	const json_t *entry = json_array_get(json_object_get(summary, "kernels"), kernel - kernel->campaign->kernels);
+	const json_t *focus = json_object_get(entry, "focus");
+
+	return !field_integer(focus, "blocks") || field_integer(focus, "reached") ||
+	       error_set(err, ERROR_LAB,
+			 "kernel %s never reached its focus: no program covers any of its %" JSON_INTEGER_FORMAT
+			 " blocks",
+			 kernel->config->name, field_integer(focus, "blocks"));
+}
+
+static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct error *err)
+{
+	uint64_t minimum_ms = kernel->campaign->plan.config->minimum_ms;
 	const char *name = kernel->config->name;
 	SCOPED(tally_free) struct tally tally = { 0 };
-	struct seat *seat;
 
-	for (size_t i = 0; (seat = campaign_seat(campaign, i)); i++)
-		if (seat_plan(seat)->build == kernel->build)
-			count_seat(&tally, seat);
+	count_seats(&tally, kernel);
 
 	const char *causes = buf_str(&tally.causes), *states = buf_str(&tally.states);
 
 	if (!tally.programs && !tally.boots && tally.blamed)
-		return error_set(
-			err, ERROR_KERNEL,
-			"kernel %s does not boot: no board of the model has booted this build, "
-			"so the kernel is taken to be at fault%s%s%s",
-			name, tally.unproven ? " (a board has never booted any kernel: try 'labfuzz board test')" : "",
-			causes, states);
+		return blame_kernel(name, &tally, err);
 	if (!tally.programs && (!stopped || causes[0]))
 		return error_set(err, ERROR_LAB, "kernel %s ran no program%s%s%s", name,
 				 causes[0] ? "" : " before the time was up", causes, states);
@@ -95,9 +174,30 @@ bool campaign_check_fuzzed(struct campaign *campaign, const struct campaign_kern
 		return error_set(err, ERROR_LAB,
 				 "kernel %s was fuzzed for %" PRIu64 " s, less than the minimum of %" PRIu64 " s%s%s",
 				 name, tally.fuzzing_ms / 1000, minimum_ms / 1000, causes, states);
-	if (kernel->focus.len && !corpus_count_covered(kernel->target->corpus, &kernel->focus))
-		return error_set(err, ERROR_LAB,
-				 "kernel %s never reached its focus: no program covers any of its %zu blocks", name,
-				 kernel->focus.len);
-	return true;
+	return check_focus(kernel, err);
+}
+
+static void add_failure(const struct campaign_kernel *kernel, const json_t *failure, struct buf *out)
+{
+	buf_puts(out, field_text(failure, "error"));
+	if (field_is_true(kernel->entry, "fell_back"))
+		buf_printf(out, "; the run fell back to build %" JSON_INTEGER_FORMAT,
+			   field_integer(json_object_get(kernel->entry, "build"), "id"));
+}
+
+bool kernel_judge(struct campaign_kernel *kernel, bool stopped)
+{
+	const json_t *failure = json_object_get(kernel->entry, "failure");
+	const char *fault = json_string_value(json_object_get(failure, "fault"));
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct error err;
+
+	if (fault)
+		add_failure(kernel, failure, &text);
+	if (kernel->stage != KERNEL_OUT && !check_fuzzed(kernel, stopped, &err)) {
+		buf_printf(&text, "%s%s", fault ? "; " : "", err.text);
+		fault = fault ? fault : campaign_fault_name(err.kind);
+	}
+	kernel_note(kernel, json_pack("{s:o, s:s?}", "error", json_text(buf_str(&text)), "fault", fault));
+	return !fault;
 }

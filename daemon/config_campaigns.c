@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "daemon/coverage/focus.h"
+#include "daemon/end_time.h"
 #include "daemon/fuzz/strategy.h"
 #include "daemon/repro/settings.h"
 
@@ -10,12 +11,24 @@
 
 #define TAG_PREFIX "tag:"
 
+static bool check_end(const char *value, struct error *err)
+{
+	unsigned minute;
+
+	return end_time_parse(value, &minute, err);
+}
+
+/* In the order of enum wire_sandbox. */
+static const char *const sandbox_names[] = { "board", "user", "namespace", "root", NULL };
+
 static const struct conf_key campaign_keys[] = {
 	{ .name = "kernels", .type = CONF_LIST, .required = true },
 	{ .name = "boards", .type = CONF_LIST, .required = true },
 	{ .name = "duration", .type = CONF_DURATION, .min = 1000 },
+	{ .name = "end", .check = check_end },
 	{ .name = "minimum", .type = CONF_DURATION },
 	{ .name = "priority", .type = CONF_NUMBER, .fallback = "50", .max = 100 },
+	{ .name = "sandbox", .type = CONF_CHOICE, .choices = sandbox_names, .fallback = "board" },
 	{ .name = "enable", .type = CONF_LIST },
 	{ .name = "disable", .type = CONF_LIST },
 	{ .name = "strategies-off", .type = CONF_LIST },
@@ -137,6 +150,8 @@ static struct campaign_config read_campaign(struct loaded *loaded, struct conf_s
 	struct campaign_config campaign = {
 		.name = conf_name(conf),
 		.duration_ms = conf_number(conf, "duration"),
+		.end = conf_text(conf, "end"),
+		.sandbox = conf_number(conf, "sandbox"),
 		.minimum_ms = conf_number(conf, "minimum"),
 		.priority = conf_number(conf, "priority"),
 		.enable = conf_words(conf, "enable"),

@@ -3,6 +3,7 @@
 #define DAEMON_CONFIG_CAMPAIGNS_H
 
 #include "daemon/config_kernels.h"
+#include "executor/wire.h"
 
 /* One board of a campaign, with the one kernel of the campaign that has its architecture. */
 struct seat_config {
@@ -15,6 +16,8 @@ struct campaign_config {
 	const struct seat_config *seats;
 	size_t nseats;
 	uint64_t duration_ms;			    /* 0: until stopped */
+	const char *end;			    /* a time of day for end_time_parse(), or NULL */
+	enum wire_sandbox sandbox;		    /* 0: each board's own */
 	uint64_t minimum_ms;			    /* fuzzing time below which it counts as failed */
 	const char *const *enable, *const *disable; /* fnmatch patterns of calls, then NULL */
 	unsigned priority;			    /* the higher gets a board first */

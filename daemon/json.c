@@ -31,6 +31,11 @@ json_t *json_seconds(uint64_t ms)
 	return json_tenths((double)ms / 1000);
 }
 
+uint64_t json_read_ms(const json_t *object, const char *key)
+{
+	return (uint64_t)llround(json_number_value(json_object_get(object, key)) * 1000);
+}
+
 json_t *json_board(const struct board_config *board)
 {
 	return json_pack(

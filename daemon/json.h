@@ -10,6 +10,8 @@
 json_t *json_text(const char *text);
 json_t *json_tenths(double value);
 json_t *json_seconds(uint64_t ms);
+/* What json_seconds() put under key, or 0. */
+uint64_t json_read_ms(const json_t *object, const char *key);
 /* Sets key to json_text(text). */
 void json_set_text(json_t *object, const char *key, const char *text);
 /* An idle board, with every key that a busy one has. */

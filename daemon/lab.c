@@ -1,6 +1,7 @@
 /* Opening and closing a lab. */
 #include "daemon/lab_state.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/text.h"
@@ -64,6 +65,7 @@ static struct lab *lab_new(const struct config *config, enum lab_mode mode)
 		.reloading = PTHREAD_MUTEX_INITIALIZER,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
+	clock_cond_init(&lab->queue_changed);
 	return lab;
 }
 
@@ -138,15 +140,26 @@ static struct lab *take_lab(const struct config *config, enum lab_mode mode, str
 	return lab->triage.desk && store_flush(lab->store, err) ? lab : abandon(lab);
 }
 
-struct lab *lab_open(const struct config *config, struct error *err)
+static struct lab *open_whole(const struct config *config, bool is_daemon, struct error *err)
 {
 	struct lab *lab = take_lab(config, LAB_WHOLE, err);
 
 	if (!lab)
 		return NULL;
+	lab->is_daemon = is_daemon;
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_open(lab->boards[i]);
 	return open_services(lab, err);
+}
+
+struct lab *lab_open(const struct config *config, struct error *err)
+{
+	return open_whole(config, false, err);
+}
+
+struct lab *lab_open_daemon(const struct config *config, struct error *err)
+{
+	return open_whole(config, true, err);
 }
 
 struct lab *lab_open_for_boards(const struct config *config, struct error *err)
@@ -168,13 +181,11 @@ bool lab_close(struct lab *lab, struct error *err)
 {
 	if (!lab)
 		return true;
-	for (size_t i = 0; i < lab->ncampaigns; i++)
-		campaign_stop(lab->campaigns[i]);
+	campaigns_recall(lab);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_recall(lab->boards[i]);
 	errands_close(lab->errands);
-	for (size_t i = 0; i < lab->ncampaigns; i++)
-		campaign_free(lab->campaigns[i]);
+	campaigns_free(lab);
 	end_services(lab, false);
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_close(lab->boards[i]);
@@ -193,7 +204,7 @@ bool lab_close(struct lab *lab, struct error *err)
 	closep(&lab->lock_fd);
 	json_decref(lab->last_reload);
 	free(lab->reloaded);
-	free(lab->campaigns);
+	pthread_cond_destroy(&lab->queue_changed);
 	free(lab->boards);
 	free(lab);
 	return stored;

@@ -16,11 +16,13 @@ bool lab_is_held(const char *state_dir);
 
 /* Takes the state directory, creating it if need be; a second taker gets ERROR_LAB. config must outlive the lab. */
 struct lab *lab_open(const struct config *config, struct error *err);
+/* The same, and it resumes the campaigns of the last daemon and leaves its own to the next. */
+struct lab *lab_open_daemon(const struct config *config, struct error *err);
 /* The same for a command on single boards: a board's equipment is opened only when used, and no campaign may start. */
 struct lab *lab_open_for_boards(const struct config *config, struct error *err);
 /* Opens the stored bugs and campaigns for reading only, without taking the directory. */
 struct lab *lab_open_stored(const struct config *config, struct error *err);
-/* Stops the campaigns and writes everything out. False if something could not be stored. */
+/* Stops or suspends the campaigns and writes everything out. False if something could not be stored. */
 bool lab_close(struct lab *lab, struct error *err);
 
 /* The settings in force. They stay valid, though maybe not in force, until the lab closes. */
@@ -32,8 +34,18 @@ void lab_reload(struct lab *lab);
 struct board *lab_board(struct lab *lab, const char *name, struct error *err);
 struct operations *lab_operations(struct lab *lab);
 
-/* Starts a run of the campaign and returns its id, or 0. A duration_ms of 0 takes the campaign's own. */
-int64_t lab_campaign_start(struct lab *lab, const char *name, uint64_t duration_ms, struct error *err);
+struct campaign_order {
+	const char *name;
+	/* Either replaces both the duration and the end of the campaign's section. 0 and NULL for none. */
+	uint64_t duration_ms;
+	const char *end;
+	const char *tree; /* the absolute path of a working tree, in UTF-8, or NULL */
+};
+
+/* Starts a run of the campaign and returns its id, or 0. It neither builds nor waits for boards. */
+int64_t lab_campaign_start(struct lab *lab, const struct campaign_order *order, struct error *err);
+/* Whether a run of this process has yet to end. */
+bool lab_has_campaigns(struct lab *lab);
 /* Asks the run to end, and does not wait for it. A run that has ended is no error. */
 MUST_CHECK bool lab_campaign_stop(struct lab *lab, int64_t id, struct error *err);
 

@@ -97,24 +97,25 @@ static void close_boards(struct lab *lab, struct reload *reload)
 		board_close(reload->closed[i]);
 }
 
-/* NULL if the campaign's section is gone, which leaves the run with the boards that it has. */
-static const struct campaign_config *selection_of(const struct lab *lab, const struct campaign *campaign)
+/* A run whose section is gone keeps the selection that it has. */
+static void select_boards(const struct lab *lab, struct lab_run *run, struct reload *reload)
 {
-	struct error ignored;
+	struct error gone;
+	const struct campaign_config *selection = config_find_campaign(lab->config, run->selection->name, &gone);
 
-	return config_find_campaign(lab->config, campaign_plan(campaign)->config->name, &ignored);
-}
+	if (!selection || campaign_has_ended(run->campaign))
+		return;
+	run->selection = selection;
+	for (size_t i = 0; i < selection->nseats; i++) {
+		const struct board_config *board = selection->seats[i].board;
 
-static void admit_boards(struct lab *lab, struct campaign *campaign, struct reload *reload)
-{
-	const struct campaign_config *selection = selection_of(lab, campaign);
-	struct error err;
+		if (campaign_has_kernel_for(run->campaign, board->arch))
+			continue;
+		SCOPED(freep)
+		char *text = xasprintf("campaign %s: board %s is %s, and the run began without a kernel for that",
+				       selection->name, board->name, arch_names[board->arch]);
 
-	for (size_t i = 0; selection && i < selection->nseats; i++) {
-		if (!campaign_admit(campaign, lab_find_board(lab, selection->seats[i].board->name), &err)) {
-			error_format_prefix(&err, "campaign %s", selection->name);
-			add_message(reload->warnings, err.text);
-		}
+		add_message(reload->warnings, text);
 	}
 }
 
@@ -124,13 +125,14 @@ static void put_in_force(struct lab *lab, struct reload *reload)
 	lab->config = reload->config;
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_configure(lab->boards[i], find_board_config(lab->config, board_name(lab->boards[i])));
-	for (size_t i = 0; i < lab->ncampaigns; i++)
-		campaign_dismiss_unselected(lab->campaigns[i], selection_of(lab, lab->campaigns[i]));
+	for (size_t i = 0; i < lab->nruns; i++)
+		select_boards(lab, &lab->runs[i], reload);
+	queue_allot(lab);
 	/* Only now, or a seat could take a board that no longer fits its kernel. */
 	for (size_t i = 0; i < lab->nboards; i++)
 		board_end_recall(lab->boards[i]);
-	for (size_t i = 0; i < lab->ncampaigns; i++)
-		admit_boards(lab, lab->campaigns[i], reload);
+	/* Again, for the boards that a run further down the queue has just let go of. */
+	queue_allot(lab);
 }
 
 static bool apply(struct lab *lab, struct reload *reload)

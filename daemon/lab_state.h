@@ -9,8 +9,14 @@
 
 enum lab_mode { LAB_WHOLE, LAB_FOR_BOARDS, LAB_STORED };
 
+struct lab_run {
+	struct campaign *campaign;
+	const struct campaign_config *selection; /* its section as lab.conf last had it, for the boards */
+};
+
 struct lab {
 	enum lab_mode mode;
+	bool is_daemon;
 	const struct config *first_config; /* its [lab] section stays in force */
 	int lock_fd;			   /* -1 where the lab is opened for reading only */
 	struct store *store;
@@ -33,9 +39,16 @@ struct lab {
 	json_t *last_reload;
 	struct board **boards; /* every one that the lab has had; only a reload adds to them */
 	size_t nboards;
-	/* One that has ended stays until the next starts, so that its end can be read even if it was not stored. */
-	struct campaign **campaigns;
-	size_t ncampaigns;
+	/*
+	 * In the order of the queue. One that has ended stays until the next starts, so that its end can be read even
+	 * if it was not stored.
+	 */
+	struct lab_run *runs;
+	size_t nruns;
+	json_t *dormant_runs; /* the summaries of those that wait for a daemon */
+	pthread_t queue_thread;
+	pthread_cond_t queue_changed;
+	bool queue_is_open;
 	int64_t last_campaign_id;
 	struct errands *errands; /* NULL until a reproducer is asked for */
 };
@@ -61,7 +74,18 @@ MUST_CHECK bool errands_start(struct lab *lab, struct error *err);
 /* Stops their boards. Takes NULL. */
 void errands_close(struct errands *errands);
 
+/* Starts and ends the thread that allots boards. The second does nothing unless the first succeeded. */
+MUST_CHECK bool queue_open(struct lab *lab, struct error *err);
+void queue_close(struct lab *lab);
+/* The first has the campaigns stop, or in a daemon suspend. The second waits for that. */
+void campaigns_recall(struct lab *lab);
+void campaigns_free(struct lab *lab);
+
 /* These need the lock. */
+void queue_add(struct lab *lab, struct campaign *campaign);
+/* Whether one has not ended. */
+bool queue_has_runs(const struct lab *lab);
+void queue_allot(struct lab *lab);
 /* NULL unless the board is on an errand. */
 json_t *errands_describe_board(const struct errands *errands, const struct board *board);
 struct board *lab_find_board(const struct lab *lab, const char *name);

@@ -11,12 +11,18 @@
  * Figures leave the lab only once what they count is on disk. If the disk is failing they leave
  * anyway: the campaign is about to end and say why.
  */
-static json_t *once_stored(struct lab *lab, json_t *view)
+static struct store *once_flushed(struct lab *lab)
 {
 	struct error err;
 
 	if (!store_flush(lab->store, &err))
 		log_debug("%s", err.text);
+	return lab->store;
+}
+
+static json_t *once_stored(struct lab *lab, json_t *view)
+{
+	once_flushed(lab);
 	return view;
 }
 
@@ -32,12 +38,12 @@ json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err)
 {
 	json_t *summary = once_stored(lab, live_summary(lab, id));
 
-	return summary ? summary : store_get_campaign(lab->store, id, err);
+	return summary ? summary : store_get_run(lab->store, id, lab->mode == LAB_STORED, err);
 }
 
 json_t *lab_campaigns(struct lab *lab, struct error *err)
 {
-	json_t *list = store_list_campaigns(lab->store, err);
+	json_t *list = store_list_runs(once_flushed(lab), lab->mode == LAB_STORED, err);
 
 	return list ? json_pack("{s:o}", "campaigns", list) : NULL;
 }
@@ -60,9 +66,9 @@ static json_t *describe_lab(struct lab *lab)
 	json_t *running = json_array(), *boards = json_array();
 
 	LOCKED(&lab->lock);
-	for (size_t i = 0; i < lab->ncampaigns; i++)
-		if (!campaign_has_ended(lab->campaigns[i]))
-			json_array_append_new(running, campaign_summary(lab->campaigns[i]));
+	for (size_t i = 0; i < lab->nruns; i++)
+		if (!campaign_has_ended(lab->runs[i].campaign))
+			json_array_append_new(running, campaign_summary(lab->runs[i].campaign));
 	for (size_t i = 0; i < lab->config->nboards; i++)
 		json_array_append_new(boards,
 				      describe_board(lab, lab_find_board(lab, lab->config->boards[i].name), running));

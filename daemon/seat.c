@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "daemon/fields.h"
 #include "daemon/json.h"
 
 #include <stdio.h>
@@ -19,6 +20,7 @@ struct seat *seat_new(const struct seat_plan *plan)
 		.shift = { .share = plan->config ? repro_share(plan->config) : 0, .fuzzes = plan->config != NULL },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.missing_fences = json_array(),
+		.ticked_ms = clock_ms(),
 	};
 	return seat;
 }
@@ -26,6 +28,37 @@ struct seat *seat_new(const struct seat_plan *plan)
 const struct seat_plan *seat_plan(const struct seat *seat)
 {
 	return &seat->plan;
+}
+
+void seat_restore(struct seat *seat, const json_t *summary)
+{
+	seat->figures = (struct seat_figures){
+		.agent.boots = field_integer(summary, "boots"),
+		.programs = field_integer(summary, "programs"),
+		.calls = field_integer(summary, "calls"),
+		.crashes = field_integer(summary, "crashes"),
+		.ignored = field_integer(summary, "ignored_crashes"),
+		.time = timesheet_read(json_object_get(summary, "time")),
+	};
+}
+
+void seat_set_build(struct seat *seat, const struct seat_plan *with)
+{
+	LOCKED(&seat->lock);
+	seat->plan.build = with->build;
+	seat->plan.origin = with->origin;
+	seat->plan.target = with->target;
+	seat->plan.enabled = with->enabled;
+	seat->plan.focus = with->focus;
+	seat->figures.has_booted = false;
+	if (with->build)
+		seat->figures.agent = (struct agent_status){ .boots = seat->figures.agent.boots };
+}
+
+void seat_add_boots(struct seat *seat, unsigned boots)
+{
+	LOCKED(&seat->lock);
+	seat->figures.agent.boots += boots;
 }
 
 void seat_dismiss(struct seat *seat, bool dismissed)
@@ -67,6 +100,13 @@ static struct fuzzer *new_fuzzer(const struct seat *seat)
 	});
 }
 
+static struct tryout *new_tryout(const struct seat_plan *plan)
+{
+	return tryout_new(&(struct tryout_plan){ plan->store, plan->target->sys, board_name(plan->board),
+						 repro_model(board_config(plan->board)), plan->build->image.name,
+						 plan->build->identity });
+}
+
 static void sit_down(struct seat *seat)
 {
 	const struct seat_plan *plan = &seat->plan;
@@ -76,16 +116,19 @@ static void sit_down(struct seat *seat)
 	if (!seat->agent)
 		return;
 	seat->fuzzer = plan->config ? new_fuzzer(seat) : NULL;
+	seat->tryout = plan->config ? new_tryout(plan) : NULL;
 	{
 		LOCKED(&seat->lock);
 		seat->earlier_boots = seat->figures.agent.boots;
 		seat->figures.agent =
 			(struct agent_status){ .state = AGENT_POWERING_OFF, .boots = seat->earlier_boots };
-		seat->ticked_ms = seat->window_start_ms = clock_ms();
+		seat->window_start_ms = clock_ms();
 		seat->window_programs = seat->figures.programs;
 	}
-	seat->shift.site =
-		(struct site){ plan->store, *plan->triage, board_config(plan->board), plan->build, target->sys, 0 };
+	seat->shift.site = (struct site){
+		plan->store, *plan->triage, board_config(plan->board),
+		plan->build, target->sys,   plan->config ? plan->config->sandbox : WIRE_SANDBOX_DEFAULT
+	};
 	shift_start(&seat->shift, seat->agent);
 	agent_start(seat->agent, &seat->plan.build->image, &seat_client, seat);
 }
@@ -103,17 +146,40 @@ static void keep_figures(struct seat *seat)
 	if (status.quarantined && (!figures->agent.quarantined || status.failures != figures->agent.failures))
 		board_set_quarantine(seat->plan.board, status.cause);
 	figures->agent = status;
-	if (seat->shift.bug)
-		figures->repro_ms += now_ms - seat->ticked_ms;
-	else if (status.state == AGENT_RUNNING)
-		figures->fuzzing_ms += now_ms - seat->ticked_ms;
-	seat->ticked_ms = now_ms;
 	if (now_ms - seat->window_start_ms >= RATE_WINDOW_MS) {
 		figures->programs_per_second = 1000.0 * (double)(figures->programs - seat->window_programs) /
 					       (double)(now_ms - seat->window_start_ms);
 		seat->window_start_ms = now_ms;
 		seat->window_programs = figures->programs;
 	}
+}
+
+/* Needs the lock. */
+static enum activity activity_of(struct seat *seat)
+{
+	if (seat->agent)
+		return seat->shift.bug ? ACTIVITY_REPRODUCING : activity_of_agent(&seat->figures.agent);
+	if (seat->dismissed)
+		return ACTIVITY_WAITING;
+	if (board_is_held(seat->plan.board))
+		return ACTIVITY_HELD;
+	if (board_is_lent(seat->plan.board))
+		return ACTIVITY_LENT;
+	if (seat->benched)
+		return ACTIVITY_RETESTING;
+	return board_lacks_agent(seat->plan.board) ? ACTIVITY_FAILING : ACTIVITY_WAITING;
+}
+
+static void keep_time(struct seat *seat)
+{
+	uint64_t now_ms = clock_ms();
+
+	if (seat->agent)
+		keep_figures(seat);
+
+	LOCKED(&seat->lock);
+	seat->figures.time.ms[activity_of(seat)] += now_ms - seat->ticked_ms;
+	seat->ticked_ms = now_ms;
 }
 
 static void stand_up(struct seat *seat)
@@ -123,6 +189,8 @@ static void stand_up(struct seat *seat)
 	if (seat->fuzzer)
 		fuzzer_free(seat->fuzzer);
 	seat->fuzzer = NULL;
+	tryout_free(seat->tryout);
+	seat->tryout = NULL;
 	seat->agent = NULL;
 	{
 		LOCKED(&seat->lock);
@@ -136,13 +204,21 @@ void seat_tick(struct seat *seat)
 {
 	bool dismissed = seat_is_dismissed(seat);
 
-	if (!seat->agent && !dismissed)
+	keep_time(seat);
+	if (!seat->agent && !dismissed && !seat->benched && seat->plan.build)
 		sit_down(seat);
-	if (!seat->agent)
-		return;
-	keep_figures(seat);
-	if (dismissed || board_is_wanted_back(seat->plan.board, seat->plan.campaign))
+	else if (seat->agent && (dismissed || board_is_wanted_back(seat->plan.board, seat->plan.campaign)))
 		stand_up(seat);
+}
+
+void seat_bench(struct seat *seat, bool benched)
+{
+	keep_time(seat);
+	if (seat->agent && benched)
+		stand_up(seat);
+
+	LOCKED(&seat->lock);
+	seat->benched = benched;
 }
 
 bool seat_has_idled(struct seat *seat)
@@ -152,8 +228,7 @@ bool seat_has_idled(struct seat *seat)
 
 void seat_stop(struct seat *seat)
 {
-	if (seat->agent)
-		keep_figures(seat);
+	keep_time(seat);
 
 	json_auto_t *last = seat_summary(seat);
 
@@ -201,6 +276,8 @@ json_t *seat_summary(struct seat *seat)
 		json_set_text(board, "state", SEAT_DISMISSED);
 	else if (figures->agent.state != AGENT_IDLE)
 		json_set_text(board, "state", agent_state_name(figures->agent.state));
+	else if (seat->benched && field_is(board, "state", agent_state_name(AGENT_IDLE)))
+		json_set_text(board, "state", "retesting");
 	if (json_is_null(json_object_get(board, "cause")))
 		json_set_text(board, "cause", figures->agent.cause);
 	if (figures->agent.state != AGENT_IDLE)
@@ -208,15 +285,17 @@ json_t *seat_summary(struct seat *seat)
 	json_object_set_new(board, "kernel_at_fault", json_boolean(figures->agent.kernel_blamed));
 	json_object_set_new(board, "campaign", seat->plan.campaign ? json_integer(seat->plan.campaign) : json_null());
 	json_object_set_new(board, "reproducing", bug ? json_integer(bug) : json_null());
-	json_object_set_new(board, "kernel", json_string(seat->plan.build->image.name));
+	json_set_text(board, "kernel", seat->plan.build ? seat->plan.build->image.name : NULL);
 	json_object_set_new(board, "boots", json_integer(figures->agent.boots));
 	json_object_set_new(board, "programs", json_integer(figures->programs));
 	json_object_set_new(board, "programs_per_second", json_tenths(figures->programs_per_second));
 	json_object_set_new(board, "crashes", json_integer(figures->crashes));
-	json_object_set_new(board, "fuzzing_seconds", json_seconds(figures->fuzzing_ms));
+	json_object_set_new(board, "fuzzing_seconds", json_seconds(figures->time.ms[ACTIVITY_FUZZING]));
 	json_object_set_new(board, "strategies", describe_yields(seat->yields));
 	json_object_set_new(board, "ignored_crashes", json_integer(figures->ignored));
-	json_object_set_new(board, "reproducing_seconds", json_seconds(figures->repro_ms));
+	json_object_set_new(board, "reproducing_seconds", json_seconds(figures->time.ms[ACTIVITY_REPRODUCING]));
+	json_object_set_new(board, "calls", json_integer(figures->calls));
+	json_object_set_new(board, "time", timesheet_describe(&figures->time));
 	json_object_set_new(board, "missing_fences", json_deep_copy(seat->missing_fences));
 	return board;
 }

@@ -10,8 +10,9 @@
 #include "daemon/board.h"
 #include "daemon/repro/shift.h"
 #include "daemon/targets.h"
+#include "daemon/timesheet.h"
 
-/* The state of a board that a reload has taken out of the campaign. */
+/* The state of a board that a reload or the queue has taken out of the campaign. */
 #define SEAT_DISMISSED "left"
 
 struct seat;
@@ -22,6 +23,7 @@ struct seat_plan {
 	int64_t campaign;
 	const struct campaign_config *config;
 	struct board *board;
+	/* These five are NULL until seat_set_build(), where the seat is made without. */
 	const struct kernel_build *build;
 	struct origin *origin;
 	const struct target *target;
@@ -37,7 +39,8 @@ struct seat_plan {
 struct seat_figures {
 	struct agent_status agent;
 	uint64_t programs, calls, crashes, ignored;
-	uint64_t fuzzing_ms, repro_ms;
+	struct timesheet time;
+	bool has_booted;	    /* an executor has started on its present build */
 	double programs_per_second; /* over the last few seconds */
 	enum blame blame;	    /* the last answer to the agent */
 	char last_state[16];	    /* when the seat was stopped */
@@ -45,6 +48,13 @@ struct seat_figures {
 
 struct seat *seat_new(const struct seat_plan *plan);
 const struct seat_plan *seat_plan(const struct seat *seat);
+/* Before its first tick: takes up the figures of a seat_summary() from before a restart. */
+void seat_restore(struct seat *seat, const json_t *summary);
+/* Replaces the five fields that depend on the build, and forgets how the last one fared. The seat must be stopped. */
+void seat_set_build(struct seat *seat, const struct seat_plan *with);
+/* On the thread that ticks. A benched seat gives its board back at once, for the campaign's retests. */
+void seat_bench(struct seat *seat, bool benched);
+void seat_add_boots(struct seat *seat, unsigned boots);
 /* A dismissed seat keeps its figures and leaves the board alone. */
 void seat_dismiss(struct seat *seat, bool dismissed);
 bool seat_is_dismissed(struct seat *seat);

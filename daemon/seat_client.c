@@ -20,6 +20,13 @@ static const char *const *on_globs(void *ctx)
 	return seat->fuzzer ? fuzzer_globs(seat->fuzzer) : NULL;
 }
 
+static enum wire_sandbox on_sandbox(void *ctx)
+{
+	const struct seat *seat = ctx;
+
+	return seat->shift.site.sandbox;
+}
+
 static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct seat *seat = ctx;
@@ -29,12 +36,15 @@ static void on_ready(void *ctx, const struct executor_info *info)
 	shift_ready(&seat->shift);
 	if (!seat->shift.owns_boot)
 		fuzzer_meet(seat->fuzzer, info);
+	if (seat->tryout)
+		tryout_ready(seat->tryout);
 	seat->cursor = (struct corpus_cursor){ 0 };
 	seat->follow_at_ms = 0;
 	for (size_t i = 0; i < info->nmissing_fences; i++)
 		json_array_append_new(fences, json_text(info->missing_fences[i]));
 
 	LOCKED(&seat->lock);
+	seat->figures.has_booted = true;
 	json_decref(seat->missing_fences);
 	seat->missing_fences = fences;
 }
@@ -66,11 +76,15 @@ static bool on_next(void *ctx, struct job *job)
 		return false;
 	const char *const *why_off = fuzzer_take_why_off(seat->fuzzer);
 
-	if (why_off)
+	if (why_off) {
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
+		tryout_allow(seat->tryout, why_off);
+	}
 	follow_corpus(seat);
-	return fuzzer_next(seat->fuzzer, job);
+	if (tryout_next(seat->tryout, job, clock_ms()))
+		return true;
+	return !tryout_is_running(seat->tryout) && fuzzer_next(seat->fuzzer, job);
 }
 
 static void on_result(void *ctx, void *tag, const struct run_result *result)
@@ -79,6 +93,10 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 
 	if (tag == &seat->shift) {
 		shift_result(&seat->shift);
+		return;
+	}
+	if (tag == seat->tryout) {
+		tryout_result(seat->tryout, clock_ms());
 		return;
 	}
 	/* A program that outlives its own report must not enter the corpus. */
@@ -152,8 +170,10 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 	if (!filed)
 		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
-	if (!seat->shift.owns_boot)
+	if (!seat->shift.owns_boot) {
+		tryout_incident(seat->tryout, incident, bugs_title_of(incident), filed ? filing.bug : 0);
 		fuzz_on(seat, incident, culprit, filed && filing.is_first);
+	}
 
 	LOCKED(&seat->lock);
 	seat->figures.crashes += filed;
@@ -164,7 +184,7 @@ static void on_lost(void *ctx, void *tag)
 {
 	struct seat *seat = ctx;
 
-	if (tag != &seat->shift)
+	if (tag != &seat->shift && tag != seat->tryout)
 		fuzzer_lost(seat->fuzzer, tag);
 }
 
@@ -196,6 +216,7 @@ static bool on_blame_kernel(void *ctx)
 
 const struct agent_client seat_client = {
 	.globs = on_globs,
+	.sandbox = on_sandbox,
 	.ready = on_ready,
 	.next = on_next,
 	.result = on_result,

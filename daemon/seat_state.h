@@ -3,6 +3,7 @@
 #define DAEMON_SEAT_STATE_H
 
 #include "daemon/fuzz/fuzzer.h"
+#include "daemon/hub/tryout.h"
 #include "daemon/seat.h"
 
 #include <pthread.h>
@@ -15,12 +16,13 @@ struct seat {
 	/* The agent's thread has these. */
 	struct shift shift;
 	struct fuzzer *fuzzer; /* NULL outside a campaign */
+	struct tryout *tryout; /* likewise */
 	struct corpus_cursor cursor;
 	uint64_t follow_at_ms;
 	bool met_harmless; /* fuzzing has met a harmless report, which is likely to come again */
 
 	pthread_mutex_t lock;
-	bool dismissed;
+	bool dismissed, benched;
 	struct seat_figures figures;
 	struct yield yields[STRATEGIES]; /* since it last took the board */
 	json_t *missing_fences;

@@ -17,25 +17,37 @@ static void get_campaign(const struct api_call *call, struct api_reply *reply)
 	api_send(call, reply, 200, lab_campaign(call->lab, call->id, &err), &err);
 }
 
+static bool read_optional_text(const json_t *body, const char *key, const char **text, struct error *err)
+{
+	const json_t *value = json_object_get(body, key);
+
+	*text = json_string_value(value);
+	return *text || !value || json_is_null(value) || error_set(err, ERROR_INPUT, "'%s' must be null or text", key);
+}
+
 /* Returns the new run's id, or 0. */
 static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
 {
-	const char *name = json_string_value(json_object_get(body, "name"));
+	struct campaign_order order = { .name = json_string_value(json_object_get(body, "name")) };
 	json_t *duration = json_object_get(body, "duration_seconds");
 	double seconds = json_number_value(duration);
 
-	if (!name)
+	if (!order.name)
 		return error_set(err, ERROR_INPUT, "'name' must be a campaign's name");
 	if (duration && !json_is_null(duration) && (seconds < 1 || seconds > MAX_DURATION_SECONDS))
 		return error_set(err, ERROR_INPUT, "'duration_seconds' must be null or a number from 1 to %g",
 				 MAX_DURATION_SECONDS);
-	return lab_campaign_start(lab, name, (uint64_t)(seconds * 1000), err);
+	if (!read_optional_text(body, "end", &order.end, err) || !read_optional_text(body, "tree", &order.tree, err))
+		return 0;
+	order.duration_ms = (uint64_t)(seconds * 1000);
+	return lab_campaign_start(lab, &order, err);
 }
 
 static void start_campaign(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
-	json_auto_t *body = api_read_body(call, (const char *const[]){ "name", "duration_seconds", NULL }, &err);
+	json_auto_t *body =
+		api_read_body(call, (const char *const[]){ "name", "duration_seconds", "end", "tree", NULL }, &err);
 	int64_t id = body ? start_as_asked(call->lab, body, &err) : 0;
 
 	api_send(call, reply, 201, id ? lab_campaign(call->lab, id, &err) : NULL, &err);

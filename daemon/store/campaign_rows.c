@@ -1,7 +1,6 @@
 /* The summaries of campaigns. */
+#include "daemon/store/queue_rows.h"
 #include "daemon/store/sql.h"
-
-#include <inttypes.h>
 
 void store_put_campaign(struct store *store, const json_t *summary)
 {
@@ -15,31 +14,9 @@ void store_put_campaign(struct store *store, const json_t *summary)
 	store_write(store, &put, 1);
 }
 
-void store_put_interrupted(struct store *store)
-{
-	const struct statement put = {
-		.sql = "UPDATE campaigns SET summary = json_set(summary, '$.state', 'interrupted',"
-		       " '$.programs_per_second', 0) WHERE summary ->> 'state' = 'running'",
-	};
-
-	store_write(store, &put, 1);
-}
-
-static void take_json(void *ctx, sqlite3_stmt *row)
-{
-	*(json_t **)ctx = json_loads(sql_column_text(row, 0), 0, NULL);
-}
-
 json_t *store_get_campaign(struct store *store, int64_t id, struct error *err)
 {
-	const struct statement query = { "SELECT summary FROM campaigns WHERE id = ?", { sql_integer(id) } };
-	json_auto_t *summary = NULL;
-
-	if (!store_read(store, &query, take_json, &summary, err))
-		return NULL;
-	if (!summary)
-		error_format(err, ERROR_INPUT, "there is no campaign %" PRId64, id);
-	return json_incref(summary);
+	return store_get_run(store, id, false, err);
 }
 
 bool store_last_campaign_id(struct store *store, int64_t *id, struct error *err)

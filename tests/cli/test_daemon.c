@@ -125,7 +125,7 @@ static void one_daemon_holds_the_directory_and_runs_the_campaigns(void **state)
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "-c", conf), 3, "already running");
 	assert_stopped_cleanly(finish(&run, SIGINT));
 
-	run = start("campaign", "run", "night", "-c", conf);
+	run = start("campaign", "run", "night", "--reconnect", "1s", "-c", conf);
 	wait_for_text(daemon.err_path, "campaign night (2): started");
 	assert_int_equal(finish(&daemon, SIGTERM).status, 0);
 	assert_fails(finish(&run, 0), 3, "cannot reach the daemon");
@@ -167,6 +167,14 @@ static void bad_usage_exits_2(void **state)
 	assert_fails(run_labfuzz(NULL, "status", "--url", conf), 2, "not a URL");
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--duration", "5", "-c", conf), 2, "needs a unit");
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--duration", "0", "-c", conf), 2, "minimum of 1s");
+	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--end", "25:00", "-c", conf), 2, "time of day");
+	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--fail-on", "new,", "-c", conf), 2, "not new, reg");
+	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--tree", conf, "-c", conf), 2, "not a folder");
+	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--tree", "/no/such", "-c", conf), 2,
+		     "No such file");
+	assert_fails(run_labfuzz(NULL, "campaign", "show", "7", "-c", conf), 2, "there is no run 7");
+	assert_fails(run_labfuzz(NULL, "campaign", "stop", "night", "-c", conf), 2,
+		     "no campaign named 'night' has run");
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "day", "-c", conf), 2, "no [campaign day]");
 	assert_fails(run_labfuzz(NULL, "daemon", "-c", test_write("bad.conf", "[lab]\nx = 1\n")), 2, "bad.conf:2:");
 }

@@ -64,6 +64,71 @@ static void the_exit_status_follows_the_summary(void **state)
 	}
 }
 
+#define WITH_BUG(state, bug) "{\"state\":\"" state "\",\"bugs\":[{" bug "}]}"
+
+static void fail_on_chooses_the_bugs_that_count(void **state)
+{
+	static const char *const answers[] = {
+		WITH_BUG("done", "\"status\":\"new\",\"new\":true"),
+		WITH_BUG("done", "\"status\":\"returned\""),
+		WITH_BUG("done", "\"status\":\"known\""),
+		"{\"state\":\"done\",\"bugs\":[],\"fixed_bugs\":[{}]}",
+		WITH_BUG("failed", "\"status\":\"returned\""),
+	};
+	static const struct {
+		const char *option;
+		int statuses[ARRAY_LEN(answers)];
+	} cases[] = {
+		{ "--json", { 1, 1, 0, 0, 3 } },
+		{ "--fail-on=new", { 1, 0, 0, 0, 3 } },
+		{ "--fail-on=regression", { 0, 1, 0, 0, 3 } },
+		{ "--fail-on=regression,new", { 1, 1, 0, 0, 3 } },
+		{ "--fail-on=any", { 1, 1, 1, 0, 3 } },
+		{ "--fail-on=none", { 0, 0, 0, 0, 3 } },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		for (size_t j = 0; j < ARRAY_LEN(answers); j++) {
+			answer = answers[j];
+			int status =
+				run_labfuzz(NULL, "campaign", "run", "night", cases[i].option, "--url", url).status;
+
+			if (status != cases[i].statuses[j])
+				test_fail("%s on %s: exit status %d", cases[i].option, answers[j], status);
+		}
+	}
+}
+
+static void a_quiet_run_prints_only_bad_news(void **state)
+{
+	answer = WITH_BUG("done", "\"status\":\"known\",\"title\":\"old\"");
+	struct outcome good = run_labfuzz(NULL, "campaign", "run", "night", "--quiet", "--url", url);
+	struct outcome bad = run_labfuzz(NULL, "campaign", "run", "night", "--quiet", "--fail-on=any", "--url", url);
+
+	assert_string_equal(good.out, "");
+	assert_string_equal(good.err, "");
+	assert_contains(bad.out, "old\n");
+}
+
+static void the_text_tells_the_whole_night(void **state)
+{
+	answer = "{\"state\":\"failed\",\"coverage\":90,\"coverage_change\":-10,\"previous\":{\"id\":4},"
+		 "\"kernels\":[{\"name\":\"k\",\"fell_back\":true,\"build\":{\"id\":2,\"parts\":"
+		 "[{\"component\":\"m\",\"commit\":\"0123456789abcdef\",\"title\":\"{id} \\u001b\"}]},"
+		 "\"failure\":{\"stage\":\"compile\",\"error\":\"no\",\"log\":\"/l\",\"log_tail\":\"a\\nb\\n\"}}],"
+		 "\"boards\":[{\"time\":{\"fuzzing\":9,\"booting\":61,\"held\":0.2,\"lent\":5}}],"
+		 "\"fixed_bugs\":[{\"id\":1,\"kernel\":\"k\",\"title\":\"one\"}],"
+		 "\"quiet_bugs\":[{\"id\":2,\"kernel\":\"k\",\"title\":\"two\"}]}";
+	const char *out = run_labfuzz(NULL, "campaign", "run", "night", "--url", url).out;
+
+	assert_contains(out, "90 kernel PCs, -10 against run 4");
+	assert_contains(out, "Kernel k: fell back to build 2\n  m: 0123456789ab {id} \\x1b\n");
+	assert_contains(out, "failed (compile): no\n  Its log is /l\n    a\n    b\n");
+	assert_contains(out, "  booting 1m1s, lent 5s\n");
+	assert_contains(out, "Fixed in k: bug 1: one\n");
+	assert_contains(out, "Stopped reproducing in k: bug 2: two\n");
+}
+
 static void a_proxy_in_the_environment_is_not_used(void **state)
 {
 	unsigned port;
@@ -92,6 +157,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_exit_status_follows_the_summary),
+		cmocka_unit_test(fail_on_chooses_the_bugs_that_count),
+		cmocka_unit_test(a_quiet_run_prints_only_bad_news),
+		cmocka_unit_test(the_text_tells_the_whole_night),
 		cmocka_unit_test(a_proxy_in_the_environment_is_not_used),
 		cmocka_unit_test(a_token_file_holds_one_word),
 	};

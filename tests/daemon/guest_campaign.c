@@ -43,6 +43,11 @@ static bool pair_has_a_corpus(const json_t *status)
 	       number_at(status, "campaigns.0.corpus") >= 20;
 }
 
+static bool second_run_is_queued(const json_t *status)
+{
+	return json_is_string(json_at(status, "campaigns.1.waiting_for"));
+}
+
 static void boards_of_one_kernel_share_a_corpus_beside_a_broken_board(void **state)
 {
 	struct background daemon = background_labfuzz("daemon", "-c", config_path);
@@ -54,14 +59,18 @@ static void boards_of_one_kernel_share_a_corpus_beside_a_broken_board(void **sta
 	json_decref(background_await(&client, state_dir, pair_has_a_corpus));
 
 	struct outcome again = run_labfuzz(NULL, "campaign", "run", "pair", "-c", config_path);
-	struct outcome overlapping = run_labfuzz(NULL, "campaign", "run", "short", "-c", config_path);
+	struct outcome overlapping = run_labfuzz(NULL, "campaign", "start", "short", "-c", config_path);
+
+	json_decref(background_await(&client, state_dir, second_run_is_queued));
+
+	struct outcome withdrawn = run_labfuzz(NULL, "campaign", "stop", "short", "--json", "-c", config_path);
 	struct outcome stopped = background_finish(&client, SIGINT);
 	json_auto_t *summary = outcome_json(stopped);
 
 	assert_int_equal(again.status, 3);
 	assert_contains(again.err, "already running");
-	assert_int_equal(overlapping.status, 3);
-	assert_contains(overlapping.err, "board a is busy with campaign pair");
+	assert_int_equal(overlapping.status, 0);
+	assert_contains(withdrawn.out, "waiting for board a, which campaign pair (run 1) has");
 
 	assert_int_equal(stopped.status, json_array_size(json_at(summary, "bugs")) > 0);
 	assert_string_equal(text_at(summary, "state"), "stopped");

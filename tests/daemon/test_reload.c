@@ -120,11 +120,11 @@ static void a_board_moves_between_campaigns_but_is_never_in_two(void **state)
 		"@a\n@b\n@c\n[campaign one]\nkernels = k\nboards = a b c\n[campaign two]\nkernels = k\nboards = b\n");
 	json_auto_t *status = mock_lab_reload(&lab);
 
-	assert_string_equal(text_at(status, "reload.warnings.0"), "campaign one: board b is busy with campaign two");
 	assert_true(number_at(status, "boards.1.campaign") == 2);
 	assert_true(number_at(status, "boards.2.campaign") == 1);
 	mock_lab_expect(&lab, "campaigns.0.boards.1.state", BOOTING);
 	assert_int_equal(background_finish(&two, SIGINT).status, 0);
+	mock_lab_expect(&lab, "boards.1.campaign", "1");
 	assert_int_equal(background_finish(&one, SIGINT).status, 0);
 	mock_lab_stop(&lab);
 }
