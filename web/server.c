@@ -6,9 +6,11 @@
 #include "base/rng.h"
 #include "base/text.h"
 #include "web/api_corpus.h"
+#include "web/api_inquiries.h"
 
 #include <arpa/inet.h>
 #include <civetweb.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -94,21 +96,27 @@ static bool has_token(const struct web *web, const struct mg_connection *conn)
 	return difference == 0;
 }
 
+/* For a request with the token. */
+static long long body_limit(const char *path)
+{
+	if (path && strcmp(path, API_IMPORT_PATH) == 0)
+		return API_MAX_IMPORT_BYTES;
+	return path && fnmatch(API_TEST_PATTERN, path, FNM_PATHNAME) == 0 ? API_MAX_TEST_BYTES : API_MAX_BODY_BYTES;
+}
+
 static bool read_body(struct mg_connection *conn, struct buf *body, struct api_reply *reply)
 {
 	const struct mg_request_info *info = mg_get_request_info(conn);
-	bool is_import = info->local_uri && strcmp(info->local_uri, API_IMPORT_PATH) == 0;
-	long long announced = info->content_length, limit = API_MAX_BODY_BYTES;
+	long long announced = info->content_length, most = body_limit(info->local_uri);
+	long long limit = has_token(info->user_data, conn) ? most : API_MAX_BODY_BYTES;
 	int got = 0;
 
-	if (is_import && has_token(info->user_data, conn))
-		limit = API_MAX_IMPORT_BYTES;
 	while (announced <= limit && (long long)body->len <= limit &&
 	       (got = mg_read(conn, buf_reserve(body, BUFSIZ), BUFSIZ)) > 0)
 		body->len += got;
 	if (announced > limit || (long long)body->len > limit)
 		api_fail(reply, 413, "the body is larger than the limit of %lld bytes%s", limit,
-			 is_import && limit == API_MAX_BODY_BYTES ? " for a request without the token" : "");
+			 limit < most ? " for a request without the token" : "");
 	else if (got < 0 || (long long)body->len < announced)
 		api_fail(reply, 400, "the body ended early");
 	return !reply->status;

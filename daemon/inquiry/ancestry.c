@@ -1,13 +1,10 @@
 #include "daemon/inquiry/ancestry.h"
 
-#include "base/process.h"
 #include "daemon/json.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* Weighing a year of the kernel's history takes minutes. */
-#define GIT_TIMEOUT_MS (60 * 60 * 1000)
 #define HEX "0123456789abcdef"
 
 struct commit commit_of(const char *id)
@@ -40,28 +37,23 @@ void commits_free(struct commits *commits)
 }
 
 /* Runs git with the words, and then each of the commits, which may be NULL. */
-static bool ask(const struct ancestry *git, const char *const *words, const struct commits *commits, struct buf *out,
+static bool ask(const struct git *git, const char *const *words, const struct commits *commits, struct buf *out,
 		struct error *err)
 {
 	SCOPED(freep) const char **argv = NULL;
 	size_t argc = 0;
 
-	PUSH(argv, argc, "git");
-	PUSH(argv, argc, "-C");
-	PUSH(argv, argc, git->dir);
 	while (*words)
 		PUSH(argv, argc, *words++);
 	for (size_t i = 0; commits && i < commits->count; i++)
 		PUSH(argv, argc, commits->list[i].id);
 	PUSH(argv, argc, NULL);
-	return process_run_until(argv, GIT_TIMEOUT_MS, git->stop_fd, out, NULL, err);
+	return git_run(git, argv, out, err);
 }
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 /* Takes the hash that starts each line, and the "dist=N)" that ends it after `rev-list --bisect-all`. */
-static bool list(const struct ancestry *git, const char *const *words, const struct commits *commits,
-		 struct commits *out, struct error *err)
+static bool list(const struct git *git, const char *const *words, const struct commits *commits, struct commits *out,
+		 struct error *err)
 {
 	SCOPED(buf_free) struct buf text = { 0 };
 
@@ -78,35 +70,34 @@ static bool list(const struct ancestry *git, const char *const *words, const str
 	return true;
 }
 
-bool ancestry_parents(const struct ancestry *git, const char *commit, struct commits *out, struct error *err)
+bool ancestry_parents(const struct git *git, const char *commit, struct commits *out, struct error *err)
 {
 	SCOPED(freep) char *parents = xasprintf("%s^@", commit);
 
-	return list(git, WORDS("rev-parse", parents), NULL, out, err);
+	return list(git, GIT_ARGS("rev-parse", parents), NULL, out, err);
 }
 
-bool ancestry_merge_bases(const struct ancestry *git, const char *a, const char *b, struct commits *out,
-			  struct error *err)
+bool ancestry_merge_bases(const struct git *git, const char *a, const char *b, struct commits *out, struct error *err)
 {
 	SCOPED(freep) char *range = xasprintf("%s...%s", a, b);
 	SCOPED(buf_free) struct buf text = { 0 };
 
 	/* It prints each base after a caret and, unlike merge-base, does not fail where there is none. */
-	if (!ask(git, WORDS("rev-parse", range), NULL, &text, err))
+	if (!ask(git, GIT_ARGS("rev-parse", range), NULL, &text, err))
 		return false;
 	for (const char *at = buf_str(&text); (at = strchr(at, '^'));)
 		commits_add(out, ++at);
 	return true;
 }
 
-bool ancestry_mainline(const struct ancestry *git, const char *commit, struct commits *out, struct error *err)
+bool ancestry_mainline(const struct git *git, const char *commit, struct commits *out, struct error *err)
 {
-	return list(git, WORDS("rev-list", "--first-parent", commit), NULL, out, err);
+	return list(git, GIT_ARGS("rev-list", "--first-parent", commit), NULL, out, err);
 }
 
-bool ancestry_tagged(const struct ancestry *git, struct commits *out, struct error *err)
+bool ancestry_tagged(const struct git *git, struct commits *out, struct error *err)
 {
-	return list(git, WORDS("rev-list", "--no-walk", "--tags"), NULL, out, err);
+	return list(git, GIT_ARGS("rev-list", "--no-walk", "--tags"), NULL, out, err);
 }
 
 static int by_id(const void *a, const void *b)
@@ -114,7 +105,7 @@ static int by_id(const void *a, const void *b)
 	return strcmp(((const struct commit *)a)->id, ((const struct commit *)b)->id);
 }
 
-bool ancestry_between(const struct ancestry *git, const struct commits *olds, const char *tip, struct commits *out,
+bool ancestry_between(const struct git *git, const struct commits *olds, const char *tip, struct commits *out,
 		      struct error *err)
 {
 	SCOPED(commits_free) struct commits weighed = { 0 };
@@ -126,8 +117,8 @@ bool ancestry_between(const struct ancestry *git, const struct commits *olds, co
 			out->list[i].split = MIN(i, out->count - i);
 		return true;
 	}
-	if (!list(git, WORDS("rev-list", "--topo-order", tip, "--not"), olds, out, err) ||
-	    !list(git, WORDS("rev-list", "--bisect-all", tip, "--not"), olds, &weighed, err))
+	if (!list(git, GIT_ARGS("rev-list", "--topo-order", tip, "--not"), olds, out, err) ||
+	    !list(git, GIT_ARGS("rev-list", "--bisect-all", tip, "--not"), olds, &weighed, err))
 		return false;
 	if (!weighed.count)
 		return true;
@@ -141,25 +132,24 @@ bool ancestry_between(const struct ancestry *git, const struct commits *olds, co
 	return true;
 }
 
-bool ancestry_contains(const struct ancestry *git, const char *tip, const char *commit, bool *contains,
-		       struct error *err)
+bool ancestry_contains(const struct git *git, const char *tip, const char *commit, bool *contains, struct error *err)
 {
 	SCOPED(commits_free) struct commits present = { 0 };
 	SCOPED(commits_free) struct commits beyond = { 0 };
 
-	if (!list(git, WORDS("rev-list", "--ignore-missing", "--no-walk", commit), NULL, &present, err) ||
-	    (present.count && !list(git, WORDS("rev-list", "-1", commit, "--not", tip), NULL, &beyond, err)))
+	if (!list(git, GIT_ARGS("rev-list", "--ignore-missing", "--no-walk", commit), NULL, &present, err) ||
+	    (present.count && !list(git, GIT_ARGS("rev-list", "-1", commit, "--not", tip), NULL, &beyond, err)))
 		return false;
 	*contains = present.count && !beyond.count;
 	return true;
 }
 
-json_t *ancestry_describe(const struct ancestry *git, const char *commit, struct error *err)
+json_t *ancestry_describe(const struct git *git, const char *commit, struct error *err)
 {
 	SCOPED(buf_free) struct buf text = { 0 };
 
-	if (!ask(git, WORDS("rev-list", "-1", "--encoding=UTF-8", "--format=%ct%n%an <%ae>%n%s", commit), NULL, &text,
-		 err))
+	if (!ask(git, GIT_ARGS("rev-list", "-1", "--encoding=UTF-8", "--format=%ct%n%an <%ae>%n%s", commit), NULL,
+		 &text, err))
 		return NULL;
 	char *rest = buf_str(&text);
 

@@ -15,7 +15,7 @@ enum side { SIDE_OLD, SIDE_NEW, SIDE_UNKNOWN };
 
 struct search {
 	const struct bisect_plan *plan;
-	const struct ancestry *git;
+	const struct git *git;
 	struct bisect_answer *answer;
 	struct error *err;
 	struct commit tip; /* the oldest that is known to be new */
@@ -294,7 +294,7 @@ bool bisect_run(const struct bisect_plan *plan, struct bisect_answer *answer, st
 	*answer = (struct bisect_answer){ 0 };
 	for (enum sighting sighting = SIGHTING_NONE; sighting != SIGHTING_QUIET;) {
 		SCOPED(search_free)
-		struct search search = { .plan = plan, .git = &plan->git, .answer = answer, .err = err };
+		struct search search = { .plan = plan, .git = plan->git, .answer = answer, .err = err };
 
 		commits_free(&answer->commits);
 		if (!search_once(&search))

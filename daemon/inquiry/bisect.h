@@ -25,7 +25,7 @@ struct oracle {
 };
 
 struct bisect_plan {
-	struct ancestry git;
+	const struct git *git;
 	bool fix;
 	const char *bad;	/* should have the bug */
 	const char *good;	/* should not; may be NULL unless fix is set */

@@ -125,7 +125,7 @@ static char *run(struct witness *witness)
 						"bad-quiet", "end-unusable", "unrelated" };
 	const struct graph *graph = witness->graph;
 	const struct story *story = witness->story;
-	struct bisect_plan plan = { .git = { graph->dir, -1 },
+	struct bisect_plan plan = { .git = &(struct git){ .repository = graph->dir },
 				    .fix = story->fix,
 				    .bad = graph->ids[story->bad].id,
 				    .good = story->good ? graph->ids[story->good].id : NULL,
@@ -349,7 +349,7 @@ static void a_commit_is_described_as_text(void **state)
 {
 	SCOPED(freep) struct graph *graph = line_of(2, 0);
 	struct error err;
-	json_auto_t *commit = ancestry_describe(&(struct ancestry){ graph->dir, -1 }, graph->ids[2].id, &err);
+	json_auto_t *commit = ancestry_describe(&(struct git){ .repository = graph->dir }, graph->ids[2].id, &err);
 
 	assert_ok(commit, &err);
 	assert_string_equal(field_text(commit, "title"), "It's \"2\" $(x)");
