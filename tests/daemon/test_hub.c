@@ -78,8 +78,7 @@ static void two_labs_exchange_and_neither_echoes(void **state)
 	assert_int_equal(hub_lab_figure(&b, "behind.to_send"), 1);
 	hub_lab_start(&b);
 	hub_lab_await(&a, "received.programs", "31");
-	hub_lab_stop(&a);
-	hub_lab_stop(&b);
+	hub_lab_stop_both(&a, &b);
 	assert_int_equal(hub_server_count_messages(&server), messages + 1);
 	hub_lab_expect(&a, 1001, 31);
 	hub_lab_expect(&b, 1, 600);
@@ -101,8 +100,7 @@ static void a_lab_that_was_offline_catches_up_both_ways(void **state)
 	hub_lab_start(&a);
 	hub_lab_start(&b);
 	hub_lab_await(&b, "received.programs", "10");
-	hub_lab_stop(&b);
-	hub_lab_stop(&a);
+	hub_lab_stop_both(&b, &a);
 	hub_lab_find(&a, 11, 300);
 	hub_lab_start(&a);
 	hub_lab_await(&a, "sent.programs", "310");
@@ -116,8 +114,7 @@ static void a_lab_that_was_offline_catches_up_both_ways(void **state)
 	hub_server_start(&server, NULL);
 	hub_lab_await(&b, "received.programs", "310");
 	hub_lab_await(&a, "received.programs", "5");
-	hub_lab_stop(&a);
-	assert_contains(hub_lab_stop(&b), "in touch with");
+	assert_contains(hub_lab_stop_both(&b, &a), "in touch with");
 	hub_lab_expect(&a, 1001, 5);
 	hub_lab_expect(&b, 1, 310);
 	assert_int_equal(hub_lab_figure(&a, "refills") + hub_lab_figure(&b, "refills"), 0);
@@ -216,8 +213,7 @@ static void only_the_listed_kernels_are_shared(void **state)
 	reload(&a, &server, "reproducers = both\n" ARM_KERNEL);
 	hub_lab_await(&b, "received.programs", "10");
 	hub_lab_await(&b, "received.reproducers", "1");
-	hub_lab_stop(&a);
-	hub_lab_stop(&b);
+	hub_lab_stop_both(&a, &b);
 	hub_lab_expect(&b, 1, 10);
 }
 
@@ -240,8 +236,7 @@ static void a_new_architecture_gets_its_backlog(void **state)
 
 	reload(&b, &server, "other-arches = no\n" ARM_KERNEL);
 	hub_lab_await(&b, "received.programs", "5");
-	hub_lab_stop(&a);
-	hub_lab_stop(&b);
+	hub_lab_stop_both(&a, &b);
 	hub_lab_expect(&b, 1, 2);
 	assert_int_equal(count_imports(&b, "arm64"), 3);
 	assert_int_equal(count_imports(&a, "x86_64") + count_imports(&a, "arm64"), 0);
@@ -264,8 +259,7 @@ static void a_full_lab_leaves_the_rest_in_the_stream(void **state)
 
 	reload(&b, &server, NULL);
 	hub_lab_await(&b, "received.programs", "1000");
-	hub_lab_stop(&a);
-	hub_lab_stop(&b);
+	hub_lab_stop_both(&a, &b);
 	hub_lab_expect(&b, 1, 1000);
 }
 

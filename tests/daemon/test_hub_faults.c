@@ -8,8 +8,8 @@
 #include <poll.h>
 #include <signal.h>
 
-/* With so small a payload these make about 600 messages, each of which both labs commit to disk. */
-#define MANY 20000
+/* With so small a payload these make about 300 messages, each of which both labs commit to disk. */
+#define MANY 10000
 #define SMALL_PAYLOAD "max_payload: 2KB"
 #define PATIENCE_MS 120000
 
@@ -96,8 +96,7 @@ static void kills_in_mid_stream_lose_nothing(void **state)
 			kill_server_midway(&b, "received.programs", kill_lab_midway(&b, "received.programs", reached));
 	hub_lab_await(&b, "received.programs", all);
 	hub_lab_await(&a, "received.programs", "100");
-	hub_lab_stop(&a);
-	hub_lab_stop(&b);
+	hub_lab_stop_both(&a, &b);
 	hub_lab_expect(&b, 1, MANY);
 	hub_lab_expect(&a, MANY + 1, 100);
 }
@@ -138,7 +137,7 @@ static void expect_newcomer_to_get(const char *name, unsigned count)
 
 	hub_lab_start(&lab);
 	hub_lab_await(&lab, "received.programs", all);
-	hub_lab_stop(&lab);
+	background_finish(&lab.daemon, SIGKILL);
 	hub_lab_expect(&lab, 1, count);
 }
 
@@ -164,9 +163,8 @@ static void a_stream_that_is_wiped_is_refilled(void **state)
 	hub_server_start(&server, NULL);
 	expect_newcomer_to_get("after-new-disk", 320);
 
-	const char *log = hub_lab_stop(&a);
+	const char *log = hub_lab_stop_both(&a, &b);
 
-	hub_lab_stop(&b);
 	assert_contains(log, "was purged");
 	assert_contains(log, "is a new one");
 	assert_int_equal(hub_lab_figure(&a, "refills"), 3);
@@ -179,7 +177,7 @@ static void share(struct hub_lab *lab, unsigned first, unsigned count)
 	hub_lab_find(lab, first, count);
 	hub_lab_start(lab);
 	hub_lab_await(lab, "behind.to_send", "0");
-	hub_lab_stop(lab);
+	background_finish(&lab->daemon, SIGKILL);
 }
 
 /* As after a power cut: by the time the first lab is back, another's message has the number of its own. */

@@ -2,12 +2,20 @@
 #include "tests/daemon/nkeys.h"
 #include "tests/support/hub_lab.h"
 
+#include <signal.h>
+
 #define TLS_URL "url = tls://127.0.0.1:PORT\n"
 #define PASSWORD_KEYS "user = berlin\npassword-file = ../secret\n"
 #define CLIENT_KEYS "cert-file = ../client.pem\nkey-file = ../client.key\n"
 #define UNLIMITED "\"subs\":-1,\"data\":-1,\"payload\":-1"
 
 static struct hub_server server;
+/* A daemon takes seconds to stop, so they do it side by side until the test ends. */
+static struct login {
+	struct hub_lab lab;
+	char *secret;
+} logins[8];
+static size_t nlogins;
 
 static int new_server(void **state)
 {
@@ -15,16 +23,24 @@ static int new_server(void **state)
 	return 0;
 }
 
-static int end_server(void **state)
-{
-	process_close(server.run.process);
-	return 0;
-}
-
 static void assert_kept(const char *secret, const char *text)
 {
 	if (secret && strstr(text, secret))
 		test_fail("%s shows in:\n%s", secret, text);
+}
+
+static int end_server(void **state)
+{
+	while (nlogins) {
+		struct login *login = &logins[--nlogins];
+		struct outcome outcome = background_finish(&login->lab.daemon, 0);
+
+		assert_int_equal(outcome.status, 0);
+		assert_kept(login->secret, outcome.err);
+		free(login->secret);
+	}
+	process_close(server.run.process);
+	return 0;
 }
 
 /* A new lab must get a program into the stream, or else fail with that cause. Either way secret stays secret. */
@@ -38,10 +54,12 @@ static void try_login(const char *keys, const char *cause, const char *secret)
 	hub_lab_find(&lab, count, 1);
 	hub_lab_start(&lab);
 	hub_lab_await(&lab, cause ? "last_error" : "sent.programs", cause ? part : "1");
+	assert_int_equal(hub_lab_figure(&lab, "sent.programs"), !cause);
 	assert_kept(secret, run_labfuzz(NULL, "hub", "status", "-c", lab.conf, "--json").out);
 	assert_kept(secret, run_labfuzz(NULL, "check", "-c", lab.conf).out);
-	assert_kept(secret, hub_lab_stop(&lab));
-	assert_int_equal(hub_lab_figure(&lab, "sent.programs"), !cause);
+	assert_int_equal(kill(process_id(lab.daemon.process), SIGTERM), 0);
+	assert_in_range(nlogins, 0, ARRAY_LEN(logins) - 1);
+	logins[nlogins++] = (struct login){ lab, secret ? xstrdup(secret) : NULL };
 }
 
 static void a_password_is_read_from_its_file(void **state)

@@ -56,13 +56,25 @@ void hub_lab_start(struct hub_lab *lab)
 			test_fail("lab %s did not start:\n%s", lab->name, test_read(lab->daemon.err_path));
 }
 
-const char *hub_lab_stop(struct hub_lab *lab)
+static const char *finish(struct hub_lab *lab, int signal)
 {
-	struct outcome outcome = background_finish(&lab->daemon, SIGTERM);
+	struct outcome outcome = background_finish(&lab->daemon, signal);
 
 	if (outcome.status != 0)
 		test_fail("lab %s ended with %d:\n%s", lab->name, outcome.status, outcome.err);
 	return outcome.err;
+}
+
+const char *hub_lab_stop(struct hub_lab *lab)
+{
+	return finish(lab, SIGTERM);
+}
+
+const char *hub_lab_stop_both(struct hub_lab *one, struct hub_lab *other)
+{
+	assert_int_equal(kill(process_id(one->daemon.process), SIGTERM), 0);
+	finish(other, SIGTERM);
+	return finish(one, 0);
 }
 
 void hub_put_programs(struct store *store, const char *kernel, const char *arch, unsigned first, unsigned count)

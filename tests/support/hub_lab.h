@@ -19,6 +19,8 @@ void hub_lab_write(const struct hub_lab *lab, const struct hub_server *server, c
 void hub_lab_start(struct hub_lab *lab);
 /* Stops the daemon, which must exit 0, and returns its log. */
 const char *hub_lab_stop(struct hub_lab *lab);
+/* The same for two, side by side. Returns the log of the first. */
+const char *hub_lab_stop_both(struct hub_lab *one, struct hub_lab *other);
 
 /* Puts count programs, numbered from first on, into the corpus of a kernel. */
 void hub_put_programs(struct store *store, const char *kernel, const char *arch, unsigned first, unsigned count);
