@@ -24,6 +24,7 @@ struct hold {
 	char *title;
 	struct pattern pattern;
 	double misses; /* crashes that got past the hold, by their cost */
+	double strays; /* those of this hold that lacked one of the calls */
 	uint64_t hold_ms, until_ms;
 	uint64_t held;
 };
@@ -64,7 +65,7 @@ static void announce(const struct backoff *backoff, const struct hold *hold)
 	for (size_t i = 0; i < hold->pattern.ncalls; i++)
 		buf_printf(&calls, "%s%s", i ? " + " : "", hold->pattern.calls[i]->name);
 	log_info("kernel %s: backing off %s%s for %" PRIu64 " minutes, because of \"%s\"", backoff->kernel,
-		 hold->pattern.telling.len ? "some uses of " : "", buf_str(&calls), hold->hold_ms / 60000, hold->title);
+		 hold->pattern.spare ? "most mixes of " : hold->pattern.telling.len ? "some uses of " : "", buf_str(&calls), hold->hold_ms / 60000, hold->title);
 }
 
 static struct hold *find_nearest(struct backoff *backoff, const char *title, const struct prog *culprit)
@@ -84,10 +85,22 @@ static struct hold *find_nearest(struct backoff *backoff, const char *title, con
 	return nearest;
 }
 
+/*
+ * A long culprit has calls that play no part, and each further crash exposes only some of them. So the more that has
+ * cost, the fewer of the calls a program needs in order to be held, down to two.
+ */
+static size_t count_spare_calls(const struct hold *hold)
+{
+	size_t ncalls = hold->pattern.ncalls, needed = (size_t)ceil(2.0 * (double)ncalls / MAX(2, 1 + hold->strays));
+
+	return ncalls - MIN(ncalls, MAX(needed, 2));
+}
+
 void backoff_learn(struct backoff *backoff, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms,
 		   uint64_t now_ms)
 {
 	uint64_t cost_ms = MAX(boot_ms, LEAST_COST_MS);
+	double miss = sqrt((double)cost_ms / USUAL_COST_MS);
 
 	LOCKED(&backoff->lock);
 	struct hold *hold = find_nearest(backoff, crash->title, culprit);
@@ -98,13 +111,17 @@ void backoff_learn(struct backoff *backoff, const struct crash *crash, const str
 		PUSH(backoff->holds, backoff->nholds, first);
 		hold = &backoff->holds[backoff->nholds - 1];
 	}
-	if (now_ms < hold->until_ms)
-		hold->misses += sqrt((double)cost_ms / USUAL_COST_MS);
-	else
+	if (now_ms < hold->until_ms) {
+		hold->misses += miss;
+		hold->strays += pattern_count_calls_in(&hold->pattern, culprit) < hold->pattern.ncalls ? miss : 0;
+	} else {
 		hold->hold_ms =
 			MIN(MAX(2 * hold->hold_ms, MAX(FIRST_HOLD_MS, HOLD_PER_COST * cost_ms)), LONGEST_HOLD_MS);
+		hold->strays = 0;
+	}
 	hold->until_ms = now_ms + hold->hold_ms;
 	pattern_widen(&hold->pattern, culprit);
+	hold->pattern.spare = count_spare_calls(hold);
 	pattern_sharpen(&hold->pattern, backoff->corpus,
 			traits_after_misses[MIN((size_t)hold->misses, ARRAY_LEN(traits_after_misses) - 1)]);
 	announce(backoff, hold);

@@ -192,12 +192,12 @@ void pattern_sharpen(struct pattern *pattern, struct corpus *corpus, size_t most
 
 bool pattern_matches(const struct pattern *pattern, const struct prog *prog, size_t *last)
 {
-	if (pattern_count_calls_in(pattern, prog) < pattern->ncalls)
+	if (pattern_count_calls_in(pattern, prog) + pattern->spare < pattern->ncalls)
 		return false;
 	for (size_t i = 0; i < prog_len(prog); i++)
 		if (has_call(pattern, prog_call(prog, i)))
 			*last = i;
-	if (!pattern->telling.len)
+	if (pattern->spare || !pattern->telling.len)
 		return true;
 	SCOPED(signal_free) struct signal traits = traits_of(pattern, prog);
 

@@ -81,6 +81,25 @@ static void a_crash_that_gets_past_widens_the_hold(void **state)
 	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x9)", 1), 0);
 }
 
+static void dear_crashes_of_long_programs_hold_most_mixes_of_their_calls(void **state)
+{
+	static const char five[] = "getpid()\nsync()\nioctl$A(0x1)\nioctl$B(0x1)\nioctl$C(0x1)";
+	static const char six[] = "alarm(0x1)\ngetpid()\nsync()\nioctl$A(0x1)\nioctl$B(0x1)\nioctl$C(0x1)";
+	static const char three[] = "sync()\nioctl$B(0x2)\nioctl$C(0x2)";
+	SCOPED(backoff_freep) struct backoff *cheap = backoff_of(*state), *dear = backoff_of(*state);
+
+	crash_costing(*state, cheap, NULL, six, 0, 0);
+	crash_costing(*state, cheap, NULL, five, 0, 0);
+	assert_int_equal(held_call(*state, cheap, three, 0), PASSES);
+	crash_costing(*state, dear, NULL, six, 0, MINUTE_MS);
+	assert_int_equal(held_call(*state, dear, three, 0), PASSES);
+	crash_costing(*state, dear, NULL, five, 0, MINUTE_MS);
+	assert_int_equal(held_call(*state, dear, three, 0), 2);
+	assert_int_equal(held_call(*state, dear, "sync()\nioctl$B(0x2)", 0), PASSES);
+	crash_costing(*state, dear, NULL, five, 31, MINUTE_MS);
+	assert_int_equal(held_call(*state, dear, three, 31), PASSES);
+}
+
 static void add_innocent(struct toy *toy, const char *text)
 {
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
@@ -175,6 +194,7 @@ int main(void)
 		toy_test(a_repeat_holds_only_what_the_culprits_share),
 		toy_test(a_sequence_is_held_and_its_calls_alone_are_not),
 		toy_test(a_crash_that_gets_past_widens_the_hold),
+		toy_test(dear_crashes_of_long_programs_hold_most_mixes_of_their_calls),
 		toy_test(the_corpus_shows_which_value_matters),
 		toy_test(the_corpus_shows_that_the_order_matters),
 		toy_test(another_way_to_one_title_is_a_pattern_of_its_own),
