@@ -65,7 +65,10 @@ static void announce(const struct backoff *backoff, const struct hold *hold)
 	for (size_t i = 0; i < hold->pattern.ncalls; i++)
 		buf_printf(&calls, "%s%s", i ? " + " : "", hold->pattern.calls[i]->name);
 	log_info("kernel %s: backing off %s%s for %" PRIu64 " minutes, because of \"%s\"", backoff->kernel,
-		 hold->pattern.spare ? "most mixes of " : hold->pattern.telling.len ? "some uses of " : "", buf_str(&calls), hold->hold_ms / 60000, hold->title);
+		 hold->pattern.spare	     ? "most mixes of "
+		 : hold->pattern.telling.len ? "some uses of "
+					     : "",
+		 buf_str(&calls), hold->hold_ms / 60000, hold->title);
 }
 
 static struct hold *find_nearest(struct backoff *backoff, const char *title, const struct prog *culprit)

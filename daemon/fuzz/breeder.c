@@ -50,7 +50,7 @@ struct breeder *breeder_new(const struct sys *sys, struct corpus *corpus, const 
 	*breeder = (struct breeder){ .corpus = corpus, .rng = { seed }, .off = strategies_off };
 	breeder->picker = (struct picker){ &breeder->rng, focus, .ignore_rarity = !is_on(breeder, STRATEGY_RARITY),
 					   .favour_modules = is_on(breeder, STRATEGY_MODULES) };
-	breeder->schedule.evenly = !is_on(breeder, STRATEGY_YIELDS);
+	breeder->schedule = schedule_of(!is_on(breeder, STRATEGY_YIELDS));
 	breeder->stats = call_stats_new(sys);
 	breeder->chores = chores_new(corpus, &breeder->picker);
 	breeder->tariff = tariff_new(sys);

@@ -10,7 +10,7 @@
 struct pattern {
 	const struct syscall **calls; /* never empty */
 	size_t ncalls;
-	size_t spare; /* how many of the calls a program may lack and still match, whatever its traits */
+	size_t spare;	       /* how many of the calls a program may lack and still match, whatever its traits */
 	struct signal shared;  /* hashes of the traits that every culprit had */
 	struct signal telling; /* those of them that a program needs in order to match */
 };

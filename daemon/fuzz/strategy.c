@@ -4,8 +4,9 @@
 
 #include <fnmatch.h>
 
-/* Recent yields lose a sixteenth after this much of the board's time, so they look back about half a minute. */
-#define FADE_EVERY_US 2e6
+_Static_assert(STRATEGIES <= LEDGER_KINDS, "a ledger has room for every strategy");
+
+/* Yields look back about half a minute. */
 #define FADE (15.0 / 16)
 /* Each keeps this much of the time, so that its yield stays known. Races also find bugs that no signal shows. */
 #define LEAST_SHARE 0.015
@@ -49,23 +50,19 @@ bool strategy_parse_set(const char *const *patterns, unsigned *set, struct error
 	return true;
 }
 
-static double rate_of(const struct schedule *schedule, enum strategy strategy)
+struct schedule schedule_of(bool evenly)
 {
-	return schedule->evenly ? 1 : yield_per_us(&schedule->recent[strategy]);
+	return (struct schedule){ .ledger = { .kept = FADE, .least_share = LEAST_SHARE, .evenly = evenly } };
 }
 
 enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, struct rng *rng)
 {
-	double chances[SCHEDULED_STRATEGIES] = { 0 }, all_rates = 0, all_chances = 0;
+	double chances[LEDGER_KINDS], all_chances = 0;
 
+	ledger_chances(&schedule->ledger, usable & (STRATEGY_BIT(SCHEDULED_STRATEGIES) - 1), chances);
 	for (int i = 0; i < SCHEDULED_STRATEGIES; i++)
-		all_rates += usable & STRATEGY_BIT(i) ? rate_of(schedule, i) : 0;
-	for (int i = 0; i < SCHEDULED_STRATEGIES; i++) {
-		double program_us = yield_program_us(&schedule->recent[i]);
+		all_chances += chances[i];
 
-		if (usable & STRATEGY_BIT(i))
-			all_chances += chances[i] = MAX(rate_of(schedule, i) / all_rates, LEAST_SHARE) / program_us;
-	}
 	double point = all_chances * (double)rng_below(rng, 1U << 30) / (1U << 30);
 
 	for (int i = 0; i < SCHEDULED_STRATEGIES; i++)
@@ -76,12 +73,6 @@ enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, st
 
 void schedule_count(struct schedule *schedule, enum strategy strategy, struct yield news)
 {
-	yield_add(&schedule->recent[strategy], news);
+	ledger_count(&schedule->ledger, strategy, news);
 	yield_add(&schedule->total[strategy], news);
-	schedule->unfaded_us += news.spent_us;
-	if (schedule->unfaded_us < FADE_EVERY_US)
-		return;
-	schedule->unfaded_us = 0;
-	for (int i = 0; i < STRATEGIES; i++)
-		yield_fade(&schedule->recent[i], FADE);
 }

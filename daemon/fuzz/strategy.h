@@ -37,13 +37,13 @@ MUST_CHECK bool strategy_parse_set(const char *const *patterns, unsigned *set, s
 /* A run that takes longer mostly sleeps, while other workers use the CPU. */
 #define SLOW_RUN_US 150000
 
-/* A zeroed struct knows nothing yet. */
 struct schedule {
-	struct yield recent[STRATEGIES], total[STRATEGIES];
-	double unfaded_us;
-	bool evenly; /* ignore the yields */
+	struct ledger ledger;
+	struct yield total[STRATEGIES];
 };
 
+/* One that knows nothing yet. With evenly, it ignores the yields. */
+struct schedule schedule_of(bool evenly);
 /* One of the usable scheduled strategies, such that each gets time in proportion to its recent yield. */
 enum strategy schedule_pick(const struct schedule *schedule, unsigned usable, struct rng *rng);
 void schedule_count(struct schedule *schedule, enum strategy strategy, struct yield news);

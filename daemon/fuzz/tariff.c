@@ -9,7 +9,6 @@
 #define MOST_SURPRISE 6.0
 #define BOUND_STEP 0.01
 /* Finds come in bursts, so yields look back about two minutes. */
-#define FADE_EVERY_US 2e6
 #define FADE (63.0 / 64)
 /* Bugs hide behind dear calls too, whether or not these find signal. */
 #define LEAST_SHARE 0.1
@@ -17,14 +16,14 @@
 struct tariff {
 	double *prices_us;	     /* for each call */
 	double bounds_us[BANDS - 1]; /* the highest price of each band but the last */
-	struct yield recent[BANDS];
-	double unfaded_us;
+	struct ledger ledger;
 };
 
 struct tariff *tariff_new(const struct sys *sys)
 {
 	struct tariff *tariff = xcalloc(1, sizeof(*tariff));
 
+	tariff->ledger = (struct ledger){ .kept = FADE, .least_share = LEAST_SHARE };
 	tariff->prices_us = xcalloc(sys->ncalls, sizeof(*tariff->prices_us));
 	for (size_t i = 0; i < sys->ncalls; i++)
 		tariff->prices_us[i] = FIRST_PRICE_US;
@@ -64,16 +63,11 @@ struct quote tariff_quote(struct tariff *tariff, const struct prog *prog)
 
 bool tariff_accepts(const struct tariff *tariff, struct quote quote, struct rng *rng)
 {
-	double wanted[BANDS], most = 0, all_rates = 0;
+	double wanted[LEDGER_KINDS], most = 0;
 
+	ledger_chances(&tariff->ledger, (1U << BANDS) - 1, wanted);
 	for (unsigned band = 0; band < BANDS; band++)
-		all_rates += yield_per_us(&tariff->recent[band]);
-	for (unsigned band = 0; band < BANDS; band++) {
-		const struct yield *yield = &tariff->recent[band];
-
-		wanted[band] = MAX(yield_per_us(yield) / all_rates, LEAST_SHARE) / yield_program_us(yield);
 		most = MAX(most, wanted[band]);
-	}
 	return most * (double)rng_below(rng, 1U << 30) / (1U << 30) < wanted[quote.band];
 }
 
@@ -97,11 +91,5 @@ void tariff_time(struct tariff *tariff, const struct prog *prog, double spent_us
 
 void tariff_count(struct tariff *tariff, unsigned band, struct yield news)
 {
-	yield_add(&tariff->recent[band], news);
-	tariff->unfaded_us += news.spent_us;
-	if (tariff->unfaded_us < FADE_EVERY_US)
-		return;
-	tariff->unfaded_us = 0;
-	for (unsigned i = 0; i < BANDS; i++)
-		yield_fade(&tariff->recent[i], FADE);
+	ledger_count(&tariff->ledger, band, news);
 }
