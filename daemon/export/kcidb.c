@@ -79,6 +79,10 @@ static void describe_source(json_t *checkout, const json_t *part)
 		set_text(checkout, "git_repository_url", field_text(part, "git"));
 	if (strlen(commit) == COMMIT_DIGITS && strspn(commit, "0123456789abcdef") == COMMIT_DIGITS)
 		set_text(checkout, "git_commit_hash", commit);
+	/* An empty hash says that the commit was built as it is. Without the key, nobody takes that for granted. */
+	if (commit[0] && !json_array_size(json_object_get(part, "patches")) && !field_text(part, "tree")[0])
+		json_object_set_new(checkout, "patchset_hash", json_string(""));
+	set_text(checkout, "git_commit_name", field_text(part, "tag"));
 	set_text(checkout, "git_repository_branch", field_text(part, "branch"));
 	set_text(checkout, "comment", field_text(part, "title"));
 }
@@ -115,6 +119,8 @@ static json_t *add_build(const struct scope *scope, const char *id, const json_t
 	set_text(build, "compiler", field_text(record, "compiler"));
 	if (field_integer(record, "date"))
 		set_date(build, "start_time", field_integer(record, "date"));
+	if (json_is_number(json_object_get(record, "seconds")))
+		json_object_set(build, "duration", json_object_get(record, "seconds"));
 	set_text(misc, "build_id", field_text(record, "build_id"));
 	json_object_set_new(build, "misc", misc);
 	return build;

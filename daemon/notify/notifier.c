@@ -112,6 +112,9 @@ void notifier_configure(struct notifier *notifier, const struct config *config)
 	struct error err;
 
 	LOCKED(&notifier->lock);
+	/* What has happened so far goes by the old sections. */
+	if (notifier->started)
+		collect(notifier, true);
 	notifier->config = config;
 	for (size_t i = 0; i < notifier->ncouriers; i++)
 		courier_configure(notifier->couriers[i], notify_find(config, courier_name(notifier->couriers[i])));

@@ -16,6 +16,7 @@ static const struct bug_list {
 } bug_lists[] = {
 	{ "bugs", "new", "new", "New", "bug {id}: {title} (crashes: {crashes})\n" },
 	{ "bugs", "returned", "returned", "Returned", "bug {id}: {title} (crashes: {crashes})\n" },
+	{ "failed_fixes", NULL, NULL, "Still firing with the named fix", "bug {id}: {title}\n" },
 	{ "fixed_bugs", NULL, "fixed", "Fixed", "bug {id}: {title}\n" },
 	{ "quiet_bugs", NULL, NULL, "No longer reproducing", "bug {id}: {title}\n" },
 	{ "bugs", "known", "known", "Known", "bug {id}: {title} (crashes: {crashes})\n" },
