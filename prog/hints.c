@@ -37,6 +37,7 @@ struct hints {
 	size_t index;
 	struct hint *items;
 	size_t count, next;
+	struct map *tried; /* or NULL */
 };
 
 struct search {
@@ -264,7 +265,12 @@ static int by_doubt(const void *a, const void *b)
 	return (left->order > right->order) - (left->order < right->order);
 }
 
-static void keep_likeliest(struct hints *hints, const struct origin *origins, size_t most, struct map *tried)
+static uint64_t change_at(const struct hint *hint, uint64_t place)
+{
+	return mix(mix(mix(hint->offset, hint->width), hint->value), place);
+}
+
+static void keep_likeliest(struct hints *hints, const struct origin *origins, size_t most)
 {
 	struct map seen = { 0 };
 	size_t kept = 0;
@@ -276,10 +282,9 @@ static void keep_likeliest(struct hints *hints, const struct origin *origins, si
 	qsort(hints->items, hints->count, sizeof(*hints->items), by_doubt);
 	for (size_t i = 0; i < hints->count && kept < most; i++) {
 		struct hint hint = hints->items[i];
-		uint64_t change = mix(mix(hint.offset, hint.width), hint.value);
 
-		if (!(*map_put(&seen, mix(change, hint.arg)))++ &&
-		    (!tried || !(*map_put(tried, mix(change, hint.field)))++))
+		if (!(*map_put(&seen, change_at(&hint, hint.arg)))++ &&
+		    !(hints->tried && map_find(hints->tried, change_at(&hint, hint.field))))
 			hints->items[kept++] = hint;
 	}
 	hints->count = kept;
@@ -294,10 +299,11 @@ struct hints *hints_new(const struct prog *prog, size_t index, const struct hint
 
 	hints->prog = prog_clone(prog);
 	hints->index = index;
+	hints->tried = tried;
 	index_comparisons(&search, comparisons, count);
 	if (search.nswaps) {
 		search_call(&search, prog->calls[index]);
-		keep_likeliest(hints, search.origins, most, tried);
+		keep_likeliest(hints, search.origins, most);
 	}
 	free(search.swaps);
 	free(search.origins);
@@ -345,9 +351,13 @@ static bool apply(struct prog *prog, struct call *call, const struct hint *hint)
 struct prog *hints_next(struct hints *hints)
 {
 	while (hints->next < hints->count) {
+		const struct hint *hint = &hints->items[hints->next++];
+
+		if (hints->tried && (*map_put(hints->tried, change_at(hint, hint->field)))++)
+			continue;
 		struct prog *mutant = prog_clone(hints->prog);
 
-		if (apply(mutant, mutant->calls[hints->index], &hints->items[hints->next++]))
+		if (apply(mutant, mutant->calls[hints->index], hint))
 			return mutant;
 		prog_free(mutant);
 	}

@@ -18,7 +18,8 @@ struct hints;
 
 /*
  * Copies prog, and keeps the `most` likeliest of the distinct changes to the call at index. `tried`, if not NULL,
- * remembers the changes kept, by call, field and value: those that it has already are left out.
+ * must outlive the hints. It remembers each change that hints_next() makes, by call, field and value, and those that it
+ * has already are left out.
  */
 struct hints *hints_new(const struct prog *prog, size_t index, const struct hint_comparison *comparisons, size_t count,
 			size_t most, struct map *tried);

@@ -230,12 +230,15 @@ static bool ask_vetting(struct fuzzer *fuzzer, struct task *task, unsigned *flag
 static struct task *next_waiting(struct fuzzer *fuzzer, unsigned *flags)
 {
 	for (struct task *task; (task = take_waiting(fuzzer));) {
-		if (!(task->vetting ? ask_vetting(fuzzer, task, flags) : remove_unwanted(fuzzer, task)))
-			task_free(task);
-		else if (lacks_lane(fuzzer, task))
+		if (task->vetting ? ask_vetting(fuzzer, task, flags) : remove_unwanted(fuzzer, task)) {
+			if (!lacks_lane(fuzzer, task))
+				return task;
 			TAILQ_INSERT_TAIL(&fuzzer->waiting_for_lane, task, link);
-		else
-			return task;
+			continue;
+		}
+		if (!task->vetting)
+			end_exploration(fuzzer, task, NULL);
+		task_free(task);
 	}
 	return NULL;
 }
@@ -313,6 +316,12 @@ static bool is_culprit(const struct fuzzer *fuzzer, const struct prog *prog)
 	return wire.len == fuzzer->culprit.len && memcmp(wire.data, fuzzer->culprit.data, wire.len) == 0;
 }
 
+/* These are never made a second time. */
+static bool comes_once(enum strategy strategy)
+{
+	return strategy == STRATEGY_INHERITED || strategy == STRATEGY_HINTS || strategy == STRATEGY_FAULTS;
+}
+
 void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 {
 	struct task *task = tag;
@@ -321,7 +330,7 @@ void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 	fuzzer->nslow -= task->slow;
 	if (task->vetting && !again)
 		vetting_answer(task->vetting, NULL, clock_ms());
-	if (task->vetting || (again && task->origin.strategy == STRATEGY_INHERITED)) {
+	if (task->vetting || (again && comes_once(task->origin.strategy))) {
 		put_waiting(fuzzer, task);
 		return;
 	}

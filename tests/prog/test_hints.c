@@ -71,6 +71,11 @@ static void mutants_are_distinct_and_the_likeliest_are_kept(void **state)
 
 	assert_mutants(*state, "slow(0x1234)", comparisons, ARRAY_LEN(comparisons), 100, NULL,
 		       "slow(0x4321)\nslow(0x9999)\nslow(0x1277)\n");
+
+	SCOPED(prog_freep) struct prog *prog = parse_text(*state, "slow(0x1234)");
+
+	/* Hints that are dropped before their turn have not been tried. */
+	hints_free(hints_new(prog, 0, comparisons, ARRAY_LEN(comparisons), 100, &tried));
 	assert_mutants(*state, "slow(0x1234)", comparisons, ARRAY_LEN(comparisons), 1, &tried, "slow(0x4321)\n");
 	assert_mutants(*state, "slow(0x1234)\nnothing()", comparisons, ARRAY_LEN(comparisons), 1, &tried,
 		       "slow(0x9999)\nnothing()\n");

@@ -1,0 +1,60 @@
+/* A fuzzer whose board goes down under some of its jobs. */
+#include "daemon/fuzz/fuzzer.h"
+#include "tests/support/test.h"
+#include "tests/support/toy.h"
+
+#define JOBS 3000
+
+/* How often the hint of ioctl$A is sent, where the board goes down under it the first `losses` times. */
+static unsigned count_hints(struct toy *toy, unsigned losses)
+{
+	SCOPED(freep) bool *enabled = memset(xmalloc(toy->sys->ncalls), true, toy->sys->ncalls);
+	struct backoff *backoff = backoff_new("toy", toy->corpus);
+	struct fuzzer *fuzzer = fuzzer_new(&(struct fuzzer_plan){ toy->sys, toy->corpus, backoff, enabled,
+								  .strategies_off = STRATEGY_BIT(STRATEGY_PROBE),
+								  .seed = test_seed() });
+	const struct comparison comparison = { 0x5eed1234, 0x77, .size = 4, .is_const = true };
+	const struct call_result call = { .comparisons = &comparison, .ncomparisons = 1 };
+	SCOPED(prog_freep) struct prog *entry = toy_prog(toy, "ioctl$A(0x77)");
+	SCOPED(prog_freep) struct prog *hint = toy_prog(toy, "ioctl$A(0x5eed1234)");
+	SCOPED(buf_free) struct buf wire = { 0 }, wanted = { 0 };
+	const struct signal signal = { &(uint64_t){ 1 }, 1 };
+	unsigned sent = 0;
+
+	prog_encode(hint, &wanted);
+	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ entry, &signal, &signal, .finders = 1 }));
+	fuzzer_meet(fuzzer, &(struct executor_info){ .cpus = 1, .workers = 4, .features = WIRE_HAS_COMPARISONS });
+	for (int i = 0; i < JOBS; i++, wire.len = 0) {
+		struct job job = { .wire = &wire };
+
+		assert_true(fuzzer_next(fuzzer, &job));
+		if (wire.len == wanted.len && memcmp(wire.data, wanted.data, wire.len) == 0 && sent++ < losses)
+			fuzzer_lost(fuzzer, job.tag);
+		else
+			fuzzer_result(fuzzer, job.tag,
+				      &(struct run_result){ .duration_us = 1000, .calls = &call, .ncalls = 1 });
+	}
+	fuzzer_free(fuzzer);
+	backoff_free(backoff);
+	return sent;
+}
+
+static void a_hint_that_was_lost_runs_again(void **state)
+{
+	assert_int_equal(count_hints(*state, 1), 2);
+}
+
+static void a_hint_that_keeps_being_lost_is_given_up(void **state)
+{
+	assert_int_equal(count_hints(*state, JOBS), 3);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		toy_test(a_hint_that_was_lost_runs_again),
+		toy_test(a_hint_that_keeps_being_lost_is_given_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
