@@ -109,6 +109,7 @@ void bug_print(const json_t *bug)
 		{ 0 },
 	};
 	const json_t *sample = bundle_sample(bug);
+	SCOPED(buf_free) struct buf modules = { 0 };
 
 	bug_print_state(bug);
 	view_print("Kind:        {kind}\nCrashes:     {crashes}\n"
@@ -116,6 +117,8 @@ void bug_print(const json_t *bug)
 		   bug);
 	print_if(bug, "alt_titles", "Also called: {alt_titles}\n");
 	print_if(sample, "commit", "Commit:      {commit}\n");
+	bundle_add_modules(sample, "Module:      ", &modules);
+	fputs(buf_str(&modules), stdout);
 	print_if(sample, "guilty_file", "Guilty file: {guilty_file}\n");
 	print_if(sample, "maintainers", "Maintainers: {maintainers}\n");
 	print_if(sample, "lists", "Lists:       {lists}\n");

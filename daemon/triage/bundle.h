@@ -14,5 +14,7 @@ const json_t *bundle_sample(const json_t *bug);
 void bundle_add_mail(const json_t *bug, struct buf *out);
 /* Appends a gzipped tar archive of one folder. */
 MUST_CHECK bool bundle_write(const json_t *bug, const char *state_dir, struct buf *out, struct error *err);
+/* Appends a printable line that starts with the label for each of the sample's modules that has a commit. */
+void bundle_add_modules(const json_t *sample, const char *label, struct buf *out);
 
 #endif

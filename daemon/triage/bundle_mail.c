@@ -12,8 +12,10 @@ const json_t *bundle_sample(const json_t *bug)
 	size_t i;
 
 	json_array_foreach(json_object_get(bug, "samples"), i, sample) {
-		int worth = 2 * !field_is_true(sample, "corrupted") +
-			    field_is(sample, "build_id", field_text(reproducer, "build_id"));
+		/* Builds that differ in a module have one build ID. */
+		bool reproduced = field_is(sample, "build_id", field_text(reproducer, "build_id")) &&
+				  field_integer(sample, "build") == field_integer(reproducer, "build");
+		int worth = 2 * !field_is_true(sample, "corrupted") + reproduced;
 
 		if (worth > best_worth) {
 			best = sample;
@@ -36,6 +38,21 @@ static void add_fact(struct buf *out, const char *label, const char *text)
 	buf_puts(out, label);
 	add_words(out, text);
 	buf_putc(out, '\n');
+}
+
+void bundle_add_modules(const json_t *sample, const char *label, struct buf *out)
+{
+	const json_t *part;
+	size_t i;
+
+	json_array_foreach(json_object_get(sample, "parts"), i, part) {
+		SCOPED(freep)
+		char *text = xasprintf("%s at %s (\"%s\")", field_text(part, "component"), field_text(part, "commit"),
+				       field_text(part, "title"));
+
+		if (field_text(part, "commit")[0] && !field_is(part, "component", field_text(sample, "kernel")))
+			add_fact(out, label, text);
+	}
 }
 
 static void add_addresses(struct buf *out, const char *header, const json_t *addresses)
@@ -102,6 +119,7 @@ void bundle_add_mail(const json_t *bug, struct buf *out)
 		      "Hello,\n\nFuzzing with labfuzz gave the crash below.\n\n");
 	add_fact(out, "Kernel:       ", field_text(sample, field_text(sample, "banner")[0] ? "banner" : "kernel"));
 	add_fact(out, "Commit:       ", field_text(sample, "commit"));
+	bundle_add_modules(sample, "Module:       ", out);
 	add_fact(out, "Board:        ", field_text(sample, field_text(sample, "model")[0] ? "model" : "board"));
 	add_fact(out, "Architecture: ", field_text(sample, "arch"));
 	add_fact(out, "Guilty file:  ", field_text(sample, "guilty_file"));

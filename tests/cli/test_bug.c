@@ -36,7 +36,7 @@ static void a_bundle_is_the_same_with_and_without_a_daemon(void **state)
 	assert_string_equal(extract(served, "bug-1/mail.txt"), mail);
 	assert_contains(mail,
 			"To: x@example.org\\x0aBcc: y@example.org\nSubject: [BUG] WARNING in <b>\"x\"</b>\\x1b[2J\n");
-	assert_contains(mail, "Commit:       c0ffee\n");
+	assert_contains(mail, "Commit:       c0ffee\nModule:       cam at decade (\"A\\x0aB\")\n");
 	assert_contains(mail, "There is no reproducer yet.");
 	assert_string_equal(extract(stored, "bug-1/console.log"), "the console\n");
 	assert_contains(extract(stored, "bug-1/bug.json"), "\"board\": \"quiet\"");
@@ -91,6 +91,7 @@ static void lead_a_life(const char *conf)
 	const char *shown = succeed(run_labfuzz(NULL, "bug", "show", "1", "-c", conf));
 
 	assert_contains(shown, "State:       invalid\n");
+	assert_contains(shown, "Module:      cam at decade");
 	assert_contains(shown, ": Marked as invalid.\n");
 	assert_contains(shown, ":\n    One.\n    Two.\\x1b[2J\n");
 

@@ -8,7 +8,8 @@
 static const char details[] =
 	"{\"model\": \"quiet\", \"arch\": \"arm64\", \"build_id\": \"00\", \"banner\": null, \"commit\": \"c0ffee\","
 	" \"title\": null, \"unsymbolized\": null, \"guilty_file\": \"drivers/x.c\", \"syscall\": null, \"frames\": [],"
-	" \"maintainers\": [\"x@example.org\\nBcc: y@example.org\"], \"lists\": [], \"config_file\": null}";
+	" \"maintainers\": [\"x@example.org\\nBcc: y@example.org\"], \"lists\": [], \"config_file\": null,"
+	" \"build\": null, \"parts\": [{\"component\": \"cam\", \"commit\": \"decade\", \"title\": \"A\\nB\"}]}";
 
 static void file_a_bug(const char *state_dir)
 {
