@@ -185,7 +185,7 @@ static enum exit_status show_campaign(const struct cli_args *args)
 
 static const struct command run_command = {
 	.name = "campaign run",
-	.operands = "NAME",
+	.operands = "[NAME]",
 	.summary = "Run a campaign to its end and print the summary",
 	.options =
 		(const struct cli_option[]){
@@ -197,18 +197,16 @@ static const struct command run_command = {
 			{ 0 },
 		},
 	.json = true,
-	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_campaign,
 };
 
 static const struct command start_command = {
 	.name = "campaign start",
-	.operands = "NAME",
+	.operands = "[NAME]",
 	.summary = "Have the daemon run a campaign, and do not wait",
 	.options = (const struct cli_option[]){ START_OPTIONS, CLIENT_OPTIONS, { 0 } },
 	.json = true,
-	.min_operands = 1,
 	.max_operands = 1,
 	.run = start_campaign,
 };

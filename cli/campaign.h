@@ -8,7 +8,7 @@
 enum fail_on { FAIL_ON_NEW = 1, FAIL_ON_REGRESSION = 2, FAIL_ON_KNOWN = 4 };
 
 struct campaign_request {
-	const char *name;
+	const char *name;	/* with a tree, NULL for the only one */
 	uint64_t duration_ms;	/* 0: the campaign's own */
 	const char *end, *tree; /* as given, or NULL */
 	unsigned fail_on;	/* a set of enum fail_on */

@@ -188,7 +188,7 @@ enum exit_status campaign_conclude(json_t *summary, const struct campaign_reques
 	fflush(stdout);
 	if (did_its_work)
 		return finding ? EXIT_FINDING : EXIT_DONE;
-	error_format(&err, bad_input ? ERROR_INPUT : ERROR_LAB, "campaign %s %s%s%s", request->name, state,
-		     cause[0] ? ": " : "", cause);
+	error_format(&err, bad_input ? ERROR_INPUT : ERROR_LAB, "campaign %s %s%s%s",
+		     request->name ? request->name : field_text(summary, "name"), state, cause[0] ? ": " : "", cause);
 	return cli_fail(&err);
 }

@@ -48,6 +48,8 @@ bool campaign_read_options(const struct cli_args *args, struct campaign_request 
 	request->tree = cli_value(args, "tree");
 	request->fail_on = FAIL_ON_NEW | FAIL_ON_REGRESSION;
 	request->reconnect_ms = DEFAULT_RECONNECT_MS;
+	if (!request->name && !request->tree)
+		return error_set(err, ERROR_INPUT, "name a campaign; 'labfuzz check' shows those of lab.conf");
 	if (duration && !conf_parse_duration(duration, &request->duration_ms, err))
 		return error_prefix(err, "--duration");
 	if (duration && request->duration_ms < 1000)
@@ -72,9 +74,9 @@ static bool add_tree(json_t *body, const struct campaign_request *request, struc
 
 json_t *campaign_submit(struct client *client, const struct campaign_request *request, struct error *err)
 {
-	json_auto_t *body = json_pack("{s:s, s:s*}", "name", request->name, "end", request->end);
+	json_auto_t *body = json_pack("{s:s*, s:s*}", "name", request->name, "end", request->end);
 
-	if (!body) {
+	if (request->name && !json_object_get(body, "name")) {
 		error_format(err, ERROR_INPUT, "'%s' is not a campaign's name", request->name);
 		return NULL;
 	}

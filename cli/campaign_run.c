@@ -50,11 +50,11 @@ static bool pause_for_signal(struct follower *follower, struct error *err)
 	if (!(follower->service ? service_wait(follower->service, POLL_MS) : signals_wait(POLL_MS) != 0))
 		return true;
 	if (!follower->stop_asked_ms) {
-		log_info("stopping campaign %s", follower->request->name);
+		log_info("stopping run %" JSON_INTEGER_FORMAT, follower->id);
 		follower->stop_asked_ms = clock_ms();
 	}
 	return clock_ms() - follower->stop_asked_ms <= PATIENCE_MS ||
-	       error_set(err, ERROR_LAB, "gave up waiting for campaign %s to stop", follower->request->name);
+	       error_set(err, ERROR_LAB, "gave up waiting for run %" JSON_INTEGER_FORMAT " to stop", follower->id);
 }
 
 static json_t *ask(struct follower *follower, bool stop, struct error *err)

@@ -120,6 +120,14 @@ static void begin(struct campaign_kernel *kernel)
 	retesting_free(retesting);
 }
 
+static bool has_lost_its_boards(const struct retest_plan *plan)
+{
+	for (size_t i = 0; i < plan->nboards; i++)
+		if (!board_is_wanted_back(plan->boards[i], plan->campaign))
+			return false;
+	return true;
+}
+
 void kernel_end_retests(struct campaign_kernel *kernel)
 {
 	struct retesting *retesting = kernel->retesting;
@@ -132,7 +140,7 @@ void kernel_end_retests(struct campaign_kernel *kernel)
 	kernel_note(kernel,
 		    json_pack("{s:{s:I, s:I}}", "retests", "done", done, "left", (json_int_t)retesting->figures.left));
 	bench_seats(kernel, &retesting->plan, false);
-	kernel_set_stage(kernel, KERNEL_FUZZING);
+	kernel_set_stage(kernel, has_lost_its_boards(&retesting->plan) ? KERNEL_RETEST_DUE : KERNEL_FUZZING);
 	kernel->retesting = NULL;
 	retesting_free(retesting);
 }

@@ -155,9 +155,17 @@ static bool check_focus(struct campaign_kernel *kernel, struct error *err)
 			 kernel->config->name, field_integer(focus, "blocks"));
 }
 
+/* A developer may borrow the night's campaign for ten minutes. */
+static uint64_t minimum_of(const struct campaign_plan *plan)
+{
+	return plan->tree && plan->duration_ms && plan->duration_ms <= plan->config->minimum_ms
+		       ? 0
+		       : plan->config->minimum_ms;
+}
+
 static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct error *err)
 {
-	uint64_t minimum_ms = kernel->campaign->plan.config->minimum_ms;
+	uint64_t minimum_ms = minimum_of(&kernel->campaign->plan);
 	const char *name = kernel->config->name;
 	SCOPED(tally_free) struct tally tally = { 0 };
 

@@ -212,10 +212,21 @@ void config_free(struct config *config)
 	free(loaded);
 }
 
+static const struct campaign_config *only_campaign(const struct config *config, struct error *err)
+{
+	if (config->ncampaigns == 1)
+		return config->campaigns;
+	error_format(err, ERROR_INPUT, "%s has %zu campaigns, so name the one to run", config->path,
+		     config->ncampaigns);
+	return NULL;
+}
+
 const struct campaign_config *config_find_campaign(const struct config *config, const char *name, struct error *err)
 {
 	struct spelling spelling = { .word = name };
 
+	if (!name)
+		return only_campaign(config, err);
 	for (size_t i = 0; i < config->ncampaigns; i++) {
 		if (strcmp(config->campaigns[i].name, name) == 0)
 			return &config->campaigns[i];

@@ -44,7 +44,7 @@ static inline void config_freep(struct config **config)
 /* Whether text is ADDR:PORT with a loopback IPv4 address, or "localhost", as ADDR. */
 MUST_CHECK bool config_check_listen(const char *text, struct error *err);
 
-/* The error names the nearest campaign that exists. */
+/* A NULL name is the only campaign. The error names the nearest one that exists. */
 const struct campaign_config *config_find_campaign(const struct config *config, const char *name, struct error *err);
 
 #endif

@@ -35,7 +35,7 @@ struct board *lab_board(struct lab *lab, const char *name, struct error *err);
 struct operations *lab_operations(struct lab *lab);
 
 struct campaign_order {
-	const char *name;
+	const char *name; /* NULL for the only one */
 	/* Either replaces both the duration and the end of the campaign's section. 0 and NULL for none. */
 	uint64_t duration_ms;
 	const char *end;

@@ -26,12 +26,12 @@ static void drop_ended_runs(struct lab *lab)
 }
 
 /* Each working tree has its own run, beside the night's. */
-static bool is_run_of(const json_t *summary, const struct campaign_order *order)
+static bool is_run_of(const json_t *summary, const struct campaign_plan *plan)
 {
-	return field_is(summary, "name", order->name) && field_is(summary, "tree", order->tree ? order->tree : "");
+	return field_is(summary, "name", plan->config->name) && field_is(summary, "tree", plan->tree ? plan->tree : "");
 }
 
-static bool check_not_started(const struct lab *lab, const struct campaign_order *order, struct error *err)
+static bool check_not_started(const struct lab *lab, const struct campaign_plan *plan, struct error *err)
 {
 	const json_t *dormant;
 	size_t i;
@@ -39,18 +39,19 @@ static bool check_not_started(const struct lab *lab, const struct campaign_order
 	for (i = 0; i < lab->nruns; i++) {
 		json_auto_t *summary = campaign_summary(lab->runs[i].campaign);
 
-		if (is_run_of(summary, order) && !field_is(summary, "phase", "ended"))
+		if (is_run_of(summary, plan) && !field_is(summary, "phase", "ended"))
 			return error_set(err, ERROR_LAB, "campaign %s is already %s%s, as run %" JSON_INTEGER_FORMAT,
-					 order->name, field_text(summary, "state"), order->tree ? " on that tree" : "",
-					 field_integer(summary, "id"));
+					 plan->config->name, field_text(summary, "state"),
+					 plan->tree ? " on that tree" : "", field_integer(summary, "id"));
 	}
 	json_array_foreach(lab->dormant_runs, i, dormant)
-		if (is_run_of(dormant, order))
+		if (is_run_of(dormant, plan))
 			return error_set(err, ERROR_LAB,
 					 "campaign %s is already queued, as run %" JSON_INTEGER_FORMAT
 					 " of a daemon that is not running; start the daemon to resume it, "
 					 "or end it with 'labfuzz campaign stop %" JSON_INTEGER_FORMAT "'",
-					 order->name, field_integer(dormant, "id"), field_integer(dormant, "id"));
+					 plan->config->name, field_integer(dormant, "id"),
+					 field_integer(dormant, "id"));
 	return true;
 }
 
@@ -59,13 +60,13 @@ static bool check_writable(const struct lab *lab, struct error *err)
 	return lab->mode != LAB_STORED || error_set(err, ERROR_LAB, "the lab is open for reading only");
 }
 
-static bool check_may_start(const struct lab *lab, const struct campaign_order *order, struct error *err)
+static bool check_may_start(const struct lab *lab, const struct campaign_plan *plan, struct error *err)
 {
 	if (lab->mode == LAB_FOR_BOARDS)
 		return error_set(err, ERROR_LAB,
 				 "a 'labfuzz board' command holds %s, and runs no campaigns; a daemon would do both",
 				 lab->first_config->state_dir);
-	return check_writable(lab, err) && check_not_started(lab, order, err);
+	return check_writable(lab, err) && check_not_started(lab, plan, err);
 }
 
 static bool check_tree(const char *tree, struct error *err)
@@ -116,10 +117,10 @@ int64_t lab_campaign_start(struct lab *lab, const struct campaign_order *order, 
 	struct campaign_plan plan =
 		plan_of(lab, lab->last_campaign_id + 1, config_find_campaign(lab->config, order->name, err));
 
-	if (!plan.config || !set_limits(&plan, order, err) || !check_may_start(lab, order, err))
+	plan.tree = order->tree;
+	if (!plan.config || !set_limits(&plan, order, err) || !check_may_start(lab, &plan, err))
 		return 0;
 	drop_ended_runs(lab);
-	plan.tree = order->tree;
 	lab->last_campaign_id++;
 
 	struct campaign *campaign = campaign_start(&plan, err);

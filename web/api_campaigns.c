@@ -32,7 +32,7 @@ static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
 	json_t *duration = json_object_get(body, "duration_seconds");
 	double seconds = json_number_value(duration);
 
-	if (!order.name)
+	if (!order.name && (json_object_get(body, "name") || !json_is_string(json_object_get(body, "tree"))))
 		return error_set(err, ERROR_INPUT, "'name' must be a campaign's name");
 	if (duration && !json_is_null(duration) && (seconds < 1 || seconds > MAX_DURATION_SECONDS))
 		return error_set(err, ERROR_INPUT, "'duration_seconds' must be null or a number from 1 to %g",

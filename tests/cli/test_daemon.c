@@ -172,6 +172,7 @@ static void bad_usage_exits_2(void **state)
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--tree", conf, "-c", conf), 2, "not a folder");
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "--tree", "/no/such", "-c", conf), 2,
 		     "No such file");
+	assert_fails(run_labfuzz(NULL, "campaign", "run", "-c", conf), 2, "name a campaign");
 	assert_fails(run_labfuzz(NULL, "campaign", "show", "7", "-c", conf), 2, "there is no run 7");
 	assert_fails(run_labfuzz(NULL, "campaign", "stop", "night", "-c", conf), 2,
 		     "no campaign named 'night' has run");

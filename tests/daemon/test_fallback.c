@@ -134,6 +134,38 @@ static void a_dead_board_condemns_no_build(void **state)
 	assert_null(strstr(text, "\"boot\":\"failed\""));
 }
 
+static void one_kernels_failure_leaves_the_others_their_night(void **state)
+{
+	struct mock_lab lab = mock_lab_new("pair");
+
+	mock_lab_write(&lab, "@a\n@b\narch = x86_64\n[kernel lost]\narch = x86_64\ngit = nowhere\n"
+			     "[campaign night]\nkernels = k lost\nboards = a b\nduration = 1s\n");
+
+	json_auto_t *night = failed_night(&lab, "kernel k ran no program before the time was up");
+
+	assert_string_equal(text_at(night, "kernels.1.failure.stage"), "fetch");
+	assert_true(number_at(night, "seconds") >= 1);
+	assert_int_equal(json_array_size(json_at(night, "boards")), 1);
+	assert_string_equal(mock_lab_moves(&lab, "b"), "");
+}
+
+static void a_working_tree_never_falls_back(void **state)
+{
+	struct mock_lab lab = lab_with_a_good_build("tree", "");
+
+	shell(&lab, "git clone -q repository 'my $tree'; echo 'exit 1' >'my $tree/make.sh'");
+
+	struct outcome run =
+		mock_lab_run(&lab, NULL, "campaign", "run", "--tree", test_path("tree/my $tree"), "--json");
+	json_auto_t *summary = outcome_json(run);
+
+	assert_int_equal(run.status, 3);
+	assert_contains(text_at(summary, "tree"), "/my $tree");
+	assert_string_equal(text_at(summary, "kernels.0.failure.stage"), "compile");
+	assert_true(json_is_null(json_at(summary, "kernels.0.build")));
+	assert_string_equal(mock_lab_moves(&lab, "a"), "");
+}
+
 static void a_build_in_progress_holds_no_board_and_can_be_stopped(void **state)
 {
 	struct mock_lab lab = new_lab("slow", "");
@@ -155,6 +187,8 @@ int main(void)
 		cmocka_unit_test(without_a_good_build_a_failure_ends_the_run_at_once),
 		cmocka_unit_test(with_one_the_boards_get_that),
 		cmocka_unit_test(a_dead_board_condemns_no_build),
+		cmocka_unit_test(one_kernels_failure_leaves_the_others_their_night),
+		cmocka_unit_test(a_working_tree_never_falls_back),
 		cmocka_unit_test(a_build_in_progress_holds_no_board_and_can_be_stopped),
 	};
 
