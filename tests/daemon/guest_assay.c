@@ -71,7 +71,7 @@ static int open_lab(void **state)
 	assert_ok(triage->desk = desk_open(store, &err), &err);
 	assert_ok(triage->life = life_open(store, triage->bugs, triage->desk, &err), &err);
 	assert_ok(the.board = board_new(the.site.board, store, triage->state_dir, &err), &err);
-	assert_ok(board_enlist(the.board, CAMPAIGN, "night", &err), &err);
+	board_enlist(the.board, CAMPAIGN, "night");
 	return 0;
 }
 
