@@ -37,24 +37,13 @@ static json_t *follow(struct client *client, json_t *job, struct error *err)
 	return job;
 }
 
-static bool lacks_required_option(const json_t *build)
-{
-	const json_t *need;
-	size_t i;
-
-	json_array_foreach(json_object_get(build, "missing"), i, need)
-		if (field_is_true(need, "required"))
-			return true;
-	return false;
-}
-
 static enum exit_status conclude(const json_t *job)
 {
 	const json_t *build = json_object_get(job, "build");
 	struct error err;
 
 	if (field_is(job, "state", "done"))
-		return lacks_required_option(build) ? EXIT_FINDING : EXIT_DONE;
+		return kernel_lacks_required_option(build) ? EXIT_FINDING : EXIT_DONE;
 	fflush(stdout);
 	error_format(&err, field_is(build, "fault", "input") ? ERROR_INPUT : ERROR_LAB, "%s", field_text(job, "error"));
 	return cli_fail(&err);

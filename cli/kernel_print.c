@@ -42,6 +42,17 @@ static void print_parts(const json_t *build)
 	}
 }
 
+bool kernel_lacks_required_option(const json_t *build)
+{
+	const json_t *need;
+	size_t i;
+
+	json_array_foreach(json_object_get(build, "missing"), i, need)
+		if (field_is_true(need, "required"))
+			return true;
+	return false;
+}
+
 static void print_config_check(const json_t *build)
 {
 	const json_t *each;
@@ -83,7 +94,8 @@ void kernel_print_job(const json_t *job)
 	view_print("  Log:       {log}\n", build);
 	if (field_is(build, "boot", "failed"))
 		view_print("  It failed its boot test: {boot_error}\n", build);
-	if (field_text(build, "log_tail")[0]) {
+	/* Where the configuration was refused, the log has nothing to add. */
+	if (field_text(build, "log_tail")[0] && !kernel_lacks_required_option(build)) {
 		puts("\nThe log ends with:");
 		view_print_block(build, "log_tail");
 	}

@@ -152,6 +152,13 @@ bool compile_find_compiler(struct making *making, struct error *err)
 	return true;
 }
 
+/* Lets a module use what those before it export. NULL for anything else. */
+static const char *exports_variable(struct making *making, const struct component *component)
+{
+	return component && *making->exports ? arena_printf(&making->arena, "KBUILD_EXTRA_SYMBOLS=%s", making->exports)
+					     : NULL;
+}
+
 /* place is two arguments: the folder that make starts in, and O= or M=. module may be NULL. */
 static bool make(struct making *making, const char *const place[2], const struct component *module,
 		 const char *const *goals, struct error *err)
@@ -165,7 +172,8 @@ static bool make(struct making *making, const char *const place[2], const struct
 		module ? conf_words(module->section, "make-args") : NULL,
 		goals,
 	};
-	const char *const *variables = WORDS("LC_ALL=C", "KBUILD_BUILD_USER=labfuzz", "KBUILD_BUILD_HOST=labfuzz");
+	const char *const *variables = WORDS("LC_ALL=C", "KBUILD_BUILD_USER=labfuzz", "KBUILD_BUILD_HOST=labfuzz",
+					     exports_variable(making, module));
 	SCOPED(freep) const char **argv = NULL;
 	size_t count = 0;
 
@@ -190,7 +198,8 @@ static bool run_command(struct making *making, const struct component *component
 	struct arena *arena = &making->arena;
 	const char *const *variables = WORDS(arena_printf(arena, "ARCH=%s", arch_names[making->kernel->arch]),
 					     arena_printf(arena, "CROSS_COMPILE=%s", cross_prefix(making)),
-					     arena_printf(arena, "LABFUZZ_JOBS=%u", count_jobs(making)), variable);
+					     arena_printf(arena, "LABFUZZ_JOBS=%u", count_jobs(making)), variable,
+					     exports_variable(making, component));
 
 	making_step(making, component, BUILD_COMPILE);
 	return run(making, &(struct tool){ conf_words(component->section, "build"), dir, .variables = variables }, err);

@@ -102,6 +102,7 @@ static void making_init(struct making *making, struct workshop *workshop, const 
 			     : trial	      ? SHARED_WORKSPACE
 					      : MAIN_WORKSPACE,
 		.trial = trial,
+		.exports = "",
 		.lock_fd = -1,
 		.borrowed_lock_fd = -1,
 		.record = json_pack("{s:s, s:I, s:o, s:[]}", "arch", arch_names[kernel->arch], "date",

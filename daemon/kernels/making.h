@@ -40,6 +40,7 @@ struct making {
 
 	json_t *base_options, *fragments; /* as lab.conf's files give them */
 	json_t *options;		  /* the kernel's own, once they are known, or NULL */
+	const char *exports;		  /* the Module.symvers of the modules so far, apart by blanks */
 	const char *compiler;		  /* or NULL where it has not been asked */
 };
 

@@ -120,6 +120,8 @@ bool outputs_take_module(struct making *making, const struct component *module, 
 	SCOPED(freep) char *top = realpath(here, NULL);
 	SCOPED(buf_free) struct buf order = { 0 };
 
+	if (disk_has(here, PRODUCT_EXPORTS) && !take(making, here, PRODUCT_EXPORTS, product, PRODUCT_EXPORTS, err))
+		return false;
 	if (*conf_words(module->section, "output.modules"))
 		return take_named_modules(making, module, here, product, facts, err);
 	if (disk_has(here, "modules.order") &&

@@ -12,7 +12,7 @@
 #include <libgen.h>
 #include <xxhash.h>
 
-#define MAX_SCRIPT_BYTES (256 << 20)
+#define MAX_INPUT_BYTES (256 << 20)
 
 static void add_input(struct buf *inputs, const char *text)
 {
@@ -64,7 +64,7 @@ static void set_key(struct making *making, struct component *component, struct b
 	add_input(inputs, making->compiler);
 	add_settings(inputs, component->section);
 	/* A script outside the source is an input too. One that cannot be read fails when it is run. */
-	if (program && *program == '/' && !file_read(program, MAX_SCRIPT_BYTES, inputs, &unread))
+	if (program && *program == '/' && !file_read(program, MAX_INPUT_BYTES, inputs, &unread))
 		add_input(inputs, unread.text);
 	component->key = arena_printf(&making->arena, "%016" PRIx64, (uint64_t)XXH3_64bits(inputs->data, inputs->len));
 }
@@ -244,14 +244,15 @@ static const char *kernel_objects(struct making *making, struct error *err)
 	return NULL;
 }
 
-static bool provide_module(struct making *making, struct component *module, const char *kernel_id, struct error *err)
+/* against is the kernel's build ID, and what the modules before this one export. */
+static bool provide_module(struct making *making, struct component *module, struct buf *against, struct error *err)
 {
 	SCOPED(buf_free) struct buf inputs = { 0 };
 
 	making_step(making, module, BUILD_COMPILE);
 	if (!conf_has(module->section, "build") && !compile_find_compiler(making, err))
 		return false;
-	add_input(&inputs, kernel_id);
+	add_input(&inputs, buf_str(against));
 	add_settings(&inputs, making->kernel->section);
 	set_key(making, module, &inputs);
 	if (use_cached(making, module))
@@ -259,6 +260,18 @@ static bool provide_module(struct making *making, struct component *module, cons
 	const char *objects = kernel_objects(making, err);
 
 	return objects && produce(making, module, objects, err);
+}
+
+static bool add_exports(struct making *making, const struct component *module, struct buf *against, struct error *err)
+{
+	const char *product =
+		arena_printf(&making->arena, "%s/%s", making->workshop->dir, field_text(module->part, "product"));
+	const char *path = arena_printf(&making->arena, "%s/" PRODUCT_EXPORTS, product);
+
+	if (!disk_has(product, PRODUCT_EXPORTS))
+		return true;
+	making->exports = arena_printf(&making->arena, "%s %s", making->exports, path);
+	return file_read(path, MAX_INPUT_BYTES, against, err);
 }
 
 /* NULL where the kernel's files are not sound. */
@@ -279,9 +292,14 @@ bool products_make(struct making *making, struct error *err)
 	if (!provide_kernel(making, err))
 		return false;
 	const char *kernel_id = making->ncomponents > 1 ? read_build_id(making, err) : "";
+	SCOPED(buf_free) struct buf against = { 0 };
 
-	for (size_t i = 1; kernel_id && i < making->ncomponents; i++)
-		if (!provide_module(making, &making->components[i], kernel_id, err))
+	if (!kernel_id)
+		return false;
+	buf_puts(&against, kernel_id);
+	for (struct component *module = making->components + 1; module < making->components + making->ncomponents;
+	     module++)
+		if (!provide_module(making, module, &against, err) || !add_exports(making, module, &against, err))
 			return false;
-	return kernel_id != NULL;
+	return true;
 }

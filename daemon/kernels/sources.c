@@ -113,8 +113,9 @@ static bool take_tree(struct making *making, const struct component *component, 
 	struct provenance upstream = { 0 };
 	bool related = false;
 
-	if (!snapshot_folder(mirror, tree, making->workshop->state_dir, &from->commit, &from->files, err) ||
-	    !take_newest(making, component, mirror, &upstream, err) ||
+	/* In this order, or a shallow clone would cut the mirror's history short. */
+	if (!take_newest(making, component, mirror, &upstream, err) ||
+	    !snapshot_folder(mirror, tree, making->workshop->state_dir, &from->commit, &from->files, err) ||
 	    !git_ask(&mirror->git,
 		     GIT_ARGS("merge-base", upstream.commit.text[0] ? upstream.commit.text : upstream.files.text,
 			      from->files.text),

@@ -28,6 +28,7 @@
 #define PRODUCT_MODULE_TREE "module-tree"
 #define PRODUCT_DEBUG_TREE "debug-tree"
 #define PRODUCT_DTBS "dtbs"
+#define PRODUCT_EXPORTS "Module.symvers"
 
 /* Keeps files from pruning: those of one build, or with an id of 0 all of a kernel's. */
 struct pin {
