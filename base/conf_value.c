@@ -202,6 +202,12 @@ static bool is_quote(char letter)
 	return letter == '"' || letter == '\'';
 }
 
+/* A lone word with a blank in it, unless it is a program's path or one setting such as CC="ccache gcc". */
+static bool is_whole_command(const char *word)
+{
+	return strpbrk(word, BLANKS) && word[strcspn(word, BLANKS "=")] != '=' && access(word, F_OK) != 0;
+}
+
 /* A command may open a quote anywhere; a list only at the start of a word. */
 static bool split_words(struct arena *arena, bool command, struct conf_value *value, struct error *err)
 {
@@ -231,7 +237,7 @@ static bool split_words(struct arena *arena, bool command, struct conf_value *va
 			return error_set(err, ERROR_INPUT, "the list has an empty word");
 		value->words[count++] = arena_strdup(arena, buf_str(&word));
 	}
-	if (command && count == 1 && strpbrk(value->words[0], BLANKS) && access(value->words[0], F_OK) != 0)
+	if (command && count == 1 && is_whole_command(value->words[0]))
 		return error_set(err, ERROR_INPUT,
 				 "there is no program '%s'; leave out the quotes around a whole command",
 				 value->words[0]);

@@ -17,7 +17,7 @@ static int id_of(const json_t *record)
 
 static void a_build_is_recorded_cached_and_incremental(void **state)
 {
-	toy_conf(TOY_KERNEL TOY_MODULE);
+	toy_conf(TOY_KERNEL "make-args = CC=\"x86_64-linux-gnu-gcc -O1\"\n" TOY_MODULE);
 	json_auto_t *first = toy_build(0);
 
 	assert_string_equal(text_at(first, "parts.0.commit"), repository_git(toy("linux"), "rev-parse", "HEAD"));
@@ -246,6 +246,22 @@ static void prebuilt_files_are_checked_and_take_a_module_from_a_folder(void **st
 	assert_contains(toy_expect(2, toy_run("kernel", "build")).err, "[kernel k] needs 'build-dir'");
 }
 
+static void a_module_is_told_what_those_before_it_export(void **state)
+{
+	repository_commit(toy("driver"), "Module.symvers", "first_symbol\n", "Export");
+	test_write(toy("user/Kbuild"),
+		   "$(info exports: $(shell cat $(KBUILD_EXTRA_SYMBOLS) </dev/null))\nobj-m := user.o\n");
+	test_write(toy("user/user.c"), "int user;\n");
+	toy_conf(TOY_KERNEL TOY_MODULE "[module user]\nkernels = k\nfolder = user\n");
+	json_auto_t *first = toy_build(0);
+
+	assert_contains(toy_log(first), "exports: first_symbol");
+	repository_commit(toy("driver"), "Module.symvers", "second_symbol\n", "Rename");
+	json_auto_t *second = toy_build(0);
+
+	assert_contains(toy_log(second), "exports: second_symbol");
+}
+
 static void a_folder_may_hold_the_state_directory(void **state)
 {
 	test_write(toy("Kbuild"), "obj-m := one.o\n");
@@ -348,7 +364,7 @@ static void mistakes_in_lab_conf_are_named(void **state)
 		{ TOY_KERNEL "defconfig = --eval\n", "makefiles cannot take '--eval'" },
 		{ TOY_KERNEL "cross-compile = $(shell x)\n", "for the '$' in it" },
 		{ TOY_KERNEL "make-args = 'CC=$(shell x)'\n", "would act on the '$'" },
-		{ TOY_KERNEL "make-args = -f x\n", "'-f' is not of the form NAME=VALUE" },
+		{ TOY_KERNEL "make-args = --eval=x\n", "'--eval=x' is not of the form NAME=VALUE" },
 		{ TOY_KERNEL "make-args = O=x\n", "labfuzz sets O itself" },
 		{ TOY_KERNEL "build = make\n", "needs 'output.image'" },
 		{ TOY_KERNEL "build = make\noutput.image = ../a\n", "is not a path inside the source" },
@@ -383,6 +399,7 @@ int main(void)
 		toy_test(patches_apply_in_order_until_the_source_has_them),
 		toy_test(a_vendors_command_gets_its_arguments_and_leaves_named_outputs),
 		toy_test(prebuilt_files_are_checked_and_take_a_module_from_a_folder),
+		toy_test(a_module_is_told_what_those_before_it_export),
 		toy_test(a_folder_may_hold_the_state_directory),
 		toy_test(a_state_directory_that_make_would_expand_is_refused),
 		toy_test(a_build_that_is_killed_leaves_nothing_running_or_half_made),
