@@ -59,13 +59,13 @@ static size_t count_proved(const struct audit *audit, enum proof least)
 	return count;
 }
 
-static bool replay_wanting(struct audit *audit, const struct operation_site *site, struct error *err)
+static bool replay_wanting(struct audit *audit, const struct operation_site *site, bool all, struct error *err)
 {
 	SCOPED(freep) size_t *wanting = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < audit->stock->count; i++)
-		if (count_missing(audit, i))
+		if (all || count_missing(audit, i))
 			PUSH(wanting, count, i);
 	return stock_replay(audit->stock, site, wanting, count, on_shown, audit, err);
 }
@@ -104,7 +104,7 @@ json_t *audit_corpus(struct stock *stock, const struct operation_site *site, uns
 	size_t in_first_run = 0;
 
 	for (unsigned run = 0; run < runs; run++) {
-		if (!replay_wanting(&audit, site, err))
+		if (!replay_wanting(&audit, site, run == 0, err))
 			return NULL;
 		if (run == 0)
 			in_first_run = count_proved(&audit, SHOWN_BY_ANOTHER);

@@ -6,6 +6,8 @@
 
 /* An element's value once it has been given to a witness. */
 #define GIVEN UINT64_MAX
+/* The kept candidates should have shown a flaky element this often between them. A stable one has shown it twice. */
+#define ENOUGH_SIGHTINGS 4
 
 struct cover {
 	struct candidate *candidates;
@@ -14,13 +16,18 @@ struct cover {
 	size_t *picks, npicks;
 };
 
-static struct signal stable_of(const struct candidate *candidate)
+static struct signal decode(const struct buf *encoded)
 {
 	struct signal signal = { 0 };
-	bool decoded = !candidate->stable.len || signal_decode(candidate->stable.data, candidate->stable.len, &signal);
+	bool decoded = !encoded->len || signal_decode(encoded->data, encoded->len, &signal);
 
 	assert(decoded);
 	return signal;
+}
+
+static struct signal stable_of(const struct candidate *candidate)
+{
+	return decode(&candidate->stable);
 }
 
 static size_t count_held_by(struct cover *cover, const struct candidate *candidate, uint64_t holders)
@@ -92,6 +99,69 @@ static void drop_redundant(struct cover *cover)
 			set_kept(cover, &cover->candidates[cover->picks[i]], false);
 }
 
+static bool has_wanted(const struct map *sightings, const struct buf *encoded)
+{
+	SCOPED(signal_free) struct signal signal = decode(encoded);
+
+	for (size_t i = 0; i < signal.len; i++) {
+		const uint64_t *count = map_find(sightings, signal.elements[i]);
+
+		if (count && *count < ENOUGH_SIGHTINGS)
+			return true;
+	}
+	return false;
+}
+
+static void add_sightings(struct map *sightings, const struct candidate *candidate)
+{
+	for (unsigned times = 1; times <= 2; times++) {
+		SCOPED(signal_free) struct signal signal = decode(times == 1 ? &candidate->flaky : &candidate->stable);
+
+		for (size_t i = 0; i < signal.len; i++) {
+			uint64_t *count = map_find(sightings, signal.elements[i]);
+
+			if (count)
+				*count += times;
+		}
+	}
+}
+
+/* The flaky elements that will be claimed, each with no sightings. */
+static struct map find_flaky(const struct cover *cover)
+{
+	SCOPED(map_free) struct map claimed = { 0 };
+	struct map flaky = { 0 };
+
+	for (const struct candidate *each = cover->candidates; each < cover->candidates + cover->count; each++)
+		for (size_t i = 0; i < each->claimed->len; i++)
+			map_put(&claimed, each->claimed->elements[i]);
+	for (const struct candidate *each = cover->candidates; each < cover->candidates + cover->count; each++) {
+		SCOPED(signal_free) struct signal signal = decode(&each->flaky);
+
+		for (size_t i = 0; i < signal.len; i++)
+			if (map_find(&claimed, signal.elements[i]) || map_find(&cover->holders, signal.elements[i]))
+				map_put(&flaky, signal.elements[i]);
+	}
+	return flaky;
+}
+
+/* Two replays do not prove that a witness of flaky signal will show it a third time. */
+static void keep_spares(struct cover *cover)
+{
+	SCOPED(map_free) struct map sightings = find_flaky(cover);
+	struct candidate *end = cover->candidates + cover->count;
+
+	for (struct candidate *each = cover->candidates; each < end; each++)
+		if (each->kept)
+			add_sightings(&sightings, each);
+	for (struct candidate *each = cover->candidates; each < end; each++) {
+		if (each->kept || !(has_wanted(&sightings, &each->stable) || has_wanted(&sightings, &each->flaky)))
+			continue;
+		set_kept(cover, each, true);
+		add_sightings(&sightings, each);
+	}
+}
+
 static void give(struct cover *cover, struct candidate *candidate, const struct signal *signal)
 {
 	for (size_t i = 0; i < signal->len; i++) {
@@ -143,6 +213,7 @@ size_t cover_choose(struct candidate *candidates, size_t count)
 
 	keep_greedily(&cover, gains);
 	drop_redundant(&cover);
+	keep_spares(&cover);
 	give_out(&cover);
 	map_free(&cover.holders);
 	free(cover.picks);

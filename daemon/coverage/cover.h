@@ -7,6 +7,7 @@
 struct candidate {
 	const struct signal *claimed;
 	struct buf stable; /* what every replay showed, as signal_encode() gives it: all of these are large */
+	struct buf flaky;  /* what only some showed, in the same form */
 	size_t cost;	   /* the lower wins a tie */
 	bool pinned;	   /* it stays, with its claim */
 
@@ -17,7 +18,8 @@ struct candidate {
 
 /*
  * Each stable element goes to a kept candidate that showed it. A claimed element that is stable nowhere stays with its
- * claimant, which is kept. Returns how many of those there are.
+ * claimant, which is kept. Returns how many of those there are. Where an element is flaky in some candidate, spare
+ * ones that showed it are kept too.
  */
 size_t cover_choose(struct candidate *candidates, size_t count);
 

@@ -15,6 +15,7 @@ static void shrink_free(struct shrink *shrink)
 {
 	for (size_t i = 0; i < shrink->stock->count; i++) {
 		buf_free(&shrink->candidates[i].stable);
+		buf_free(&shrink->candidates[i].flaky);
 		signal_free(&shrink->candidates[i].witnessed);
 	}
 	free(shrink->candidates);
@@ -31,10 +32,14 @@ static void on_second(void *ctx, size_t entry, const struct signal *shown)
 {
 	const struct shrink *shrink = ctx;
 	struct buf *stable = &shrink->candidates[entry].stable;
-	SCOPED(signal_free) struct signal both = { 0 };
+	SCOPED(signal_free) struct signal first = { 0 };
+	SCOPED(signal_free)
+	struct signal both =
+		signal_decode(stable->data, stable->len, &first) ? signal_common(&first, shown) : (struct signal){ 0 };
+	SCOPED(signal_free) struct signal once = signal_union(&first, shown);
 
-	if (signal_decode(stable->data, stable->len, &both))
-		signal_replace(&both, signal_common(&both, shown));
+	signal_subtract(&once, &both);
+	signal_encode(&once, &shrink->candidates[entry].flaky);
 	stable->len = 0;
 	signal_encode(&both, stable);
 }
@@ -68,8 +73,10 @@ static size_t choose(struct shrink *shrink)
 		candidate->claimed = &stock->entries[i].claimed;
 		candidate->cost = strlen(stock->entries[i].program);
 		candidate->pinned = stock->entries[i].trouble != REPLAY_RAN;
-		if (candidate->pinned)
+		if (candidate->pinned) {
 			buf_free(&candidate->stable);
+			buf_free(&candidate->flaky);
+		}
 	}
 	return cover_choose(shrink->candidates, stock->count);
 }
@@ -89,7 +96,7 @@ static bool revise(const struct shrink *shrink, struct store *store, const char 
 			continue;
 		if (candidate->kept) {
 			signal_encode(&candidate->witnessed, &signal);
-			revision.signal = arena_memdup(&arena, signal.data, signal.len);
+			revision.signal = arena_memdup(&arena, buf_str(&signal), signal.len + 1);
 			revision.signal_len = signal.len;
 		}
 		PUSH(revisions, count, revision);

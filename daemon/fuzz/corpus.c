@@ -204,6 +204,20 @@ void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64
 	}
 }
 
+struct signal corpus_doubted(struct corpus *corpus, const struct signal *signal)
+{
+	struct signal doubted = { 0 };
+
+	LOCKED(&corpus->lock);
+	for (size_t i = 0; i < signal->len; i++) {
+		const uint64_t *value = map_find(&corpus->elements, signal->elements[i]);
+
+		if (value && *value >= STRIKE)
+			PUSH(doubted.elements, doubted.len, signal->elements[i]);
+	}
+	return doubted;
+}
+
 static void free_element(struct corpus *corpus, uint64_t element, unsigned from_state)
 {
 	uint64_t *value = map_put(&corpus->elements, element);

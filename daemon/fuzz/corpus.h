@@ -31,6 +31,8 @@ void corpus_claim(struct corpus *corpus, struct signal *signal, uint64_t now_ms)
 void corpus_drop_covered(struct corpus *corpus, struct signal *signal);
 /* The claimed elements become free again after a wait that grows each time. */
 void corpus_set_aside(struct corpus *corpus, const struct signal *signal, uint64_t now_ms);
+/* Those of the elements that have been set aside before. The caller frees them. */
+struct signal corpus_doubted(struct corpus *corpus, const struct signal *signal);
 /* The claimed elements become free at once. */
 void corpus_release(struct corpus *corpus, const struct signal *signal);
 

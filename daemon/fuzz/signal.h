@@ -23,6 +23,7 @@ void signal_free(struct signal *signal);
 void signal_replace(struct signal *signal, struct signal with);
 
 struct signal signal_common(const struct signal *a, const struct signal *b);
+struct signal signal_union(const struct signal *a, const struct signal *b);
 size_t signal_count_common(const struct signal *a, const struct signal *b);
 /* Quick where few is much the smaller. */
 bool signal_overlaps(const struct signal *few, const struct signal *many);

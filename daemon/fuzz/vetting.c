@@ -26,6 +26,8 @@ struct vetting {
 	struct signal claimed;
 	struct signal *by_call; /* the claimed elements that each call of the confirmed original showed */
 	size_t ncalls;
+	bool repeating;	       /* the step's run is being made a second time */
+	struct signal doubted; /* what its first time showed that has been set aside before */
 
 	struct signal target; /* of this round */
 	struct minimizer *minimizer;
@@ -65,6 +67,7 @@ void vetting_free(struct vetting *vetting)
 		signal_free(&vetting->by_call[i]);
 	free(vetting->by_call);
 	signal_free(&vetting->claimed);
+	signal_free(&vetting->doubted);
 	prog_free(vetting->original);
 	prog_free(vetting->with_history);
 	prog_free(vetting->slice);
@@ -245,12 +248,43 @@ static struct admission measure(struct vetting *vetting, const struct run_result
 	return admission;
 }
 
+/*
+ * Flaky signal comes back until it happens to repeat, so what has been set aside before must show in two fresh runs in
+ * a row. Returns whether the step's run is to be made again.
+ */
+static bool wants_repeat(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+{
+	SCOPED(signal_free) struct signal shown = signal_of_run(result);
+	SCOPED(signal_free) struct signal at_stake = signal_common(&vetting->claimed, &shown);
+	SCOPED(signal_free) struct signal doubted = corpus_doubted(vetting->corpus, &at_stake);
+
+	if (!vetting->repeating) {
+		signal_replace(&vetting->doubted, signal_from(doubted.elements, doubted.len));
+		return vetting->repeating = doubted.len;
+	}
+	SCOPED(signal_free) struct signal twice = signal_common(&vetting->doubted, &doubted);
+	SCOPED(signal_free) struct signal once = signal_union(&vetting->doubted, &doubted);
+
+	signal_subtract(&once, &twice);
+	corpus_set_aside(vetting->corpus, &once, now_ms);
+	signal_subtract(&vetting->claimed, &once);
+	return vetting->repeating = false;
+}
+
+static bool may_admit(const struct vetting *vetting, const struct run_result *result)
+{
+	return vetting->step == SLICE || vetting->step == MEASURE ||
+	       (vetting->step == CONFIRM && result->duration_us > SLOW_RUN_US);
+}
+
 struct admission vetting_answer(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
 {
 	static const struct run_result nothing;
 
 	if (!result)
 		result = &nothing;
+	if ((vetting->repeating || may_admit(vetting, result)) && wants_repeat(vetting, result, now_ms))
+		return (struct admission){ 0 };
 	switch (vetting->step) {
 	case SLICE:
 		return judge_slice(vetting, result, now_ms);

@@ -4,21 +4,26 @@
 #include "daemon/coverage/lineup.h"
 #include "tests/support/test.h"
 
+#include <ctype.h>
+
 #define MAX_ENTRIES 12
 #define ELEMENTS 20
 
-/* Signal as letters. A stable of NULL pins the entry, and a witnessed of NULL means that it is dropped. */
+/* Signal as letters; in stable, a capital is one that showed only once. A stable of NULL pins the entry, and a
+ * witnessed of NULL means that it is dropped. */
 struct row {
 	const char *claimed, *stable, *witnessed;
 };
 
-static struct signal signal_of(const char *letters)
+static struct signal signal_of(const char *letters, bool capitals)
 {
 	uint64_t elements[ELEMENTS];
+	size_t count = 0;
 
-	for (size_t i = 0; letters[i]; i++)
-		elements[i] = (unsigned char)letters[i];
-	return signal_from(elements, strlen(letters));
+	for (; letters && *letters; letters++)
+		if (!!isupper(*letters) == capitals)
+			elements[count++] = tolower(*letters);
+	return signal_from(elements, count);
 }
 
 static size_t choose(const struct row *rows, size_t count, char witnessed[][ELEMENTS + 1], bool *kept)
@@ -27,12 +32,14 @@ static size_t choose(const struct row *rows, size_t count, char witnessed[][ELEM
 	struct signal claims[MAX_ENTRIES];
 
 	for (size_t i = 0; i < count; i++) {
-		SCOPED(signal_free) struct signal stable = signal_of(rows[i].stable ? rows[i].stable : "");
+		SCOPED(signal_free) struct signal stable = signal_of(rows[i].stable, false);
+		SCOPED(signal_free) struct signal flaky = signal_of(rows[i].stable, true);
 
-		claims[i] = signal_of(rows[i].claimed);
+		claims[i] = signal_of(rows[i].claimed, false);
 		candidates[i] =
 			(struct candidate){ .claimed = &claims[i], .cost = count - i, .pinned = !rows[i].stable };
 		signal_encode(&stable, &candidates[i].stable);
+		signal_encode(&flaky, &candidates[i].flaky);
 	}
 	size_t unproved = cover_choose(candidates, count);
 
@@ -43,6 +50,7 @@ static size_t choose(const struct row *rows, size_t count, char witnessed[][ELEM
 		kept[i] = candidates[i].kept;
 		signal_free(&candidates[i].witnessed);
 		buf_free(&candidates[i].stable);
+		buf_free(&candidates[i].flaky);
 		signal_free(&claims[i]);
 	}
 	return unproved;
@@ -62,6 +70,10 @@ static void the_choice_is_small_and_leaves_every_witness(void **state)
 		{ "so does one that claims nothing", 0, { { "", NULL, "" }, { "b", "b", "b" } } },
 		{ "unclaimed stable signal counts", 0, { { "a", "az", "az" }, { "b", "ab", "b" } } },
 		{ "the shorter of two equals", 0, { { "a", "ab", NULL }, { "b", "ab", "ab" } } },
+		{ "flaky signal keeps spares, up to four sightings",
+		  0,
+		  { { "x", "xa", "ax" }, { "", "X", "" }, { "", "X", "" }, { "", "X", NULL } } },
+		{ "what nobody claims keeps no spare", 0, { { "", "aX", NULL }, { "a", "a", "a" } } },
 		{ "the first pick may become needless",
 		  0,
 		  { { "abcd", "abcd", NULL }, { "e", "abe", "abe" }, { "f", "cdf", "cdf" } } },

@@ -7,11 +7,11 @@
 #define MAX_QUESTIONS 200
 
 /* ioctl$A shows 10 to 17, and 18 after getpid. ioctl$B shows 20, and 21 to 24 after sync.
- * ioctl$C shows 30, and 31 once. */
+ * ioctl$C shows 30, and at first 31. */
 enum { A = 10, A_AFTER_GETPID = 18, B = 20, B_AFTER_SYNC = 21, C = 30, C_FLAKY = 31 };
 
 struct model {
-	bool flaked;
+	unsigned flakes;    /* how many more times ioctl$C shows 31 */
 	bool synced_worker; /* an earlier program left this in the worker, but not in a fresh process */
 	unsigned fresh_runs;
 	uint64_t shown[WIRE_MAX_CALLS][MAX_SHOWN];
@@ -37,9 +37,9 @@ static struct run_result run(struct model *model, const struct prog *prog, unsig
 			for (int element = B; element < B_AFTER_SYNC + 4 * synced; element++)
 				shown[count++] = element;
 		} else if (strcmp(name, "ioctl$C") == 0) {
-			for (int element = C; element < C_FLAKY + !model->flaked; element++)
+			for (int element = C; element < C_FLAKY + !!model->flakes; element++)
 				shown[count++] = element;
-			model->flaked = true;
+			model->flakes -= !!model->flakes;
 		}
 		model->calls[i] =
 			(struct call_result){ .index = i, .returned = true, .signal = shown, .nsignal = count };
@@ -83,7 +83,7 @@ struct audit {
 static void audit_entry(void *ctx, const struct corpus_row *row)
 {
 	struct audit *audit = ctx;
-	struct model model = { .flaked = true };
+	struct model model = { 0 };
 	SCOPED(prog_freep) struct prog *prog = toy_prog(audit->toy, row->program);
 	struct run_result result = run(&model, prog, WIRE_RUN_FRESH);
 	SCOPED(signal_free) struct signal shown = signal_of_run(&result);
@@ -134,10 +134,29 @@ static void flaky_signal_is_not_coverage(void **state)
 	struct toy *toy = *state;
 	SCOPED(signal_free) struct signal again = signal_from(&(uint64_t){ C_FLAKY }, 1);
 
-	vet(toy, &(struct model){ 0 }, "ioctl$C(0x1)", NULL);
+	vet(toy, &(struct model){ .flakes = 1 }, "ioctl$C(0x1)", NULL);
 	assert_corpus(toy, 1, "ioctl$C(0x1)\n|");
 	corpus_claim(toy->corpus, &again, 0);
 	assert_int_equal(again.len, 0);
+}
+
+static void vet_after_wait(struct toy *toy, unsigned flakes, const char *text, uint64_t now_ms)
+{
+	SCOPED(signal_free) struct signal covered = { 0 }, freed = { 0 };
+
+	corpus_follow(toy->corpus, &(struct corpus_cursor){ 0 }, now_ms, &covered, &freed);
+	vet(toy, &(struct model){ .flakes = flakes }, text, NULL);
+}
+
+static void signal_that_was_flaky_must_repeat_twice(void **state)
+{
+	struct toy *toy = *state;
+
+	vet_after_wait(toy, 1, "ioctl$C(0x1)", 0);
+	vet_after_wait(toy, 2, "ioctl$C(0x2)", 100000);
+	assert_int_equal(corpus_size(toy->corpus).coverage, 1);
+	vet_after_wait(toy, 3, "ioctl$C(0x3)", 200000);
+	assert_int_equal(corpus_size(toy->corpus).coverage, 2);
 }
 
 static void preceding_programs_are_tried_in_front(void **state)
@@ -181,6 +200,7 @@ int main(void)
 		toy_test(a_need_that_no_resource_shows_is_searched_for),
 		toy_test(signal_lost_by_minimizing_keeps_a_witness),
 		toy_test(flaky_signal_is_not_coverage),
+		toy_test(signal_that_was_flaky_must_repeat_twice),
 		toy_test(preceding_programs_are_tried_in_front),
 		toy_test(an_entry_does_not_lean_on_a_workers_state),
 		toy_test(a_program_that_cannot_be_run_ends_with_nothing_stored),
