@@ -75,7 +75,9 @@ static void add_stages(json_t *results, const json_t *run, const json_t *kernel)
 	else
 		add(results, at_boot || field_text(kernel, "build_id")[0] ? pass("build") : miss("build", trouble));
 
-	if (failed)
+	if (at_boot && field_is(kernel, "boot_test", "undecided"))
+		add(results, miss("boot", field_text(failure, "error")));
+	else if (failed)
 		add(results, at_boot ? blame("boot", failure) : miss("boot", "there was no new build to boot"));
 	else if (field_integer(kernel, "programs") || field_is(kernel, "boot_test", "passed"))
 		add(results, pass("boot"));

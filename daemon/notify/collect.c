@@ -121,47 +121,70 @@ static bool collect_events(const struct round *round, struct error *err)
 	}
 }
 
-static bool reproducer_may_come(const struct conf_section *endpoint, const json_t *notice, const json_t *bug,
+/* listed is the bug as lab_bugs() gives it. */
+static bool reproducer_may_come(const struct conf_section *endpoint, const json_t *notice, const json_t *listed,
 				const json_t *run)
 {
-	const json_t *repro = json_object_get(bug, "repro");
+	const char *search = field_text(listed, "repro_state");
 	int64_t age = clock_date() - field_integer(notice, "date");
 
 	if (!endpoint || age < 0 || age >= (int64_t)conf_number(endpoint, "reproducer-wait") / 1000)
 		return false;
 	if (!field_is(run, "state", "running") && !field_is(run, "state", "queued"))
 		return false;
-	return json_is_object(repro) ? !field_is(repro, "state", "done") : age < QUEUEING_SECONDS;
+	return search[0] ? strcmp(search, "done") != 0 : age < QUEUEING_SECONDS;
 }
 
-static bool review_held(const struct round *round, const json_t *notice, struct error *err)
+static bool release(const struct round *round, const json_t *notice, const json_t *run, struct error *err)
 {
-	const struct conf_section *endpoint = notify_find(round->config, field_text(notice, "endpoint"));
 	json_auto_t *bug = store_get_bug(round->store, field_integer(notice, "bug"), err);
-	json_auto_t *run = NULL;
 
-	if (!bug || !find_run(round->store, notice, &run, err))
+	if (!bug)
 		return false;
-	if (field_is(bug, "state", "invalid") || field_is(bug, "state", "duplicate")) {
-		store_put_notice_dropped(round->store, field_integer(notice, "id"));
-	} else if (!reproducer_may_come(endpoint, notice, bug, run)) {
-		json_auto_t *message = message_new(field_text(notice, "message_id"), field_text(notice, "event"),
-						   field_integer(notice, "date"), bug, run);
 
-		store_put_notice_message(round->store, field_integer(notice, "id"), message);
-		*round->news = true;
-	}
+	json_auto_t *message = message_new(field_text(notice, "message_id"), field_text(notice, "event"),
+					   field_integer(notice, "date"), bug, run);
+
+	store_put_notice_message(round->store, field_integer(notice, "id"), message);
+	*round->news = true;
 	return true;
 }
 
+static const json_t *find_listed(const json_t *list, int64_t id)
+{
+	const json_t *bug;
+	size_t i;
+
+	json_array_foreach(json_object_get(list, "bugs"), i, bug)
+		if (field_integer(bug, "id") == id)
+			return bug;
+	return NULL;
+}
+
+static bool review_held(const struct round *round, const json_t *notice, const json_t *list, struct error *err)
+{
+	const struct conf_section *endpoint = notify_find(round->config, field_text(notice, "endpoint"));
+	const json_t *listed = find_listed(list, field_integer(notice, "bug"));
+	json_auto_t *run = NULL;
+
+	if (field_is(listed, "state", "invalid") || field_is(listed, "state", "duplicate")) {
+		store_put_notice_dropped(round->store, field_integer(notice, "id"));
+		return true;
+	}
+	return find_run(round->store, notice, &run, err) &&
+	       (reproducer_may_come(endpoint, notice, listed, run) || release(round, notice, run, err));
+}
+
+/* It runs each second, so it reads a whole bug, with its logs, only to release it. */
 static bool review_all_held(const struct round *round, struct error *err)
 {
 	json_auto_t *held = store_get_held_notices(round->store, err);
+	json_auto_t *list = json_array_size(held) ? store_get_bugs(round->store, err) : NULL;
 	const json_t *notice;
 	size_t i;
 
 	json_array_foreach(held, i, notice)
-		if (!review_held(round, notice, err))
+		if (!list || !review_held(round, notice, list, err))
 			return false;
 	return held;
 }

@@ -94,8 +94,8 @@ bool store_get_noticed_event(struct store *store, int64_t *event, struct error *
 bool store_get_unnoticed_campaign(struct store *store, int64_t *campaign, struct error *err)
 {
 	const struct statement query = {
-		.sql = "SELECT min(id) FROM campaigns WHERE CASE WHEN id NOT IN noticed_campaigns"
-		       " THEN summary ->> 'state' IN ('done', 'stopped', 'failed', 'interrupted') END",
+		.sql = "SELECT min(id) FROM campaigns WHERE id NOT IN noticed_campaigns"
+		       " AND summary ->> 'state' IN ('done', 'stopped', 'failed', 'interrupted')",
 	};
 
 	return store_read(store, &query, sql_take_integer, campaign, err);

@@ -39,6 +39,10 @@ static const struct night {
 	  " 'error': 'silent', 'build': {'parts': [{'git': 'https://u:s3cret@h/linux.git'}]}}}",
 	  "{}", "boot:failure fuzz:error",
 	  "PASS PASS boot=FAIL labfuzz.fuzz=MISS labfuzz.fuzz=DONE labfuzz.coverage=DONE" },
+	{ "failed",
+	  "{'programs': 0, 'fell_back': true, 'boot_test': 'undecided', 'error': 'silent', 'fault': 'kernel',"
+	  " 'failure': {'stage': 'boot', 'fault': 'kernel', 'error': 'silent'}}",
+	  "{}", "boot:error fuzz:error", "PASS PASS boot=MISS labfuzz.fuzz=MISS labfuzz.fuzz=MISS" },
 };
 
 /* Run 1: a new bug on two kernels, a returned one, a fixed one and a quiet one. */
