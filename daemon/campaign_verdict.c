@@ -63,7 +63,7 @@ bool campaign_is_hopeless(struct campaign *campaign)
 struct tally {
 	uint64_t programs, boots;
 	uint64_t fuzzing_ms; /* a kernel has been fuzzed for as long as the best of its boards */
-	bool blamed, unproven;
+	bool crashed_in_work, blamed, unproven;
 	struct buf causes, states;
 };
 
@@ -84,6 +84,7 @@ static void count_seat(struct tally *tally, struct seat *seat)
 	tally->programs += figures.programs;
 	tally->boots += figures.agent.boots;
 	tally->fuzzing_ms = MAX(tally->fuzzing_ms, figures.time.ms[ACTIVITY_FUZZING]);
+	tally->crashed_in_work |= figures.crashed_in_work;
 	tally->blamed |= figures.agent.kernel_blamed;
 	tally->unproven |= figures.agent.kernel_blamed && figures.blame == BLAME_KERNEL_OR_NEW_BOARD;
 	if (cause)
@@ -175,7 +176,7 @@ static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct er
 
 	if (!tally.programs && !tally.boots && tally.blamed)
 		return blame_kernel(name, &tally, err);
-	if (!tally.programs && (!stopped || causes[0]))
+	if (!tally.programs && !tally.crashed_in_work && (!stopped || causes[0]))
 		return error_set(err, ERROR_LAB, "kernel %s ran no program%s%s%s", name,
 				 causes[0] ? "" : " before the time was up", causes, states);
 	if (tally.fuzzing_ms < minimum_ms)

@@ -42,8 +42,9 @@ struct seat_figures {
 	struct timesheet time;
 	bool has_booted;	    /* an executor has started on its present build */
 	double programs_per_second; /* over the last few seconds */
-	enum blame blame;	    /* the last answer to the agent */
-	char last_state[16];	    /* when the seat was stopped */
+	bool crashed_in_work; /* a crash came while its fuzzer's programs ran, which may have left all unanswered */
+	enum blame blame;     /* the last answer to the agent */
+	char last_state[16];  /* when the seat was stopped */
 };
 
 struct seat *seat_new(const struct seat_plan *plan);

@@ -177,6 +177,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 	LOCKED(&seat->lock);
 	seat->figures.crashes += filed;
+	seat->figures.crashed_in_work |= filed && !seat->shift.owns_boot && incident->nunanswered > 0;
 	seat->figures.ignored += !filed;
 }
 
