@@ -146,6 +146,7 @@ bool life_file(struct life *life, const struct incident *incident, const struct 
 
 	filing->bug = bugs_original(life->bugs, crashed);
 	filing->title = bugs_title(life->bugs, filing->bug);
+	filing->is_clean |= filing->bug == scene->retested;
 
 	SCOPED(hearing_close) struct hearing hearing;
 

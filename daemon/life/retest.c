@@ -27,6 +27,7 @@ struct tester {
 	struct queue *queue;
 	struct board *board;
 	struct site site;
+	int64_t bug; /* that it is retesting */
 	pthread_t thread;
 	bool started;
 };
@@ -78,6 +79,7 @@ static void file_crash(void *ctx, const struct incident *incident)
 		.sys = plan->sys,
 		.model = repro_model(tester->site.board),
 		.origin = plan->origin,
+		.retested = tester->bug,
 	};
 	struct filing filing;
 
@@ -102,6 +104,7 @@ static bool retest_one(struct tester *tester, struct agent *agent, json_t *retes
 	if (!life_wants_retest(plan->triage->life, assay.bug, plan->build))
 		return true;
 	log_info("board %s: retesting bug %" PRId64, board_name(tester->board), assay.bug);
+	tester->bug = assay.bug;
 	assay_run(agent, &assay, &result);
 	log_info("bug %" PRId64 ": retest on %s: %s after %u tries%s%s", assay.bug, board_name(tester->board),
 		 assay_verdict_name(result.verdict), result.tries, result.cause[0] ? ": " : "", result.cause);

@@ -73,6 +73,13 @@ static enum survival on_booting(void *ctx)
 	return SURVIVE_ALL;
 }
 
+static enum wire_sandbox on_sandbox(void *ctx)
+{
+	const struct assay *assay = ctx;
+
+	return assay->specimen.sandbox;
+}
+
 static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct assay *assay = ctx;
@@ -199,6 +206,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 }
 
 static const struct agent_client client = {
+	.sandbox = on_sandbox,
 	.ready = on_ready,
 	.next = on_next,
 	.result = on_result,

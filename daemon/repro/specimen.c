@@ -40,6 +40,7 @@ bool specimen_prepare(struct specimen *specimen, const struct site *site, const 
 
 	*specimen = (struct specimen){
 		.is_leak = field_is(bug, "kind", "LEAK"),
+		.sandbox = MAX(site_sandbox(site), site_sandbox(&(struct site){ .board = site->board })),
 		.hits = field_integer(reproducer, "hits"),
 		.tries = field_integer(reproducer, "tries"),
 		.form.bare = !field_is_true(reproducer, "fenced"),
@@ -58,7 +59,7 @@ bool specimen_prepare(struct specimen *specimen, const struct site *site, const 
 		recipe->nsteps = 0;
 	}
 	/* With fewer rights than it needs, it would be quiet whatever the build. */
-	if (recipe->sandbox > MAX(site_sandbox(site), site_sandbox(&(struct site){ .board = site->board })))
+	if (recipe->sandbox > specimen->sandbox)
 		return error_set(err, ERROR_INPUT,
 				 "the reproducer needs the sandbox '%s', which board %s does not allow",
 				 wire_sandbox_name(recipe->sandbox), site->board->name);

@@ -9,7 +9,8 @@ struct specimen {
 	struct trial trial; /* one try */
 	struct buf binary;  /* where the trial has a form */
 	bool is_leak;
-	unsigned hits, tries; /* as the search measured them */
+	enum wire_sandbox sandbox; /* for the executor: the campaign's or the board's, whichever allows more */
+	unsigned hits, tries;	   /* as the search measured them */
 
 	struct c_form form;
 	struct prog_pool pool;

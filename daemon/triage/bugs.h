@@ -25,7 +25,8 @@ struct scene {
 	const char *model;
 	const struct prog *culprit;
 	struct origin *origin;
-	bool in_tree; /* the build is of a developer's working tree; life_file() sets it */
+	int64_t retested; /* the bug whose reproducer was running, or 0 */
+	bool in_tree;	  /* the build is of a developer's working tree; life_file() sets it */
 };
 
 struct filing {

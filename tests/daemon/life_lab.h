@@ -19,7 +19,7 @@ static struct {
 	char hashes[COMMITS][41];
 	struct toy *toy;
 	struct triage triage;
-	int64_t builds, campaign;
+	int64_t builds, campaign, retested;
 	json_t *bug; /* the last that was read */
 } the;
 
@@ -85,7 +85,7 @@ static inline int life_lab_setup(void **state)
 {
 	toy_setup(state);
 	the.toy = *state;
-	the.builds = the.campaign = 0;
+	the.builds = the.campaign = the.retested = 0;
 	life_lab_open();
 	return 0;
 }
@@ -122,6 +122,7 @@ static inline struct kernel_build *next_night(const char *kernel, enum commit co
 static inline struct filing file_crash(const struct kernel_build *build, const struct crash *crash)
 {
 	const struct scene scene = { .campaign = the.campaign,
+				     .retested = the.retested,
 				     .board = "pi-1",
 				     .model = "pi",
 				     .kernel = build->image.name,

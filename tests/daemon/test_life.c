@@ -112,7 +112,8 @@ static void a_crash_after_a_quiet_retest_undoes_it(void **state)
 
 	assert_false(file_crash(build, &damaged).is_regression);
 	assert_string_equal(state_of(1), "fixed");
-	assert_true(crash(build, "one").is_regression);
+	the.retested = 1;
+	assert_true(file_crash(build, &damaged).is_regression);
 	assert_string_equal(tonight("fixed"), "");
 	assert_string_equal(tonight("returned"), "1");
 }
