@@ -17,6 +17,8 @@ struct board_access {
 MUST_CHECK bool board_access_open(struct board_access *access, const struct cli_args *args, struct error *err);
 /* The same where the first operand, which `name` gets, is not a board's name. */
 MUST_CHECK bool board_access_open_lab(struct board_access *access, const struct cli_args *args, struct error *err);
+/* For one quick request: a lab of its own serves no API, and other commands wait for it to close. */
+MUST_CHECK bool board_access_open_briefly(struct board_access *access, const struct cli_args *args, struct error *err);
 /* Closes it. Returns status, or EXIT_LAB if something could not be stored. */
 enum exit_status board_access_close(struct board_access *access, enum exit_status status);
 /* The lab.conf of -c, or the one in the folder of --state. */

@@ -1,6 +1,7 @@
 #include "cli/board.h"
 
 #include "base/clock.h"
+#include "base/interrupt.h"
 #include "base/log.h"
 #include "cli/settings.h"
 #include "cli/signals.h"
@@ -10,6 +11,9 @@
 
 /* Another command that uses this one's lab asks more often than this. */
 #define OTHERS_GONE_MS 1000
+/* A lab that is free just after it refused to open may have been held until that moment. */
+#define MAX_UNEXPLAINED 3
+#define TURN_WAIT_MS 10000
 
 struct config *board_load_settings(const struct cli_args *args, struct error *err)
 {
@@ -23,17 +27,37 @@ struct config *board_load_settings(const struct cli_args *args, struct error *er
 	return config;
 }
 
-/* It serves the API too, so that a console and a power command can run side by side without a daemon. */
-static struct client *open_own_lab(struct board_access *access, struct error *err)
+/* False with neither a lab nor a client. A holder that leaves without serving has given up its turn. */
+static bool take_or_join(struct board_access *access, struct error *err)
 {
 	const char *state_dir = access->config->state_dir;
+	uint64_t deadline_ms = clock_ms() + TURN_WAIT_MS;
+
+	for (unsigned unexplained = 0; unexplained < MAX_UNEXPLAINED;) {
+		access->service.lab = lab_open_for_boards(access->config, err);
+		if (access->service.lab)
+			return true;
+		if (!lab_is_held(state_dir)) {
+			unexplained++;
+			continue;
+		}
+		access->client = client_of_daemon(state_dir, err);
+		if (access->client || clock_ms() >= deadline_ms)
+			return access->client;
+		clock_sleep_ms(INTERRUPT_POLL_MS);
+	}
+	return false;
+}
+
+/* It serves the API too, so that a console and a power command can run side by side without a daemon. */
+static struct client *open_own_lab(struct board_access *access, bool serves, struct error *err)
+{
 	struct service *service = &access->service;
 
-	service->lab = lab_open_for_boards(access->config, err);
-	if (!service->lab)
-		return lab_is_held(state_dir) ? client_of_daemon(state_dir, err) : NULL;
-	service->web = web_start(service->lab, state_dir, "127.0.0.1:0", err);
-	return service->web ? client_of_lab(service->lab) : NULL;
+	if (!take_or_join(access, err) || !service->lab)
+		return access->client;
+	service->web = serves ? web_start(service->lab, access->config->state_dir, "127.0.0.1:0", err) : NULL;
+	return service->web || !serves ? client_of_lab(service->lab) : NULL;
 }
 
 /* The name becomes part of a path. */
@@ -47,7 +71,7 @@ static bool check_name(const char *name, struct error *err)
 	       error_set(err, ERROR_INPUT, "'%s' is not a board's name; 'labfuzz board list' shows them", name);
 }
 
-bool board_access_open_lab(struct board_access *access, const struct cli_args *args, struct error *err)
+static bool reach_lab(struct board_access *access, const struct cli_args *args, bool serves, struct error *err)
 {
 	const char *state_dir = cli_value(args, "state");
 
@@ -58,9 +82,19 @@ bool board_access_open_lab(struct board_access *access, const struct cli_args *a
 		access->client = client_open(args, CLIENT_DAEMON, err);
 	} else {
 		access->config = board_load_settings(args, err);
-		access->client = access->config ? open_own_lab(access, err) : NULL;
+		access->client = access->config ? open_own_lab(access, serves, err) : NULL;
 	}
 	return access->client != NULL;
+}
+
+bool board_access_open_lab(struct board_access *access, const struct cli_args *args, struct error *err)
+{
+	return reach_lab(access, args, true, err);
+}
+
+bool board_access_open_briefly(struct board_access *access, const struct cli_args *args, struct error *err)
+{
+	return reach_lab(access, args, false, err);
 }
 
 bool board_access_open(struct board_access *access, const struct cli_args *args, struct error *err)

@@ -83,7 +83,7 @@ static enum exit_status run_set(const struct cli_args *args)
 	if (!body)
 		return cli_fail(&err);
 	signals_block();
-	if (!board_access_open_lab(&access, args, &err))
+	if (!board_access_open_briefly(&access, args, &err))
 		return board_access_close(&access, cli_fail(&err));
 
 	json_auto_t *bug = client_post(access.client, path, json_incref(body), &err);

@@ -114,6 +114,21 @@ static void a_state_is_set_with_and_without_a_daemon(void **state)
 	lead_a_life(quiet_lab_write("alone", 0));
 }
 
+static void commands_without_a_daemon_take_turns(void **state)
+{
+	const char *conf = quiet_lab_write("turns", 0);
+	struct background commands[4];
+
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		commands[i] = background_labfuzz("bug", "set", "1", "--note", "me too", "-c", conf);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		succeed(background_finish(&commands[i], 0));
+
+	json_auto_t *bug = outcome_json(run_labfuzz(NULL, "bug", "show", "1", "--json", "-c", conf));
+
+	assert_int_equal(json_array_size(json_at(bug, "history")), 1 + ARRAY_LEN(commands));
+}
+
 static void name_a_missing_record(const char *path)
 {
 	struct error err;
@@ -152,6 +167,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_bundle_is_the_same_with_and_without_a_daemon),
 		cmocka_unit_test(a_state_is_set_with_and_without_a_daemon),
+		cmocka_unit_test(commands_without_a_daemon_take_turns),
 		cmocka_unit_test(what_cannot_be_done_is_said),
 		cmocka_unit_test(a_request_ends_with_the_cause_where_no_search_can_run),
 	};
