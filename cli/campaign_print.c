@@ -177,7 +177,9 @@ static bool has_finding(const json_t *summary, unsigned fail_on)
 enum exit_status campaign_conclude(json_t *summary, const struct campaign_request *request)
 {
 	const char *state = field_text(summary, "state"), *cause = field_text(summary, "error");
-	bool did_its_work = strcmp(state, "done") == 0 || strcmp(state, "stopped") == 0;
+	const json_t *boards = json_object_get(summary, "boards");
+	bool withdrawn = strcmp(state, "stopped") == 0 && boards && !json_array_size(boards);
+	bool did_its_work = strcmp(state, "done") == 0 || (strcmp(state, "stopped") == 0 && !withdrawn);
 	bool finding = has_finding(summary, request->fail_on), bad_input = field_is(summary, "fault", "input");
 	struct error err;
 
@@ -188,6 +190,8 @@ enum exit_status campaign_conclude(json_t *summary, const struct campaign_reques
 	fflush(stdout);
 	if (did_its_work)
 		return finding ? EXIT_FINDING : EXIT_DONE;
+	if (withdrawn)
+		cause = "it never had a board";
 	error_format(&err, bad_input ? ERROR_INPUT : ERROR_LAB, "campaign %s %s%s%s",
 		     request->name ? request->name : field_text(summary, "name"), state, cause[0] ? ": " : "", cause);
 	return cli_fail(&err);

@@ -118,11 +118,12 @@ static void set_clock(struct campaign *campaign, bool runs)
 
 static void tick(struct campaign *campaign)
 {
-	for (size_t i = 0; i < campaign->nkernels; i++) {
-		kernel_follow_boot(&campaign->kernels[i]);
+	for (size_t i = 0; i < campaign->nkernels; i++)
 		kernel_follow_retests(&campaign->kernels[i]);
-	}
 	campaign_tick_seats(campaign);
+	/* On the same figures as the clock, which must not run between a failed boot test and its fallback. */
+	for (size_t i = 0; i < campaign->nkernels; i++)
+		kernel_follow_boot(&campaign->kernels[i]);
 	set_clock(campaign, should_clock_run(campaign));
 }
 

@@ -124,13 +124,12 @@ static void follow_test(struct campaign_kernel *kernel)
 		fail(kernel);
 }
 
-static void acquit(struct campaign_kernel *kernel)
+static void acquit(struct campaign_kernel *kernel, const char *reason)
 {
 	json_t *failure = json_deep_copy(json_object_get(kernel->entry, "failure"));
 	SCOPED(freep)
-	char *text = xasprintf("the boot test of kernel %s is undecided, since the last good build did not boot on the "
-			       "same boards either: %s",
-			       kernel->config->name, field_text(failure, "error"));
+	char *text = xasprintf("the boot test of kernel %s is undecided, since %s: %s", kernel->config->name, reason,
+			       field_text(failure, "error"));
 
 	json_object_update_new(failure,
 			       json_pack("{s:s, s:s}", "fault", campaign_fault_name(ERROR_LAB), "error", text));
@@ -161,7 +160,7 @@ static void follow_control(struct campaign_kernel *kernel)
 	if (booted)
 		condemn(kernel);
 	else
-		acquit(kernel);
+		acquit(kernel, "the last good build did not boot on the same boards either");
 	kernel_set_stage(kernel, KERNEL_RETEST_DUE);
 }
 
@@ -175,6 +174,8 @@ void kernel_follow_boot(struct campaign_kernel *kernel)
 
 void kernel_abandon_boot(struct campaign_kernel *kernel)
 {
-	if (field_is(kernel->entry, "boot_test", "running"))
+	if (kernel->stage == KERNEL_CONTROL)
+		acquit(kernel, "the run ended before the last good build had booted on the same boards");
+	else if (field_is(kernel->entry, "boot_test", "running"))
 		set_result(kernel, "undecided");
 }

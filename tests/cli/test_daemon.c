@@ -67,6 +67,14 @@ static void assert_fails(struct outcome outcome, int status, const char *message
 	assert_string_equal(outcome.out, "");
 }
 
+static void wait_for_the_board(const char *conf)
+{
+	for (uint64_t deadline = clock_ms() + WAIT_MS; !strstr(run_labfuzz(NULL, "status", "-c", conf).out, "booting");
+	     clock_sleep_ms(20))
+		if (clock_ms() > deadline)
+			test_fail("no campaign took the board");
+}
+
 static void assert_stopped_cleanly(struct outcome outcome)
 {
 	json_auto_t *summary = json_loads(outcome.out, 0, NULL);
@@ -123,6 +131,7 @@ static void one_daemon_holds_the_directory_and_runs_the_campaigns(void **state)
 	wait_for_text(daemon.err_path, "campaign night (1): started");
 	assert_contains(run_labfuzz(NULL, "status", "--url", url).out, " 1  night");
 	assert_fails(run_labfuzz(NULL, "campaign", "run", "night", "-c", conf), 3, "already running");
+	wait_for_the_board(conf);
 	assert_stopped_cleanly(finish(&run, SIGINT));
 
 	run = start("campaign", "run", "night", "--reconnect", "1s", "-c", conf);
@@ -138,6 +147,7 @@ static void without_a_daemon_a_campaign_has_a_lab_of_its_own(void **state)
 
 	wait_for_text(run.err_path, "started");
 	assert_contains(run_labfuzz(NULL, "status", "-c", conf).out, " 1  night");
+	wait_for_the_board(conf);
 	assert_stopped_cleanly(finish(&run, SIGTERM));
 
 	struct outcome empty = run_labfuzz(NULL, "campaign", "run", "night", "--duration", "1s", "-c", conf);

@@ -65,7 +65,8 @@ static void a_killed_daemon_resumes_its_runs_and_their_commands_follow(void **st
 	json_auto_t *summary = outcome_json(ended);
 	int64_t end = (int64_t)number_at(summary, "end");
 
-	assert_int_equal(ended.status, 0);
+	assert_int_equal(ended.status, 3);
+	assert_contains(ended.err, "campaign next stopped: it never had a board");
 	assert_string_equal(text_at(summary, "state"), "stopped");
 	assert_true(json_equal(json_at(summary, "started"), json_at(before, "campaigns.1.started")));
 	assert_true(json_equal(json_at(summary, "end"), json_at(before, "campaigns.1.end")));
