@@ -4,7 +4,7 @@
 # make test         those under the sanitizers, then the tests that boot guests
 # make test-long    soaks and other slow tests
 # make bench        the quick benchmarks; `make bench-NAME` runs bench/NAME.c or bench/long/NAME.c
-# make lint         formatting, clang-tidy and shellcheck; `make format` fixes the first
+# make lint         formatting, clang-tidy, shellcheck and flake8; `make format` fixes the first
 # make analyze      static analysis
 # make SANITIZE=address,undefined   (or thread) builds into a folder of its own under build/
 
@@ -166,6 +166,7 @@ build/analyze/%.ok: %.c $(HEADERS)
 lint: $(patsubst %.c,build/tidy/%.ok,$(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES))
 	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES) $(HEADERS)
 	@shellcheck -x $(SCRIPTS)
+	@flake8 --max-line-length 120 $(call find,tests scripts,-name '*.py')
 	@scripts/check-includes
 
 analyze: $(SOURCES:%.c=build/analyze/%.ok)
