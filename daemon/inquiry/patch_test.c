@@ -154,7 +154,7 @@ static bool judge_candidate(struct inquiry *inquiry, const json_t *step)
 	const char *note = field_text(step, "note");
 
 	if (field_is(step, "result", "inapplicable"))
-		return inquiry_conclude(inquiry, "inapplicable", "The patch does not apply: %s", note);
+		return inquiry_conclude(inquiry, "inapplicable", "Not tested: %s", note);
 	if (field_is(step, "result", "unbuildable"))
 		return inquiry_conclude(inquiry, "unbuildable", "No verdict: the change does not compile: %s", note);
 	if (field_is(step, "result", "unbootable"))

@@ -15,7 +15,7 @@
 
 char *patches_path(const char *dir, size_t index)
 {
-	return xasprintf("%s/%04zu.patch", dir, index + 1);
+	return xasprintf("%s/patch-%zu", dir, index + 1);
 }
 
 /*

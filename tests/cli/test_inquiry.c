@@ -124,13 +124,13 @@ static void a_patch_that_does_not_apply_or_compile_needs_no_board(void **state)
 	const struct lab_files lab = lab_from_git("patches", SCRIPT);
 
 	expect(BUG(lab, "--- a/make.sh\n+++ b/make.sh\n@@ -1 +1 @@\n-other\n+true\n", "test", "1", "--patch", "-"), 2,
-	       "The patch does not apply");
+	       "patch-1 does not apply");
 
 	/* The second needs the first, and comes before it by name. */
 	test_write("series/z.patch", PATCH_TO("true"));
 	test_write("series/a.patch",
 		   "--- a/make.sh\r\n+++ b/make.sh\r\n@@ -1 +1 @@\r\n-true\r\n+expr 1200 + 34; false\r\n");
-	expect(BUG(lab, NULL, "test", "1", "--patch", test_path("series")), 2, "The patch does not apply");
+	expect(BUG(lab, NULL, "test", "1", "--patch", test_path("series")), 2, "patch-1 does not apply");
 	test_write("series/series", "\xef\xbb\xbf# the fix\r\nz.patch -p1\r\n\r\na.patch");
 
 	struct outcome broken = BUG(lab, NULL, "test", "1", "--patch", test_path("series"));

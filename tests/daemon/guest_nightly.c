@@ -86,7 +86,7 @@ static void the_next_night_marks_it_fixed(void **state)
 
 	assert_string_equal(text_at(named, "state"), "open");
 
-	json_auto_t *night = dial_expect(dial_run(&lab, "campaign", "run", "nightly", "--json"), 0);
+	json_auto_t *night = dial_night(&lab, "any", 0);
 	json_auto_t *bug = dial_expect(dial_run(&lab, "bug", "show", "1", "--json"), 0);
 
 	assert_true(number_at(night, "programs") > 0);
@@ -100,8 +100,7 @@ static void a_revert_is_a_regression(void **state)
 	assert_non_null(fix);
 	dial_git(&lab, "revert", "--no-edit", fix);
 
-	json_auto_t *night =
-		dial_expect(dial_run(&lab, "campaign", "run", "nightly", "--fail-on", "regressions", "--json"), 1);
+	json_auto_t *night = dial_night(&lab, "regression", 1);
 	json_auto_t *bug = dial_expect(dial_run(&lab, "bug", "show", "1", "--json"), 0);
 
 	assert_int_equal(json_array_size(json_at(night, "bugs")), 1);

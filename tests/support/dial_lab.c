@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "tests/support/demo.h"
 
+#include <signal.h>
+
 #define SOURCE \
 	"#include <linux/fs.h>\n#include <linux/miscdevice.h>\n#include <linux/module.h>\n\n" \
 	"#define REVISION %u\n#define DIAL_TURN 0x4401\n#define POSITIONS 8\n\n" \
@@ -26,7 +28,9 @@
 	"[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/dial\n" \
 	"[kernel demo]\narch = x86_64\nimage = %s\nvmlinux = %s\nroot = %s\n" \
 	"[module dial]\nkernels = demo\ngit = dial\nbranch = %s\n" \
-	"[campaign nightly]\nkernels = demo\nboards = guest\nduration = 20s\nenable = openat$dial ioctl$DIAL_TURN\n"
+	"[campaign nightly]\nkernels = demo\nboards = guest\nduration = 1h\nenable = openat$dial ioctl$DIAL_TURN\n"
+
+#define PROGRAMS_OF_A_NIGHT 500
 
 static struct arena kept;
 
@@ -120,20 +124,42 @@ json_t *dial_expect(struct outcome outcome, int status)
 	return outcome_json(outcome);
 }
 
+static json_t *run_night(const struct dial_lab *lab, const char *fail_on, bool (*is_over)(const json_t *status),
+			 int status)
+{
+	struct background night =
+		background_labfuzz("campaign", "run", "nightly", "--fail-on", fail_on, "--json", "-c", lab->conf);
+
+	json_decref(background_await(&night, lab->state_dir, is_over));
+	return dial_expect(background_finish(&night, SIGTERM), status);
+}
+
+static bool has_crashed_or_fuzzed(const json_t *status)
+{
+	return json_number_value(json_at(status, "boards.0.programs")) >=
+	       (json_number_value(json_at(status, "boards.0.crashes")) ? 1 : PROGRAMS_OF_A_NIGHT);
+}
+
+static bool has_reproduced(const json_t *status)
+{
+	return has_crashed_or_fuzzed(status) && json_is_string(json_at(status, "campaigns.0.bugs.0.reproducer")) &&
+	       json_is_null(json_at(status, "boards.0.reproducing"));
+}
+
+json_t *dial_night(const struct dial_lab *lab, const char *fail_on, int status)
+{
+	return run_night(lab, fail_on, has_crashed_or_fuzzed, status);
+}
+
 void dial_find_bug(const struct dial_lab *lab)
 {
-	json_auto_t *night = dial_expect(dial_run(lab, "campaign", "run", "nightly", "--duration", "60s", "--json"), 1);
+	json_auto_t *night = run_night(lab, "new", has_reproduced, 1);
 
 	assert_int_equal(json_array_size(json_at(night, "bugs")), 1);
 	assert_int_equal(number_at(night, "bugs.0.id"), 1);
 	assert_string_equal(text_at(night, "bugs.0.title"), DIAL_TITLE);
 	assert_string_equal(text_at(night, "bugs.0.status"), "new");
-
-	json_auto_t *bug = dial_expect(dial_run(lab, "bug", "show", "1", "--json"), 0);
-
-	/* So short a night may end in the middle of the search. */
-	if (strcmp(text_at(bug, "repro.state"), "done") != 0)
-		json_decref(dial_expect(dial_run(lab, "bug", "repro", "1", "--json"), 0));
+	assert_string_equal(text_at(night, "bugs.0.reproducer"), "c");
 }
 
 const json_t *dial_step(const json_t *inquiry, const char *commit)

@@ -40,7 +40,12 @@ const char *dial_patch(struct dial_lab *lab, enum dial_form form, const char *na
 
 /* Checks the exit status of a command that printed JSON, and returns that. */
 json_t *dial_expect(struct outcome outcome, int status);
-/* Runs the first night, which must find the bug as bug 1, and has the search for its reproducer finished. */
+/*
+ * Runs the cron command, checks its exit status and returns its summary. A boot may take seconds or minutes, so the
+ * night ends by a signal, once the board has crashed or has run some hundred programs.
+ */
+json_t *dial_night(const struct dial_lab *lab, const char *fail_on, int status);
+/* Runs a night that must find the bug as bug 1, until it has a reproducer. */
 void dial_find_bug(const struct dial_lab *lab);
 /* The last step of the inquiry on that commit, or NULL. */
 const json_t *dial_step(const json_t *inquiry, const char *commit);
