@@ -198,6 +198,9 @@ static json_t *admit(struct lab *lab, const struct inquiry_request *request, jso
 
 	if (!earlier)
 		return NULL;
+	/* It chooses its ends anew, since the branch may have moved. */
+	if (unfinished && !is_open(unfinished))
+		json_object_set_new(unfinished, "bad", json_null());
 	if (unfinished)
 		return enqueue(inquiries, unfinished, err) ? json_incref(unfinished) : NULL;
 	json_object_set_new(draft, "id", json_integer(inquiries->last_id + 1));

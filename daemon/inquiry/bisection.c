@@ -46,11 +46,11 @@ static bool check_order(struct inquiry *inquiry, bool fix, struct error *err)
 				       fix ? "leave out --fix to look for the cause" : "--fix looks for the fix");
 }
 
-/* They are chosen once, so that a bisection resumes between the same two after its branch has moved. */
+/* They stay until a person asks again, so a daemon resumes between the same two after the branch has moved. */
 static bool choose_ends(struct inquiry *inquiry, bool fix, struct error *err)
 {
 	const json_t *sample = inquiry_sample(inquiry);
-	bool chosen = json_array_size(json_object_get(inquiry->record, "steps"));
+	bool chosen = field_text(inquiry->record, "bad")[0];
 
 	if (!inquiry_fetch(inquiry, !chosen, err))
 		return false;
@@ -58,8 +58,8 @@ static bool choose_ends(struct inquiry *inquiry, bool fix, struct error *err)
 		return true;
 	if (field_integer(sample, "build"))
 		json_object_set(inquiry->record, "base", json_object_get(sample, "build"));
-	return resolve_end(inquiry, "bad", inquiry_commit_in(inquiry, sample), true, err) &&
-	       resolve_end(inquiry, "good", NULL, fix, err) && check_order(inquiry, fix, err);
+	return resolve_end(inquiry, "good", NULL, fix, err) &&
+	       resolve_end(inquiry, "bad", inquiry_commit_in(inquiry, sample), true, err);
 }
 
 static void note_reproducer(struct inquiry *inquiry)
@@ -81,6 +81,18 @@ static bool is_comparable(const json_t *a, const json_t *b)
 		if (!json_equal(json_object_get(a, keys[i]), json_object_get(b, keys[i])))
 			return false;
 	return true;
+}
+
+/* Steps from before an interrupt no longer count once the bug has another reproducer, or a crash on other sources. */
+static bool prepare(struct inquiry *inquiry, bool fix, struct error *err)
+{
+	json_auto_t *before = json_copy(inquiry->record);
+	bool chosen = choose_ends(inquiry, fix, err);
+
+	note_reproducer(inquiry);
+	if (!is_comparable(before, inquiry->record))
+		json_array_clear(json_object_get(inquiry->record, "steps"));
+	return chosen && check_order(inquiry, fix, err);
 }
 
 /* The last that tried the commit, or NULL. Later steps count the tries of earlier ones. */
@@ -256,9 +268,8 @@ bool bisection_run(struct inquiry *inquiry, struct error *err)
 {
 	bool fix = field_is(inquiry->record, "kind", "fix");
 
-	if (!choose_ends(inquiry, fix, err))
+	if (!prepare(inquiry, fix, err))
 		return false;
-	note_reproducer(inquiry);
 
 	json_auto_t *earlier = store_get_inquiries(inquiry->store, field_integer(inquiry->record, "bug"), err);
 	struct bisection bisection = { inquiry, fix, field_text(inquiry->record, "bad"),

@@ -94,19 +94,31 @@ bool inquiry_tip(struct inquiry *inquiry, struct git_hash *commit, struct error 
 	return git_resolve(&inquiry->git, revision, commit, err);
 }
 
+/* A whole report counts for more than a damaged one, and committed sources for more than a developer's tree. */
+static int weigh(const struct inquiry *inquiry, const json_t *sample)
+{
+	struct error err;
+	json_int_t id = field_integer(sample, "build");
+	json_auto_t *build = id ? workshop_describe(inquiry->workshop, id, &err) : NULL;
+
+	return 1 + !field_is_true(sample, "corrupted") + 2 * !field_is_true(build, "trial");
+}
+
 const json_t *inquiry_sample(const struct inquiry *inquiry)
 {
-	const json_t *sample, *damaged = NULL;
+	const json_t *sample, *best = NULL;
+	int most = 0;
 	size_t i;
 
 	json_array_foreach(json_object_get(inquiry->bug, "samples"), i, sample) {
-		if (!field_is(sample, "kernel", inquiry->kernel->name))
-			continue;
-		if (!field_is_true(sample, "corrupted"))
-			return sample;
-		damaged = damaged ? damaged : sample;
+		int weight = field_is(sample, "kernel", inquiry->kernel->name) ? weigh(inquiry, sample) : 0;
+
+		if (weight > most) {
+			best = sample;
+			most = weight;
+		}
 	}
-	return damaged;
+	return best;
 }
 
 const char *inquiry_commit_in(const struct inquiry *inquiry, const json_t *build)

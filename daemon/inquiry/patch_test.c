@@ -13,7 +13,6 @@
 
 /* One of the two builds. Its commit is in the record: the control's as the bad end, the candidate's as the good. */
 struct arm {
-	struct build_order order;
 	struct kernel_build *build;
 	json_t *step;
 };
@@ -96,19 +95,19 @@ static bool build_arm(struct test *test, struct arm *arm, const char *role, cons
 {
 	struct inquiry *inquiry = test->inquiry;
 	const char *commit = json_string_value(json_object_get(inquiry->record, end));
+	struct build_order order = step_order(inquiry, commit);
 	json_t *step;
 	size_t i;
 
-	arm->order = step_order(inquiry, commit);
 	if (arm == &test->candidate)
-		arm->order.patches = (const char *const *)test->patches;
+		order.patches = (const char *const *)test->patches;
 	json_array_foreach(json_object_get(inquiry->record, "steps"), i, step)
 		if (field_is(step, "role", role))
 			arm->step = json_incref(step);
 	if (arm->step)
 		return true;
 	arm->step = step_new(inquiry, role, commit, err);
-	if (!arm->step || !step_build(inquiry, &arm->order, arm->step, &arm->build, err))
+	if (!arm->step || !step_build(inquiry, &order, arm->step, &arm->build, err))
 		return false;
 	if (!arm->build)
 		inquiry_add_step(inquiry, json_incref(arm->step));
@@ -124,8 +123,10 @@ static bool try_arm(struct test *test, struct arm *arm, struct error *err)
 		return true;
 	step_add_to_rate(test->control.step, &rate);
 
+	const struct build_order reference =
+		step_order(test->inquiry, json_string_value(json_object_get(test->control.step, "commit")));
 	const struct step_plan plan = { arm->build, step_tries_needed(test->inquiry, rate, true), is_control,
-					is_control ? NULL : &test->control.order };
+					is_control ? NULL : &reference };
 
 	if (!step_try(test->inquiry, &plan, arm->step, err))
 		return false;

@@ -157,6 +157,18 @@ static bool borrow(struct visit *visit, const char *last_failed, struct error *e
 	return loan_take(inquiry->lab, &request, &inquiry->interrupt, &visit->loan, err);
 }
 
+/* The widest that a campaign gives the board, since the reproducer may come from that campaign; or 0. */
+static enum wire_sandbox sandbox_for(const struct config *config, const char *board)
+{
+	enum wire_sandbox sandbox = 0;
+
+	for (size_t i = 0; i < config->ncampaigns; i++)
+		for (size_t j = 0; j < config->campaigns[i].nseats; j++)
+			if (strcmp(config->campaigns[i].seats[j].board->name, board) == 0)
+				sandbox = MAX(sandbox, config->campaigns[i].sandbox);
+	return sandbox;
+}
+
 static void run_assay(struct visit *visit, const struct kernel_build *build, unsigned tries, unsigned hits,
 		      struct assay_result *result)
 {
@@ -166,7 +178,8 @@ static void run_assay(struct visit *visit, const struct kernel_build *build, uns
 			  .triage = inquiry->triage,
 			  .board = board_config(visit->loan.board),
 			  .build = build,
-			  .sys = inquiry->sys },
+			  .sys = inquiry->sys,
+			  .sandbox = sandbox_for(lab_config(inquiry->lab), board_name(visit->loan.board)) },
 		.bug = field_integer(inquiry->record, "bug"),
 		.tries = tries,
 		.hits = hits,

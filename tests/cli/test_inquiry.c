@@ -163,6 +163,18 @@ static void a_fault_of_the_lab_is_no_step(void **state)
 	}
 }
 
+static void asking_again_follows_the_branch(void **state)
+{
+	const struct lab_files lab = lab_from_git("moved", "false\n");
+
+	expect(BUG(lab, NULL, "bisect", "1", "--fix", "--bad", "top", "--good", "next"), 2, "the good end");
+	GIT(lab, "branch", "next", "top~");
+	expect(BUG(lab, NULL, "bisect", "1", "--fix", "--bad", "top", "--good", "next"), 2, "leave out --fix");
+	GIT(lab, "commit", "-q", "--allow-empty", "-m", "Later");
+	GIT(lab, "branch", "-f", "next");
+	expect(BUG(lab, NULL, "bisect", "1", "--fix", "--bad", "top", "--good", "next"), 3, "No answer: the bad end");
+}
+
 static void a_bad_end_that_does_not_build_gives_no_answer(void **state)
 {
 	const struct lab_files lab = lab_from_git("unbuildable", "expr 1200 + 34; false\n");
@@ -243,6 +255,7 @@ int main(void)
 		cmocka_unit_test(mistakes_are_named),
 		cmocka_unit_test(a_patch_that_does_not_apply_or_compile_needs_no_board),
 		cmocka_unit_test(a_fault_of_the_lab_is_no_step),
+		cmocka_unit_test(asking_again_follows_the_branch),
 		cmocka_unit_test(a_bad_end_that_does_not_build_gives_no_answer),
 		cmocka_unit_test(a_large_patch_reaches_the_daemon_and_a_password_stays_hidden),
 		cmocka_unit_test(a_daemon_resumes_what_nobody_has_interrupted),
