@@ -76,6 +76,19 @@ static void expect(struct outcome run, int status, const char *message)
 			  run.err);
 }
 
+static bool answers(const json_t *status)
+{
+	return json_is_array(json_at(status, "boards"));
+}
+
+static struct background start_daemon(const struct lab_files *lab)
+{
+	struct background daemon = background_labfuzz("daemon", "-c", lab->conf);
+
+	json_decref(background_await(&daemon, lab->state_dir, answers));
+	return daemon;
+}
+
 static void a_bug_needs_a_reproducer_and_a_history(void **state)
 {
 	const struct lab_files lab = { .conf = quiet_lab_write("prebuilt", 0) };
@@ -111,11 +124,13 @@ static void mistakes_are_named(void **state)
 		{ { "test", "1", "--branch", "$(nowhere)" }, "$(nowhere)" },
 	};
 	const struct lab_files lab = lab_from_git("mistakes", SCRIPT);
+	struct background daemon = start_daemon(&lab);
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
 		expect(BUG(lab, "Dear maintainer,\n", cases[i].words[0], cases[i].words[1], cases[i].words[2],
 			   cases[i].words[3]),
 		       2, cases[i].message);
+	assert_int_equal(background_finish(&daemon, SIGTERM).status, 0);
 	expect(BUG(lab, NULL, "bisect", "1", "--no-wait"), 3, "no daemon is running");
 }
 
@@ -166,6 +181,7 @@ static void a_fault_of_the_lab_is_no_step(void **state)
 static void asking_again_follows_the_branch(void **state)
 {
 	const struct lab_files lab = lab_from_git("moved", "false\n");
+	struct background daemon = start_daemon(&lab);
 
 	expect(BUG(lab, NULL, "bisect", "1", "--fix", "--bad", "top", "--good", "next"), 2, "the good end");
 	GIT(lab, "branch", "next", "top~");
@@ -173,6 +189,7 @@ static void asking_again_follows_the_branch(void **state)
 	GIT(lab, "commit", "-q", "--allow-empty", "-m", "Later");
 	GIT(lab, "branch", "-f", "next");
 	expect(BUG(lab, NULL, "bisect", "1", "--fix", "--bad", "top", "--good", "next"), 3, "No answer: the bad end");
+	assert_int_equal(background_finish(&daemon, SIGTERM).status, 0);
 }
 
 static void a_bad_end_that_does_not_build_gives_no_answer(void **state)
@@ -184,21 +201,15 @@ static void a_bad_end_that_does_not_build_gives_no_answer(void **state)
 	assert_contains(run.out, "1234\n");
 }
 
-static bool answers(const json_t *status)
-{
-	return json_is_array(json_at(status, "boards"));
-}
-
 static void a_large_patch_reaches_the_daemon_and_a_password_stays_hidden(void **state)
 {
 	const struct lab_files lab = lab_from_git("large", SCRIPT);
-	struct background daemon = background_labfuzz("daemon", "-c", lab.conf);
+	struct background daemon = start_daemon(&lab);
 	SCOPED(buf_free) struct buf patch = { 0 };
 
 	for (int i = 0; i < 20000; i++)
 		buf_puts(&patch, "A line in Latin-1: \xe9\n");
 	buf_puts(&patch, PATCH_TO("false"));
-	json_decref(background_await(&daemon, lab.state_dir, answers));
 	expect(BUG(lab, NULL, "test", "1", "--patch", test_write("large.patch", buf_str(&patch))), 3,
 	       "does not compile");
 
@@ -232,9 +243,8 @@ static void a_daemon_resumes_what_nobody_has_interrupted(void **state)
 	json_decref(background_await(&command, lab.state_dir, is_borrowed));
 	expect(background_finish(&command, SIGINT), 3, "interrupted");
 
-	struct background daemon = background_labfuzz("daemon", "-c", lab.conf);
+	struct background daemon = start_daemon(&lab);
 
-	json_decref(background_await(&daemon, lab.state_dir, answers));
 	assert_state(&lab, "interrupted");
 	for (int run = 0; run < 2; run++)
 		expect(BUG(lab, NULL, "bisect", "1", "--no-wait"), 0, "The daemon has it");
