@@ -96,11 +96,11 @@ static void add_results(const struct page *page, const json_t *run)
 	add_bug_lists(page, run);
 }
 
-static void add_source(const struct page *page, const json_t *part)
+static void add_source(const struct page *page, const char *start, const json_t *part)
 {
 	if (!field_text(part, "commit")[0])
 		return;
-	page_add(page, "  {component}: commit {commit}", part);
+	page_add(page, start, part);
 	if (field_text(part, "branch")[0])
 		page_add(page, " of branch {branch}", part);
 	if (field_text(part, "title")[0])
@@ -115,11 +115,13 @@ static void add_kernel(const struct page *page, const json_t *kernel)
 
 	page_add(page, "\nKernel {name} ({arch}): {programs} programs, {coverage} PCs\n", kernel);
 	json_array_foreach(json_object_get(json_object_get(kernel, "build"), "parts"), i, part)
-		add_source(page, part);
+		add_source(page, "  {component}: commit {commit}", part);
 	if (field_is_true(kernel, "fell_back"))
 		buf_puts(page->out, "  This is the last good build, not the newest.\n");
 	if (field_text(kernel, "error")[0])
 		page_add(page, "  Error: {error}\n", kernel);
+	json_array_foreach(json_object_get(json_object_get(failure, "build"), "parts"), i, part)
+		add_source(page, "  Not fuzzed: {component}, commit {commit}", part);
 	if (field_text(failure, "log")[0])
 		page_add(page, "  Log: {log}\n", failure);
 	page_add_block(page, field_text(failure, "log_tail"));
@@ -130,7 +132,7 @@ static void add_board(const struct page *page, const json_t *board)
 	json_t *time = json_object_get(board, "time"), *seconds;
 	const char *use;
 
-	page_add(page, "\nBoard {name}: {programs} programs, {boots} boots, {crashes} crashes\n", board);
+	page_add(page, "\nBoard {name}: programs {programs}, boots {boots}, crashes {crashes}\n", board);
 	json_object_foreach(time, use, seconds) {
 		json_auto_t *line = json_pack("{s:s, s:O}", "use", use, "seconds", seconds);
 

@@ -1,5 +1,6 @@
 /* `campaign export`, read back by xmllint and by Python's jsonschema. */
 #include "daemon/fields.h"
+#include "tests/support/broken_kernel.h"
 #include "tests/support/mock_lab.h"
 #include "tests/support/stored_run.h"
 
@@ -306,6 +307,22 @@ static void a_daemon_gives_the_same_and_a_real_run_validates(void **state)
 	mock_lab_stop(&lab);
 }
 
+static void a_broken_build_fails_with_its_log(void **state)
+{
+	SCOPED(freep) char *sections = xasprintf("@a\n%s", broken_kernel_sections());
+
+	mock_lab_write(&lab, sections);
+	assert_int_equal(mock_lab_run(&lab, NULL, "campaign", "run", "broken").status, 3);
+
+	json_auto_t *report = export_kcidb("broken");
+
+	assert_string_equal(text_at(report, "checkouts.0.git_repository_branch"), BROKEN_BRANCH);
+	assert_string_equal(text_at(report, "builds.0.status"), "FAIL");
+	assert_contains(text_at(report, "builds.0.log_excerpt"), "\n" BROKEN_ERROR "\n");
+	assert_contains(xpath(export_valid("broken", "junit"), "string(//testcase[@name = 'build']/failure)"),
+			"\n" BROKEN_ERROR "\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -316,6 +333,7 @@ int main(void)
 		cmocka_unit_test(json_is_the_summary_with_its_bugs),
 		cmocka_unit_test(what_cannot_be_exported_is_said),
 		cmocka_unit_test(a_daemon_gives_the_same_and_a_real_run_validates),
+		cmocka_unit_test(a_broken_build_fails_with_its_log),
 	};
 
 	return cmocka_run_group_tests(tests, store_runs, NULL);

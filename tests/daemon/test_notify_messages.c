@@ -1,6 +1,7 @@
 /* What arrives at real mail and webhook servers. */
 #include "daemon/store/life_rows.h"
 #include "tests/daemon/notifying_lab.h"
+#include "tests/support/broken_kernel.h"
 
 #include <signal.h>
 
@@ -68,7 +69,7 @@ static void check_summary_mail(const json_t *mail)
 	assert_contains(body, "\nNew:\n- bug 1: " HOSTILE_LINE " (crashes: 1)\n\nFixed:\n- bug 9: mended\n");
 	assert_contains(body, "k: commit " STORED_COMMIT " of branch " HOSTILE_LINE "\n");
 	assert_contains(body,
-			"Board " HOSTILE_LINE ": 5000 programs, 2 boots, 1 crashes\n  fuzzing: 59m\n  booting: 1m\n");
+			"Board " HOSTILE_LINE ": programs 5000, boots 2, crashes 1\n  fuzzing: 59m\n  booting: 1m\n");
 }
 
 static void mail_arrives_and_hostile_text_stays_text(void **state)
@@ -224,6 +225,28 @@ static void webhooks_arrive_signed_and_hostile_text_stays_text(void **state)
 	assert_int_equal(test.status, 3);
 }
 
+static void a_broken_build_is_reported_with_its_log(void **state)
+{
+	struct receiver mail = receiver_start("smtp"), hook = receiver_start("http");
+
+	the.files = empty_lab_new("unbuilt");
+	write_sections("%s" MAIL "mail.server = 127.0.0.1:%u\nmail.tls = none\nexit-wait = 1h\n"
+		       "[notify hook]\nwebhook.url = http://127.0.0.1:%u/\n",
+		       broken_kernel_sections(), mail.port, hook.port);
+	assert_int_equal(mock_lab_run(&the.files, NULL, "campaign", "run", "broken").status, 3);
+
+	json_auto_t *mails = receiver_taken(&mail, 1), *posts = receiver_taken(&hook, 1);
+
+	assert_true(json_is_true(json_at(mails, "0.well_formed")));
+	assert_contains(text_at(mails, "0.body"), " of branch " BROKEN_BRANCH " (Break it)\n");
+	assert_contains(text_at(mails, "0.body"), "\n    " BROKEN_ERROR "\n    .\n");
+	assert_contains(text_at(posts, "0.body.campaign.error"), BROKEN_ERROR);
+	assert_contains(text_at(posts, "0.body.text"), "x.c:1: error: ");
+	check_chat_text(text_at(posts, "0.body.text"));
+	receiver_stop(&mail);
+	receiver_stop(&hook);
+}
+
 static void a_webhook_goes_only_where_it_is_told(void **state)
 {
 	struct receiver server = receiver_start("http");
@@ -299,6 +322,7 @@ int main(void)
 		cmocka_unit_test(mail_arrives_and_hostile_text_stays_text),
 		cmocka_unit_test(mail_logs_in_only_over_verified_tls),
 		cmocka_unit_test(webhooks_arrive_signed_and_hostile_text_stays_text),
+		cmocka_unit_test(a_broken_build_is_reported_with_its_log),
 		cmocka_unit_test(a_webhook_goes_only_where_it_is_told),
 		cmocka_unit_test(mistakes_in_a_section_are_named),
 	};
