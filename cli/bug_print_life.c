@@ -14,7 +14,7 @@ static const char *state_format(const json_t *bug)
 		{ "stopped", "open; it stopped reproducing, and is not known to be fixed" },
 		{ "regression", "open; a regression: it was fixed, and fires again" },
 		{ "fix-fails", "open; it still fires in a build that has the named fix" },
-		{ "fix-pending", "open; waiting for a quiet build that has the named fix" },
+		{ "fix-pending", "open; waiting for a quiet retest with the named fix, or for 'bug set {id} fixed'" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(open); i++)

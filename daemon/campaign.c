@@ -201,8 +201,6 @@ static void judge(struct campaign *campaign, bool stopped, struct outcome *outco
 		kernel_abandon_boot(kernel);
 		if (!kernel_judge(kernel, stopped))
 			add_error(outcome, field_text(kernel->entry, "fault"), field_text(kernel->entry, "error"));
-		else if (!stopped && kernel->running.build)
-			life_note_fuzzed(campaign->plan.triage->life, kernel->running.build, campaign->plan.id);
 	}
 }
 

@@ -133,7 +133,7 @@ static bool is_past_the_crash(const struct dossier *dossier, const struct ground
 	       !field_is(sighting, "identity", ground->build->identity);
 }
 
-static void mark_fixed(struct dossier *dossier, const struct ground *ground, const char *by, const char *proof)
+static void mark_fixed(struct dossier *dossier, const struct ground *ground, const char *proof)
 {
 	SCOPED(freep) char *build = name_of(ground->build);
 	SCOPED(freep) char *fix = fix_name(dossier_get(dossier, "fix"));
@@ -141,7 +141,7 @@ static void mark_fixed(struct dossier *dossier, const struct ground *ground, con
 	dossier->state = BUG_FIXED;
 	json_object_set_new(dossier->life, "returned", json_false());
 	json_object_set_new(dossier->life, "fixed",
-			    json_pack("{s:s, s:I, s:o, s:I, s:[]}", "by", by, "date", (json_int_t)clock_date(),
+			    json_pack("{s:s, s:I, s:o, s:I, s:[]}", "by", "retest", "date", (json_int_t)clock_date(),
 				      "kernel", json_text(ground->build->image.name), "build",
 				      (json_int_t)ground->build->id, "lacking"));
 	dossier_tell(dossier, EVENT_FIXED, "Fixed by %s: %s has it, and %s.", fix, build, proof);
@@ -172,7 +172,7 @@ static void note_quiet(struct dossier *dossier, const struct ground *ground, con
 		return;
 	json_object_set_new(sighting, "stopped", json_true());
 	if (ground->fix == FIX_PRESENT && !dossier_fix_fails(dossier, ground->build->image.name))
-		mark_fixed(dossier, ground, "retest", proof);
+		mark_fixed(dossier, ground, proof);
 	else if (sighting && !was_stopped)
 		dossier_tell(dossier, EVENT_STOPPED, "It stopped reproducing in %s: %s. It stays open, since %s.",
 			     build, proof, why_not_fixed(ground));
@@ -191,17 +191,4 @@ void evidence_retested(struct dossier *dossier, const struct ground *ground, con
 	json_set_text(retest, "board", board);
 	json_object_set_new(retest, "due", json_false());
 	dossier_put_entry(dossier, "retests", retest);
-}
-
-void evidence_fuzzed(struct dossier *dossier, const struct ground *ground)
-{
-	json_t *sighting = sighting_on(dossier, ground);
-
-	/* One night without a crash does not outweigh a crash with the same fix. */
-	if (dossier->state != BUG_OPEN || ground->fix != FIX_PRESENT || !sighting || dossier_fix_fails(dossier, NULL) ||
-	    !is_past_the_crash(dossier, ground))
-		return;
-	json_object_set_new(sighting, "stopped", json_true());
-	mark_fixed(dossier, ground, "fuzzing",
-		   "a campaign did not meet the bug there; it has no reproducer to confirm that");
 }

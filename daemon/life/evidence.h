@@ -16,7 +16,5 @@ bool evidence_would_regress(const struct dossier *dossier, const struct ground *
 void evidence_crashed(struct dossier *dossier, const struct ground *ground);
 void evidence_retested(struct dossier *dossier, const struct ground *ground, const char *board,
 		       const struct assay_result *result);
-/* For a bug without a reproducer, after a campaign. */
-void evidence_fuzzed(struct dossier *dossier, const struct ground *ground);
 
 #endif

@@ -32,9 +32,23 @@ static char *trimmed(const char *text)
 	return xstrndup(start, len);
 }
 
+/* What stands before a hash where a kernel developer cites one. */
+static const char *past_label(const char *line)
+{
+	static const char *const labels[] = { "Fixes: ", "commit " };
+
+	for (size_t i = 0; i < ARRAY_LEN(labels); i++) {
+		size_t len = strlen(labels[i]);
+
+		if (strncasecmp(line, labels[i], len) == 0 && strspn(line + len, HEX_DIGITS) >= MIN_HASH_DIGITS)
+			return line + len;
+	}
+	return line;
+}
+
 json_t *fix_parse(const char *text, struct error *err)
 {
-	SCOPED(freep) char *line = trimmed(text);
+	SCOPED(freep) char *line = trimmed(past_label(text + strspn(text, BLANKS)));
 	size_t digits = strspn(line, HEX_DIGITS), len = strlen(line);
 	char *rest = line + digits;
 	bool has_both = digits && text_starts_with(rest, " (\"") && text_ends_with(rest + 3, "\")");

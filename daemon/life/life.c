@@ -158,33 +158,6 @@ bool life_file(struct life *life, const struct incident *incident, const struct 
 	return true;
 }
 
-static void hear_fuzzed(struct life *life, int64_t bug, const struct kernel_build *build, int64_t campaign)
-{
-	SCOPED(hearing_close) struct hearing hearing;
-
-	if (!hearing_open(&hearing, life, bug, build, campaign))
-		return;
-	evidence_fuzzed(&hearing.dossier, &hearing.ground);
-	if (hearing.dossier.nevents)
-		hearing_save(&hearing);
-}
-
-void life_note_fuzzed(struct life *life, const struct kernel_build *build, int64_t campaign)
-{
-	struct error err;
-	json_auto_t *rows = store_flush(life->store, &err) ? store_get_lives(life->store, 0, &err) : NULL;
-	const json_t *row;
-	size_t i;
-
-	if (!rows)
-		log_error("kernel %s: %s", build->image.name, err.text);
-	json_array_foreach(rows, i, row)
-		if (!build->trial && field_is(row, "state", "open") &&
-		    json_is_null(json_object_get(row, "reproducer")) &&
-		    json_is_object(json_object_get(json_object_get(row, "life"), "fix")))
-			hear_fuzzed(life, field_integer(row, "id"), build, campaign);
-}
-
 bool life_wants_retest(struct life *life, int64_t bug, const struct kernel_build *build)
 {
 	SCOPED(hearing_close) struct hearing hearing;

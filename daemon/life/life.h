@@ -28,12 +28,6 @@ MUST_CHECK bool life_file(struct life *life, const struct incident *incident, co
 			  const struct kernel_build *build, struct filing *filing);
 
 /*
- * Call when a campaign has fuzzed the build to its end, which may be a trial. A bug without a
- * reproducer is fixed if its named commit is in the build and it has not crashed there.
- */
-void life_note_fuzzed(struct life *life, const struct kernel_build *build, int64_t campaign);
-
-/*
  * The bugs whose reproducers the build has not had, the most urgent first: an array of objects with `bug` and
  * `models`, an object whose keys are the models on which it has fired.
  */

@@ -4,11 +4,13 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/blame.h"
+#include "daemon/fields.h"
 #include "daemon/json.h"
 #include "daemon/repro/odds.h"
 #include "daemon/repro/runner.h"
 #include "daemon/repro/score.h"
 #include "daemon/repro/specimen.h"
+#include "daemon/store/life_rows.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -272,11 +274,20 @@ static enum assay_verdict attend(struct assay *assay, unsigned *boots)
 	return blame_boot(assay);
 }
 
+/* The bug, or the duplicate whose reproducer stands in for its own. */
+static json_t *read_bug(struct store *store, int64_t id, struct error *err)
+{
+	json_auto_t *lives = store_flush(store, err) ? store_get_lives(store, id, err) : NULL;
+	int64_t lender = field_integer(json_array_get(lives, 0), "reproducer_of");
+
+	return lives ? store_get_bug(store, lender ? lender : id, err) : NULL;
+}
+
 static bool prepare(struct assay *assay, struct error *err)
 {
 	const struct assay_plan *plan = assay->plan;
 	const struct specimen *specimen = &assay->specimen;
-	json_auto_t *bug = store_flush(plan->site.store, err) ? store_get_bug(plan->site.store, plan->bug, err) : NULL;
+	json_auto_t *bug = read_bug(plan->site.store, plan->bug, err);
 
 	if (!bug || !specimen_prepare(&assay->specimen, &plan->site, bug, err))
 		return false;

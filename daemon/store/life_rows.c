@@ -89,9 +89,12 @@ void store_put_life(struct store *store, const struct life_row *life, const stru
 json_t *store_get_lives(struct store *store, int64_t bug, struct error *err)
 {
 	const struct statement query = {
-		"SELECT id, state, duplicate_of, life AS 'life:json', repro -> 'replays' AS 'replays:json',"
+		"SELECT id, state, duplicate_of, life AS 'life:json', bug AS reproducer_of, repro -> 'replays' AS 'replays:json',"
 		" json_remove(repro -> 'reproducer', '$.c', '$.program') AS 'reproducer:json'"
-		" FROM bugs LEFT JOIN repros ON id = bug WHERE id BETWEEN ? AND ? ORDER BY id",
+		" FROM bugs LEFT JOIN repros ON bug = (WITH RECURSIVE kin (id) AS"
+		"  (SELECT bugs.id UNION SELECT d.id FROM bugs d JOIN kin ON d.duplicate_of = kin.id)"
+		"  SELECT r.bug FROM kin CROSS JOIN repros r ON r.bug = kin.id WHERE r.repro ->> 'reproducer' IS NOT NULL LIMIT 1)"
+		" WHERE id BETWEEN ? AND ? ORDER BY id",
 		{ sql_integer(bug), sql_integer(bug ? bug : INT64_MAX) },
 	};
 

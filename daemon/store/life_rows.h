@@ -47,7 +47,7 @@ struct life_row {
 void store_put_life(struct store *store, const struct life_row *life, const struct event_row *events, size_t nevents);
 /*
  * An array with the id, state, duplicate_of, life, reproducer and replays of that bug, or with 0 of all by id.
- * A reproducer comes without its texts.
+ * A reproducer comes without its texts. A bug that has none gets its nearest duplicate's, whose id is reproducer_of.
  */
 json_t *store_get_lives(struct store *store, int64_t bug, struct error *err);
 

@@ -79,7 +79,7 @@ static const char *succeed(struct outcome run)
 static void lead_a_life(const char *conf)
 {
 	assert_contains(succeed(run_labfuzz(NULL, "bug", "set", "1", "--fix", "cam: `x` \"y\" \xff", "-c", conf)),
-			"State:       open; waiting for a quiet build that has the named fix\n"
+			"State:       open; waiting for a quiet retest with the named fix, or for 'bug set 1 fixed'\n"
 			"Fix:         \"cam: `x` \"y\" \\xff\"\n");
 	assert_contains(succeed(run_labfuzz(NULL, "bug", "list", "fixed", "fix-pending", "-c", conf)),
 			"open, fix-pending");

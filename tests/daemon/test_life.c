@@ -145,24 +145,18 @@ static void without_commits_a_person_says_that_it_is_fixed(void **state)
 	assert_true(crash(next_night("next", PREBUILT), "one").is_regression);
 }
 
-static void without_a_reproducer_a_whole_campaign_stands_in(void **state)
+static void without_a_reproducer_a_person_says_so_too(void **state)
 {
 	crash(next_night("next", BUGGY), "one");
-	crash(next_night("next", BUGGY), "two");
 	set(1, .fix = FIX_TITLE);
-	set(2, .fix = FIX_TITLE);
-	life_note_fuzzed(the.triage.life, next_night("next", UNRELATED), the.campaign);
-	life_note_fuzzed(the.triage.life, next_night("stable", FIX), the.campaign);
-	assert_string_equal(state_of(1), "fix-pending");
 
 	struct kernel_build *build = next_night("next", FIX);
 
 	assert_string_equal(due_on(build), "");
-	crash(build, "two");
-	life_note_fuzzed(the.triage.life, build, the.campaign);
-	assert_string_equal(tonight("fixed"), "1");
-	life_note_fuzzed(the.triage.life, next_night("next", LATER), the.campaign);
-	assert_string_equal(state_of(2), "fix-fails");
+	assert_string_equal(state_of(1), "fix-pending");
+	set(1, .state = "fixed");
+	assert_false(crash(next_night("next", UNRELATED), "one").is_regression);
+	assert_true(crash(build, "one").is_regression);
 }
 
 static void a_working_tree_changes_no_state(void **state)
@@ -270,7 +264,7 @@ int main(void)
 		life_test(a_crash_after_a_quiet_retest_undoes_it),
 		life_test(falling_back_to_an_older_build_closes_no_regression),
 		life_test(without_commits_a_person_says_that_it_is_fixed),
-		life_test(without_a_reproducer_a_whole_campaign_stands_in),
+		life_test(without_a_reproducer_a_person_says_so_too),
 		life_test(a_working_tree_changes_no_state),
 		life_test(a_bug_of_a_working_tree_is_new_until_the_lab_has_it),
 		life_test(retests_are_due_once_a_build_and_carried_over),

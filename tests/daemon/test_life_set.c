@@ -56,6 +56,27 @@ static void a_duplicate_can_bring_its_original_back(void **state)
 	assert_string_equal(state_of(2), "duplicate");
 }
 
+static int64_t reproducer_of(int64_t bug)
+{
+	struct error err;
+	json_auto_t *lives = store_flush(the.toy->store, &err) ? store_get_lives(the.toy->store, bug, &err) : NULL;
+
+	assert_ok(lives, &err);
+	return field_integer(json_array_get(lives, 0), "reproducer_of");
+}
+
+static void a_duplicate_lends_its_reproducer(void **state)
+{
+	struct kernel_build *first = first_night(BUGGY), *second = next_night("next", FIX);
+
+	crash(first, "two");
+	set(1, .duplicate_of = 2);
+	assert_string_equal(due_on(second), "2");
+	assert_int_equal(reproducer_of(2), 1);
+	assert_int_equal(search(first), 2);
+	assert_int_equal(reproducer_of(2), 2);
+}
+
 static void an_invalid_bug_is_counted_and_left_alone(void **state)
 {
 	struct kernel_build *build = three_bugs();
@@ -147,6 +168,9 @@ static void a_fix_is_read_as_people_paste_it(void **state)
 	} cases[] = {
 		{ " 0123ABCdef\r\n", "0123abcdef", "" },
 		{ "0123abcdef01 (\"cam: a (\"b\")\")", "0123abcdef01", "cam: a (\"b\")" },
+		{ "Fixes: 0123abc (\"x\")", "0123abc", "x" },
+		{ "commit 0123abc", "0123abc", "" },
+		{ "commit a check", "", "commit a check" },
 		{ "add a check", "", "add a check" },
 		{ "--all; $(reboot)", "", "--all; $(reboot)" },
 		{ "abc12", NULL, NULL },
@@ -179,6 +203,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		life_test(crashes_of_a_duplicate_count_towards_the_original),
 		life_test(a_duplicate_can_bring_its_original_back),
+		life_test(a_duplicate_lends_its_reproducer),
 		life_test(an_invalid_bug_is_counted_and_left_alone),
 		life_test(a_reopened_bug_loses_its_fix),
 		life_test(only_open_bugs_hold_on_to_builds),
