@@ -63,7 +63,10 @@ typedef void hub_entry_visitor(void *ctx, int64_t entry, const struct hub_item *
 MUST_CHECK bool store_each_hub_entry(struct store *store, int64_t after, unsigned limit, const char *kernels,
 				     hub_entry_visitor *visit, void *ctx, struct error *err);
 MUST_CHECK bool store_count_hub_unsent(struct store *store, const char *kernels, int64_t *count, struct error *err);
-/* The reproducers of open bugs whose searches have ended, with the bugs as entries. Their hashes are 0. */
+/*
+ * The finished reproducers of open bugs, but for those that only a developer's working tree has. The entries are the
+ * bugs, and the hashes are 0.
+ */
 MUST_CHECK bool store_each_own_reproducer(struct store *store, const char *kernels, hub_entry_visitor *visit, void *ctx,
 					  struct error *err);
 MUST_CHECK bool store_hub_holds(struct store *store, const struct hub_item *item, bool *holds, struct error *err);

@@ -1,7 +1,9 @@
 /* What labs share through a real server, and what they keep to themselves. */
 #include "daemon/lab_state.h"
+#include "daemon/store/life_rows.h"
 #include "daemon/store/revision_rows.h"
 #include "tests/support/hub_lab.h"
+#include "tests/support/quiet_lab.h"
 
 #include <signal.h>
 #include <xxhash.h>
@@ -193,6 +195,41 @@ static void reproducers_move_only_where_both_labs_ask(void **state)
 	assert_int_equal(hub_server_count_messages(&server), 3);
 }
 
+static void closed_bugs_and_those_of_working_trees_stay_at_home(void **state)
+{
+	struct hub_lab a = hub_lab_new("careful", &server, "reproducers = send\n");
+	json_auto_t *own = json_pack("{s:b}", "only_in_trees", false);
+	json_auto_t *in_tree = json_pack("{s:b}", "only_in_trees", true);
+
+	hub_lab_find_reproducer(&a, 1, "invalid", REPRODUCER "sync()\n");
+	hub_lab_find_reproducer(&a, 2, "in a tree", REPRODUCER "gettid()\n");
+	hub_lab_find_reproducer(&a, 3, "open", REPRODUCER);
+
+	struct store *store = open_store(&a);
+
+	store_put_life(store, &(struct life_row){ 1, "invalid", 0, own }, NULL, 0);
+	store_put_life(store, &(struct life_row){ 2, "open", 0, in_tree }, NULL, 0);
+	close_store(store);
+	hub_lab_start(&a);
+	hub_lab_await(&a, "behind.to_send", "0");
+	hub_lab_stop(&a);
+	assert_int_equal(hub_server_count_messages(&server), 1);
+}
+
+/* The quiet lab's board never boots, so the run fails, with the hub or without. */
+static void a_campaign_without_a_daemon_shares(void **state)
+{
+	const struct hub_lab cron = { "nightly", quiet_lab_write("nightly", 0), test_path("nightly/state") };
+	SCOPED(freep)
+	char *text = xasprintf("%s[hub]\nurl = nats://127.0.0.1:%u\nflush = 2m\n", test_read(cron.conf), server.port);
+
+	test_write("nightly/lab.conf", text);
+	hub_lab_find(&cron, 1, 40);
+	assert_int_equal(run_labfuzz(NULL, "campaign", "run", "night", "--duration", "1s", "-c", cron.conf).status, 3);
+	assert_int_equal(hub_lab_figure(&cron, "sent.programs"), 40);
+	assert_int_equal(hub_server_count_messages(&server), 1);
+}
+
 static void only_the_listed_kernels_are_shared(void **state)
 {
 	struct hub_lab a = hub_lab_new("discreet", &server, "kernels = arm\nreproducers = both\n" ARM_KERNEL);
@@ -288,6 +325,8 @@ int main(void)
 		with_server(a_lab_that_closes_sends_what_it_has),
 		with_server(a_program_that_follows_minimizing_is_sent),
 		with_server(reproducers_move_only_where_both_labs_ask),
+		with_server(closed_bugs_and_those_of_working_trees_stay_at_home),
+		with_server(a_campaign_without_a_daemon_shares),
 		with_server(only_the_listed_kernels_are_shared),
 		with_server(a_new_architecture_gets_its_backlog),
 		with_server(a_full_lab_leaves_the_rest_in_the_stream),
