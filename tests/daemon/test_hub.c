@@ -219,7 +219,7 @@ static void closed_bugs_and_those_of_working_trees_stay_at_home(void **state)
 /* The quiet lab's board never boots, so the run fails, with the hub or without. */
 static void a_campaign_without_a_daemon_shares(void **state)
 {
-	const struct hub_lab cron = { "nightly", quiet_lab_write("nightly", 0), test_path("nightly/state") };
+	const struct hub_lab cron = { .conf = quiet_lab_write("nightly", 0), .state_dir = test_path("nightly/state") };
 	SCOPED(freep)
 	char *text = xasprintf("%s[hub]\nurl = nats://127.0.0.1:%u\nflush = 2m\n", test_read(cron.conf), server.port);
 
