@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define TOKEN_LEN 64
+#define KNOCK_EVERY_MS 20
+#define MOST_KNOCKS 10
 
 #define COMMON_HEADERS \
 	"Connection: close\r\n" \
@@ -31,6 +33,7 @@
 struct web {
 	struct lab *lab;
 	struct mg_context *context;
+	struct sockaddr_in address;
 	char *url, *url_path, *token_path;
 	char token[TOKEN_LEN + 1];
 	_Atomic uint64_t asked_ms;
@@ -199,6 +202,8 @@ static bool start_listening(struct web *web, const char *listen, struct error *e
 	web->context = mg_start(&callbacks, web, (const char **)options);
 	if (!web->context || mg_get_server_ports(web->context, 1, &bound) != 1)
 		return explain_failure(host, port, err);
+	web->address = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(bound.port) };
+	inet_pton(AF_INET, host, &web->address.sin_addr);
 	web->url = xasprintf("http://%s:%d", host, bound.port);
 	return true;
 }
@@ -227,6 +232,33 @@ struct web *web_start(struct lab *lab, const char *state_dir, const char *listen
 	return NULL;
 }
 
+static void *stop_civetweb(void *context)
+{
+	mg_stop(context);
+	return NULL;
+}
+
+static bool knock(const struct web *web)
+{
+	SCOPED(closep) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	return fd >= 0 && connect(fd, (const struct sockaddr *)&web->address, sizeof(web->address)) == 0;
+}
+
+/* civetweb looks whether it is to stop only every two seconds, or when someone connects. */
+static void stop_listening(struct web *web)
+{
+	pthread_t stopper;
+
+	if (pthread_create(&stopper, NULL, stop_civetweb, web->context) != 0) {
+		mg_stop(web->context);
+		return;
+	}
+	for (int i = 0; i < MOST_KNOCKS && web->url && knock(web); i++)
+		clock_sleep_ms(KNOCK_EVERY_MS);
+	pthread_join(stopper, NULL);
+}
+
 void web_stop(struct web *web)
 {
 	if (!web)
@@ -234,7 +266,7 @@ void web_stop(struct web *web)
 	unlink(web->url_path);
 	unlink(web->token_path);
 	if (web->context)
-		mg_stop(web->context);
+		stop_listening(web);
 	free(web->url);
 	free(web->url_path);
 	free(web->token_path);
