@@ -91,7 +91,10 @@ static void print_kernel(const json_t *kernel)
 	view_print(*field_text(kernel, "boot_test") ? ", boot test {boot_test}\n" : "\n", kernel);
 	print_parts(build);
 	if (json_is_object(focus))
-		view_print("  Focus: {reached} of {blocks} blocks reached\n", focus);
+		view_print(field_is_true(focus, "crashed")
+				   ? "  Focus: {reached} of {blocks} blocks reached, and a bug fired in it\n"
+				   : "  Focus: {reached} of {blocks} blocks reached\n",
+			   focus);
 	if (field_integer(retests, "done") || field_integer(retests, "left"))
 		view_print("  Retests: {done} done, {left} left\n", retests);
 	if (json_is_object(json_object_get(kernel, "failure")))

@@ -55,6 +55,15 @@ void campaign_count_bug(void *ctx, const struct filing *filing)
 	campaign->has_news |= filing->is_new || filing->is_regression;
 }
 
+/* A program that crashes never enters the corpus, so a change that always crashes shows no coverage. */
+void campaign_note_fresh_crash(void *ctx, const struct crash *crash)
+{
+	struct campaign_kernel *kernel = ctx;
+
+	LOCKED(&kernel->campaign->lock);
+	kernel->crashed_in_focus |= focus_holds_crash(&kernel->running.focus, crash);
+}
+
 void campaign_follow_reproducers(struct campaign *campaign)
 {
 	uint64_t now_ms = campaign_clock_ms(campaign);

@@ -4,7 +4,6 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "daemon/coverage/focus.h"
 #include "daemon/fields.h"
 #include "daemon/fuzz/choice.h"
 #include "daemon/json.h"
@@ -88,7 +87,7 @@ static void close_build(const struct campaign_plan *plan, struct campaign_build 
 		targets_release(plan->targets, running->target);
 	origin_free(running->origin);
 	free(running->enabled);
-	signal_free(&running->focus);
+	focus_free(&running->focus);
 	*running = (struct campaign_build){ 0 };
 }
 
@@ -98,6 +97,8 @@ static struct campaign_build swap_running(struct campaign_kernel *kernel, struct
 	struct campaign_build last = kernel->running;
 
 	kernel->running = next;
+	if (last.build)
+		kernel->crashed_in_focus = false;
 	return last;
 }
 

@@ -39,8 +39,10 @@ void campaign_restore(struct campaign *campaign, const json_t *summary, struct b
 	json_array_foreach(json_object_get(summary, "kernels"), i, entry) {
 		struct campaign_kernel *kernel = kernel_named(campaign, field_text(entry, "name"));
 
-		if (kernel && field_is(entry, "arch", arch_names[kernel->config->arch]))
-			json_object_update_new(kernel->entry, json_deep_copy(entry));
+		if (!kernel || !field_is(entry, "arch", arch_names[kernel->config->arch]))
+			continue;
+		json_object_update_new(kernel->entry, json_deep_copy(entry));
+		kernel->crashed_in_focus = field_is_true(json_object_get(entry, "focus"), "crashed");
 	}
 	json_array_foreach(json_object_get(summary, "boards"), i, entry)
 		restore_board(campaign, entry, boards, nboards);

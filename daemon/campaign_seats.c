@@ -35,6 +35,7 @@ struct campaign_seat *campaign_add_seat(struct campaign_kernel *kernel, struct b
 		.store = campaign->plan.store,
 		.triage = campaign->plan.triage,
 		.on_bug = campaign_count_bug,
+		.on_fresh_crash = campaign_note_fresh_crash,
 		.ctx = kernel,
 	});
 	seat_dismiss(seat->seat, true);
@@ -120,7 +121,7 @@ static void give_build(struct campaign_seat *seat)
 					   .origin = running->origin,
 					   .target = running->target,
 					   .enabled = running->enabled,
-					   .focus = running->focus.len ? &running->focus : NULL,
+					   .focus = running->focus.blocks.len ? &running->focus.blocks : NULL,
 				   });
 }
 

@@ -6,6 +6,7 @@
 #define DAEMON_CAMPAIGN_STATE_H
 
 #include "daemon/campaign.h"
+#include "daemon/coverage/focus.h"
 #include "daemon/seat.h"
 
 #include <pthread.h>
@@ -16,7 +17,7 @@ struct campaign_build {
 	struct origin *origin;
 	const struct target *target;
 	bool *enabled;
-	struct signal focus; /* empty for none */
+	struct focus focus;
 };
 
 enum kernel_stage {
@@ -35,7 +36,8 @@ struct campaign_kernel {
 	/* The campaign's thread changes these three, with the lock. */
 	enum kernel_stage stage;
 	struct campaign_build running;
-	json_t *entry; /* in the summary */
+	json_t *entry;	       /* in the summary */
+	bool crashed_in_focus; /* any thread, with the lock */
 
 	/* The campaign's thread has these to itself. */
 	struct kernel_build *spare;   /* the last good build, during a boot test; or NULL */
@@ -136,6 +138,8 @@ void campaign_free_seats(struct campaign *campaign);
 
 /* campaign_bugs.c: an on_bug with a kernel as ctx; any thread. */
 void campaign_count_bug(void *ctx, const struct filing *filing);
+/* Likewise an on_fresh_crash. */
+void campaign_note_fresh_crash(void *ctx, const struct crash *crash);
 /* Needs the lock; any thread. Notes the reproducers that have come since the last call. */
 void campaign_follow_reproducers(struct campaign *campaign);
 

@@ -149,7 +149,7 @@ static bool check_focus(struct campaign_kernel *kernel, struct error *err)
 	const json_t *entry = json_array_get(json_object_get(summary, "kernels"), kernel - kernel->campaign->kernels);
 	const json_t *focus = json_object_get(entry, "focus");
 
-	return !field_integer(focus, "blocks") || field_integer(focus, "reached") ||
+	return !field_integer(focus, "blocks") || field_integer(focus, "reached") || field_is_true(focus, "crashed") ||
 	       error_set(err, ERROR_LAB,
 			 "kernel %s never reached its focus: no program covers any of its %" JSON_INTEGER_FORMAT
 			 " blocks",

@@ -33,6 +33,8 @@ struct seat_plan {
 	const struct triage *triage;
 	/* Optional. Called on the agent's thread. */
 	void (*on_bug)(void *ctx, const struct filing *filing);
+	/* The same, for a report of a bug that is new or has returned. */
+	void (*on_fresh_crash)(void *ctx, const struct crash *crash);
 	void *ctx;
 };
 

@@ -139,6 +139,8 @@ static bool file(struct seat *seat, const struct incident *incident, const struc
 		return false;
 	log_info("board %s: %s %" PRId64 ": %s", scene.board, filing->is_new ? "new bug" : "bug", filing->bug,
 		 filing->title);
+	if (plan->on_fresh_crash && incident->crash && (filing->is_new || filing->is_regression))
+		plan->on_fresh_crash(plan->ctx, incident->crash);
 	if (plan->on_bug)
 		plan->on_bug(plan->ctx, filing);
 	return true;

@@ -69,12 +69,15 @@ static json_t *describe_point(const struct totals *point)
 			 (json_int_t)point->coverage);
 }
 
-static json_t *describe_focus(const struct campaign_build *running)
+static json_t *describe_focus(const struct campaign_kernel *kernel)
 {
-	if (!running->focus.len)
+	const struct signal *blocks = &kernel->running.focus.blocks;
+
+	if (!blocks->len)
 		return json_null();
-	return json_pack("{s:I, s:I}", "blocks", (json_int_t)running->focus.len, "reached",
-			 (json_int_t)corpus_count_covered(running->target->corpus, &running->focus));
+	return json_pack("{s:I, s:I, s:b}", "blocks", (json_int_t)blocks->len, "reached",
+			 (json_int_t)corpus_count_covered(kernel->running.target->corpus, blocks), "crashed",
+			 kernel->crashed_in_focus);
 }
 
 static json_t *previous_coverage(const struct campaign_kernel *kernel)
@@ -102,7 +105,7 @@ static json_t *describe_kernel(const struct campaign_kernel *kernel, const json_
 						(json_int_t)size.entries, "programs", programs, "previous_coverage",
 						previous_coverage(kernel)));
 	if (kernel->running.target)
-		json_object_set_new(entry, "focus", describe_focus(&kernel->running));
+		json_object_set_new(entry, "focus", describe_focus(kernel));
 	return entry;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "daemon/coverage/changes.h"
 #include "daemon/coverage/diffs.h"
@@ -109,13 +110,20 @@ static bool choose_path(struct aim *aim, const char *path, struct error *err)
 			 path);
 }
 
-static bool choose_module(struct aim *aim, const char *given, struct error *err)
+/* As the kernel spells it. The caller frees it. */
+static char *module_name(const char *given)
 {
-	SCOPED(freep) char *name = xstrndup(given, strlen(given) - (text_ends_with(given, ".ko") ? strlen(".ko") : 0));
-	bool found = false;
+	char *name = xstrndup(given, strlen(given) - (text_ends_with(given, ".ko") ? strlen(".ko") : 0));
 
 	for (char *dash; (dash = strchr(name, '-'));)
 		*dash = '_';
+	return name;
+}
+
+static bool choose_module(struct aim *aim, const char *given, struct error *err)
+{
+	SCOPED(freep) char *name = module_name(given);
+	bool found = false;
 	uint32_t hash = wire_module_hash(name);
 
 	for (size_t i = 0; i < aim->map.nblocks; i++)
@@ -160,7 +168,18 @@ static bool choose(struct aim *aim, const char *const *modules, struct error *er
 	return true;
 }
 
-bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build, struct signal *focus,
+static void name_functions(const struct aim *aim, struct strings *functions)
+{
+	const struct source_map *map = &aim->map;
+	struct map seen = { 0 };
+
+	for (size_t i = 0; i < map->nmarks; i++)
+		if (aim->chosen[map->marks[i].block] && !(*map_put(&seen, map->marks[i].function))++)
+			PUSH(functions->at, functions->count, xstrdup(map->names + map->marks[i].function));
+	map_free(&seen);
+}
+
+bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build, struct focus *focus,
 		   struct error *err)
 {
 	const char *const *modules = conf_words(campaign, "focus.modules");
@@ -172,7 +191,7 @@ bool focus_resolve(const struct conf_section *campaign, const struct kernel_buil
 			   [FROM_TREE] = { .key = "--tree" } },
 	};
 
-	*focus = (struct signal){ 0 };
+	*focus = (struct focus){ 0 };
 	if (!read_tree_changes(&aim.diffs[FROM_TREE], build, err))
 		return false;
 	if (!*aim.paths && !*modules && !aim.diffs[FROM_FILE].value && !aim.diffs[FROM_GIT].value &&
@@ -186,6 +205,30 @@ bool focus_resolve(const struct conf_section *campaign, const struct kernel_buil
 		return false;
 	for (size_t i = 0; i < aim.map.nblocks; i++)
 		if (aim.chosen[i])
-			PUSH(focus->elements, focus->len, aim.map.blocks[i]);
+			PUSH(focus->blocks.elements, focus->blocks.len, aim.map.blocks[i]);
+	name_functions(&aim, &focus->functions);
+	for (; *modules; modules++)
+		PUSH(focus->modules.at, focus->modules.count, module_name(*modules));
 	return true;
+}
+
+void focus_free(struct focus *focus)
+{
+	signal_free(&focus->blocks);
+	strings_free(&focus->functions);
+	strings_free(&focus->modules);
+}
+
+bool focus_holds_crash(const struct focus *focus, const struct crash *crash)
+{
+	for (size_t i = 0; i < crash->frames.count; i++)
+		if (strings_contain(&focus->functions, crash->frames.at[i]))
+			return true;
+	for (size_t i = 0; i < focus->modules.count; i++) {
+		SCOPED(freep) char *tag = xasprintf(" [%s]", focus->modules.at[i]);
+
+		if (strstr(crash->text, tag))
+			return true;
+	}
+	return false;
 }

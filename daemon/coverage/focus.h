@@ -4,15 +4,27 @@
 
 #include "daemon/fuzz/signal.h"
 #include "daemon/kernels/prebuilt.h"
+#include "report/report.h"
 
 /* Of a [campaign] section. */
 extern const struct conf_key focus_keys[];
+
+/* Plain data. A zeroed struct is no focus. */
+struct focus {
+	struct signal blocks;
+	struct strings functions; /* that hold the blocks of paths and changes */
+	struct strings modules;	  /* that are named whole, as a stack trace spells them */
+};
+
+void focus_free(struct focus *focus);
+/* Whether one of its functions or modules is on the crash's stack. */
+bool focus_holds_crash(const struct focus *focus, const struct crash *crash);
 
 /*
  * Gives the blocks of the build that the campaign's keys name, and those that a working tree in it changed.
  * A path, module, patch or range that names no block is an error.
  */
 MUST_CHECK bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build,
-			      struct signal *focus, struct error *err);
+			      struct focus *focus, struct error *err);
 
 #endif

@@ -82,7 +82,7 @@ static inline unsigned coverage_lab_seed(const struct coverage_lab *lab, const s
 		signal_encode(&(struct signal){ &map.blocks[first_mark(&map, seed->function)->block], 1 }, &signal);
 		store_put_entry(store, build->identity,
 				&(struct corpus_row){ XXH3_64bits(seed->program, strlen(seed->program)), seed->program,
-						      signal.data, signal.len });
+						      signal.data, signal.len, 0, 0 });
 	}
 	assert_ok(store_close(store, &err), &err);
 	prebuilt_close(build);

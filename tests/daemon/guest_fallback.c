@@ -1,4 +1,4 @@
-/* Three runs on a module from git: a good night, a working tree, and a night whose build does not come up. */
+/* Runs on a module from git: a good night, two working trees, and a night whose build does not come up. */
 #include "tests/support/background.h"
 #include "tests/support/demo.h"
 
@@ -67,6 +67,11 @@ static bool has_reached_its_focus(const json_t *status)
 	return json_integer_value(json_at(status, "campaigns.0.kernels.0.focus.reached")) > 0;
 }
 
+static bool has_a_bug(const json_t *status)
+{
+	return json_at(status, "campaigns.0.bugs.0") != NULL;
+}
+
 static json_t *run_until(struct background run, bool (*ready)(const json_t *status), int exit_status)
 {
 	json_decref(background_await(&run, state_dir, ready));
@@ -106,6 +111,18 @@ static void a_working_tree_is_fuzzed_where_it_changed(void **state)
 	assert_contains(test_read(test_path("state/boards/a/console.log")), "capable: 0");
 }
 
+static void a_change_that_always_crashes_is_a_finding(void **state)
+{
+	write_module("tree/widget.c", "\tBUG_ON(file);\n", "");
+
+	json_auto_t *run = run_until(
+		background_labfuzz("campaign", "run", "--tree", test_path("tree"), "--json", "-c", conf), has_a_bug, 1);
+
+	assert_contains(text_at(run, "bugs.0.title"), "widget_open");
+	assert_true(number_at(run, "kernels.0.focus.reached") == 0);
+	assert_true(json_is_true(json_at(run, "kernels.0.focus.crashed")));
+}
+
 static void a_build_that_does_not_come_up_gives_way_to_the_last_good_one(void **state)
 {
 	commit("\tpanic(\"no widget\");\n");
@@ -129,6 +146,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_new_build_passes_on_the_boot_that_fuzzes),
 		cmocka_unit_test(a_working_tree_is_fuzzed_where_it_changed),
+		cmocka_unit_test(a_change_that_always_crashes_is_a_finding),
 		cmocka_unit_test(a_build_that_does_not_come_up_gives_way_to_the_last_good_one),
 	};
 
