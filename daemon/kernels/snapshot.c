@@ -137,16 +137,16 @@ bool snapshot_archive(struct mirror *mirror, const struct source_config *source,
 }
 
 /* *applied is false, and err has git's words, where the text does not fit. */
-static bool try_patch(const struct git *git, const struct buf *text, bool test_reverse, bool *applied,
-		      struct error *err)
+static bool try_patch(const struct git *git, const struct buf *text, const char *strip, bool test_reverse,
+		      bool *applied, struct error *err)
 {
 	SCOPED(freep) char *copy = xasprintf("%s/labfuzz-patch", git->repository);
 
 	if (!file_write(copy, text->data, text->len, 0644, err))
 		return false;
 	*applied = git_run(git,
-			   GIT_ARGS("apply", "--cached", "--whitespace=nowarn", copy, test_reverse ? "--reverse" : NULL,
-				    "--check"),
+			   GIT_ARGS("apply", "--cached", "--whitespace=nowarn", strip, copy,
+				    test_reverse ? "--reverse" : NULL, "--check"),
 			   NULL, err);
 	return interrupt_check(&git->site->interrupt, err);
 }
@@ -156,29 +156,42 @@ static bool apply(const struct git *git, const char *path, bool standing, struct
 {
 	SCOPED(buf_free) struct buf raw = { 0 };
 	SCOPED(buf_free) struct buf tidy = { 0 };
-	bool applied = false, had = false;
+	struct error refusal = { 0 };
 
 	if (!file_read(path, MAX_PATCH_BYTES, &raw, err))
 		return false;
 	buf_add(&tidy, buf_str(&raw), raw.len);
 	text_normalize(&tidy);
-	bool differs = tidy.len != raw.len;
+	bool differs = tidy.len != raw.len, unprefixed = !strstr(buf_str(&tidy), "+++ b/");
 
 	if (!text_ends_with(buf_str(&tidy), "\n"))
 		buf_putc(&tidy, '\n');
-	if (!try_patch(git, &tidy, false, &applied, err))
-		return false;
-	if (applied)
-		return true;
-	const struct error refusal = *err;
+	const struct {
+		const struct buf *text;
+		const char *strip;
+		bool worth_trying, test_reverse;
+	} ways[] = {
+		{ &tidy, "-p1", true, false },
+		{ &raw, "-p1", differs, false },
+		{ &tidy, "-p0", unprefixed, false },
+		{ &tidy, "-p1", standing, true },
+		{ &tidy, "-p0", standing && unprefixed, true },
+	};
 
-	if ((differs && !try_patch(git, &raw, false, &applied, err)) ||
-	    (!applied && standing && !try_patch(git, &tidy, true, &had, err)))
-		return false;
-	if (had)
-		tool_note(git->site, "The source has this patch already");
-	return applied || had ||
-	       error_set(err, standing ? ERROR_KERNEL : ERROR_INPUT, "%s does not apply: %s", basename(path),
+	for (size_t i = 0; i < ARRAY_LEN(ways); i++) {
+		bool applied = false;
+
+		if (ways[i].worth_trying &&
+		    !try_patch(git, ways[i].text, ways[i].strip, ways[i].test_reverse, &applied, err))
+			return false;
+		if (applied && ways[i].test_reverse)
+			tool_note(git->site, "The source has this patch already");
+		if (applied)
+			return true;
+		if (!i)
+			refusal = *err;
+	}
+	return error_set(err, standing ? ERROR_KERNEL : ERROR_INPUT, "%s does not apply: %s", basename(path),
 			 refusal.text);
 }
 

@@ -177,7 +177,9 @@ static void the_configuration_is_checked_before_compiling(void **state)
 
 static void patches_apply_in_order_until_the_source_has_them(void **state)
 {
-	toy_conf(TOY_KERNEL "patches = \"-a $(b).patch\" windows.patch\n");
+	toy_conf(TOY_KERNEL "patches = \"-a $(b).patch\" windows.patch bare.patch\n");
+	repository_commit(toy("linux"), "sub/notes", "old\n", "Take notes");
+	test_write(toy("bare.patch"), "--- sub/notes.orig\n+++ sub/notes\n@@ -1 +1 @@\n-old\n+new\n");
 	test_write(toy("-a $(b).patch"), "From: me\nSubject: [PATCH] a\n\n" TOY_PATCH("a.c", "int a;") "-- \n2.39\n");
 	test_write(toy("windows.patch"), "\xef\xbb\xbf--- a/a.c\r\n+++ b/a.c\r\n@@ -1 +1,2 @@\r\n int a;\r\n+int b;");
 	json_auto_t *patched = toy_build(0);
@@ -185,6 +187,7 @@ static void patches_apply_in_order_until_the_source_has_them(void **state)
 	assert_string_equal(text_at(patched, "parts.0.commit"), repository_git(toy("linux"), "rev-parse", "HEAD"));
 	assert_string_equal(text_at(patched, "parts.0.patches.0"), "-a $(b).patch");
 	assert_string_equal(test_read(toy_path("state/kernels/work/k/_main/k/src/a.c")), "int a;\nint b;\n");
+	assert_string_equal(test_read(toy_path("state/kernels/work/k/_main/k/src/sub/notes")), "new\n");
 
 	repository_commit(toy("linux"), "a.c", "int a;\n", "Take the first patch");
 	json_auto_t *merged = toy_build(0);
