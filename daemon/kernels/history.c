@@ -39,10 +39,10 @@ static bool may_go_on(void *ctx, struct error *err)
 static const struct source_config *find_source(const struct kernel_config *kernel, const char *component,
 					       struct error *err)
 {
-	const struct source_config *source =
-		!component || strcmp(component, kernel->name) == 0 ? &kernel->source : NULL;
+	bool is_kernel = !component || strcmp(component, kernel->name) == 0;
+	const struct source_config *source = is_kernel ? &kernel->source : NULL;
 
-	for (size_t i = 0; !source && i < kernel->nexternals; i++)
+	for (size_t i = 0; !is_kernel && i < kernel->nexternals; i++)
 		if (strcmp(kernel->externals[i]->name, component) == 0)
 			source = &kernel->externals[i]->source;
 	if (source && source->git)
