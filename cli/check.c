@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/settings.h"
+#include "daemon/kernels/tool.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,16 @@ static const struct conf_key *next_key(const struct conf_section *section, size_
 	return key;
 }
 
+/* A repository's address may hold a password. The caller frees the result. */
+static char *shown_text(const struct conf_section *section, const struct conf_key *key)
+{
+	struct buf text = { 0 };
+
+	(strcmp(key->name, "git") == 0 || strcmp(key->name, "url") == 0 ? tool_add_redacted : buf_puts)(
+		&text, conf_text(section, key->name));
+	return buf_take(&text);
+}
+
 static void add_value(struct buf *out, const struct conf_section *section, const struct conf_key *key)
 {
 	if (has_words(key)) {
@@ -31,11 +42,13 @@ static void add_value(struct buf *out, const struct conf_section *section, const
 		}
 		return;
 	}
+	SCOPED(freep) char *text = shown_text(section, key);
+
 	buf_putc(out, ' ');
 	if (key->type == CONF_DURATION)
 		conf_add_duration(out, conf_number(section, key->name));
 	else
-		conf_add_quoted(out, conf_text(section, key->name));
+		conf_add_quoted(out, text);
 }
 
 static void add_section(struct buf *out, const char *kind, const struct conf_section *section)
@@ -94,6 +107,7 @@ static json_t *text_json(const char *text)
 static json_t *value_json(const struct conf_section *section, const struct conf_key *key)
 {
 	uint64_t number = conf_number(section, key->name);
+	SCOPED(freep) char *text = shown_text(section, key);
 
 	if (has_words(key)) {
 		json_t *words = json_array();
@@ -111,7 +125,7 @@ static json_t *value_json(const struct conf_section *section, const struct conf_
 	case CONF_DURATION:
 		return number % 1000 ? json_real((double)number / 1000) : json_integer((json_int_t)(number / 1000));
 	default:
-		return text_json(conf_text(section, key->name));
+		return text_json(text);
 	}
 }
 

@@ -35,6 +35,8 @@ static void find_kernel_files(struct assembly *assembly, const char *product)
 {
 	struct kernel_config *config = &assembly->config;
 	struct arena *arena = &assembly->arena;
+	const char *trees = arena_printf(arena, "%s/" PRODUCT_MODULE_TREE, product),
+		   *release = disk_list(arena, trees)[0];
 
 	/* lab.conf may have named prebuilt files since. */
 	if (config->image)
@@ -42,7 +44,8 @@ static void find_kernel_files(struct assembly *assembly, const char *product)
 	config->image = arena_printf(arena, "%s/" PRODUCT_IMAGE, product);
 	use_if_there(arena, product, PRODUCT_VMLINUX, &config->vmlinux);
 	use_if_there(arena, product, PRODUCT_ROOT, &config->root);
-	use_if_there(arena, product, PRODUCT_MODULE_TREE, &config->module_tree);
+	if (release)
+		use_if_there(arena, trees, release, &config->module_tree);
 	use_if_there(arena, product, PRODUCT_DEBUG_TREE, &config->debug_tree);
 	use_if_there(arena, product, PRODUCT_DTBS, &config->dtbs);
 }
@@ -79,6 +82,7 @@ static void read_parts(const struct workshop *workshop, struct assembly *assembl
 			.title = copy_field(arena, part, "title"),
 			.repository = path_in(workshop, arena, part, "repository"),
 			.built = copy_field(arena, part, "built"),
+			.compiled_in = path_in(workshop, arena, part, "compiled_in"),
 			.changes = copy_field(arena, part, "changes"),
 		};
 	assembly->build.parts = read;

@@ -11,6 +11,7 @@ struct build_part {
 	const char *commit, *title; /* before any patch; of a working tree, its HEAD */
 	const char *repository;	    /* a git directory that has the commit, for git.h */
 	const char *built;	    /* a commit there of the very files that were compiled */
+	const char *compiled_in;    /* the top of its source, as its debug information has it */
 	const char *changes;	    /* of a working tree: a range there, "A..B", of what it changed */
 };
 

@@ -29,11 +29,10 @@ static const char *const host_troubles[] = {
 	"out of memory allocating",
 	"Killed signal terminated",
 	"] Killed",
-	": command not found",
-	": not found",
-	"] Error 127",
 	NULL,
 };
+/* Makefiles also look for tools that they can do without. */
+static const char *const absences[] = { ": command not found", ": not found", NULL };
 static const char *const complaints[] = { "error:", "ERROR:", "Error:", "undefined reference", NULL };
 
 static const char *first_line_with(struct making *making, const char *text, const char *const *signs)
@@ -65,8 +64,13 @@ static bool explain(struct making *making, const char *program, int status, off_
 	/* The first line is the command. */
 	const char *said = buf_str(&log) + strcspn(buf_str(&log), "\n");
 	const char *trouble = first_line_with(making, said, host_troubles);
-	const char *cause = trouble ? trouble : first_line_with(making, said, complaints);
-	enum error_kind kind = trouble || status >= CANNOT_RUN_STATUS ? ERROR_LAB : ERROR_KERNEL;
+	const char *complaint = first_line_with(making, said, complaints);
+	bool needed_a_tool = status >= CANNOT_RUN_STATUS || strstr(said, "] Error 127");
+
+	if (!trouble && needed_a_tool)
+		trouble = first_line_with(making, said, absences);
+	const char *cause = trouble ? trouble : complaint;
+	enum error_kind kind = trouble || needed_a_tool ? ERROR_LAB : ERROR_KERNEL;
 
 	if (!cause)
 		cause = first_line_with(making, said, WORDS("*** "));
@@ -322,9 +326,9 @@ static bool install_modules(struct making *making, const char *dir, const char *
 		return error_set(err, ERROR_LAB, "the kernel has modules, and depmod is missing: install kmod");
 	if (!disk_remove(tree, "build", err) || !disk_remove(tree, "source", err))
 		return false;
-	if (rename(tree, arena_printf(arena, "%s/%s", product, for_board ? PRODUCT_MODULE_TREE : PRODUCT_DEBUG_TREE)) !=
-	    0)
-		return error_errno(err, ERROR_LAB, "cannot move %s", tree);
+	if (rename(releases,
+		   arena_printf(arena, "%s/%s", product, for_board ? PRODUCT_MODULE_TREE : PRODUCT_DEBUG_TREE)) != 0)
+		return error_errno(err, ERROR_LAB, "cannot move %s", releases);
 	return file_remove_tree(scratch, err);
 }
 

@@ -22,6 +22,7 @@ void making_step(struct making *making, const struct component *component, enum 
 		order->on_step(order->interrupt.ctx, component->name, stage);
 	making->at = component;
 	making->stage = stage;
+	making->step_start_ms = clock_ms();
 }
 
 const char *making_work_dir(struct making *making, const char *workspace)
@@ -44,20 +45,29 @@ const char *making_log_path(struct making *making)
 	return arena_printf(&making->arena, "%s/.log", making_work_dir(making, making->workspace));
 }
 
+static bool is_in_time(uint64_t start_ms, uint64_t timeout_ms, const char *key, struct error *err)
+{
+	SCOPED(buf_free) struct buf limit = { 0 };
+
+	if (clock_ms() - start_ms < timeout_ms)
+		return true;
+	conf_add_duration(&limit, timeout_ms);
+	return error_set(err, ERROR_LAB, "it took longer than the %s of %s", key, buf_str(&limit));
+}
+
 static bool may_go_on(void *ctx, struct error *err)
 {
 	struct making *making = ctx;
-	uint64_t timeout_ms = kernel_build_timeout_ms(making->kernel);
-	SCOPED(buf_free) struct buf limit = { 0 };
+	bool fetching = making->at && making->stage == BUILD_FETCH;
 
 	making->interrupted = making->interrupted || making->workshop->stopping;
 	if (making->interrupted)
 		return error_set(err, ERROR_LAB, "the build was interrupted");
 	making->interrupted = !interrupt_check(&making->order->interrupt, err);
-	if (making->interrupted || clock_ms() - making->start_ms < timeout_ms)
-		return !making->interrupted;
-	conf_add_duration(&limit, timeout_ms);
-	return error_set(err, ERROR_LAB, "the build took longer than its build-timeout of %s", buf_str(&limit));
+	return !making->interrupted &&
+	       is_in_time(making->start_ms, kernel_build_timeout_ms(making->kernel), "build-timeout", err) &&
+	       (!fetching ||
+		is_in_time(making->step_start_ms, kernel_fetch_timeout_ms(making->kernel), "fetch-timeout", err));
 }
 
 static json_t *redacted(const char *url)
@@ -77,8 +87,8 @@ static void add_component(struct making *making, const char *name, const struct 
 				 json_text(source->branch), "tag", json_text(source->tag), "folder",
 				 json_text(source->folder), "url", redacted(source->url), "patches", "modules");
 
-	for (const char *const *key =
-		     GIT_ARGS("commit", "title", "tree", "compiler", "repository", "built", "changes", "product");
+	for (const char *const *key = GIT_ARGS("commit", "title", "tree", "compiler", "repository", "built", "changes",
+					       "compiled_in", "product");
 	     *key; key++)
 		json_object_set_new(part, *key, json_null());
 	json_array_append_new(json_object_get(making->record, "parts"), part);

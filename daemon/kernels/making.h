@@ -25,7 +25,7 @@ struct making {
 	const struct kernel_config *kernel;
 	struct arena arena;
 	struct tool_site site;
-	uint64_t start_ms;
+	uint64_t start_ms, step_start_ms;
 	bool interrupted;
 
 	const char *workspace;

@@ -136,12 +136,12 @@ static bool follow_commit(struct mirror *mirror, const struct source_config *sou
 	       error_prefix(err, "commit %s", source->commit);
 }
 
-bool mirror_follow(struct mirror *mirror, const struct source_config *source, struct git_hash *commit,
+bool mirror_follow(struct mirror *mirror, const struct source_config *source, bool again, struct git_hash *commit,
 		   struct error *err)
 {
 	if (source->commit)
 		return follow_commit(mirror, source, commit, err);
-	if (!mirror_fetch(mirror, source, true, err))
+	if (!mirror_fetch(mirror, source, again, err))
 		return false;
 	if (follows_head(source))
 		return git_resolve(&mirror->git, DEFAULT_REF, commit, err);

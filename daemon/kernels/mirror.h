@@ -23,9 +23,9 @@ void mirror_close(struct mirror *mirror);
 
 /* Brings every branch and tag. Unless `again`, it does nothing where that was done before. */
 MUST_CHECK bool mirror_fetch(struct mirror *mirror, const struct source_config *source, bool again, struct error *err);
-/* Fetches, and gives the commit that the source names now. */
-MUST_CHECK bool mirror_follow(struct mirror *mirror, const struct source_config *source, struct git_hash *commit,
-			      struct error *err);
+/* Fetches likewise, and gives the commit that the source names. */
+MUST_CHECK bool mirror_follow(struct mirror *mirror, const struct source_config *source, bool again,
+			      struct git_hash *commit, struct error *err);
 /* Brings one branch, tag or full hash from anywhere, and keeps it. */
 MUST_CHECK bool mirror_fetch_one(struct mirror *mirror, const char *url, const char *ref, struct git_hash *commit,
 				 struct error *err);

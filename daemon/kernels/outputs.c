@@ -20,12 +20,8 @@ static const char *const kbuild_images[ARCH_COUNT] = {
 static const struct {
 	const char *key, *name;
 } named_outputs[] = {
-	{ "output.image", PRODUCT_IMAGE },
-	{ "output.vmlinux", PRODUCT_VMLINUX },
-	{ "output.config", PRODUCT_CONFIG },
-	{ "output.root", PRODUCT_ROOT },
-	{ "output.module-tree", PRODUCT_MODULE_TREE },
-	{ "output.dtbs", PRODUCT_DTBS },
+	{ "output.image", PRODUCT_IMAGE }, { "output.vmlinux", PRODUCT_VMLINUX }, { "output.config", PRODUCT_CONFIG },
+	{ "output.root", PRODUCT_ROOT },   { "output.dtbs", PRODUCT_DTBS },
 };
 
 static bool take(struct making *making, const char *dir, const char *output, const char *product, const char *name,
@@ -58,15 +54,40 @@ static bool take_named_modules(struct making *making, const struct component *co
 	return true;
 }
 
+/* A board finds its modules by the folder's name. output may be the lib/modules above it, as releases come and go. */
+static bool take_module_tree(struct making *making, const char *dir, const char *output, const char *product,
+			     struct error *err)
+{
+	struct arena *arena = &making->arena;
+	SCOPED(freep) char *tree = realpath(arena_printf(arena, "%s/%s", dir, output), NULL);
+
+	if (!tree)
+		return error_set(err, ERROR_KERNEL, "there is no %.200s among its outputs", output);
+	const char *const *inner = disk_list(arena, tree);
+	const char *from = tree;
+
+	if (!disk_has(tree, "modules.dep")) {
+		if (!inner[0] || inner[1])
+			return error_set(err, ERROR_KERNEL, "%.200s has neither a modules.dep nor exactly one release",
+					 output);
+		from = arena_printf(arena, "%s/%s", tree, inner[0]);
+	}
+	const char *to = arena_printf(arena, "%s/" PRODUCT_MODULE_TREE "/%s", product, basename(from));
+
+	return file_make_dirs(to, 0755, err) && disk_copy(&making->site, from, to, err);
+}
+
 static bool take_named(struct making *making, const char *dir, const char *product, json_t *facts, struct error *err)
 {
 	const struct conf_section *conf = making->kernel->section;
-	const char *vmlinux = conf_text(conf, "output.vmlinux");
+	const char *vmlinux = conf_text(conf, "output.vmlinux"), *tree = conf_text(conf, "output.module-tree");
 
 	for (size_t i = 0; i < ARRAY_LEN(named_outputs); i++)
 		if (conf_has(conf, named_outputs[i].key) &&
 		    !take(making, dir, conf_text(conf, named_outputs[i].key), product, named_outputs[i].name, err))
 			return error_prefix(err, "%s", named_outputs[i].key);
+	if (tree && !take_module_tree(making, dir, tree, product, err))
+		return error_prefix(err, "output.module-tree");
 	if (vmlinux && !conf_has(conf, "output.config")) {
 		const char *beside =
 			arena_printf(&making->arena, "%.*s.config", (int)(basename(vmlinux) - vmlinux), vmlinux);

@@ -149,6 +149,10 @@ static bool produce(struct making *making, const struct component *component, co
 		   *partial = arena_printf(arena, "%s.part", path);
 	json_auto_t *facts = json_pack("{s:o, s:[]}", "compiler", json_text(making->compiler), "modules");
 
+	if (component->repository)
+		json_set_text(facts, "compiled_in",
+			      arena_printf(arena, "work/%s/%s/%s/src", making->kernel->name, making->workspace,
+					   component->name));
 	if (!disk_renew(partial, err) || !fill(making, component, objects, partial, facts, err))
 		return false;
 	SCOPED(freep) char *text = json_dumps(facts, JSON_INDENT(2));

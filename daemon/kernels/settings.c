@@ -8,7 +8,8 @@
 
 #define SHA256_DIGITS 64
 #define DEFAULT_KEEP 3
-#define DEFAULT_TIMEOUT_MS (12ULL * 3600 * 1000)
+#define DEFAULT_FETCH_TIMEOUT_MS (3600ULL * 1000)
+#define DEFAULT_BUILD_TIMEOUT_MS (12ULL * 3600 * 1000)
 #define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 bool settings_check_make_path(const char *path, struct error *err)
@@ -85,6 +86,7 @@ static const struct conf_key kernel_keys[] = {
 	{ .name = "fragments", .type = CONF_PATHS },
 	{ .name = "cross-compile", .check = settings_check_make_path },
 	{ .name = "jobs", .type = CONF_NUMBER, .min = 1, .max = 4096 },
+	{ .name = "fetch-timeout", .type = CONF_DURATION, .min = 1000 },
 	{ .name = "build-timeout", .type = CONF_DURATION, .min = 1000 },
 	{ .name = "build-dir", .type = CONF_PATH },
 	{ .name = "keep", .type = CONF_NUMBER, .min = 1, .max = 10000 },
@@ -249,14 +251,20 @@ bool kernel_is_all_prebuilt(const struct kernel_config *kernel)
 	return kernel->image && !kernel->nexternals;
 }
 
-/* These two have no fallback in the table, so that `check` does not list them for every prebuilt kernel. */
+/* These have no fallback in the table, so that `check` does not list them for every prebuilt kernel. */
 unsigned kernel_builds_to_keep(const struct kernel_config *kernel)
 {
 	return conf_has(kernel->section, "keep") ? conf_number(kernel->section, "keep") : DEFAULT_KEEP;
 }
 
+uint64_t kernel_fetch_timeout_ms(const struct kernel_config *kernel)
+{
+	return conf_has(kernel->section, "fetch-timeout") ? conf_number(kernel->section, "fetch-timeout")
+							  : DEFAULT_FETCH_TIMEOUT_MS;
+}
+
 uint64_t kernel_build_timeout_ms(const struct kernel_config *kernel)
 {
 	return conf_has(kernel->section, "build-timeout") ? conf_number(kernel->section, "build-timeout")
-							  : DEFAULT_TIMEOUT_MS;
+							  : DEFAULT_BUILD_TIMEOUT_MS;
 }

@@ -22,6 +22,7 @@ enum kernel_method kernel_method(const struct conf_section *kernel);
 /* Whether the kernel is files that lab.conf names, with no [module] to build. */
 bool kernel_is_all_prebuilt(const struct kernel_config *kernel);
 unsigned kernel_builds_to_keep(const struct kernel_config *kernel);
+uint64_t kernel_fetch_timeout_ms(const struct kernel_config *kernel);
 uint64_t kernel_build_timeout_ms(const struct kernel_config *kernel);
 
 /* Kbuild puts paths into rules and shell commands without quotes. This refuses one that would not stay a path. */

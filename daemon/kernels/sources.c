@@ -1,6 +1,7 @@
 /* Which files each component of an order is built from. */
 #include "daemon/kernels/making.h"
 
+#include "base/log.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
 #include "daemon/kernels/disk.h"
@@ -86,8 +87,14 @@ static bool take_newest(struct making *making, const struct component *component
 				       err);
 	if (source->url)
 		return snapshot_archive(mirror, source, &from->files, err);
-	if (!mirror_follow(mirror, source, &from->commit, err))
-		return false;
+	if (!mirror_follow(mirror, source, true, &from->commit, err)) {
+		struct error ignored;
+
+		/* A developer's tree can be tried without the network. */
+		if (!making->order->tree || !mirror_follow(mirror, source, false, &from->commit, &ignored))
+			return false;
+		log_warn("%s: going on with what was fetched before: %s", component->name, err->text);
+	}
 	from->files = from->commit;
 	return true;
 }

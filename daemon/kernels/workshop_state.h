@@ -25,7 +25,7 @@
 #define PRODUCT_CONFIG ".config"
 #define PRODUCT_ROOT "root"
 #define PRODUCT_MODULES "modules"
-#define PRODUCT_MODULE_TREE "module-tree"
+#define PRODUCT_MODULE_TREE "module-tree" /* with one folder in it, named for the release */
 #define PRODUCT_DEBUG_TREE "debug-tree"
 #define PRODUCT_DTBS "dtbs"
 #define PRODUCT_EXPORTS "Module.symvers"

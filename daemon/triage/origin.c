@@ -74,16 +74,41 @@ struct symbolizer *origin_open_symbolizer(const struct kernel_build *build, stru
 	return NULL;
 }
 
+static void drop_each(char *text, const char *unwanted)
+{
+	size_t len = strlen(unwanted);
+
+	for (char *at = text; at && (at = strstr(at, unwanted));)
+		memmove(at, at + len, strlen(at + len) + 1);
+}
+
+/* A module's files are named as in its repository, not by the lab's work tree. */
+static void shorten_paths(const struct kernel_build *build, struct crash *crash)
+{
+	for (size_t i = 0; i < build->nparts; i++) {
+		if (!build->parts[i].compiled_in)
+			continue;
+		SCOPED(freep) char *top = xasprintf("%s/", build->parts[i].compiled_in);
+
+		drop_each(crash->text, top);
+		drop_each(crash->guilty_file, top);
+	}
+}
+
 bool origin_annotate(struct origin *origin, struct crash *crash, struct error *err)
 {
 	LOCKED(&origin->lock);
 	if (!origin->opened)
 		origin->symbolizer = origin_open_symbolizer(origin->build, &origin->problem);
 	origin->opened = true;
-	if (origin->symbolizer)
-		return symbolizer_annotate(origin->symbolizer, crash, err);
-	*err = origin->problem;
-	return false;
+	if (!origin->symbolizer) {
+		*err = origin->problem;
+		return false;
+	}
+	if (!symbolizer_annotate(origin->symbolizer, crash, err))
+		return false;
+	shorten_paths(origin->build, crash);
+	return true;
 }
 
 /* A tree that is no repository of its own may lie inside one that has nothing to do with it. */

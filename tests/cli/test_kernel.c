@@ -4,6 +4,7 @@
 #include "tests/support/http.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #define PATIENCE_MS 120000
@@ -90,6 +91,8 @@ static void each_failure_names_its_stage_and_cause(void **state)
 {
 	unsigned port;
 	SCOPED(closep) int held = test_hold_port(&port);
+	unsigned silent_port;
+	SCOPED(closep) int silent = test_hold_port(&silent_port);
 	const struct {
 		const char *sections, *stage, *fault, *error;
 		int status;
@@ -98,6 +101,11 @@ static void each_failure_names_its_stage_and_cause(void **state)
 		  "does not appear to be a git repository", 3 },
 		{ toy_printf("[kernel k]\narch = x86_64\ngit = http://me:secret@127.0.0.1:%u/linux\n", port), "fetch",
 		  "lab", "connect to", 3 },
+		{ toy_printf("[kernel k]\narch = x86_64\ngit = git://127.0.0.1:%u/linux\nfetch-timeout = 1s\n",
+			     silent_port),
+		  "fetch", "lab", "longer than the fetch-timeout of 1s", 3 },
+		{ TOY_KERNEL "build = sh -c 'pahole-absent; echo a.c: error: bad; exit 1'\noutput.image = a\n",
+		  "compile", "kernel", "compile: a.c: error: bad", 3 },
 		{ TOY_KERNEL "branch = main~0\n", "fetch", "lab", "has no branch 'main~0'", 3 },
 		{ TOY_KERNEL "commit = 1234567\n", "fetch", "lab", "has no commit 1234567", 3 },
 		{ TOY_KERNEL "patches = absent.patch\n", "patch", "input", "absent.patch: No such file", 2 },
@@ -117,9 +125,10 @@ static void each_failure_names_its_stage_and_cause(void **state)
 		  "output.image: there is no a among", 3 },
 		{ TOY_KERNEL "build = true\noutput.image = api.h\n", "inspect", "kernel", "is not a bzImage", 3 },
 		{ TOY_KERNEL "build = sleep 600\noutput.image = a\nbuild-timeout = 1s\n", NULL, "lab",
-		  "longer than its build-timeout of 1s", 3 },
+		  "longer than the build-timeout of 1s", 3 },
 	};
 
+	assert_int_equal(listen(silent, 1), 0);
 	test_write(toy("stale.patch"), TOY_PATCH("main.c", "int other;"));
 	test_write(toy("broken.patch"), TOY_PATCH("broken.c", "#error no"));
 	test_write(toy("typo.config"), "# Sanitizers\nKASAN=y\n");
@@ -134,6 +143,7 @@ static void each_failure_names_its_stage_and_cause(void **state)
 		if (cases[i].stage)
 			assert_string_equal(text_at(record, "stage"), cases[i].stage);
 		assert_true(!strstr(run.out, "secret") && !strstr(toy_log(record), "secret"));
+		assert_null(strstr(toy_run("check").out, "secret"));
 	}
 	toy_conf(TOY_KERNEL "patches = broken.patch\n");
 	assert_contains(toy_expect(3, toy_run("kernel", "build")).out, "1 | #error no");

@@ -4,6 +4,8 @@
 #include "daemon/kernels/workshop.h"
 #include "tests/daemon/toy_lab.h"
 
+#include <stdio.h>
+
 #define PATCHES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static struct config *config;
@@ -233,6 +235,15 @@ static void a_module_is_built_against_its_own_kernel_after_the_tree_moved_on(voi
 	assert_string_equal(trial->image.build_id, old->image.build_id);
 }
 
+static void a_module_tree_keeps_the_name_of_its_release(void **state)
+{
+	repository_commit(toy("linux"), "lib/modules/6.12.0+/modules.dep", "", "Install");
+	open_lab(TOY_KERNEL "build = make O=. bzImage\noutput.image = vmlinux\noutput.module-tree = lib/modules\n");
+	BUILD build = make((struct build_order){ 0 });
+
+	assert_string_equal(basename(build->image.module_tree), "6.12.0+");
+}
+
 static const char *fingerprint(const char *dir)
 {
 	return test_run(NULL, (const char *const[]){ "find", dir, "-printf", "%p %s %T@\n", NULL }).out;
@@ -273,6 +284,10 @@ static void a_working_tree_is_built_as_it_is_and_only_read(void **state)
 	assert_ok(diffs_of_commits(build, toy_printf("%s~2..HEAD~1", head), &diff, &err), &err);
 	assert_contains(buf_str(&diff), "+ignored");
 	assert_null(strstr(buf_str(&diff), "Kbuild"));
+
+	assert_int_equal(rename(toy_path("driver"), toy_path("unreachable")), 0);
+	workshop_release(workshop, make((struct build_order){ .tree = tree }));
+	expect_failure((struct build_order){ 0 }, ERROR_LAB, "module m: fetch");
 
 	test_write(toy("stranger/a.c"), "");
 	expect_failure((struct build_order){ .tree = toy_path("stranger") }, ERROR_INPUT, "is no kernel tree");
@@ -331,6 +346,7 @@ int main(void)
 		lab_test(pruning_spares_what_is_needed),
 		lab_test(a_trial_has_its_own_work_tree_and_changes_nothing_current),
 		lab_test(a_module_is_built_against_its_own_kernel_after_the_tree_moved_on),
+		lab_test(a_module_tree_keeps_the_name_of_its_release),
 		lab_test(a_working_tree_is_built_as_it_is_and_only_read),
 		lab_test(a_commit_is_found_by_hash_or_title_even_after_a_rebase),
 	};
