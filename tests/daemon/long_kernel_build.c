@@ -22,7 +22,7 @@ static const char machine_options[] =
 	"CONFIG_PTP_1588_CLOCK=n\nCONFIG_CPU_SUP_INTEL=n\nCONFIG_INTEL_MEI=n\n";
 static const char quick_options[] =
 	"# CONFIG_KASAN is not set\n# CONFIG_KASAN_INLINE is not set\n# CONFIG_UBSAN is not set\n"
-	"CONFIG_DEBUG_INFO_REDUCED=y\n";
+	"CONFIG_SYSVIPC=n\nCONFIG_IPC_NS=n\nCONFIG_CGROUPS=n\nCONFIG_MEMCG=n\nCONFIG_DEBUG_INFO_REDUCED=y\n";
 
 static const char *conf, *source, *good_commit;
 static json_int_t good_build;
