@@ -238,7 +238,8 @@ static void a_module_is_built_against_its_own_kernel_after_the_tree_moved_on(voi
 static void a_module_tree_keeps_the_name_of_its_release(void **state)
 {
 	repository_commit(toy("linux"), "lib/modules/6.12.0+/modules.dep", "", "Install");
-	open_lab(TOY_KERNEL "build = make O=. bzImage\noutput.image = vmlinux\noutput.module-tree = lib/modules\n");
+	open_lab(TOY_KERNEL
+		 "build = make O=lib bzImage\noutput.image = lib/vmlinux\noutput.module-tree = lib/modules\n");
 	BUILD build = make((struct build_order){ 0 });
 
 	assert_string_equal(basename(build->image.module_tree), "6.12.0+");
