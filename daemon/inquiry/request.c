@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/coverage/review.h"
 #include "daemon/fields.h"
 #include "daemon/inquiry/inquiry.h"
 #include "daemon/inquiry/patches.h"
@@ -11,20 +12,6 @@
 #include "daemon/triage/bundle.h"
 
 #include <inttypes.h>
-
-static const struct kernel_config *find_kernel(const struct config *config, const char *name, struct error *err)
-{
-	struct spelling spelling = { .word = name };
-
-	for (size_t i = 0; i < config->nkernels; i++) {
-		if (strcmp(config->kernels[i].name, name) == 0)
-			return &config->kernels[i];
-		spelling_offer(&spelling, config->kernels[i].name);
-	}
-	error_format(err, ERROR_INPUT, "lab.conf has no kernel '%s'; the nearest is '%s'", name,
-		     spelling.best ? spelling.best : "");
-	return NULL;
-}
 
 /* Patches need only sources; all else needs their history. */
 static bool is_fit(const struct source_config *source, const struct inquiry_request *request)
@@ -147,8 +134,8 @@ json_t *request_draft(struct lab *lab, const json_t *bug, const struct inquiry_r
 	if (!check_request(reproducer, request, err))
 		return NULL;
 
-	const struct kernel_config *kernel =
-		find_kernel(lab_config(lab), request->kernel ? request->kernel : field_text(reproducer, "kernel"), err);
+	const struct kernel_config *kernel = review_find_kernel(
+		lab_config(lab), request->kernel ? request->kernel : field_text(reproducer, "kernel"), err);
 	const char *component =
 		kernel ? choose_component(kernel, field_text(bundle_sample(bug), "report"), request, err) : NULL;
 	const char *model = component ? choose_model(lab, kernel, reproducer, request->board, err) : NULL;

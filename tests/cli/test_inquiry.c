@@ -106,7 +106,7 @@ static void mistakes_are_named(void **state)
 	} cases[] = {
 		{ { "bisect", "2", "--json", "--fresh" }, "there is no bug 2" },
 		{ { "bisect", "../x", "--json", "--fresh" }, "is not a bug's number" },
-		{ { "bisect", "1", "--kernel", "kk" }, "the nearest is 'k'" },
+		{ { "bisect", "1", "--kernel", "kk" }, "there is no kernel kk" },
 		{ { "bisect", "1", "--component", "m" }, "has no component 'm'" },
 		{ { "bisect", "1", "--board", "quite" }, "the nearest is 'quiet'" },
 		{ { "bisect", "1", "--good", "nowhere" }, "nowhere" },
