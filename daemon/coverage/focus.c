@@ -182,6 +182,7 @@ static void name_functions(const struct aim *aim, struct strings *functions)
 bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build, struct focus *focus,
 		   struct error *err)
 {
+	static const char *const nothing[] = { NULL };
 	const char *const *modules = conf_words(campaign, "focus.modules");
 	SCOPED(aim_free)
 	struct aim aim = {
@@ -194,6 +195,11 @@ bool focus_resolve(const struct conf_section *campaign, const struct kernel_buil
 	*focus = (struct focus){ 0 };
 	if (!read_tree_changes(&aim.diffs[FROM_TREE], build, err))
 		return false;
+	/* Or a run could reach the section's focus, and pass without touching the change. */
+	if (aim.diffs[FROM_TREE].value) {
+		aim.paths = modules = nothing;
+		aim.diffs[FROM_FILE].value = aim.diffs[FROM_GIT].value = NULL;
+	}
 	if (!*aim.paths && !*modules && !aim.diffs[FROM_FILE].value && !aim.diffs[FROM_GIT].value &&
 	    !aim.diffs[FROM_TREE].value)
 		return true;

@@ -161,11 +161,16 @@ bool download_unpack(const char *path, const char *dir, const struct interrupt *
 	archive_write_disk_set_options(out, ARCHIVE_EXTRACT_SECURE_NODOTDOT | ARCHIVE_EXTRACT_SECURE_SYMLINKS);
 	if (!file_make_dirs(dir, 0755, err))
 		return false;
+	/* libarchive refuses a link anywhere in a path. */
+	SCOPED(freep) char *real = realpath(dir, NULL);
+
+	if (!real)
+		return error_errno(err, ERROR_LAB, "%s", dir);
 	if (archive_read_open_filename(in, path, BLOCK_BYTES) != ARCHIVE_OK)
 		return refuse(in, err);
 	/* A warning is about a name that is not ASCII. */
 	while ((status = archive_read_next_header(in, &entry)) == ARCHIVE_OK || status == ARCHIVE_WARN)
-		if (!interrupt_check(interrupt, err) || !extract(in, entry, out, dir, err))
+		if (!interrupt_check(interrupt, err) || !extract(in, entry, out, real, err))
 			return false;
 	return status == ARCHIVE_EOF || refuse(in, err);
 }

@@ -8,7 +8,7 @@
 /* Writes the source's URL to path. A file with another checksum is an error, and is removed. */
 MUST_CHECK bool download_file(const struct source_config *source, const char *path, const struct tool_site *site,
 			      struct error *err);
-/* Unpacks a tar, cpio or zip archive. dir has no link in its path, and nothing is written outside it. */
+/* Unpacks a tar, cpio or zip archive. Nothing is written outside dir. */
 MUST_CHECK bool download_unpack(const char *path, const char *dir, const struct interrupt *interrupt,
 				struct error *err);
 

@@ -222,8 +222,7 @@ struct kernel_build *workshop_build(struct workshop *workshop, const struct buil
 	struct kernel_build *build = attempt(workshop, order, failure, err);
 
 	workshop_unpin(workshop, &pin);
-	/* After any other failure the next order can use what this one made. */
-	if (build || failure->stage == BUILD_INSPECT)
+	if (build || !failure->interrupted)
 		prune_builds(workshop, order->kernel);
 	return build;
 }

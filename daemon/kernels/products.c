@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #define MAX_INPUT_BYTES (256 << 20)
@@ -109,6 +110,13 @@ static bool restore_source(struct making *making, const struct component *compon
 	       worktree_end(dir, NULL, err);
 }
 
+/* A commit that no longer builds a module must not pass off the last one's. The checkout restores any that git has. */
+static void remove_old_modules(struct making *making, const struct component *module, const char *dir)
+{
+	for (const char *const *output = conf_words(module->section, "output.modules"); *output; output++)
+		unlink(arena_printf(&making->arena, "%s/%s", compile_module_dir(making, module, dir), *output));
+}
+
 /* objects is NULL for the kernel. */
 static bool compile(struct making *making, const struct component *component, const char *objects, struct error *err)
 {
@@ -118,6 +126,8 @@ static bool compile(struct making *making, const struct component *component, co
 	making_step(making, component, objects ? BUILD_COMPILE : BUILD_CONFIGURE);
 	if (!settings_check_make_path(making->workshop->state_dir, err))
 		return error_prefix(err, "the state directory");
+	if (objects)
+		remove_old_modules(making, component, dir);
 	if (!worktree_begin(dir, component->repository, component->built.text, &making->site, err))
 		return false;
 	if (objects ? compile_module(making, component, dir, objects, err) : compile_kernel(making, dir, err))

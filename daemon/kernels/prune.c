@@ -18,7 +18,7 @@ struct pruning {
 	struct workshop *workshop;
 	const struct kernel_config *kernel;
 	unsigned seen[2]; /* of builds, and of trials */
-	bool seen_good, seen_usable;
+	bool seen_good, seen_usable, seen_any[2];
 	json_t *products;   /* the names of those that stay, as keys */
 	json_t *identities; /* likewise */
 };
@@ -50,11 +50,28 @@ static bool is_recent(struct pruning *pruning, const json_t *record)
 	return stays;
 }
 
+static void keep_products(struct pruning *pruning, const json_t *record)
+{
+	const json_t *part;
+	size_t i;
+
+	json_array_foreach(json_object_get(record, "parts"), i, part)
+		json_object_set_new(pruning->products, basename(field_text(part, "product")), json_true());
+}
+
+/* Where the last order failed at a module, the next can use its kernel. */
+static void spare_last_failure(struct pruning *pruning, const json_t *record)
+{
+	bool *seen = &pruning->seen_any[field_is_true(record, "trial")];
+
+	if (!*seen && field_is(record, "state", "failed") && !field_is(record, "stage", "inspect"))
+		keep_products(pruning, record);
+	*seen = true;
+}
+
 static bool judge(struct pruning *pruning, const json_t *record, bool *stays, struct error *err)
 {
 	const char *identity = field_text(record, "identity");
-	const json_t *part;
-	size_t i;
 
 	*stays = is_recent(pruning, record) ||
 		 is_pinned(pruning->workshop, pruning->kernel->name, field_integer(record, "id"));
@@ -65,8 +82,7 @@ static bool judge(struct pruning *pruning, const json_t *record, bool *stays, st
 	if (!*stays)
 		return true;
 	json_object_set_new(pruning->identities, identity, json_true());
-	json_array_foreach(json_object_get(record, "parts"), i, part)
-		json_object_set_new(pruning->products, basename(field_text(part, "product")), json_true());
+	keep_products(pruning, record);
 	return true;
 }
 
@@ -104,6 +120,7 @@ static bool prune(struct pruning *pruning, struct error *err)
 	json_array_foreach(records, i, record) {
 		bool built = field_is(record, "state", "built"), stays = false;
 
+		spare_last_failure(pruning, record);
 		if (built && !judge(pruning, record, &stays, err))
 			return false;
 		if (built && !stays)

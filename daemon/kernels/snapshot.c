@@ -1,6 +1,7 @@
 #include "daemon/kernels/snapshot.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "daemon/kernels/disk.h"
 #include "daemon/kernels/download.h"
@@ -11,6 +12,7 @@
 #include <xxhash.h>
 
 #define MAX_PATCH_BYTES (256 << 20)
+#define GITLINK_MODE "160000 "
 
 /* Commits the index on top of parent, which may be "", and is itself the result if nothing differs. */
 static bool commit_index(const struct git *git, struct git_hash parent, const char *title, struct git_hash *commit,
@@ -75,6 +77,24 @@ static bool add_plain_folder(const struct git *git, const char *state, struct er
 	return git_run(git, args, NULL, err);
 }
 
+/* Git takes a repository within the folder for a submodule, and none of its files. */
+static bool warn_of_inner_repositories(const struct git *git, struct error *err)
+{
+	SCOPED(buf_free) struct buf entries = { 0 };
+
+	if (!git_run(git, GIT_ARGS("ls-files", "--stage"), &entries, err))
+		return false;
+	for (char *rest = buf_str(&entries), *line; (line = strsep(&rest, "\n"));) {
+		const char *tab = strchr(line, '\t');
+
+		if (!tab || !text_starts_with(line, GITLINK_MODE))
+			continue;
+		log_warn("%s/%s is a git repository of its own, so its files are left out", git->work_tree, tab + 1);
+		tool_note(git->site, "Leaving out %s, which is a git repository of its own", tab + 1);
+	}
+	return true;
+}
+
 bool snapshot_folder(struct mirror *mirror, const char *given, const char *state_dir, struct git_hash *head,
 		     struct git_hash *commit, struct error *err)
 {
@@ -97,6 +117,7 @@ bool snapshot_folder(struct mirror *mirror, const char *given, const char *state
 	tool_note(git.site, "Reading %s", dir);
 	return bring_head(mirror, dir, head, err) &&
 	       (head->text[0] ? add_work_tree(&git, head, state, err) : add_plain_folder(&git, state, err)) &&
+	       warn_of_inner_repositories(&git, err) &&
 	       commit_index(&git, *head, "The files of a folder", commit, err) && mirror_keep(mirror, commit, err);
 }
 
@@ -119,7 +140,7 @@ static bool take_archive(struct mirror *mirror, const struct source_config *sour
 		top = inner;
 	const struct git git = { mirror->path, top, arena_printf(&arena, "%s/index", scratch), site };
 
-	return git_run(&git, GIT_ARGS("add", "--all", "--force"), NULL, err) &&
+	return git_run(&git, GIT_ARGS("add", "--all", "--force"), NULL, err) && warn_of_inner_repositories(&git, err) &&
 	       commit_index(&git, (struct git_hash){ 0 }, "The files of an archive", commit, err);
 }
 

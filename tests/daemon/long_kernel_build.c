@@ -70,14 +70,13 @@ static int make_lab(void **state)
 	SCOPED(freep) char *vmlinux = xstrdup(demo_vmlinux(ARCH_X86_64));
 	SCOPED(freep) char *driver = realpath("demo/driver", NULL);
 	SCOPED(freep)
-	char *text =
-		xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
-			  "[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n"
-			  "[kernel debian]\narch = x86_64\ngit = linux\nbranch = main\ndefconfig = tinyconfig\n"
-			  "fragments = machine.config offered.config quick.config\nroot = %s\n"
-			  "[module planted]\nkernels = debian\nfolder = %s\n"
-			  "[campaign night]\nkernels = debian\nboards = a\nduration = 90s\nenable = getpid umask\n",
-			  demo_root(ARCH_X86_64), driver);
+	char *text = xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
+			       "[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n"
+			       "[kernel debian]\narch = x86_64\ngit = linux\nbranch = main\ndefconfig = tinyconfig\n"
+			       "fragments = machine.config offered.config quick.config\nroot = %s\n"
+			       "[module planted]\nkernels = debian\nfolder = %s\n"
+			       "[campaign night]\nkernels = debian\nboards = a\nduration = 4m\nenable = getpid umask\n",
+			       demo_root(ARCH_X86_64), driver);
 
 	source = xasprintf("%s/source", dirname(vmlinux));
 	conf = test_write("lab.conf", text);

@@ -235,6 +235,22 @@ static void a_module_is_built_against_its_own_kernel_after_the_tree_moved_on(voi
 	assert_string_equal(trial->image.build_id, old->image.build_id);
 }
 
+static void a_module_that_stays_broken_gives_no_old_file_and_fills_no_disk(void **state)
+{
+	open_lab(TOY_KERNEL "keep = 1\n" TOY_MODULE "output.modules = probe.ko\n");
+	workshop_release(workshop, make((struct build_order){ 0 }));
+	repository_commit(toy("driver"), "Kbuild", "obj-m :=\n", "Build nothing");
+	for (int night = 0; night < 2; night++) {
+		repository_commit(toy("linux"), "a.c", toy_printf("int a = %d;\n", night), "Move on");
+		expect_failure((struct build_order){ 0 }, ERROR_KERNEL, "there is no probe.ko");
+	}
+	const char *const count[] = {
+		"find", toy_path("state/kernels/products"), "-name", "image", "-printf", "x", NULL
+	};
+
+	assert_string_equal(test_run(NULL, count).out, "xx");
+}
+
 static void a_module_tree_keeps_the_name_of_its_release(void **state)
 {
 	repository_commit(toy("linux"), "lib/modules/6.12.0+/modules.dep", "", "Install");
@@ -347,6 +363,7 @@ int main(void)
 		lab_test(pruning_spares_what_is_needed),
 		lab_test(a_trial_has_its_own_work_tree_and_changes_nothing_current),
 		lab_test(a_module_is_built_against_its_own_kernel_after_the_tree_moved_on),
+		lab_test(a_module_that_stays_broken_gives_no_old_file_and_fills_no_disk),
 		lab_test(a_module_tree_keeps_the_name_of_its_release),
 		lab_test(a_working_tree_is_built_as_it_is_and_only_read),
 		lab_test(a_commit_is_found_by_hash_or_title_even_after_a_rebase),
