@@ -21,7 +21,7 @@ void focus_free(struct focus *focus);
 bool focus_holds_crash(const struct focus *focus, const struct crash *crash);
 
 /*
- * Gives the blocks of the build that the campaign's keys name, and those that a working tree in it changed.
+ * Gives the blocks of the build that a working tree in it changed, or else those that the campaign's keys name.
  * A path, module, patch or range that names no block is an error.
  */
 MUST_CHECK bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build,
