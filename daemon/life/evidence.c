@@ -49,7 +49,7 @@ bool evidence_would_regress(const struct dossier *dossier, const struct ground *
 	const json_t *fixed = dossier_get(dossier, "fixed");
 	const json_t *retest = dossier_entry(dossier, "retests", build->image.name);
 
-	if (ground->fix == FIX_PRESENT)
+	if (ground->fix == FIX_PRESENT || ground->dropped_fix)
 		return true;
 	/* A fix that only a person has vouched for may be in a part whose history is not known. */
 	if (ground->fix == FIX_ABSENT && (!field_is(fixed, "by", "hand") || !has_prebuilt_part(build)))
@@ -81,12 +81,15 @@ static void regress(struct dossier *dossier, const struct ground *ground)
 {
 	SCOPED(freep) char *build = name_of(ground->build);
 	SCOPED(freep) char *fix = fix_name(dossier_get(dossier, "fix"));
+	const char *relation = ground->fix == FIX_PRESENT ? ", which has the fix "
+			       : ground->dropped_fix	  ? ", which has lost the fix "
+							  : "";
 
 	dossier->state = BUG_OPEN;
 	json_object_set_new(dossier->life, "fixed", json_null());
 	json_object_set_new(dossier->life, "returned", json_true());
-	dossier_tell(dossier, EVENT_REGRESSION, "It was fixed, and fires again in %s%s%s.", build,
-		     ground->fix == FIX_PRESENT ? ", which has the fix " : "", ground->fix == FIX_PRESENT ? fix : "");
+	dossier_tell(dossier, EVENT_REGRESSION, "It was fixed, and fires again in %s%s%s.", build, relation,
+		     relation[0] ? fix : "");
 }
 
 static void note_crash_while_open(struct dossier *dossier, const struct ground *ground)
@@ -101,6 +104,21 @@ static void note_crash_while_open(struct dossier *dossier, const struct ground *
 	if (ground->fix == FIX_PRESENT && !told && !field_is_true(dossier->life, "returned"))
 		dossier_tell(dossier, EVENT_FIX_FAILS, "The named fix %s is in %s, and the bug still fires.", fix,
 			     build);
+}
+
+/* When the bug last crashed in a build where its reproducer had been quiet, or 0. */
+static json_int_t note_eluding(struct dossier *dossier, const struct ground *ground)
+{
+	const json_t *retest = dossier_entry(dossier, "retests", ground->build->image.name);
+	json_int_t earlier = field_integer(sighting_on(dossier, ground), "eluded");
+
+	if (!field_is(retest, "result", "quiet") || field_integer(retest, "build") != ground->build->id ||
+	    earlier > field_integer(json_object_get(dossier->row, "reproducer"), "date"))
+		return earlier;
+	dossier_tell(
+		dossier, "eluded",
+		"The reproducer was quiet in this build, so its quiet counts no more; 'labfuzz bug repro' looks for another.");
+	return clock_date();
 }
 
 void evidence_crashed(struct dossier *dossier, const struct ground *ground)
@@ -121,15 +139,18 @@ void evidence_crashed(struct dossier *dossier, const struct ground *ground)
 	json_t *sighting = describe(ground);
 
 	json_object_set_new(sighting, "stopped", json_false());
+	json_object_set_new(sighting, "eluded", json_integer(note_eluding(dossier, ground)));
 	dossier_put_entry(dossier, "sightings", sighting);
 }
 
-/* Quiet means nothing in the very code that has crashed, or in a build from before that. */
+/* Quiet means nothing in the code that has crashed or an older build, nor from a reproducer that the bug eludes. */
 static bool is_past_the_crash(const struct dossier *dossier, const struct ground *ground)
 {
 	const json_t *sighting = sighting_on(dossier, ground);
 
-	return ground->build->id > field_integer(sighting, "build") &&
+	return field_integer(sighting, "eluded") <=
+		       field_integer(json_object_get(dossier->row, "reproducer"), "date") &&
+	       ground->build->id > field_integer(sighting, "build") &&
 	       !field_is(sighting, "identity", ground->build->identity);
 }
 
@@ -141,9 +162,10 @@ static void mark_fixed(struct dossier *dossier, const struct ground *ground, con
 	dossier->state = BUG_FIXED;
 	json_object_set_new(dossier->life, "returned", json_false());
 	json_object_set_new(dossier->life, "fixed",
-			    json_pack("{s:s, s:I, s:o, s:I, s:[]}", "by", "retest", "date", (json_int_t)clock_date(),
-				      "kernel", json_text(ground->build->image.name), "build",
-				      (json_int_t)ground->build->id, "lacking"));
+			    json_pack("{s:s, s:I, s:o, s:I, s:o, s:[]}", "by", "retest", "date",
+				      (json_int_t)clock_date(), "kernel", json_text(ground->build->image.name), "build",
+				      (json_int_t)ground->build->id, "commits", fix_commits_of(ground->build),
+				      "lacking"));
 	dossier_tell(dossier, EVENT_FIXED, "Fixed by %s: %s has it, and %s.", fix, build, proof);
 }
 
@@ -170,6 +192,9 @@ static void note_quiet(struct dossier *dossier, const struct ground *ground, con
 
 	if (dossier->state != BUG_OPEN || !is_past_the_crash(dossier, ground))
 		return;
+	/* A kernel that never had the bug may lack the driver, or the sanitizer. */
+	if (!sighting && json_array_size(dossier_get(dossier, "sightings")))
+		return;
 	json_object_set_new(sighting, "stopped", json_true());
 	if (ground->fix == FIX_PRESENT && !dossier_fix_fails(dossier, ground->build->image.name))
 		mark_fixed(dossier, ground, proof);
@@ -183,12 +208,14 @@ void evidence_retested(struct dossier *dossier, const struct ground *ground, con
 {
 	json_t *retest = describe(ground);
 
-	if (result->verdict == ASSAY_FIRES)
-		evidence_crashed(dossier, ground);
-	else if (result->verdict == ASSAY_QUIET)
-		note_quiet(dossier, ground, result);
 	json_object_update_new(retest, assay_describe(result));
 	json_set_text(retest, "board", board);
 	json_object_set_new(retest, "due", json_false());
+	if (result->verdict == ASSAY_QUIET)
+		note_quiet(dossier, ground, result);
+	if (result->verdict == ASSAY_FIRES) {
+		evidence_crashed(dossier, ground);
+		json_object_set_new(sighting_on(dossier, ground), "eluded", json_integer(0));
+	}
 	dossier_put_entry(dossier, "retests", retest);
 }

@@ -9,6 +9,7 @@
 struct ground {
 	const struct kernel_build *build;
 	enum fix_presence fix;
+	bool dropped_fix; /* the kernel that had it has moved on without it */
 };
 
 /* Whether a crash there would show that the fixed bug is back, and not merely that the build is older than its fix. */

@@ -131,3 +131,31 @@ enum fix_presence fix_find(struct fix_finder *finder, const json_t *fix, const s
 
 	return title[0] && (presence == FIX_UNNAMED || presence == FIX_ABSENT) ? ask(finder, title, build) : presence;
 }
+
+json_t *fix_commits_of(const struct kernel_build *build)
+{
+	json_t *commits = json_object();
+
+	for (size_t i = 0; i < build->nparts; i++)
+		if (build->parts[i].commit)
+			json_set_text(commits, build->parts[i].component, build->parts[i].commit);
+	return commits;
+}
+
+bool fix_is_ahead_of(const json_t *commits, const struct kernel_build *build)
+{
+	bool behind = true;
+	struct error err;
+
+	for (size_t i = 0; behind && i < build->nparts; i++) {
+		const struct build_part *part = &build->parts[i];
+		const char *then = field_text(commits, part->component);
+
+		/* A commit that the repository has lost is on no branch any more. */
+		if (part->commit && part->repository && then[0] &&
+		    !git_is_ancestor(&(struct git){ .repository = part->repository }, part->commit, then, &behind,
+				     &err))
+			return false;
+	}
+	return behind;
+}

@@ -30,4 +30,9 @@ void fix_finder_free(struct fix_finder *finder);
 /* fix may be NULL or null. */
 enum fix_presence fix_find(struct fix_finder *finder, const json_t *fix, const struct kernel_build *build);
 
+/* An object with the commit of each component that has one. */
+json_t *fix_commits_of(const struct kernel_build *build);
+/* Whether the build has only moved back from those commits, and has nothing that they lack. It runs git. */
+bool fix_is_ahead_of(const json_t *commits, const struct kernel_build *build);
+
 #endif

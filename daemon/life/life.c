@@ -61,6 +61,14 @@ static bool complain(int64_t bug, const struct error *err)
 	return false;
 }
 
+static bool has_dropped_fix(const json_t *fixed, const struct ground *ground)
+{
+	const struct kernel_build *build = ground->build;
+
+	return ground->fix == FIX_ABSENT && field_is(fixed, "kernel", build->image.name) &&
+	       build->id > field_integer(fixed, "build") && !fix_is_ahead_of(json_object_get(fixed, "commits"), build);
+}
+
 /* The history is searched without the lock, and again if someone has named another fix meanwhile. */
 static bool hearing_open(struct hearing *hearing, struct life *life, int64_t bug, const struct kernel_build *build,
 			 int64_t campaign)
@@ -69,7 +77,7 @@ static bool hearing_open(struct hearing *hearing, struct life *life, int64_t bug
 	json_auto_t *searched = json_null();
 	struct error err;
 
-	*hearing = (struct hearing){ .life = life, .ground = { build, FIX_UNNAMED } };
+	*hearing = (struct hearing){ .life = life, .ground = { .build = build } };
 	for (;;) {
 		pthread_mutex_lock(&life->lock);
 		if (!dossier_read(dossier, life->store, bug, &err))
@@ -80,9 +88,13 @@ static bool hearing_open(struct hearing *hearing, struct life *life, int64_t bug
 			break;
 		json_decref(searched);
 		searched = json_incref(fix);
+
+		json_auto_t *fixed = json_incref(dossier_get(dossier, "fixed"));
+
 		dossier_free(dossier);
 		pthread_mutex_unlock(&life->lock);
 		hearing->ground.fix = fix_find(life->finder, searched, build);
+		hearing->ground.dropped_fix = has_dropped_fix(fixed, &hearing->ground);
 	}
 	dossier->campaign = campaign;
 	dossier->kernel = build->image.name;

@@ -19,7 +19,8 @@ static bool is_due(const struct dossier *dossier, const struct kernel_build *bui
 	/* The search has just shown that it fires there. */
 	if (field_integer(reproducer, "build") == build->id && !dossier_get(dossier, "fix"))
 		return false;
-	return !last || field_is_true(last, "due") || field_integer(last, "build") != build->id ||
+	return !last || field_is_true(last, "due") || field_is(last, "result", "unable") ||
+	       field_integer(last, "build") != build->id ||
 	       field_integer(last, "date") < field_integer(reproducer, "date");
 }
 

@@ -77,8 +77,8 @@ static void set_fix(struct dossier *dossier, json_t *fix)
 
 static json_t *fixed_by_hand(const struct life_change *change)
 {
-	return json_pack("{s:s, s:I, s:n, s:I, s:[]}", "by", "hand", "date", (json_int_t)clock_date(), "kernel",
-			 "build", (json_int_t)change->newest_build + 1, "lacking");
+	return json_pack("{s:s, s:I, s:n, s:I, s:{}, s:[]}", "by", "hand", "date", (json_int_t)clock_date(), "kernel",
+			 "build", (json_int_t)change->newest_build + 1, "commits", "lacking");
 }
 
 static void set_state(struct dossier *dossier, enum bug_state state, const struct life_change *change)

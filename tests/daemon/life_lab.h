@@ -12,8 +12,8 @@
 
 #define FIX_TITLE "cam: don't free \"$frame\" twice"
 
-/* One line of history, oldest first. PREBUILT stands for a kernel without any. */
-enum commit { BUGGY, UNRELATED, FIX, LATER, REVERT, COMMITS, PREBUILT };
+/* One line of history, oldest first. REBASED follows UNRELATED. PREBUILT stands for a kernel without any. */
+enum commit { BUGGY, UNRELATED, FIX, LATER, REVERT, REBASED, COMMITS, PREBUILT };
 
 static struct {
 	char hashes[COMMITS][41];
@@ -31,7 +31,8 @@ struct test_build {
 
 static inline int life_lab_make_history(void **state)
 {
-	static const char *const titles[] = { "cam: add frames", "doc: a typo", FIX_TITLE, "cam: tidy", "Revert it" };
+	static const char *const titles[] = { "cam: add frames", "doc: a typo", FIX_TITLE,
+					      "cam: tidy",	 "Revert it",	"cam: other work" };
 	const char *dir = test_path("repository");
 
 	assert_int_equal(test_run(NULL, (const char *const[]){ "git", "init", "-q", dir, NULL }).status, 0);
@@ -48,7 +49,11 @@ static inline int life_lab_make_history(void **state)
 					       "-qm",
 					       titles[i],
 					       NULL };
+		const char *const branch[] = { "git", "-C", dir, "checkout", "-qb", "rebased", the.hashes[UNRELATED],
+					       NULL };
 
+		if (i == REBASED)
+			assert_int_equal(test_run(NULL, branch).status, 0);
 		assert_int_equal(test_run(NULL, commit).status, 0);
 		memcpy(the.hashes[i],
 		       test_run(NULL, (const char *const[]){ "git", "-C", dir, "rev-parse", "HEAD", NULL }).out, 40);

@@ -60,7 +60,7 @@ static void quiet_alone_is_not_fixed(void **state)
 	assert_string_equal(tonight("stopped"), "");
 	assert_false(crash(lacking, "one").is_regression);
 	assert_string_equal(state_of(1), "fix-pending");
-	assert_string_equal(history_of(1), "found stopped fix-named resumed");
+	assert_string_equal(history_of(1), "found stopped fix-named resumed eluded");
 }
 
 static void a_fix_that_does_not_work_is_said_to_fail(void **state)
@@ -116,6 +116,40 @@ static void a_crash_after_a_quiet_retest_undoes_it(void **state)
 	assert_true(file_crash(build, &damaged).is_regression);
 	assert_string_equal(tonight("fixed"), "");
 	assert_string_equal(tonight("returned"), "1");
+}
+
+static void a_branch_that_drops_the_fix_has_a_regression(void **state)
+{
+	fix_bug_one();
+	assert_false(crash(next_night("stable", REBASED), "one").is_regression);
+
+	struct kernel_build *rebased = next_night("next", REBASED);
+
+	assert_true(life_wants_retest(the.triage.life, 1, rebased));
+	assert_true(crash(rebased, "one").is_regression);
+}
+
+static void a_reproducer_that_the_bug_eludes_closes_nothing(void **state)
+{
+	crash(fix_bug_one(), "one");
+	assert_true(retest(next_night("next", LATER), 1, ASSAY_QUIET));
+	assert_string_equal(history_of(1), "found fix-named fixed regression eluded");
+	assert_true(retest(next_night("next", REVERT), 1, ASSAY_FIRES));
+	assert_true(retest(next_night("next", REVERT), 1, ASSAY_QUIET));
+	assert_string_equal(state_of(1), "fixed");
+}
+
+static void a_kernel_that_never_had_the_bug_closes_nothing(void **state)
+{
+	first_night(BUGGY);
+	set(1, .fix = FIX_TITLE);
+
+	struct kernel_build *stable = next_night("stable", FIX);
+
+	assert_true(retest(stable, 1, ASSAY_UNABLE));
+	assert_string_equal(due_on(stable), "1");
+	assert_true(retest(stable, 1, ASSAY_QUIET));
+	assert_string_equal(state_of(1), "fix-pending");
 }
 
 static void falling_back_to_an_older_build_closes_no_regression(void **state)
@@ -262,6 +296,9 @@ int main(void)
 		life_test(a_fix_that_does_not_work_is_said_to_fail),
 		life_test(a_build_without_the_fix_is_no_regression),
 		life_test(a_crash_after_a_quiet_retest_undoes_it),
+		life_test(a_branch_that_drops_the_fix_has_a_regression),
+		life_test(a_reproducer_that_the_bug_eludes_closes_nothing),
+		life_test(a_kernel_that_never_had_the_bug_closes_nothing),
 		life_test(falling_back_to_an_older_build_closes_no_regression),
 		life_test(without_commits_a_person_says_that_it_is_fixed),
 		life_test(without_a_reproducer_a_person_says_so_too),
