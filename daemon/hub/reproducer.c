@@ -17,14 +17,18 @@ static bool fit_programs(const struct sys *sys, const char *text, struct buf *ou
 	for (size_t step = 1; *text; step++) {
 		const char *gap = strstr(text, "\n\n");
 		size_t len = gap ? (size_t)(gap - text) + strspn(gap, "\n") : strlen(text);
+		struct prog_repairs repairs = { 0 };
 
 		if (step > MAX_STEPS)
 			return error_set(err, ERROR_INPUT, "it has more than %d programs", MAX_STEPS);
 		buf_puts(out, step > 1 ? "\n" : "");
 		if (text[0] == '#')
 			buf_printf(out, "%.*s\n", (int)strcspn(text, "\r\n"), text);
-		if (!exchange_fit(sys, text, len, &(struct prog_repairs){ 0 }, out, err))
+		if (!exchange_fit(sys, text, len, &repairs, out, err))
 			return error_prefix(err, "program %zu", step);
+		/* What is left would be quiet whether or not the kernel has the bug. */
+		if (repairs.counts[REPAIR_UNKNOWN_CALL])
+			return error_set(err, ERROR_INPUT, "program %zu has a call that the descriptions lack", step);
 		text += len;
 	}
 	return true;

@@ -6,7 +6,7 @@
 
 /*
  * Like recipe_parse(), but repairs and neutralizes each program, and bounds how long the recipe can keep a board.
- * The sender's sandbox counts for nothing: the recipe has the board's own.
+ * The sender's sandbox counts for nothing: the recipe has the board's own. A call that sys lacks is an error.
  */
 MUST_CHECK bool hub_reproducer_read(const struct sys *sys, const char *text, struct prog_pool *pool,
 				    struct recipe *recipe, struct error *err);

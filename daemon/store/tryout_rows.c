@@ -26,10 +26,11 @@ bool store_get_due_tryout(struct store *store, const struct tryout_site *site, i
 			  struct error *err)
 {
 	const struct statement query = {
-		"SELECT id, program FROM hub_reproducers WHERE arch = ?1 AND NOT EXISTS ("
+		"SELECT id, program FROM hub_reproducers WHERE arch = ?1"
+		" AND (SELECT settings ->> 'reproducers' FROM hub) IN ('receive', 'both') AND NOT EXISTS ("
 		" SELECT 1 FROM hub_tries WHERE reproducer = id AND (kernel = ?2 AND result = 'crashed' OR site = ?3"
 		"  AND NOT (attempts < ?4 AND (result = 'interrupted' OR result = 'running' AND date < ?5))))"
-		" ORDER BY id LIMIT 1",
+		" ORDER BY (SELECT max(date) FROM hub_tries WHERE reproducer = id AND kernel = ?2), id LIMIT 1",
 		{ sql_text(site->arch), sql_text(site->kernel), sql_text(site->key), sql_integer(MAX_ATTEMPTS),
 		  sql_integer(clock_date() - STALE_SECONDS) },
 	};

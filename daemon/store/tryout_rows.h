@@ -18,8 +18,9 @@ struct tryout_site {
 };
 
 /*
- * The oldest reproducer that is due at the site, as an id and a text that the caller frees, or 0 and NULL.
- * One that has crashed a kernel is not due on any later build of it.
+ * The due reproducer that the site's kernel has gone longest without, as an id and a text that the caller frees, or 0
+ * and NULL. One that has crashed a kernel is not due on any later build of it, and none is unless the lab receives
+ * them.
  */
 MUST_CHECK bool store_get_due_tryout(struct store *store, const struct tryout_site *site, int64_t *id, char **program,
 				     struct error *err);

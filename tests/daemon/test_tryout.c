@@ -20,13 +20,21 @@ static void flush(const struct toy *toy)
 	assert_ok(store_flush(toy->store, &err), &err);
 }
 
+static void set_direction(const struct toy *toy, const char *reproducers)
+{
+	json_auto_t *settings = reproducers ? json_pack("{s:s}", "reproducers", reproducers) : NULL;
+
+	store_put_hub_settings(toy->store, settings);
+	flush(toy);
+}
+
 static void receive(const struct toy *toy, const char *arch, const char *text)
 {
 	static uint64_t hash;
 	struct hub_item item = { arch, text, "their title", "elsewhere", ++hash };
 
 	store_put_hub_step(toy->store, &(struct hub_place){ 0 }, &(struct hub_step){ .items = &item, .nitems = 1 });
-	flush(toy);
+	set_direction(toy, "receive");
 }
 
 /* off is NULL, or a call that the board does not run. */
@@ -171,6 +179,47 @@ static void one_that_needs_a_forbidden_call_never_runs(void **state)
 	assert_int_equal(count_jobs(toy, wide, 1000), 16);
 }
 
+static void one_with_an_unknown_call_is_not_called_quiet(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(tryout_freep) struct tryout *tryout = seat(toy, "next", "monday", NULL);
+
+	receive(toy, "x86_64", "alarm(0x1)\nmystery()\n");
+	assert_int_equal(count_jobs(toy, tryout, 1000), 0);
+	expect_newest(toy, "result", "unfit");
+	expect_newest(toy, "note", "a call that the descriptions lack");
+}
+
+static void none_runs_once_the_lab_stops_receiving(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(tryout_freep) struct tryout *tryout = seat(toy, "next", "monday", NULL);
+
+	receive(toy, "x86_64", TWO_STEPS);
+	set_direction(toy, "send");
+	assert_int_equal(count_jobs(toy, tryout, 1000), 0);
+	set_direction(toy, NULL);
+	assert_int_equal(count_jobs(toy, tryout, 1000), 0);
+	set_direction(toy, "both");
+	assert_int_equal(count_jobs(toy, tryout, 1000), 16);
+}
+
+static void a_new_one_goes_before_those_that_earlier_builds_had(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(tryout_freep) struct tryout *first = seat(toy, "next", "monday", NULL);
+	SCOPED(tryout_freep) struct tryout *later = seat(toy, "next", "tuesday", NULL);
+
+	receive(toy, "x86_64", TWO_STEPS);
+	assert_int_equal(count_jobs(toy, first, 1000), 16);
+	receive(toy, "x86_64", "sync()\n");
+
+	struct stretch stretch = pass(toy, later, 20000, 1);
+
+	assert_string_equal(buf_str(&stretch.calls), "s");
+	buf_free(&stretch.calls);
+}
+
 static void greedy_ones_get_a_tenth_of_the_board(void **state)
 {
 	struct toy *toy = *state;
@@ -196,6 +245,9 @@ int main(void)
 		toy_test(one_that_crashes_is_done_with_for_that_kernel),
 		toy_test(a_crash_of_another_program_is_not_credited),
 		toy_test(one_that_needs_a_forbidden_call_never_runs),
+		toy_test(one_with_an_unknown_call_is_not_called_quiet),
+		toy_test(none_runs_once_the_lab_stops_receiving),
+		toy_test(a_new_one_goes_before_those_that_earlier_builds_had),
 		toy_test(greedy_ones_get_a_tenth_of_the_board),
 	};
 
