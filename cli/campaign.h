@@ -38,6 +38,6 @@ bool campaign_run_has_ended(const json_t *summary);
 
 void campaign_print_summary(const json_t *summary);
 /* Prints the summary of a run that has ended as the request asks, and its error. */
-enum exit_status campaign_conclude(json_t *summary, const struct campaign_request *request);
+enum exit_status campaign_conclude(json_t *summary, const struct campaign_request *request, bool asked_to_stop);
 
 #endif

@@ -177,11 +177,22 @@ static bool has_finding(const json_t *summary, unsigned fail_on)
 	return false;
 }
 
-enum exit_status campaign_conclude(json_t *summary, const struct campaign_request *request)
+/* NULL, unless the run was stopped so early that nobody should take it for a clean one. */
+static const char *why_withdrawn(const json_t *summary, bool asked_to_stop)
 {
-	const char *state = field_text(summary, "state"), *cause = field_text(summary, "error");
 	const json_t *boards = json_object_get(summary, "boards");
-	bool withdrawn = strcmp(state, "stopped") == 0 && boards && !json_array_size(boards);
+
+	if (!field_is(summary, "state", "stopped") || !boards)
+		return NULL;
+	if (!json_array_size(boards))
+		return "it never had a board";
+	return asked_to_stop || field_integer(summary, "programs") ? NULL : "it had run no program";
+}
+
+enum exit_status campaign_conclude(json_t *summary, const struct campaign_request *request, bool asked_to_stop)
+{
+	const char *withdrawn = why_withdrawn(summary, asked_to_stop), *state = field_text(summary, "state");
+	const char *cause = withdrawn ? withdrawn : field_text(summary, "error");
 	bool did_its_work = strcmp(state, "done") == 0 || (strcmp(state, "stopped") == 0 && !withdrawn);
 	bool finding = has_finding(summary, request->fail_on), bad_input = field_is(summary, "fault", "input");
 	struct error err;
@@ -193,8 +204,6 @@ enum exit_status campaign_conclude(json_t *summary, const struct campaign_reques
 	fflush(stdout);
 	if (did_its_work)
 		return finding ? EXIT_FINDING : EXIT_DONE;
-	if (withdrawn)
-		cause = "it never had a board";
 	error_format(&err, bad_input ? ERROR_INPUT : ERROR_LAB, "campaign %s %s%s%s",
 		     request->name ? request->name : field_text(summary, "name"), state, cause[0] ? ": " : "", cause);
 	return cli_fail(&err);

@@ -128,7 +128,7 @@ static enum exit_status follow(struct follower *follower)
 			run = find_again(follower, &err);
 	}
 	log_progress("");
-	return run ? campaign_conclude(run, follower->request) : cli_fail(&err);
+	return run ? campaign_conclude(run, follower->request, follower->stop_asked_ms != 0) : cli_fail(&err);
 }
 
 enum exit_status campaign_run_there(const struct cli_args *args, const char *state_dir,
@@ -142,17 +142,17 @@ enum exit_status campaign_run_there(const struct cli_args *args, const char *sta
 	return status;
 }
 
-/* Other commands may have started runs in this process's lab, which would end with it. */
-static void wait_for_other_runs(struct service *service)
+/* Other commands may have started runs in this process's lab, which would end with it. False after a signal. */
+static bool wait_for_other_runs(struct service *service)
 {
 	if (!lab_has_campaigns(service->lab))
-		return;
-	log_info("waiting for the other campaigns that were started in this one's lab; Ctrl-C stops them");
+		return true;
+	log_info("waiting for the other campaigns that were started in this one's lab; Ctrl-C ends them");
 	while (lab_has_campaigns(service->lab))
 		if (service_wait(service, POLL_MS))
-			return;
+			return false;
 	/* Long enough for their commands to ask once more. */
-	service_wait(service, 2 * POLL_MS);
+	return !service_wait(service, 2 * POLL_MS);
 }
 
 enum exit_status campaign_run_here(const struct config *config, const struct campaign_request *request)
@@ -169,8 +169,12 @@ enum exit_status campaign_run_here(const struct config *config, const struct cam
 	enum exit_status status = follow(&follower);
 
 	client_close(follower.client);
-	if (!follower.stop_asked_ms)
-		wait_for_other_runs(&service);
-	notify_before_exit(&service);
+	for (bool patient = !follower.stop_asked_ms;;) {
+		patient = patient && wait_for_other_runs(&service);
+		/* A run may start while this waits. */
+		notify_before_exit(&service);
+		if (!patient || !lab_has_campaigns(service.lab))
+			break;
+	}
 	return service_stop(&service, &err) ? status : cli_fail(&err);
 }

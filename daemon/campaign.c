@@ -240,9 +240,13 @@ static void *run(void *arg)
 		return NULL;
 	}
 	if (ok)
-		judge(campaign, wish == WISH_STOP, &outcome);
+		judge(campaign, wish != WISH_NONE, &outcome);
 	if (!ok || !read_previous(campaign, &err) || !read_changes(campaign, &err))
 		add_error(&outcome, campaign_fault_name(err.kind), err.text);
+	if (wish == WISH_INTERRUPT) {
+		add_error(&outcome, campaign_fault_name(ERROR_LAB), "the command whose lab it ran in has ended");
+		outcome.state = "interrupted";
+	}
 	finish(campaign, &outcome);
 	buf_free(&outcome.error);
 	return NULL;
@@ -329,6 +333,11 @@ void campaign_stop(struct campaign *campaign)
 void campaign_suspend(struct campaign *campaign)
 {
 	make_wish(campaign, WISH_SUSPEND);
+}
+
+void campaign_interrupt(struct campaign *campaign)
+{
+	make_wish(campaign, WISH_INTERRUPT);
 }
 
 bool campaign_has_ended(struct campaign *campaign)

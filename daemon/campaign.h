@@ -49,6 +49,8 @@ void campaign_allot(struct campaign *campaign, const struct allotment *allotment
 /* These do not wait. The first asks it to end; the second to store how far it came, for campaign_resume(). */
 void campaign_stop(struct campaign *campaign);
 void campaign_suspend(struct campaign *campaign);
+/* Likewise, it ends as interrupted: its lab closes, and no daemon will resume it. */
+void campaign_interrupt(struct campaign *campaign);
 /* Once true, it has let go of its boards and its last summary has been put in the store. */
 bool campaign_has_ended(struct campaign *campaign);
 /* Stops it unless it was suspended, and waits. */

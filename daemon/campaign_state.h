@@ -59,7 +59,7 @@ struct totals {
 	double programs_per_second;
 };
 
-enum campaign_wish { WISH_NONE, WISH_STOP, WISH_SUSPEND };
+enum campaign_wish { WISH_NONE, WISH_STOP, WISH_SUSPEND, WISH_INTERRUPT };
 
 struct campaign {
 	struct campaign_plan plan;

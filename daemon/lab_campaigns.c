@@ -63,9 +63,10 @@ static bool check_writable(const struct lab *lab, struct error *err)
 static bool check_may_start(const struct lab *lab, const struct campaign_plan *plan, struct error *err)
 {
 	if (lab->mode == LAB_FOR_BOARDS)
-		return error_set(err, ERROR_LAB,
-				 "a 'labfuzz board' command holds %s, and runs no campaigns; a daemon would do both",
-				 lab->first_config->state_dir);
+		return error_set(
+			err, ERROR_LAB,
+			"another labfuzz command, such as 'board' or 'kernel build', holds %s and runs no campaigns; a daemon would do both",
+			lab->first_config->state_dir);
 	return check_writable(lab, err) && check_not_started(lab, plan, err);
 }
 
@@ -223,7 +224,7 @@ void campaigns_recall(struct lab *lab)
 {
 	queue_close(lab);
 	for (size_t i = 0; i < lab->nruns; i++)
-		(lab->is_daemon ? campaign_suspend : campaign_stop)(lab->runs[i].campaign);
+		(lab->is_daemon ? campaign_suspend : campaign_interrupt)(lab->runs[i].campaign);
 }
 
 void campaigns_free(struct lab *lab)

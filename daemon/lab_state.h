@@ -77,7 +77,7 @@ void errands_close(struct errands *errands);
 /* Starts and ends the thread that allots boards. The second does nothing unless the first succeeded. */
 MUST_CHECK bool queue_open(struct lab *lab, struct error *err);
 void queue_close(struct lab *lab);
-/* The first has the campaigns stop, or in a daemon suspend. The second waits for that. */
+/* The first interrupts the campaigns, or in a daemon suspends them. The second waits for that. */
 void campaigns_recall(struct lab *lab);
 void campaigns_free(struct lab *lab);
 

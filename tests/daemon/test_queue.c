@@ -141,7 +141,30 @@ static void without_a_daemon_the_first_command_serves_the_others(void **state)
 
 	assert_true(number_at(summary, "seconds") >= 2);
 	assert_contains(text_at(summary, "error"), "before the time was up; board a was");
-	assert_int_equal(background_finish(&lab.daemon, 0).status, 0);
+
+	struct outcome stopped_by_another = background_finish(&lab.daemon, 0);
+
+	assert_contains(stopped_by_another.err, "campaign one stopped: it had run no program");
+	assert_int_equal(stopped_by_another.status, 3);
+}
+
+static void a_run_that_ends_with_another_commands_lab_is_interrupted(void **state)
+{
+	struct mock_lab lab = mock_lab_new("guest");
+
+	mock_lab_write(&lab, "@a\n@b\n" CAMPAIGN("host", "a", 50) CAMPAIGN("night", "b", 50));
+	lab.daemon = mock_lab_background(&lab, "campaign", "run", "host");
+	mock_lab_expect(&lab, "boards.0.campaign", "1");
+
+	struct background night = mock_lab_background(&lab, "campaign", "run", "night", "--quiet");
+
+	mock_lab_expect(&lab, "boards.1.campaign", "2");
+	assert_int_equal(background_finish(&lab.daemon, SIGTERM).status, 0);
+
+	struct outcome ended = background_finish(&night, 0);
+
+	assert_contains(ended.err, "campaign night interrupted: the command whose lab it ran in has ended");
+	assert_int_equal(ended.status, 3);
 }
 
 static void await_run(struct lab *lab, int64_t id, const char *path, const char *text)
@@ -206,6 +229,7 @@ int main(void)
 		cmocka_unit_test(a_higher_priority_takes_boards_and_stops_the_losers_clock),
 		cmocka_unit_test(a_held_board_does_not_use_up_the_time_of_a_run_that_could_wait),
 		cmocka_unit_test(without_a_daemon_the_first_command_serves_the_others),
+		cmocka_unit_test(a_run_that_ends_with_another_commands_lab_is_interrupted),
 		cmocka_unit_test(loans_take_idle_boards_first_and_then_the_lowest_priority),
 	};
 
