@@ -79,7 +79,9 @@ static bool on_next(void *ctx, struct job *job)
 	if (why_off) {
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
-		tryout_allow(seat->tryout, why_off);
+		/* Another lab's bug is no finding about a working tree. */
+		if (!seat->plan.build->trial)
+			tryout_allow(seat->tryout, why_off);
 	}
 	follow_corpus(seat);
 	if (tryout_next(seat->tryout, job, clock_ms()))
