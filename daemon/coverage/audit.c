@@ -103,6 +103,9 @@ json_t *audit_corpus(struct stock *stock, const struct operation_site *site, uns
 	SCOPED(audit_free) struct audit audit = { .stock = stock };
 	size_t in_first_run = 0;
 
+	for (const struct stock_entry *entry = stock->entries; entry < stock->entries + stock->count; entry++)
+		for (size_t i = 0; i < entry->claimed.len; i++)
+			*map_put(&audit.proofs, entry->claimed.elements[i]) = UNSHOWN;
 	for (unsigned run = 0; run < runs; run++) {
 		if (!replay_wanting(&audit, site, run == 0, err))
 			return NULL;
