@@ -53,9 +53,16 @@ static bool add_listed(struct series *series, const char *dir, const char *list_
 	if (!file_read_text(list_path, MAX_SERIES_BYTES, &list, err))
 		return false;
 	for (char *rest = buf_str(&list), *line; (line = strsep(&rest, "\n"));) {
-		line += strspn(line, " \t");
-		line[strcspn(line, " \t")] = '\0';
-		if (line[0] && line[0] != '#' && !add_member(series, dir, line, err))
+		const char *name = strtok_r(line, " \t", &line);
+
+		if (!name || name[0] == '#')
+			continue;
+		for (const char *option; (option = strtok_r(NULL, " \t", &line)) && option[0] != '#';)
+			if (strcmp(option, "-p1") != 0 && strcmp(option, "-p0") != 0)
+				return error_set(err, ERROR_INPUT,
+						 "%s: %s has the option %s; only -p0 and -p1 are taken", list_path,
+						 name, option);
+		if (!add_member(series, dir, name, err))
 			return false;
 	}
 	return true;

@@ -89,7 +89,7 @@ bool inquiry_tip(struct inquiry *inquiry, struct git_hash *commit, struct error 
 	SCOPED(freep)
 	char *revision = source->branch ? xasprintf("refs/heads/%s", source->branch)
 			 : source->tag	? xasprintf("refs/tags/%s", source->tag)
-					: xstrdup(source->commit ? source->commit : "HEAD");
+					: xstrdup(source->commit ? source->commit : "refs/labfuzz/default");
 
 	return git_resolve(&inquiry->git, revision, commit, err);
 }

@@ -130,7 +130,7 @@ static void on_crash(void *ctx, const struct incident *incident)
 {
 	struct visit *visit = ctx;
 
-	if (!visit->other_title)
+	if (!visit->other_title && !bugs_ignores(visit->inquiry->triage.bugs, incident))
 		visit->other_title = xstrdup(bugs_title_of(incident));
 }
 

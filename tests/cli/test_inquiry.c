@@ -61,7 +61,7 @@ static struct lab_files lab_from_git(const char *name, const char *script)
 	write_in(name, "lab.conf", conf);
 	write_in(name, "make.sh", script);
 	give_reproducer(lab.state_dir);
-	GIT(lab, "init", "-q");
+	GIT(lab, "init", "-q", "-b", "trunk");
 	GIT(lab, "add", "Image", "make.sh");
 	for (int i = 0; i < 3; i++)
 		GIT(lab, "commit", "-q", "--allow-empty", "-m", "It's \"$(x)\" \033[2J");
@@ -146,6 +146,8 @@ static void a_patch_that_does_not_apply_or_compile_needs_no_board(void **state)
 	test_write("series/a.patch",
 		   "--- a/make.sh\r\n+++ b/make.sh\r\n@@ -1 +1 @@\r\n-true\r\n+expr 1200 + 34; false\r\n");
 	expect(BUG(lab, NULL, "test", "1", "--patch", test_path("series")), 2, "patch-1 does not apply");
+	test_write("series/series", "z.patch -R\n");
+	expect(BUG(lab, NULL, "test", "1", "--patch", test_path("series")), 2, "z.patch has the option -R");
 	test_write("series/series", "\xef\xbb\xbf# the fix\r\nz.patch -p1\r\n\r\na.patch");
 
 	struct outcome broken = BUG(lab, NULL, "test", "1", "--patch", test_path("series"));

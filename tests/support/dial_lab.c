@@ -136,13 +136,13 @@ static json_t *run_night(const struct dial_lab *lab, const char *fail_on, bool (
 
 static bool has_crashed_or_fuzzed(const json_t *status)
 {
-	return json_number_value(json_at(status, "boards.0.programs")) >=
-	       (json_number_value(json_at(status, "boards.0.crashes")) ? 1 : PROGRAMS_OF_A_NIGHT);
+	return json_number_value(json_at(status, "boards.0.crashes")) > 0 ||
+	       json_number_value(json_at(status, "boards.0.programs")) >= PROGRAMS_OF_A_NIGHT;
 }
 
 static bool has_reproduced(const json_t *status)
 {
-	return has_crashed_or_fuzzed(status) && json_is_string(json_at(status, "campaigns.0.bugs.0.reproducer")) &&
+	return json_is_string(json_at(status, "campaigns.0.bugs.0.reproducer")) &&
 	       json_is_null(json_at(status, "boards.0.reproducing"));
 }
 
