@@ -1,4 +1,4 @@
-/* Bisections and tests on guests, where things go less smoothly than in guest_nightly.c. Each test needs the last. */
+/* Bisections and tests on guests, where things go less smoothly than in long_nightly.c. Each test needs the last. */
 #include "base/clock.h"
 #include "tests/support/dial_lab.h"
 
