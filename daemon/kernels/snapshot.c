@@ -1,7 +1,6 @@
 #include "daemon/kernels/snapshot.h"
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "daemon/kernels/disk.h"
 #include "daemon/kernels/download.h"
@@ -9,9 +8,12 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #define MAX_PATCH_BYTES (256 << 20)
+#define MAX_EXCLUDE_BYTES (1 << 20)
+#define MAX_NESTING 16
 #define GITLINK_MODE "160000 "
 
 /* Commits the index on top of parent, which may be "", and is itself the result if nothing differs. */
@@ -47,6 +49,60 @@ static bool bring_head(struct mirror *mirror, const char *dir, struct git_hash *
 static const char *const products[] = { "*.o",	 "*.ko",  "*.mod",	    "*.mod.c",
 					"*.cmd", "*.o.d", "*modules.order", "*Module.symvers" };
 
+/* Git takes a repository within the folder for a submodule, unless the index has a file below it. */
+static bool open_inner_repositories(const struct git *git, bool *found, struct error *err)
+{
+	SCOPED(buf_free) struct buf entries = { 0 };
+
+	*found = false;
+	if (!git_run(git, GIT_ARGS("ls-files", "--stage", "-z"), &entries, err))
+		return false;
+	for (size_t at = 0; at < entries.len; at += strlen(entries.data + at) + 1) {
+		const char *entry = buf_str(&entries) + at, *tab = strchr(entry, '\t');
+
+		if (!tab || !text_starts_with(entry, GITLINK_MODE))
+			continue;
+		SCOPED(freep) char *inner = xasprintf("%s/%s", git->work_tree, tab + 1);
+		/* No such file exists, so the next add removes it. */
+		SCOPED(freep)
+		char *stand_in = xasprintf("100644,%s,%s/.labfuzz-stand-in",
+					   git_hash_at(entry + strlen(GITLINK_MODE)).text, tab + 1);
+
+		if (!disk_has(inner, ".git"))
+			continue;
+		*found = true;
+		if (!git_run(git, GIT_ARGS("update-index", "--add", "--replace", "--cacheinfo", stand_in), NULL, err))
+			return false;
+	}
+	return true;
+}
+
+/* args are those of a git add, which takes one round for each level of repositories within repositories. */
+static bool add_files(const struct git *git, const char *const *args, struct error *err)
+{
+	bool found = true;
+
+	for (unsigned round = 0; found && round < MAX_NESTING; round++)
+		if (!git_run(git, args, NULL, err) || !open_inner_repositories(git, &found, err))
+			return false;
+	return !found || error_set(err, ERROR_INPUT, "%s has git repositories nested too deeply", git->work_tree);
+}
+
+static bool read_own_excludes(const struct git *git, struct buf *text, struct error *err)
+{
+	SCOPED(freep) char *theirs = xasprintf("%s/.git", git->work_tree);
+	SCOPED(buf_free) struct buf out = { 0 };
+
+	if (!git_run(&(struct git){ theirs, .site = git->site }, GIT_ARGS("rev-parse", "--git-path", "info/exclude"),
+		     &out, err))
+		return false;
+	out.len -= text_ends_with(buf_str(&out), "\n");
+	if (access(buf_str(&out), F_OK) == 0 && !file_read(buf_str(&out), MAX_EXCLUDE_BYTES, text, err))
+		return false;
+	buf_putc(text, '\n');
+	return true;
+}
+
 /* state is the lab's state directory, relative to the work tree, or NULL if it lies elsewhere. */
 static bool add_work_tree(const struct git *git, const struct git_hash *head, const char *state, struct error *err)
 {
@@ -54,6 +110,8 @@ static bool add_work_tree(const struct git *git, const struct git_hash *head, co
 	SCOPED(freep) char *path = xasprintf("%s/exclude", folder);
 	SCOPED(buf_free) struct buf text = { 0 };
 
+	if (!read_own_excludes(git, &text, err))
+		return false;
 	for (size_t i = 0; i < ARRAY_LEN(products); i++)
 		buf_printf(&text, "%s\n", products[i]);
 	if (state)
@@ -61,7 +119,7 @@ static bool add_work_tree(const struct git *git, const struct git_hash *head, co
 	/* HEAD comes first, since a file that git tracks counts even where a pattern ignores it. */
 	return file_make_dirs(folder, 0755, err) && file_write(path, text.data, text.len, 0644, err) &&
 	       git_run(git, GIT_ARGS("read-tree", "--reset", head->text), NULL, err) &&
-	       git_run(git, GIT_ARGS("add", "--all"), NULL, err);
+	       add_files(git, GIT_ARGS("add", "--all"), err);
 }
 
 /* Outside git a .gitignore proves nothing: that of Debian's kernel source ignores every file. */
@@ -74,25 +132,7 @@ static bool add_plain_folder(const struct git *git, const char *state, struct er
 		*next++ = arena_printf(&arena, ":(exclude)%s", products[i]);
 	if (state)
 		*next = arena_printf(&arena, ":(exclude,literal)%s", state);
-	return git_run(git, args, NULL, err);
-}
-
-/* Git takes a repository within the folder for a submodule, and none of its files. */
-static bool warn_of_inner_repositories(const struct git *git, struct error *err)
-{
-	SCOPED(buf_free) struct buf entries = { 0 };
-
-	if (!git_run(git, GIT_ARGS("ls-files", "--stage"), &entries, err))
-		return false;
-	for (char *rest = buf_str(&entries), *line; (line = strsep(&rest, "\n"));) {
-		const char *tab = strchr(line, '\t');
-
-		if (!tab || !text_starts_with(line, GITLINK_MODE))
-			continue;
-		log_warn("%s/%s is a git repository of its own, so its files are left out", git->work_tree, tab + 1);
-		tool_note(git->site, "Leaving out %s, which is a git repository of its own", tab + 1);
-	}
-	return true;
+	return add_files(git, args, err);
 }
 
 bool snapshot_folder(struct mirror *mirror, const char *given, const char *state_dir, struct git_hash *head,
@@ -117,7 +157,6 @@ bool snapshot_folder(struct mirror *mirror, const char *given, const char *state
 	tool_note(git.site, "Reading %s", dir);
 	return bring_head(mirror, dir, head, err) &&
 	       (head->text[0] ? add_work_tree(&git, head, state, err) : add_plain_folder(&git, state, err)) &&
-	       warn_of_inner_repositories(&git, err) &&
 	       commit_index(&git, *head, "The files of a folder", commit, err) && mirror_keep(mirror, commit, err);
 }
 
@@ -140,7 +179,7 @@ static bool take_archive(struct mirror *mirror, const struct source_config *sour
 		top = inner;
 	const struct git git = { mirror->path, top, arena_printf(&arena, "%s/index", scratch), site };
 
-	return git_run(&git, GIT_ARGS("add", "--all", "--force"), NULL, err) && warn_of_inner_repositories(&git, err) &&
+	return add_files(&git, GIT_ARGS("add", "--all", "--force"), err) &&
 	       commit_index(&git, (struct git_hash){ 0 }, "The files of an archive", commit, err);
 }
 

@@ -275,6 +275,35 @@ static void a_module_is_told_what_those_before_it_export(void **state)
 	assert_contains(toy_log(second), "exports: second_symbol");
 }
 
+static void a_folder_includes_the_repositories_within_it(void **state)
+{
+	static const char *const tops[] = { "plain", "driver" };
+
+	test_write(toy("plain/Kbuild"), "obj-m := probe.o\n");
+	test_write(toy("driver/private"), "");
+	test_write(toy("driver/.git/info/exclude"), "private");
+	for (size_t i = 0; i < ARRAY_LEN(tops); i++) {
+		const char *outer = toy(toy_printf("%s/a,\"b", tops[i])), *inner = toy_printf("%s/c", outer);
+
+		repository_init(outer);
+		repository_commit(outer, "README", "", "The outer");
+		repository_init(inner);
+		repository_commit(inner, "value.h", "#define VALUE 1\n", "The inner");
+		toy_conf(toy_printf(TOY_KERNEL "[module m]\nkernels = k\nfolder = %s\n", tops[i]));
+		repository_write(toy(tops[i]), "probe.c", "int probe;\n");
+		for (int value = 1; value <= 2; value++) {
+			const char *text = toy_printf("#define VALUE %d\n", value);
+
+			repository_write(inner, "value.h", text);
+			toy_expect(0, toy_run("kernel", "build"));
+			assert_string_equal(test_read(toy_path("state/kernels/work/k/_main/m/src/a,\"b/c/value.h")),
+					    text);
+		}
+		assert_contains(toy_run("kernel", "build").out, "is up to date");
+	}
+	assert_false(toy_has("state/kernels/work/k/_main/m/src/private"));
+}
+
 static void a_folder_may_hold_the_state_directory(void **state)
 {
 	test_write(toy("Kbuild"), "obj-m := one.o\n");
@@ -413,6 +442,7 @@ int main(void)
 		toy_test(a_vendors_command_gets_its_arguments_and_leaves_named_outputs),
 		toy_test(prebuilt_files_are_checked_and_take_a_module_from_a_folder),
 		toy_test(a_module_is_told_what_those_before_it_export),
+		toy_test(a_folder_includes_the_repositories_within_it),
 		toy_test(a_folder_may_hold_the_state_directory),
 		toy_test(a_state_directory_that_make_would_expand_is_refused),
 		toy_test(a_build_that_is_killed_leaves_nothing_running_or_half_made),
