@@ -23,7 +23,7 @@ static bool resolve_end(struct inquiry *inquiry, const char *key, const char *us
 	const char *asked = inquiry_asked(inquiry, key), *revision = asked ? asked : usual;
 	struct git_hash commit = { 0 };
 
-	if (revision ? !git_resolve(&inquiry->git, revision, &commit, err)
+	if (revision ? !inquiry_resolve(inquiry, revision, &commit, err)
 		     : needed && !inquiry_tip(inquiry, &commit, err))
 		return error_prefix(err, "the %s end", key);
 	json_set_text(inquiry->record, key, commit.text);

@@ -94,6 +94,21 @@ bool inquiry_tip(struct inquiry *inquiry, struct git_hash *commit, struct error 
 	return git_resolve(&inquiry->git, revision, commit, err);
 }
 
+/* The HEAD of the lab's copy is whichever branch git init gave it. */
+bool inquiry_resolve(struct inquiry *inquiry, const char *revision, struct git_hash *commit, struct error *err)
+{
+	size_t len = strcspn(revision, "~^");
+	struct git_hash tip;
+
+	if (len != strlen("HEAD") || strncmp(revision, "HEAD", len) != 0)
+		return git_resolve(&inquiry->git, revision, commit, err);
+	if (!inquiry_tip(inquiry, &tip, err))
+		return false;
+	SCOPED(freep) char *from_tip = xasprintf("%s%s", tip.text, revision + len);
+
+	return git_resolve(&inquiry->git, from_tip, commit, err);
+}
+
 /* A whole report counts for more than a damaged one, and committed sources for more than a developer's tree. */
 static int weigh(const struct inquiry *inquiry, const json_t *sample)
 {

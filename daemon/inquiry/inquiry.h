@@ -50,6 +50,9 @@ const char *inquiry_asked(const struct inquiry *inquiry, const char *key);
 MUST_CHECK bool inquiry_fetch(struct inquiry *inquiry, bool update, struct error *err);
 /* The newest commit of what lab.conf names. */
 MUST_CHECK bool inquiry_tip(struct inquiry *inquiry, struct git_hash *commit, struct error *err);
+/* As git_resolve(), with that commit for HEAD. */
+MUST_CHECK bool inquiry_resolve(struct inquiry *inquiry, const char *revision, struct git_hash *commit,
+				struct error *err);
 /* The crash that the bug is judged by on the inquiry's kernel, or NULL. */
 const json_t *inquiry_sample(const struct inquiry *inquiry);
 /* The component's commit in a sample or in a build's record, or NULL. */

@@ -43,7 +43,7 @@ static bool resolve_branch(struct test *test, const char *branch, struct git_has
 	SCOPED(buf_free) struct buf url = { 0 };
 
 	if (!inquiry_asked(inquiry, "repository"))
-		return git_resolve(&inquiry->git, branch, commit, err);
+		return inquiry_resolve(inquiry, branch, commit, err);
 	return file_read(path, MAX_URL_BYTES, &url, err) &&
 	       workshop_fetch_from(inquiry->workshop, inquiry->kernel, inquiry->component, buf_str(&url), branch,
 				   &inquiry->interrupt, commit, err);

@@ -114,6 +114,7 @@ static void mistakes_are_named(void **state)
 		{ { "bisect", "1", "--good", "" }, "'good' must be a text" },
 		{ { "bisect", "1", "--good", "\xff" }, "--good is not valid UTF-8" },
 		{ { "bisect", "1", "--good", "top" }, "are one commit" },
+		{ { "bisect", "1", "--good=HEAD~2", "--bad=top^^" }, "are one commit" },
 		{ { "bisect", "1", "--good=top", "--bad=top~2" }, "--fix looks for the fix" },
 		{ { "bisect", "1", "--good=top~2", "--fix" }, "leave out --fix" },
 		{ { "test", "1", "--board", "quiet" }, "say what to test" },
