@@ -126,8 +126,10 @@ bool outputs_take_download(struct making *making, const char *product, json_t *f
 }
 
 /* Over the releases modules.order has had "kernel//path/a.ko", "/path/a.ko", "/path/a.o" and "a.o". */
-static const char *module_in_line(struct making *making, const char *line, const char *dir)
+static const char *module_in_line(struct making *making, const char *line, const char *given)
 {
+	SCOPED(freep) char *real = realpath(given, NULL);
+	const char *dir = real && strstr(line, real) ? real : given;
 	const char *inside = strstr(line, dir), *name = inside ? inside + strlen(dir) : line;
 
 	name += strspn(name, "/");
@@ -138,7 +140,6 @@ bool outputs_take_module(struct making *making, const struct component *module, 
 			 json_t *facts, struct error *err)
 {
 	const char *here = compile_module_dir(making, module, dir);
-	SCOPED(freep) char *top = realpath(here, NULL);
 	SCOPED(buf_free) struct buf order = { 0 };
 
 	if (disk_has(here, PRODUCT_EXPORTS) && !take(making, here, PRODUCT_EXPORTS, product, PRODUCT_EXPORTS, err))
@@ -149,8 +150,7 @@ bool outputs_take_module(struct making *making, const struct component *module, 
 	    !file_read(arena_printf(&making->arena, "%s/modules.order", here), MAX_ORDER_BYTES, &order, err))
 		return false;
 	for (char *rest = buf_str(&order), *line; (line = strsep(&rest, "\n"));)
-		if (*line &&
-		    !take_module(making, here, module_in_line(making, line, top ? top : here), product, facts, err))
+		if (*line && !take_module(making, here, module_in_line(making, line, here), product, facts, err))
 			return false;
 	return json_array_size(json_object_get(facts, "modules")) ||
 	       error_set(err, ERROR_KERNEL,

@@ -304,6 +304,17 @@ static void a_folder_includes_the_repositories_within_it(void **state)
 	assert_false(toy_has("state/kernels/work/k/_main/m/src/private"));
 }
 
+static void the_kernels_folder_may_be_a_link_to_another_disk(void **state)
+{
+	test_write(toy("disk/README"), "");
+	test_write(toy("state/README"), "");
+	assert_int_equal(symlink("../disk", toy_path("state/kernels")), 0);
+	toy_conf(TOY_KERNEL TOY_MODULE);
+	json_auto_t *record = toy_build(0);
+
+	assert_string_equal(text_at(record, "parts.1.modules.0"), "probe.ko");
+}
+
 static void a_folder_may_hold_the_state_directory(void **state)
 {
 	test_write(toy("Kbuild"), "obj-m := one.o\n");
@@ -443,6 +454,7 @@ int main(void)
 		toy_test(prebuilt_files_are_checked_and_take_a_module_from_a_folder),
 		toy_test(a_module_is_told_what_those_before_it_export),
 		toy_test(a_folder_includes_the_repositories_within_it),
+		toy_test(the_kernels_folder_may_be_a_link_to_another_disk),
 		toy_test(a_folder_may_hold_the_state_directory),
 		toy_test(a_state_directory_that_make_would_expand_is_refused),
 		toy_test(a_build_that_is_killed_leaves_nothing_running_or_half_made),
