@@ -13,6 +13,7 @@
 
 #define MAX_OUTPUT_BYTES (256 << 20)
 #define READ_BYTES 65536
+#define URL_ENDS " \t\n'\""
 
 /*
  * When labfuzz dies the kernel kills only its children, and make's own would go on writing into a tree that is no
@@ -93,6 +94,13 @@ void tool_add_redacted(struct buf *out, const char *text)
 
 		buf_add(out, text, host - text);
 		text = user_end ? user_end + 1 : host;
+
+		size_t before_query = strcspn(text, "?" URL_ENDS);
+
+		if (text[before_query] == '?') {
+			buf_printf(out, "%.*s?...", (int)before_query, text);
+			text += strcspn(text, URL_ENDS);
+		}
 	}
 	buf_puts(out, text);
 }

@@ -27,7 +27,7 @@ struct tool {
 MUST_CHECK bool tool_run(const struct tool_site *site, const struct tool *tool, int *status, struct error *err);
 /* Adds a line to the log. */
 void tool_note(const struct tool_site *site, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Appends text, without the user and password of any URL in it. */
+/* Appends text, without the user, password and query of any URL in it. */
 void tool_add_redacted(struct buf *out, const char *text);
 
 #endif

@@ -101,6 +101,8 @@ static void each_failure_names_its_stage_and_cause(void **state)
 		  "does not appear to be a git repository", 3 },
 		{ toy_printf("[kernel k]\narch = x86_64\ngit = http://me:secret@127.0.0.1:%u/linux\n", port), "fetch",
 		  "lab", "connect to", 3 },
+		{ toy_printf("[kernel k]\narch = x86_64\ngit = http://127.0.0.1:%u/linux?token=secret\n", port),
+		  "fetch", "lab", "linux?...", 3 },
 		{ toy_printf("[kernel k]\narch = x86_64\ngit = git://127.0.0.1:%u/linux\nfetch-timeout = 1s\n",
 			     silent_port),
 		  "fetch", "lab", "longer than the fetch-timeout of 1s", 3 },
