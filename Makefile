@@ -126,7 +126,7 @@ demo:
 unit-tests: $(OUT)/labfuzz $(UNIT_TESTS)
 
 check: unit-tests
-	@tests/run $(UNIT_TESTS)
+	@tests/run --crowd $(UNIT_TESTS)
 
 test: kernels
 	@$(MAKE) SANITIZE=address,undefined unit-tests
