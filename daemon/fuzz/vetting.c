@@ -26,8 +26,8 @@ struct vetting {
 	struct signal claimed;
 	struct signal *by_call; /* the claimed elements that each call of the confirmed original showed */
 	size_t ncalls;
-	bool repeating;	       /* the step's run is being made a second time */
-	struct signal doubted; /* what its first time showed that has been set aside before */
+	/* What the step's run showed that has been set aside before. While there is some, the run is being repeated. */
+	struct signal doubted;
 
 	struct signal target; /* of this round */
 	struct minimizer *minimizer;
@@ -256,19 +256,20 @@ static bool wants_repeat(struct vetting *vetting, const struct run_result *resul
 {
 	SCOPED(signal_free) struct signal shown = signal_of_run(result);
 	SCOPED(signal_free) struct signal at_stake = signal_common(&vetting->claimed, &shown);
-	SCOPED(signal_free) struct signal doubted = corpus_doubted(vetting->corpus, &at_stake);
 
-	if (!vetting->repeating) {
-		signal_replace(&vetting->doubted, signal_from(doubted.elements, doubted.len));
-		return vetting->repeating = doubted.len;
+	if (!vetting->doubted.len) {
+		vetting->doubted = corpus_doubted(vetting->corpus, &at_stake);
+		return vetting->doubted.len;
 	}
+	SCOPED(signal_free) struct signal doubted = corpus_doubted(vetting->corpus, &at_stake);
 	SCOPED(signal_free) struct signal twice = signal_common(&vetting->doubted, &doubted);
 	SCOPED(signal_free) struct signal once = signal_union(&vetting->doubted, &doubted);
 
 	signal_subtract(&once, &twice);
 	corpus_set_aside(vetting->corpus, &once, now_ms);
 	signal_subtract(&vetting->claimed, &once);
-	return vetting->repeating = false;
+	signal_replace(&vetting->doubted, (struct signal){ 0 });
+	return false;
 }
 
 static bool may_admit(const struct vetting *vetting, const struct run_result *result)
@@ -283,7 +284,7 @@ struct admission vetting_answer(struct vetting *vetting, const struct run_result
 
 	if (!result)
 		result = &nothing;
-	if ((vetting->repeating || may_admit(vetting, result)) && wants_repeat(vetting, result, now_ms))
+	if ((vetting->doubted.len || may_admit(vetting, result)) && wants_repeat(vetting, result, now_ms))
 		return (struct admission){ 0 };
 	switch (vetting->step) {
 	case SLICE:
