@@ -2,27 +2,12 @@
 #include "tests/support/mock_lab.h"
 
 #include "daemon/blame.h"
+#include "tests/support/stored.h"
 
 #include <signal.h>
 
 #define IMPATIENT "boot-timeout = 1s\nquarantine.attempts = 1\n"
 #define NIGHT "[campaign night]\nkernels = k\nboards = tag:mock\n"
-
-static struct store *open_store(const struct mock_lab *lab)
-{
-	struct error err;
-	struct store *store = store_open(lab->state_dir, &err);
-
-	assert_ok(store, &err);
-	return store;
-}
-
-static void close_store(struct store *store)
-{
-	struct error err;
-
-	assert_ok(store_close(store, &err), &err);
-}
 
 static struct config *load(const struct mock_lab *lab)
 {
@@ -44,16 +29,16 @@ static void blame_follows_what_the_model_has_booted(void **state)
 	mock_lab_write(&lab, "@a\n@b\n[board alone]\narch = arm64\npower = qemu\nconsole = qemu\ndeploy = qemu\n");
 	SCOPED(config_freep) struct config *config = load(&lab);
 	const struct board_config *a = &config->boards[0], *b = &config->boards[1], *alone = &config->boards[2];
-	struct store *store = open_store(&lab);
+	struct store *store = stored_open(lab.state_dir);
 
 	assert_int_equal(blame_for_failed_boot(store, a, &old), BLAME_KERNEL_OR_NEW_BOARD);
 	blame_note_boot(store, a, &old);
 	assert_int_equal(blame_for_failed_boot(store, b, &old), BLAME_BOARD);
 	assert_int_equal(blame_for_failed_boot(store, alone, &old), BLAME_KERNEL_OR_NEW_BOARD);
 	blame_note_boot(store, alone, &old);
-	close_store(store);
+	stored_close(store);
 
-	store = open_store(&lab);
+	store = stored_open(lab.state_dir);
 	assert_int_equal(blame_for_failed_boot(store, alone, &old), BLAME_BOARD);
 	assert_int_equal(blame_for_failed_boot(store, alone, &new), BLAME_KERNEL);
 	assert_int_equal(blame_for_failed_boot(store, alone, &tweaked), BLAME_KERNEL);
@@ -62,7 +47,7 @@ static void blame_follows_what_the_model_has_booted(void **state)
 	assert_int_equal(blame_for_failed_boot(store, a, &new), BLAME_KERNEL);
 	blame_note_boot(store, alone, &old);
 	assert_int_equal(blame_for_failed_boot(store, alone, &new), BLAME_KERNEL);
-	close_store(store);
+	stored_close(store);
 }
 
 static void a_kernel_that_boots_nowhere_quarantines_nothing(void **state)
@@ -84,14 +69,14 @@ static void a_kernel_that_boots_nowhere_quarantines_nothing(void **state)
 static void note_that_b_booted(const struct mock_lab *lab)
 {
 	SCOPED(config_freep) struct config *config = load(lab);
-	struct store *store = open_store(lab);
+	struct store *store = stored_open(lab->state_dir);
 	struct error err;
 	struct kernel_build *build = prebuilt_open(&config->kernels[0], &err);
 
 	assert_ok(build, &err);
 	blame_note_boot(store, &config->boards[1], build);
 	prebuilt_close(build);
-	close_store(store);
+	stored_close(store);
 }
 
 static void a_board_that_cannot_boot_what_its_model_did_is_quarantined(void **state)
@@ -113,11 +98,11 @@ static void a_board_that_cannot_boot_what_its_model_did_is_quarantined(void **st
 
 	SCOPED(config_freep) struct config *config = load(&lab);
 	const struct kernel_build next = { .identity = "next", .image.cmdline = "" };
-	struct store *store = open_store(&lab);
+	struct store *store = stored_open(lab.state_dir);
 
 	assert_int_equal(blame_for_failed_boot(store, &config->boards[0], &next), BLAME_BOARD);
 	assert_int_equal(blame_for_failed_boot(store, &config->boards[1], &next), BLAME_KERNEL);
-	close_store(store);
+	stored_close(store);
 }
 
 int main(void)

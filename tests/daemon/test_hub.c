@@ -4,6 +4,7 @@
 #include "daemon/store/revision_rows.h"
 #include "tests/support/hub_lab.h"
 #include "tests/support/quiet_lab.h"
+#include "tests/support/stored.h"
 
 #include <signal.h>
 #include <xxhash.h>
@@ -24,22 +25,6 @@ static int stop_server(void **state)
 {
 	hub_server_stop(&server, SIGKILL);
 	return 0;
-}
-
-static struct store *open_store(const struct hub_lab *lab)
-{
-	struct error err;
-	struct store *store = store_open(lab->state_dir, &err);
-
-	assert_ok(store, &err);
-	return store;
-}
-
-static void close_store(struct store *store)
-{
-	struct error err;
-
-	assert_ok(store_close(store, &err), &err);
 }
 
 static void reload(struct hub_lab *lab, const struct hub_server *hub, const char *keys)
@@ -151,11 +136,11 @@ static void a_program_that_follows_minimizing_is_sent(void **state)
 	hub_lab_await(&a, "sent.programs", "3");
 	hub_lab_stop(&a);
 
-	struct store *store = open_store(&a);
+	struct store *store = stored_open(a.state_dir);
 
 	store_put_revisions(store, "k", &(struct revision){ .hash = XXH3_64bits(last, strlen(last)) }, 1);
 	hub_put_programs(store, "k", "x86_64", 4, 1);
-	close_store(store);
+	stored_close(store);
 	hub_lab_start(&a);
 	hub_lab_await(&a, "sent.programs", "4");
 	hub_lab_stop(&a);
@@ -205,11 +190,11 @@ static void closed_bugs_and_those_of_working_trees_stay_at_home(void **state)
 	hub_lab_find_reproducer(&a, 2, "in a tree", REPRODUCER "gettid()\n");
 	hub_lab_find_reproducer(&a, 3, "open", REPRODUCER);
 
-	struct store *store = open_store(&a);
+	struct store *store = stored_open(a.state_dir);
 
 	store_put_life(store, &(struct life_row){ 1, "invalid", 0, own }, NULL, 0);
 	store_put_life(store, &(struct life_row){ 2, "open", 0, in_tree }, NULL, 0);
-	close_store(store);
+	stored_close(store);
 	hub_lab_start(&a);
 	hub_lab_await(&a, "behind.to_send", "0");
 	hub_lab_stop(&a);
@@ -234,11 +219,11 @@ static void only_the_listed_kernels_are_shared(void **state)
 {
 	struct hub_lab a = hub_lab_new("discreet", &server, "kernels = arm\nreproducers = both\n" ARM_KERNEL);
 	struct hub_lab b = hub_lab_new("curious", &server, "reproducers = both\n");
-	struct store *store = open_store(&a);
+	struct store *store = stored_open(a.state_dir);
 
 	hub_put_programs(store, "k", "x86_64", 4, 7);
 	hub_put_programs(store, "arm", "arm64", 1, 3);
-	close_store(store);
+	stored_close(store);
 	hub_lab_find_reproducer(&a, 1, "under embargo", REPRODUCER);
 	hub_lab_start(&a);
 	hub_lab_start(&b);
@@ -258,11 +243,11 @@ static void a_new_architecture_gets_its_backlog(void **state)
 {
 	struct hub_lab a = hub_lab_new("mixed", &server, "programs = send\n" ARM_KERNEL);
 	struct hub_lab b = hub_lab_new("choosy", &server, "other-arches = no\n");
-	struct store *store = open_store(&a);
+	struct store *store = stored_open(a.state_dir);
 
 	hub_put_programs(store, "arm", "arm64", 101, 3);
 	hub_put_programs(store, "k", "x86_64", 1, 2);
-	close_store(store);
+	stored_close(store);
 	hub_lab_find(&b, 201, 1);
 	hub_lab_start(&b);
 	hub_lab_await(&b, "sent.programs", "1");
