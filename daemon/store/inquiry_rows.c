@@ -19,16 +19,11 @@ void store_put_inquiry(struct store *store, const json_t *inquiry)
 	store_write(store, &put, 1);
 }
 
-static void append_inquiry(void *ctx, sqlite3_stmt *row)
-{
-	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
-}
-
 static json_t *select_inquiries(struct store *store, const struct statement *query, struct error *err)
 {
 	json_auto_t *found = json_array();
 
-	return store_read(store, query, append_inquiry, found, err) ? json_incref(found) : NULL;
+	return store_read(store, query, sql_append_json, found, err) ? json_incref(found) : NULL;
 }
 
 json_t *store_get_inquiry(struct store *store, int64_t id, struct error *err)

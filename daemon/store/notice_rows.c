@@ -169,16 +169,11 @@ void store_put_notices_due(struct store *store, const char *endpoint)
 	store_write(store, &put, 1);
 }
 
-static void append_notice(void *ctx, sqlite3_stmt *row)
-{
-	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
-}
-
 static json_t *get_notices(struct store *store, const struct statement *query, struct error *err)
 {
 	json_auto_t *notices = json_array();
 
-	return store_read(store, query, append_notice, notices, err) ? json_incref(notices) : NULL;
+	return store_read(store, query, sql_append_json, notices, err) ? json_incref(notices) : NULL;
 }
 
 json_t *store_get_notice(struct store *store, int64_t id, struct error *err)

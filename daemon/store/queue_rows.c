@@ -42,16 +42,11 @@ void store_put_campaign_end(struct store *store, int64_t id, const char *state, 
 	store_write(store, &put, 1);
 }
 
-static void append_json(void *ctx, sqlite3_stmt *row)
-{
-	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
-}
-
 static json_t *read_list(struct store *store, const struct statement *query, struct error *err)
 {
 	json_auto_t *list = json_array();
 
-	return store_read(store, query, append_json, list, err) ? json_incref(list) : NULL;
+	return store_read(store, query, sql_append_json, list, err) ? json_incref(list) : NULL;
 }
 
 json_t *store_get_queue(struct store *store, struct error *err)

@@ -66,6 +66,11 @@ void sql_take_integer(void *ctx, sqlite3_stmt *row)
 	*(int64_t *)ctx = sqlite3_column_int64(row, 0);
 }
 
+void sql_append_json(void *ctx, sqlite3_stmt *row)
+{
+	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
+}
+
 const char *sql_column_text(sqlite3_stmt *row, int column)
 {
 	const unsigned char *text = sqlite3_column_text(row, column);

@@ -33,6 +33,8 @@ MUST_CHECK bool sql_run(sqlite3 *db, const struct statement *statement, row_visi
 MUST_CHECK bool sql_script(sqlite3 *db, const char *sql, struct error *err);
 /* A row_visitor that stores the first column in the int64_t at ctx. */
 void sql_take_integer(void *ctx, sqlite3_stmt *row);
+/* A row_visitor that appends the JSON text in the first column to the array at ctx. */
+void sql_append_json(void *ctx, sqlite3_stmt *row);
 /* Never NULL. */
 const char *sql_column_text(sqlite3_stmt *row, int column);
 

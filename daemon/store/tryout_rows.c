@@ -58,11 +58,6 @@ void store_put_tryout(struct store *store, const struct tryout_site *site, int64
 	store_write(store, &put, 1);
 }
 
-static void append_json(void *ctx, sqlite3_stmt *row)
-{
-	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
-}
-
 json_t *store_get_tryouts(struct store *store, unsigned limit, struct error *err)
 {
 	const struct statement query = {
@@ -76,5 +71,5 @@ json_t *store_get_tryouts(struct store *store, unsigned limit, struct error *err
 	};
 	json_auto_t *list = json_array();
 
-	return store_read(store, &query, append_json, list, err) ? json_incref(list) : NULL;
+	return store_read(store, &query, sql_append_json, list, err) ? json_incref(list) : NULL;
 }
