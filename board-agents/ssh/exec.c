@@ -65,6 +65,8 @@ static bool execute(struct exec *channel, const char *command, uint64_t deadline
 
 struct exec *exec_start(struct remote *remote, const char *command, uint64_t deadline_ms, struct error *err)
 {
+	if (!remote_settle(remote, deadline_ms, err))
+		return NULL;
 	ssh_channel ssh = remote_is_connected(remote) ? ssh_channel_new(remote_session(remote)) : NULL;
 
 	if (!ssh) {
@@ -96,6 +98,8 @@ void exec_close(struct exec *channel)
 		return;
 	/* libssh keeps its half until the board has closed the channel too. */
 	ssh_remove_channel_callbacks(channel->ssh, &channel->callbacks);
+	if (ssh_channel_is_open(channel->ssh) && !channel->closed)
+		remote_abandon(channel->remote, channel->ssh);
 	ssh_channel_free(channel->ssh);
 	buf_free(&channel->output);
 	buf_free(&channel->errors);

@@ -5,6 +5,7 @@
 #include "board-agents/ssh/resolve.h"
 
 #include <fcntl.h>
+#include <libssh/callbacks.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -13,11 +14,16 @@
 #define CIPHERS "chacha20-poly1305@openssh.com,aes128-ctr,aes128-gcm@openssh.com,aes256-ctr,aes256-gcm@openssh.com"
 #define HOST_KEY_TYPES \
 	"ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512,rsa-sha2-256"
+/* A command that takes longer to end is stuck, or its board is. */
+#define SETTLE_MS 2000
 
 struct remote {
 	ssh_session session;
 	ssh_event event;
 	ssh_channel ping; /* while a ping is unanswered */
+	struct ssh_channel_callbacks_struct abandoned_callbacks;
+	ssh_channel abandoned; /* the last one, until its command has ended */
+	uint64_t settled_ms;   /* when to stop waiting for that */
 	struct interrupt interrupt;
 	char fingerprint[KEY_FINGERPRINT_SIZE];
 };
@@ -64,6 +70,35 @@ bool remote_wait(struct remote *remote, uint64_t deadline_ms, struct error *err)
 	if (clock_ms() >= deadline_ms)
 		return error_set(err, ERROR_KERNEL, "no answer in time");
 	return remote_poll(remote, MIN(clock_left_ms(deadline_ms), INTERRUPT_POLL_MS), err);
+}
+
+static void on_abandoned_close(ssh_session session, ssh_channel channel, void *arg)
+{
+	struct remote *remote = arg;
+
+	if (channel == remote->abandoned)
+		remote->abandoned = NULL;
+}
+
+void remote_abandon(struct remote *remote, ssh_channel channel)
+{
+	remote->abandoned_callbacks = (struct ssh_channel_callbacks_struct){
+		.size = sizeof(remote->abandoned_callbacks),
+		.userdata = remote,
+		.channel_close_function = on_abandoned_close,
+	};
+	if (ssh_set_channel_callbacks(channel, &remote->abandoned_callbacks) != SSH_OK)
+		abort();
+	remote->abandoned = channel;
+	remote->settled_ms = clock_ms() + SETTLE_MS;
+}
+
+bool remote_settle(struct remote *remote, uint64_t deadline_ms, struct error *err)
+{
+	while (remote->abandoned && clock_ms() < remote->settled_ms)
+		if (!remote_wait(remote, deadline_ms, err))
+			return false;
+	return true;
 }
 
 bool remote_ping(struct remote *remote)

@@ -45,6 +45,13 @@ bool remote_ping(struct remote *remote);
 
 /* For exec.c. */
 ssh_session remote_session(struct remote *remote);
+/* Call it before freeing a channel whose command still runs. */
+void remote_abandon(struct remote *remote, ssh_channel channel);
+/*
+ * Gives an abandoned command a moment to end. Call it before opening a channel: when any command ends, dropbear 2022.83
+ * also closes the channels that have not started theirs yet.
+ */
+MUST_CHECK bool remote_settle(struct remote *remote, uint64_t deadline_ms, struct error *err);
 /* Fills err with libssh's last error, and returns false. */
 bool remote_failed(struct remote *remote, struct error *err);
 

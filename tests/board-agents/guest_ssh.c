@@ -78,6 +78,22 @@ static void a_deadline_ends_a_wait_and_the_connection_lives_on(void **state)
 	assert_string_equal(guest_output(*state, "echo alive"), "alive\n");
 }
 
+static void a_command_runs_while_an_abandoned_one_ends(void **state)
+{
+	struct error err;
+
+	for (int round = 0; round < 60; round++) {
+		struct exec *abandoned =
+			exec_start(guest_dut(*state)->remote, "exec cat", clock_ms() + PATIENCE_MS, &err);
+
+		assert_ok(abandoned, &err);
+		/* Each round, the command is at another point of its life. */
+		clock_sleep_ms(round);
+		exec_close(abandoned);
+		assert_string_equal(guest_output(*state, "echo alive"), "alive\n");
+	}
+}
+
 static size_t count_descriptors(void)
 {
 	DIR *dir = opendir("/proc/self/fd");
@@ -162,6 +178,7 @@ int main(void)
 		cmocka_unit_test(the_board_is_prepared),
 		cmocka_unit_test(an_upload_arrives_whole_under_any_name),
 		cmocka_unit_test(a_deadline_ends_a_wait_and_the_connection_lives_on),
+		cmocka_unit_test(a_command_runs_while_an_abandoned_one_ends),
 		cmocka_unit_test(a_login_is_refused_with_its_cause),
 		cmocka_unit_test(a_board_that_did_not_restart_is_not_proved_again),
 		cmocka_unit_test(modules_are_uploaded_to_a_board_with_its_own_root),
