@@ -1,10 +1,11 @@
 /*
  * The board time that known crashes cost with slow boots: make bench-known-crashes ARGS="RESULTS [OPTION...]"
  *
- * docs/benchmarks.md has the method. Exits 1 if the target is missed, or a run had no crash to go by.
+ * docs/benchmarks.md has the method. Exits 1 if the target is missed, or a run missed a planted bug.
  */
 #include "base/arena.h"
 #include "bench/support/bench.h"
+#include "bench/support/finds.h"
 #include "bench/support/results.h"
 #include "bench/support/trial.h"
 #include "tests/support/background.h"
@@ -16,8 +17,7 @@
 #define BOOT_SECONDS 60
 #define MAX_LOST_PERCENT 20
 
-/* An upper bound: all the time without programs, less the least that the first boot and each new bug's boot can take.
- */
+/* An upper bound: all the time without programs, less the least that the first boot and each new bug's can take. */
 static double lost_seconds(const json_t *summary)
 {
 	double seconds = number_at(summary, "seconds");
@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 	SCOPED(arena_free) struct arena arena = { 0 };
 	struct trial *trials = arena_array(&arena, chosen.seeds, sizeof(*trials));
 	double *percents = arena_array(&arena, chosen.seeds, sizeof(*percents));
-	bool all_crashed = true;
+	bool found_all = true;
 
 	for (uint64_t i = 0; i < chosen.seeds; i++)
 		trials[i] = (struct trial){
@@ -61,14 +61,14 @@ int main(int argc, char **argv)
 		size_t bugs = json_array_size(json_at(summary, "bugs"));
 
 		percents[i] = 100 * lost_seconds(summary) / number_at(summary, "seconds");
-		all_crashed &= bugs > 0;
+		found_all &= isfinite(finds_all_seconds(summary)) != 0;
 		printf("%4" PRIu64 " %7.0f %7.0f %5.0f %4zu %7.0f %11.1f%%\n", trials[i].seed,
 		       number_at(summary, "seconds"), number_at(summary, "boards.0.fuzzing_seconds"),
 		       number_at(summary, "boards.0.boots"), bugs,
 		       number_at(summary, "boards.0.crashes") - (double)bugs, percents[i]);
 	}
-	if (!all_crashed)
-		puts("A run without a crash says nothing about known crashes.");
+	if (!found_all)
+		puts("A run missed a planted bug, and holding back too much is no way to meet the target.");
 	return !bench_verdict("median share of board time lost to known crashes",
-			      all_crashed ? bench_median(percents, chosen.seeds) : NAN, UNDER, MAX_LOST_PERCENT, "%");
+			      found_all ? bench_median(percents, chosen.seeds) : NAN, UNDER, MAX_LOST_PERCENT, "%");
 }

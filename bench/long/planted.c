@@ -5,10 +5,10 @@
  */
 #include "base/arena.h"
 #include "bench/support/bench.h"
+#include "bench/support/finds.h"
 #include "bench/support/results.h"
 #include "bench/support/trial.h"
 #include "tests/support/background.h"
-#include "tests/support/planted_lab.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,31 +16,9 @@
 
 #define MAX_MEDIAN_MINUTES 10
 
-/* INFINITY if it was not found. */
-static double found_seconds(const json_t *summary, const struct planted_bug *planted)
-{
-	double seconds = INFINITY;
-	json_t *bug;
-	size_t i;
-
-	json_array_foreach(json_at(summary, "bugs"), i, bug)
-		if (strstr(text_at(bug, "title"), planted->function))
-			seconds = fmin(seconds, number_at(bug, "found_seconds"));
-	return seconds;
-}
-
-static double all_found_seconds(const json_t *summary)
-{
-	double seconds = 0;
-
-	for (const struct planted_bug *planted = planted_bugs; planted->name; planted++)
-		seconds = fmax(seconds, found_seconds(summary, planted));
-	return seconds;
-}
-
 static bool has_all(const json_t *summary)
 {
-	return isfinite(all_found_seconds(summary));
+	return isfinite(finds_all_seconds(summary));
 }
 
 static void print_seconds(double seconds)
@@ -84,8 +62,8 @@ int main(int argc, char **argv)
 
 		printf("%4" PRIu64, trials[i].seed);
 		for (const struct planted_bug *planted = planted_bugs; planted->name; planted++)
-			print_seconds(found_seconds(summary, planted));
-		seconds[i] = all_found_seconds(summary);
+			print_seconds(finds_seconds(summary, planted));
+		seconds[i] = finds_all_seconds(summary);
 		print_seconds(seconds[i]);
 		putchar('\n');
 	}

@@ -18,15 +18,17 @@ struct row {
 };
 
 /* Why switching it off would change nothing here, or NULL. */
-static const char *why_idle(enum strategy strategy, uint64_t cpus)
+static const char *why_idle(enum strategy strategy, uint64_t cpus, bool planted)
 {
 	if (strategy == STRATEGY_INHERITED)
 		return "these campaigns start with nothing to inherit";
+	if (strategy == STRATEGY_MODULES && !planted)
+		return "it needs --planted, which loads a module";
 	return cpus == 1 && (STRATEGY_RACES & STRATEGY_BIT(strategy)) ? "it needs --cpus 2 or more" : NULL;
 }
 
 /* NULL first, for the campaign that has them all. */
-static size_t choose(char **patterns, uint64_t cpus, const char **names)
+static size_t choose(char **patterns, uint64_t cpus, bool planted, const char **names)
 {
 	unsigned chosen = *patterns ? 0 : ~0U;
 	size_t count = 0;
@@ -37,8 +39,8 @@ static size_t choose(char **patterns, uint64_t cpus, const char **names)
 	for (enum strategy strategy = 0; strategy < STRATEGIES; strategy++) {
 		if (!(chosen & STRATEGY_BIT(strategy)))
 			continue;
-		if (why_idle(strategy, cpus))
-			printf("%s is not measured: %s\n", strategy_name(strategy), why_idle(strategy, cpus));
+		if (why_idle(strategy, cpus, planted))
+			printf("%s is not measured: %s\n", strategy_name(strategy), why_idle(strategy, cpus, planted));
 		else
 			names[count++] = strategy_name(strategy);
 	}
@@ -95,7 +97,7 @@ int main(int argc, char **argv)
 		bench_read_options(argc, argv, options, 1, argc,
 				   "make bench-strategies ARGS=\"RESULTS " TRIAL_USAGE " [--planted] [PATTERN...]\"");
 	const char *names[STRATEGIES + 1];
-	size_t nrows = choose(operands + 1, chosen.cpus, names), count = nrows * chosen.seeds;
+	size_t nrows = choose(operands + 1, chosen.cpus, planted, names), count = nrows * chosen.seeds;
 	SCOPED(arena_free) struct arena arena = { 0 };
 	struct trial *trials = arena_array(&arena, count, sizeof(*trials));
 
