@@ -26,6 +26,11 @@ static void finish(struct replay *replay, size_t index, enum replay_outcome outc
 	replay->done++;
 }
 
+static enum wire_sandbox on_sandbox(void *ctx)
+{
+	return ((const struct replay *)ctx)->plan->sandbox;
+}
+
 static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct replay *replay = ctx;
@@ -107,7 +112,12 @@ static bool await(struct replay *replay, struct agent *agent, struct error *err)
 bool replay_run(struct agent *agent, const struct image *image, const struct replay_plan *plan, struct error *err)
 {
 	static const struct agent_client client = {
-		.ready = on_ready, .next = on_next, .result = on_result, .incident = on_incident, .lost = on_lost
+		.sandbox = on_sandbox,
+		.ready = on_ready,
+		.next = on_next,
+		.result = on_result,
+		.incident = on_incident,
+		.lost = on_lost,
 	};
 
 	if (!plan->count)

@@ -29,6 +29,7 @@ struct replay_plan {
 	/* Optional. Asked a few times a second, with the number of results so far. */
 	bool (*should_stop)(void *ctx, size_t done);
 	void *ctx;
+	enum wire_sandbox sandbox; /* or 0 for the board's own */
 };
 
 /* Starts the idle agent and leaves it idle. Fails if it was stopped, or the board does not come up. */

@@ -4,6 +4,7 @@
 #include "daemon/coverage/shrink.h"
 #include "daemon/kernels/settings.h"
 #include "daemon/lab_state.h"
+#include "daemon/repro/brief.h"
 
 #include <string.h>
 
@@ -79,32 +80,51 @@ static void release(void *arg)
 	free(review);
 }
 
-static bool fuzzes(const struct config *config, const struct board_config *board, const struct kernel_config *kernel)
+/* The sandbox with the most rights in which a campaign fuzzes the kernel on the board, or 0 if none does. */
+static enum wire_sandbox fuzzed_in(const struct config *config, const struct board_config *board,
+				   const struct kernel_config *kernel)
 {
-	for (size_t i = 0; i < config->ncampaigns; i++)
-		for (size_t k = 0; k < config->campaigns[i].nseats; k++)
-			if (config->campaigns[i].seats[k].board == board &&
-			    config->campaigns[i].seats[k].kernel == kernel)
-				return true;
-	return false;
+	enum wire_sandbox most = WIRE_SANDBOX_DEFAULT;
+
+	for (size_t i = 0; i < config->ncampaigns; i++) {
+		const struct campaign_config *campaign = &config->campaigns[i];
+		enum wire_sandbox sandbox =
+			site_sandbox(&(struct site){ .board = board, .sandbox = campaign->sandbox });
+
+		for (size_t k = 0; k < campaign->nseats; k++)
+			if (campaign->seats[k].board == board && campaign->seats[k].kernel == kernel)
+				most = MAX(most, sandbox);
+	}
+	return most;
+}
+
+static int64_t start_on(struct review *review, const struct config *config, const struct kernel_config *kernel,
+			struct board *board, struct error *err)
+{
+	const struct operation_task task = { review->minimize ? "minimize" : "audit", review->build, run, release,
+					     review };
+
+	review->stock.sandbox = fuzzed_in(config, board_config(board), kernel);
+	return operation_start_task(review->lab->operations, board, &task, err);
 }
 
 /* A board that no campaign pairs with the kernel may not be able to boot it, and is taken only if none is paired. */
-static int64_t start_on_any(struct lab *lab, const struct config *config, const struct kernel_config *kernel,
-			    const struct operation_task *task, struct error *err)
+static int64_t start_on_any(struct review *review, const struct config *config, const struct kernel_config *kernel,
+			    struct error *err)
 {
 	bool any_paired = false;
 	int64_t id = 0;
 
-	for (size_t i = 0; i < config->nboards; i++)
-		any_paired |= fuzzes(config, &config->boards[i], kernel);
+	for (size_t i = 0; i < config->nboards && !any_paired; i++)
+		any_paired = fuzzed_in(config, &config->boards[i], kernel);
 	error_format(err, ERROR_INPUT, "kernel %s is for %s, and no board is", kernel->name, arch_names[kernel->arch]);
 	for (size_t i = 0; i < config->nboards && !id; i++) {
-		if (any_paired ? !fuzzes(config, &config->boards[i], kernel) : config->boards[i].arch != kernel->arch)
+		if (any_paired ? !fuzzed_in(config, &config->boards[i], kernel)
+			       : config->boards[i].arch != kernel->arch)
 			continue;
-		struct board *board = lab_board(lab, config->boards[i].name, err);
+		struct board *board = lab_board(review->lab, config->boards[i].name, err);
 
-		id = board ? operation_start_task(lab->operations, board, task, err) : 0;
+		id = board ? start_on(review, config, kernel, board, err) : 0;
 	}
 	return id;
 }
@@ -139,13 +159,8 @@ int64_t review_start(struct lab *lab, const struct review_request *request, stru
 	int64_t id = 0;
 
 	*review = (struct review){ .lab = lab, .minimize = request->minimize, .runs = request->runs };
-	if (prepare(review, kernel, request->minimize && !request->dry_run, err)) {
-		const struct operation_task task = { request->minimize ? "minimize" : "audit", review->build, run,
-						     release, review };
-
-		id = board ? operation_start_task(lab->operations, board, &task, err)
-			   : start_on_any(lab, config, kernel, &task, err);
-	}
+	if (prepare(review, kernel, request->minimize && !request->dry_run, err))
+		id = board ? start_on(review, config, kernel, board, err) : start_on_any(review, config, kernel, err);
 	if (!id)
 		release(review);
 	return id;

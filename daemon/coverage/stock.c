@@ -17,7 +17,7 @@ static void add_entry(void *ctx, const struct corpus_row *row)
 	struct stock_entry entry = { .hash = row->hash, .program = arena_strdup(&stock->arena, row->program) };
 	SCOPED(prog_freep) struct prog *prog = parse(stock, row->program);
 
-	if (!prog || !signal_decode(row->signal, row->signal_len, &entry.claimed)) {
+	if (!prog || prog_neutralize(prog) || !signal_decode(row->signal, row->signal_len, &entry.claimed)) {
 		signal_free(&entry.claimed);
 		entry.trouble = REPLAY_UNREADABLE;
 	}
@@ -97,7 +97,7 @@ bool stock_replay(struct stock *stock, const struct operation_site *site, const 
 		  stock_visitor *visit, void *ctx, struct error *err)
 {
 	struct pass pass = { stock, site, entries, visit, ctx };
-	const struct replay_plan plan = { count, on_program, on_result, on_crash, should_stop, &pass };
+	const struct replay_plan plan = { count, on_program, on_result, on_crash, should_stop, &pass, stock->sandbox };
 
 	stock->planned = MAX(stock->planned, stock->replayed + count);
 	if (!replay_run(site->agent, &site->build->image, &plan, err))

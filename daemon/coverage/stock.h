@@ -19,11 +19,12 @@ struct stock {
 	struct sys *sys;
 	struct stock_entry *entries; /* oldest first */
 	size_t count;
+	enum wire_sandbox sandbox; /* to replay in, or 0 for the board's own */
 	json_t *crashes;
 	size_t replayed, planned; /* for the progress; a user may plan ahead */
 };
 
-/* An entry that the descriptions no longer fit claims nothing. It fails where no entry claims anything. */
+/* An entry that the descriptions no longer fit, or that has become harmful, claims nothing. It fails if all do. */
 MUST_CHECK bool stock_load(struct stock *stock, struct store *store, const struct config *config,
 			   const struct kernel_build *build, struct error *err);
 void stock_free(struct stock *stock);

@@ -164,16 +164,17 @@ static void a_false_claim_fails_the_audit_and_keeps_its_witness(void **state)
 		{ UMASK GETPID, IN_GETPID },
 		{ GETPID UMASK, UNREACHED },
 		{ "no_such_call()\n", "__do_sys_times" },
+		{ "openat(0xffffffffffffff9c, &AUTO='/dev/watchdog\\x00', 0x0, 0x0)\n", "__do_sys_gettid" },
 	};
 	struct coverage_lab lab = coverage_lab_write("audit", EMULATED, "");
 
 	coverage_lab_seed(&lab, seeds, ARRAY_LEN(seeds));
 	json_auto_t *audit = json_with_status(coverage_lab_run(&lab, "corpus", "audit", "--json"), 1);
 
-	assert_number(audit, "entries", 4);
+	assert_number(audit, "entries", 5);
 	assert_number(audit, "claimed", 3);
 	assert_number(audit, "reproduced", 2);
-	assert_number(audit, "kernels.0.unreadable", 1);
+	assert_number(audit, "kernels.0.unreadable", 2);
 	assert_string_equal(text_at(audit, "kernels.0.misses.0.program"), GETPID UMASK);
 
 	json_auto_t *minimized = json_with_status(coverage_lab_run(&lab, "corpus", "minimize", "--json"), 0);
@@ -182,12 +183,25 @@ static void a_false_claim_fails_the_audit_and_keeps_its_witness(void **state)
 	const char *left = coverage_lab_run(&lab, "corpus", "export", "-").out;
 
 	assert_number(minimized, "kernels.0.unproved", 1);
-	assert_in_range((int)number_at(minimized, "kept"), 2, 3);
+	assert_in_range((int)number_at(minimized, "kept"), 3, 4);
 	assert_true(number_at(minimized, "coverage") > 3);
 	assert_true(number_at(after, "entries") == number_at(minimized, "kept"));
 	assert_true(number_at(after, "total.blocks_covered") >= 4);
 	assert_contains(left, GETPID UMASK);
 	assert_contains(left, "no_such_call()");
+}
+
+static void an_audit_has_the_rights_of_the_campaign(void **state)
+{
+	/* The call gets that far only for root of a user namespace. */
+	static const struct seed seed = { "setuid(0x0)\n", "flag_nproc_exceeded" };
+	struct coverage_lab lab =
+		coverage_lab_write("rights", EMULATED "sandbox = user\n", CAMPAIGN "sandbox = namespace\n");
+
+	coverage_lab_seed(&lab, &seed, 1);
+	json_auto_t *audit = json_with_status(coverage_lab_run(&lab, "corpus", "audit", "--json"), 0);
+
+	assert_number(audit, "reproduced", 1);
 }
 
 int main(void)
@@ -197,6 +211,7 @@ int main(void)
 		cmocka_unit_test(a_focus_names_blocks_or_is_refused),
 		cmocka_unit_test(a_minimization_and_a_campaign_exclude_each_other),
 		cmocka_unit_test(a_false_claim_fails_the_audit_and_keeps_its_witness),
+		cmocka_unit_test(an_audit_has_the_rights_of_the_campaign),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
