@@ -148,18 +148,32 @@ static bool file(struct seat *seat, const struct incident *incident, const struc
 	return true;
 }
 
-/* A new bug gets a boot in any case: its search needs one, and nobody knows yet what it has left behind. */
-static void fuzz_on(struct seat *seat, const struct incident *incident, const struct prog *culprit, bool is_new)
+/*
+ * A new bug gets a boot in any case: its search needs one, and nobody knows yet what it has left behind. filing is NULL
+ * for an ignored crash.
+ */
+static void fuzz_on(struct seat *seat, const struct incident *incident, const struct prog *culprit,
+		    const struct filing *filing)
 {
 	bool harmless = incident->crash && incident->crash->harmless;
 	/* Not every deploy method passes the command line that KASAN needs in order to go on. */
 	bool costs_boot = !incident->survivable && (!harmless || seat->met_harmless);
+	SCOPED(prog_freep)
+	struct prog *trigger =
+		!culprit && filing ? desk_trigger(seat->plan.triage->desk, filing->bug, seat->plan.target->sys) : NULL;
+	const struct lesson lesson = {
+		.title = bugs_title_of(incident),
+		.syscall = incident->crash ? incident->crash->syscall : NULL,
+		.culprit = culprit ? culprit : trigger,
+		.stands_in = !culprit,
+		.boot_ms = costs_boot ? incident->boot_ms : 0,
+	};
 
 	seat->met_harmless |= harmless;
-	if (incident->survivable && is_new)
+	if (incident->survivable && filing && filing->is_first)
 		agent_reboot(seat->agent);
-	if (culprit && incident->crash)
-		fuzzer_blame(seat->fuzzer, incident->crash, culprit, costs_boot ? incident->boot_ms : 0);
+	if (lesson.culprit)
+		fuzzer_blame(seat->fuzzer, &lesson);
 }
 
 static void on_incident(void *ctx, const struct incident *incident)
@@ -176,7 +190,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
 	if (!seat->shift.owns_boot) {
 		tryout_incident(seat->tryout, incident, bugs_title_of(incident), filed ? filing.bug : 0);
-		fuzz_on(seat, incident, culprit, filed && filing.is_first);
+		fuzz_on(seat, incident, culprit, filed ? &filing : NULL);
 	}
 
 	LOCKED(&seat->lock);

@@ -18,13 +18,14 @@ struct swap {
 struct origin {
 	unsigned size;
 	bool is_const;
+	uint64_t site;
 	unsigned places;   /* where it has matched */
 	size_t last_place; /* so that only its widest match there counts */
 };
 
 struct hint {
 	size_t arg;	 /* in the order of struct walk */
-	uint64_t field;	 /* the same in every program */
+	uint64_t field;	 /* and the comparison's site: the same in every program */
 	unsigned offset; /* in a buffer */
 	unsigned width;	 /* of a change to a buffer */
 	uint64_t value;	 /* a number's whole new value; a buffer's new bytes, the first lowest */
@@ -105,7 +106,7 @@ static void index_comparisons(struct search *search, const struct hint_compariso
 	struct map seen = { 0 };
 
 	for (const struct hint_comparison *at = comparisons; at < comparisons + count; at++) {
-		struct origin origin = { .size = at->size, .is_const = at->first_is_const };
+		struct origin origin = { .size = at->size, .is_const = at->first_is_const, .site = at->site };
 
 		if (at->size != 1 && at->size != 2 && at->size != 4 && at->size != 8)
 			continue;
@@ -163,6 +164,7 @@ static void match(struct search *search, uint64_t old, unsigned bits, unsigned w
 		origin->last_place = search->place;
 		origin->places++;
 		hint.origin = swap->origin;
+		hint.field = mix(hint.field, origin->site);
 		hint.doubt = (origin->is_const ? 0 : 3) +
 			     (from > 0xff ? 0
 			      : from > 1  ? 2

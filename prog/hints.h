@@ -12,14 +12,15 @@ struct hint_comparison {
 	uint64_t first, second;
 	uint8_t size;	     /* of the operands: 1, 2, 4 or 8 bytes */
 	bool first_is_const; /* so only the second can come from the program */
+	uint64_t site;	     /* where the kernel made it */
 };
 
 struct hints;
 
 /*
  * Copies prog, and keeps the `most` likeliest of the distinct changes to the call at index. `tried`, if not NULL,
- * must outlive the hints. It remembers each change that hints_next() makes, by call, field and value, and those that it
- * has already are left out.
+ * must outlive the hints. It remembers each change that hints_next() makes, by call, field, value and site, and those
+ * that it has already are left out.
  */
 struct hints *hints_new(const struct prog *prog, size_t index, const struct hint_comparison *comparisons, size_t count,
 			size_t most, struct map *tried);

@@ -266,7 +266,8 @@ static bool mutate(struct prog *prog, const struct prog_source *source, enum mut
 		prog_renew_allowance(prog);
 		for (bool done = false; attempts && !done; attempts--) {
 			size_t ncalls = prog->ncalls;
-			bool applied = mutations[mixed ? usual_kind(source->rng) : only].apply(&mutation);
+			enum mutation_kind kind = mixed ? usual_kind(source->rng) : only;
+			bool applied = !(mixed && source->kinds_off >> kind & 1) && mutations[kind].apply(&mutation);
 
 			/* The bits of the aim no longer say which calls they meant. */
 			if (prog->ncalls != ncalls)

@@ -29,6 +29,7 @@ struct prog_source {
 	const struct call_bias *bias;
 	const struct prog *donor; /* to splice from */
 	uint64_t aim;		  /* a bit for each call of the program that changes should favour */
+	unsigned kinds_off;	  /* a bit for each kind that prog_mutate_from() is to leave out */
 };
 
 /* As prog_generate() and prog_mutate(). */

@@ -99,22 +99,32 @@ static size_t count_spare_calls(const struct hold *hold)
 	return ncalls - MIN(ncalls, MAX(needed, 2));
 }
 
-void backoff_learn(struct backoff *backoff, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms,
-		   uint64_t now_ms)
+/* A culprit that the hold would have stopped was sent before it, as when several boards meet a bug at once. */
+static bool got_past(const struct hold *hold, const struct lesson *lesson)
 {
-	uint64_t cost_ms = MAX(boot_ms, LEAST_COST_MS);
-	double miss = sqrt((double)cost_ms / USUAL_COST_MS);
+	size_t call;
+
+	return lesson->stands_in || !pattern_matches(&hold->pattern, lesson->culprit, &call);
+}
+
+void backoff_learn(struct backoff *backoff, const struct lesson *lesson, uint64_t now_ms)
+{
+	const struct prog *culprit = lesson->culprit;
+	uint64_t cost_ms = MAX(lesson->boot_ms, LEAST_COST_MS);
 
 	LOCKED(&backoff->lock);
-	struct hold *hold = find_nearest(backoff, crash->title, culprit);
+	struct hold *hold = find_nearest(backoff, lesson->title, culprit);
 
 	if (!hold) {
-		struct hold first = { .title = xstrdup(crash->title), .pattern = pattern_of(culprit, crash->syscall) };
+		struct hold first = { .title = xstrdup(lesson->title),
+				      .pattern = pattern_of(culprit, lesson->syscall) };
 
 		PUSH(backoff->holds, backoff->nholds, first);
 		hold = &backoff->holds[backoff->nholds - 1];
 	}
 	if (now_ms < hold->until_ms) {
+		double miss = got_past(hold, lesson) ? sqrt((double)cost_ms / USUAL_COST_MS) : 0;
+
 		hold->misses += miss;
 		hold->strays += pattern_count_calls_in(&hold->pattern, culprit) < hold->pattern.ncalls ? miss : 0;
 	} else {

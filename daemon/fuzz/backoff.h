@@ -7,7 +7,6 @@
 #define DAEMON_FUZZ_BACKOFF_H
 
 #include "daemon/fuzz/corpus.h"
-#include "report/report.h"
 
 #include <jansson.h>
 
@@ -17,9 +16,16 @@ struct backoff;
 struct backoff *backoff_new(const char *kernel, struct corpus *corpus);
 void backoff_free(struct backoff *backoff);
 
-/* Learns from the program that caused a crash. boot_ms is the boot that each repeat costs, or 0 if it needs none. */
-void backoff_learn(struct backoff *backoff, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms,
-		   uint64_t now_ms);
+/* What is known of a crash. */
+struct lesson {
+	const char *title;
+	const char *syscall; /* on its stack, or NULL */
+	const struct prog *culprit;
+	bool stands_in;	  /* the report names no program, and the culprit is the bug's reproducer */
+	uint64_t boot_ms; /* the boot that each repeat costs, or 0 if it needs none */
+};
+
+void backoff_learn(struct backoff *backoff, const struct lesson *lesson, uint64_t now_ms);
 /* Whether prog has a pattern that is being held. If so, *call is the one to remove. */
 bool backoff_match(struct backoff *backoff, const struct prog *prog, uint64_t now_ms, size_t *call);
 /* Appends an object for each pattern that is being held. */

@@ -64,7 +64,7 @@ void breeder_free(struct breeder *breeder)
 	call_stats_free(breeder->stats);
 	prog_free(breeder->parent);
 	prog_free(breeder->donor);
-	free(breeder->picker.focused.indexes);
+	picker_free(&breeder->picker);
 	free(breeder);
 }
 
@@ -187,13 +187,14 @@ static struct prog *take_due_walk(struct breeder *breeder, struct prog_source so
 
 struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
 {
-	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats) };
+	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats),
+					    .kinds_off = breeder->off };
 	struct prog *prog = take_due_walk(breeder, source, origin);
 
 	/* Generation is what is left when no other strategy has anything to offer. */
 	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {
 		*origin = (struct origin){ pick_strategy(breeder, usable), .parent = ORIGIN_NO_PARENT };
-		prog = origin->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, origin)
+		prog = origin->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, table, origin)
 							    : make_at_fair_price(breeder, source, origin);
 	}
 	return prog;

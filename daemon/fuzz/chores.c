@@ -74,16 +74,32 @@ bool chores_have_urgent_hints(const struct chores *chores)
 	return has_urgent_subject(chores);
 }
 
-static struct prog *take_subject(struct chores *chores, struct origin *origin)
+/* Its prog may be NULL. */
+static struct subject take_chore(struct chores *chores, const struct call_table *table, enum chore chore)
+{
+	struct subject subject = { 0 };
+
+	subject.prog = corpus_take_chore(chores->corpus, chores->picker, chore, &subject.parent, &subject.call);
+	for (size_t i = 0; subject.prog && i < prog_len(subject.prog); i++) {
+		if (call_table_has(table, prog_call(subject.prog, i)))
+			continue;
+		corpus_pass_chore(chores->corpus, chores->picker, chore, subject.parent, subject.call);
+		prog_free(subject.prog);
+		subject.prog = NULL;
+	}
+	return subject;
+}
+
+static struct prog *take_subject(struct chores *chores, const struct call_table *table, struct origin *origin)
 {
 	origin->urgent = has_urgent_subject(chores);
-	if (!chores->nleads)
-		return corpus_take_chore(chores->corpus, chores->picker, CHORE_HINTS, &origin->parent, &origin->call);
-	const struct subject *lead = &chores->leads[--chores->nleads];
 
-	origin->parent = lead->parent;
-	origin->call = lead->call;
-	return lead->prog;
+	const struct subject subject =
+		chores->nleads ? chores->leads[--chores->nleads] : take_chore(chores, table, CHORE_HINTS);
+
+	origin->parent = subject.parent;
+	origin->call = subject.call;
+	return subject.prog;
 }
 
 static bool may_go_on(const struct chores *chores, double spent_us)
@@ -91,7 +107,7 @@ static bool may_go_on(const struct chores *chores, double spent_us)
 	return spent_us < BUDGET_US || chores->picker->focus;
 }
 
-static struct prog *next_hint(struct chores *chores, struct origin *origin)
+static struct prog *next_hint(struct chores *chores, const struct call_table *table, struct origin *origin)
 {
 	for (; chores->nhinted; hints_free(chores->hinted[--chores->nhinted].hints)) {
 		const struct hinted *hinted = &chores->hinted[chores->nhinted - 1];
@@ -103,7 +119,7 @@ static struct prog *next_hint(struct chores *chores, struct origin *origin)
 	}
 	if (chores->unanswered[CHORE_HINTS] == IN_HAND)
 		return NULL;
-	struct prog *prog = take_subject(chores, origin);
+	struct prog *prog = take_subject(chores, table, origin);
 
 	if (prog) {
 		chores->unanswered[CHORE_HINTS]++;
@@ -120,13 +136,11 @@ static bool has_props(const struct prog *prog)
 	return false;
 }
 
-static struct subject start_sweep(struct chores *chores)
+static struct subject start_sweep(struct chores *chores, const struct call_table *table)
 {
-	struct subject sweep = { 0 };
-
 	for (int i = 0; i < MAX_TRIES && chores->unanswered[CHORE_FAULTS] < IN_HAND; i++) {
-		sweep.prog =
-			corpus_take_chore(chores->corpus, chores->picker, CHORE_FAULTS, &sweep.parent, &sweep.call);
+		struct subject sweep = take_chore(chores, table, CHORE_FAULTS);
+
 		if (!sweep.prog || !has_props(sweep.prog))
 			return sweep;
 		prog_free(sweep.prog);
@@ -134,9 +148,9 @@ static struct subject start_sweep(struct chores *chores)
 	return (struct subject){ 0 };
 }
 
-static struct prog *next_fault(struct chores *chores, struct origin *origin)
+static struct prog *next_fault(struct chores *chores, const struct call_table *table, struct origin *origin)
 {
-	struct subject sweep = chores->nsweeps ? chores->sweeps[--chores->nsweeps] : start_sweep(chores);
+	struct subject sweep = chores->nsweeps ? chores->sweeps[--chores->nsweeps] : start_sweep(chores, table);
 
 	if (!sweep.prog)
 		return NULL;
@@ -149,9 +163,10 @@ static struct prog *next_fault(struct chores *chores, struct origin *origin)
 	return sweep.prog;
 }
 
-struct prog *chores_next(struct chores *chores, struct origin *origin)
+struct prog *chores_next(struct chores *chores, const struct call_table *table, struct origin *origin)
 {
-	return origin->strategy == STRATEGY_HINTS ? next_hint(chores, origin) : next_fault(chores, origin);
+	return origin->strategy == STRATEGY_HINTS ? next_hint(chores, table, origin)
+						  : next_fault(chores, table, origin);
 }
 
 static void take_comparisons(struct chores *chores, const struct origin *origin, const struct prog *prog,
@@ -162,7 +177,8 @@ static void take_comparisons(struct chores *chores, const struct origin *origin,
 	for (size_t i = 0; i < call->ncomparisons; i++) {
 		const struct comparison *made = &call->comparisons[i];
 
-		comparisons[i] = (struct hint_comparison){ made->first, made->second, made->size, made->is_const };
+		comparisons[i] = (struct hint_comparison){ made->first, made->second, made->size, made->is_const,
+							   made->element };
 	}
 	if (chores->tried_hints.count > MOST_REMEMBERED_HINTS)
 		map_free(&chores->tried_hints);

@@ -15,8 +15,11 @@ struct chores;
 struct chores *chores_new(struct corpus *corpus, struct picker *picker);
 void chores_free(struct chores *chores);
 
-/* The next program of STRATEGY_HINTS or STRATEGY_FAULTS, whichever origin names, or NULL if there is none now. */
-struct prog *chores_next(struct chores *chores, struct origin *origin);
+/*
+ * The next program of STRATEGY_HINTS or STRATEGY_FAULTS, whichever origin names, or NULL if there is none now. An entry
+ * with a call that table lacks is left to the other boards.
+ */
+struct prog *chores_next(struct chores *chores, const struct call_table *table, struct origin *origin);
 /* Each of those programs comes back here. result is NULL if it did not run. */
 void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
 		   const struct run_result *result);

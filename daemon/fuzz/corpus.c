@@ -301,6 +301,12 @@ struct prog *corpus_take_chore(struct corpus *corpus, struct picker *picker, enu
 	return corpus_entry(corpus, *entry);
 }
 
+void corpus_pass_chore(struct corpus *corpus, struct picker *picker, enum chore chore, size_t entry, size_t call)
+{
+	LOCKED(&corpus->lock);
+	entries_pass_chore(&corpus->entries, picker, chore, entry, call);
+}
+
 void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t found)
 {
 	LOCKED(&corpus->lock);

@@ -44,6 +44,7 @@ struct prog *corpus_entry(struct corpus *corpus, size_t entry);
 struct prog *corpus_pick(struct corpus *corpus, struct picker *picker, size_t *entry, uint64_t *finders);
 struct prog *corpus_take_chore(struct corpus *corpus, struct picker *picker, enum chore chore, size_t *entry,
 			       size_t *call);
+void corpus_pass_chore(struct corpus *corpus, struct picker *picker, enum chore chore, size_t entry, size_t call);
 /* Counts the board's time that an entry's children took, and the signal that they found. */
 void corpus_charge(struct corpus *corpus, size_t entry, double spent_us, size_t found);
 /* How much of the signal is covered. */

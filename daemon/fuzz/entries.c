@@ -16,6 +16,12 @@
 /* An entry with a module's signal gets this many times the time of another, in at most every other pick. */
 #define MODULE_FACTOR 50
 
+void picker_free(struct picker *picker)
+{
+	free(picker->focused.indexes);
+	map_free(&picker->passed);
+}
+
 void entries_free(struct entries *entries)
 {
 	arena_free(&entries->arena);
@@ -138,7 +144,8 @@ static bool next_focused_chore(const struct entries *entries, struct picker *pic
 	find_focused(entries, picker);
 	for (size_t *at = &picker->nchored[chore]; *at < picker->focused.len; ++*at) {
 		*index = picker->focused.indexes[*at];
-		if (entries->all[*index].undone[chore] && (picker->focus || entries->all[*index].run_us < SLOW_RUN_US))
+		if (entries->all[*index].undone[chore] && !map_find(&picker->passed, *index) &&
+		    (picker->focus || entries->all[*index].run_us < SLOW_RUN_US))
 			return true;
 	}
 	return false;
@@ -162,7 +169,8 @@ static bool best_chore(struct entries *entries, const struct picker *picker, enu
 			       (done ? 1 + 4.0 * (double)*done : 1);
 
 		/* A few slow entries may be all that a young corpus has. */
-		if (score > best && (entry->run_us < SLOW_RUN_US || entries->count > YOUNG_ENTRIES)) {
+		if (score > best && !map_find(&picker->passed, *rival) &&
+		    (entry->run_us < SLOW_RUN_US || entries->count > YOUNG_ENTRIES)) {
 			best = score;
 			*index = *rival;
 		}
@@ -181,4 +189,14 @@ bool entries_take_chore(struct entries *entries, struct picker *picker, enum cho
 	*call = highest_bit(entry->undone[chore]);
 	entry->undone[chore] &= ~(1ULL << *call);
 	return true;
+}
+
+void entries_pass_chore(struct entries *entries, struct picker *picker, enum chore chore, size_t index, size_t call)
+{
+	struct entry *entry = &entries->all[index];
+
+	if (!entry->undone[chore])
+		PUSH(entries->undone[chore].indexes, entries->undone[chore].len, index);
+	entry->undone[chore] |= 1ULL << call;
+	map_put(&picker->passed, index);
 }

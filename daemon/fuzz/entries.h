@@ -55,8 +55,11 @@ struct picker {
 	bool favour_modules; /* without a focus, entries with a module's signal count as a weaker one */
 	struct entry_list focused;
 	size_t nlooked_at, nchored[CHORES];
+	struct map passed;   /* the entries whose chores it leaves to others */
 	bool picked_focused; /* the last pick was one of those */
 };
+
+void picker_free(struct picker *picker);
 
 void entries_free(struct entries *entries);
 void entries_add(struct entries *entries, const struct corpus_find *find);
@@ -67,5 +70,7 @@ bool entries_pick(struct entries *entries, struct picker *picker, size_t *index)
  * seldom had the chore. False while the list is empty.
  */
 bool entries_take_chore(struct entries *entries, struct picker *picker, enum chore chore, size_t *index, size_t *call);
+/* Puts that back for other pickers. This one gets no more chores of the entry. */
+void entries_pass_chore(struct entries *entries, struct picker *picker, enum chore chore, size_t index, size_t call);
 
 #endif

@@ -116,7 +116,9 @@ void fuzzer_meet(struct fuzzer *fuzzer, const struct executor_info *info)
 	history_clear(&fuzzer->history);
 	repertoire_meet(fuzzer->repertoire, info);
 	breeder_meet(fuzzer->breeder, info);
-	fuzzer->leak_scan_ms = scans ? clock_ms() + fuzzer->plan.leak_scan_ms : 0;
+	/* A scan that is due stays so, or a board whose executor often ends would never have one. */
+	if (!scans || !fuzzer->leak_scan_ms)
+		fuzzer->leak_scan_ms = scans ? clock_ms() + fuzzer->plan.leak_scan_ms : 0;
 }
 
 const char *const *fuzzer_take_why_off(struct fuzzer *fuzzer)
@@ -159,9 +161,11 @@ static bool lacks_lane(const struct fuzzer *fuzzer, const struct task *task)
 	return fuzzer->nslow >= fuzzer->slow_lanes && breeder_expects_slow(fuzzer->breeder, task->prog);
 }
 
-/* Another made-up program is as good as this one. */
-static bool is_replaceable(const struct task *task)
+/* Another made-up program is as good as this one. A focus has time for every hint. */
+static bool is_replaceable(const struct fuzzer *fuzzer, const struct task *task)
 {
+	if (task->origin.strategy == STRATEGY_HINTS && fuzzer->plan.focus)
+		return false;
 	return !task->origin.flags && task->origin.strategy != STRATEGY_INHERITED;
 }
 
@@ -202,7 +206,7 @@ static struct task *next_exploration(struct fuzzer *fuzzer)
 		task.prog = next_program(fuzzer, &task.origin);
 		if (!task.prog)
 			break;
-		if (remove_unwanted(fuzzer, &task) && !(is_replaceable(&task) && lacks_lane(fuzzer, &task)))
+		if (remove_unwanted(fuzzer, &task) && !(is_replaceable(fuzzer, &task) && lacks_lane(fuzzer, &task)))
 			return xmemdup(&task, sizeof(task));
 		end_exploration(fuzzer, &task, NULL);
 		prog_free(task.prog);
@@ -338,9 +342,9 @@ void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 	task_free(task);
 }
 
-void fuzzer_blame(struct fuzzer *fuzzer, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms)
+void fuzzer_blame(struct fuzzer *fuzzer, const struct lesson *lesson)
 {
 	fuzzer->culprit.len = 0;
-	prog_encode(culprit, &fuzzer->culprit);
-	backoff_learn(fuzzer->plan.backoff, crash, culprit, boot_ms, clock_ms());
+	prog_encode(lesson->culprit, &fuzzer->culprit);
+	backoff_learn(fuzzer->plan.backoff, lesson, clock_ms());
 }

@@ -42,7 +42,7 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job);
 void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *result);
 void fuzzer_lost(struct fuzzer *fuzzer, void *tag);
 
-/* Names the program behind a crash, before the jobs that died with it are reported lost. See backoff_learn(). */
-void fuzzer_blame(struct fuzzer *fuzzer, const struct crash *crash, const struct prog *culprit, uint64_t boot_ms);
+/* Names the program behind a crash, before the jobs that died with it are reported lost. */
+void fuzzer_blame(struct fuzzer *fuzzer, const struct lesson *lesson);
 
 #endif

@@ -1,5 +1,7 @@
 #include "daemon/fuzz/pattern.h"
 
+#include "prog/depends.h"
+
 #include <string.h>
 
 /* Larger values get no upper bound. */
@@ -62,6 +64,30 @@ static struct signal traits_of(const struct pattern *pattern, const struct prog 
 	return walk.found;
 }
 
+static struct signal makers_in(const struct pattern *pattern, const struct prog *prog)
+{
+	uint64_t tied = 0, ids[WIRE_MAX_CALLS];
+	size_t count = 0;
+
+	for (size_t i = 0; i < prog_len(prog); i++)
+		if (has_call(pattern, prog_call(prog, i)))
+			tied |= prog_makers_of(prog, i);
+	for (size_t i = 0; i < prog_len(prog); i++)
+		if (tied >> i & 1 && !has_call(pattern, prog_call(prog, i)))
+			ids[count++] = prog_call(prog, i)->id;
+	return signal_from(ids, count);
+}
+
+/* So that a driver's bug behind close() or read() does not cost every program that call. */
+static bool lacks_makers(const struct pattern *pattern, const struct prog *prog)
+{
+	if (!pattern->makers.len)
+		return false;
+	SCOPED(signal_free) struct signal makers = makers_in(pattern, prog);
+
+	return !signal_overlaps(&makers, &pattern->makers);
+}
+
 static bool uses_syscall(const struct prog *prog, const char *syscall)
 {
 	for (size_t i = 0; syscall && i < prog_len(prog); i++)
@@ -81,6 +107,7 @@ struct pattern pattern_of(const struct prog *culprit, const char *syscall)
 		if (!has_call(&pattern, call) && (!narrowed || strcmp(call->base_name, syscall) == 0))
 			PUSH(pattern.calls, pattern.ncalls, call);
 	}
+	pattern.makers = makers_in(&pattern, culprit);
 	pattern.shared = traits_of(&pattern, culprit);
 	return pattern;
 }
@@ -88,6 +115,7 @@ struct pattern pattern_of(const struct prog *culprit, const char *syscall)
 void pattern_free(struct pattern *pattern)
 {
 	free(pattern->calls);
+	signal_free(&pattern->makers);
 	signal_free(&pattern->shared);
 	signal_free(&pattern->telling);
 }
@@ -118,8 +146,10 @@ void pattern_widen(struct pattern *pattern, const struct prog *culprit)
 			pattern->calls[kept++] = pattern->calls[i];
 	pattern->ncalls = kept;
 
+	SCOPED(signal_free) struct signal makers = makers_in(pattern, culprit);
 	SCOPED(signal_free) struct signal traits = traits_of(pattern, culprit);
 
+	signal_replace(&pattern->makers, signal_common(&pattern->makers, &makers));
 	signal_replace(&pattern->shared, signal_common(&pattern->shared, &traits));
 }
 
@@ -131,7 +161,7 @@ static size_t find_innocents(const struct pattern *pattern, struct corpus *corpu
 	for (size_t age = 0; age < MIN(entries, MOST_LOOKED_AT) && count < MOST_INNOCENTS; age++) {
 		SCOPED(prog_freep) struct prog *prog = corpus_entry(corpus, entries - 1 - age);
 
-		if (!prog || pattern_count_calls_in(pattern, prog) < pattern->ncalls)
+		if (!prog || pattern_count_calls_in(pattern, prog) < pattern->ncalls || lacks_makers(pattern, prog))
 			continue;
 		SCOPED(signal_free) struct signal traits = traits_of(pattern, prog);
 
@@ -192,7 +222,7 @@ void pattern_sharpen(struct pattern *pattern, struct corpus *corpus, size_t most
 
 bool pattern_matches(const struct pattern *pattern, const struct prog *prog, size_t *last)
 {
-	if (pattern_count_calls_in(pattern, prog) + pattern->spare < pattern->ncalls)
+	if (pattern_count_calls_in(pattern, prog) + pattern->spare < pattern->ncalls || lacks_makers(pattern, prog))
 		return false;
 	for (size_t i = 0; i < prog_len(prog); i++)
 		if (has_call(pattern, prog_call(prog, i)))

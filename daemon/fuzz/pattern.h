@@ -10,12 +10,17 @@
 struct pattern {
 	const struct syscall **calls; /* never empty */
 	size_t ncalls;
+	/* The IDs of other calls that made their resources in every culprit. If there are any, a match has one. */
+	struct signal makers;
 	size_t spare;	       /* how many of the calls a program may lack and still match, whatever its traits */
 	struct signal shared;  /* hashes of the traits that every culprit had */
 	struct signal telling; /* those of them that a program needs in order to match */
 };
 
-/* syscall is the one on the crash's stack, or NULL. Where the culprit has it, other system calls are left out. */
+/*
+ * syscall is the one on the crash's stack, or NULL. Where the culprit has it, other system calls are left out, or
+ * become makers.
+ */
 struct pattern pattern_of(const struct prog *culprit, const char *syscall);
 void pattern_free(struct pattern *pattern);
 

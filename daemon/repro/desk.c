@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
+#include "daemon/repro/recipe.h"
 
 /* A search that finds nothing is made again from a later crash, up to this many times in all. */
 #define MAX_ATTEMPTS 3
@@ -348,4 +349,21 @@ const char *desk_reproducer(struct desk *desk, int64_t bug, uint64_t *since_ms)
 		return NULL;
 	*since_ms = entry->reproduced_ms;
 	return field_is(reproducer_of(entry), "kind", "c") ? "c" : "program";
+}
+
+struct prog *desk_trigger(struct desk *desk, int64_t bug, const struct sys *sys)
+{
+	SCOPED(pool_free) struct prog_pool pool = { 0 };
+	SCOPED(recipe_free) struct recipe recipe = { 0 };
+	struct error ignored;
+
+	LOCKED(&desk->lock);
+	const struct entry *entry = find(desk, bug);
+
+	if (!entry || !reproducer_of(entry) ||
+	    !recipe_parse(sys, field_text(reproducer_of(entry), "program"), &pool, &recipe, &ignored))
+		return NULL;
+	const struct prog *last = recipe.steps[recipe.nsteps - 1].prog;
+
+	return prog_len(last) ? prog_clone(last) : NULL;
 }

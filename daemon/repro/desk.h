@@ -6,6 +6,7 @@
 #define DAEMON_REPRO_DESK_H
 
 #include "daemon/store/store.h"
+#include "prog/prog.h"
 
 struct desk;
 
@@ -55,5 +56,7 @@ void desk_give_back(struct desk *desk, struct task *task, bool finished, json_t 
 
 /* The kind of the bug's reproducer, or NULL; *since_ms is when it came, by clock_ms(), or 0 if before the start. */
 const char *desk_reproducer(struct desk *desk, int64_t bug, uint64_t *since_ms);
+/* The last program of that reproducer, which the caller frees. NULL without one that fits the descriptions. */
+struct prog *desk_trigger(struct desk *desk, int64_t bug, const struct sys *sys);
 
 #endif

@@ -4,6 +4,7 @@
 
 #define MINUTE_MS 60000
 #define PASSES (-1)
+#define TITLE "WARNING in toy"
 
 static void backoff_freep(struct backoff **backoff)
 {
@@ -19,9 +20,8 @@ static void crash_costing(struct toy *toy, struct backoff *backoff, const char *
 			  unsigned minute, unsigned boot_ms)
 {
 	SCOPED(prog_freep) struct prog *prog = toy_prog(toy, text);
-	SCOPED(freep) char *title = xstrdup("WARNING in toy"), *name = syscall ? xstrdup(syscall) : NULL;
 
-	backoff_learn(backoff, &(struct crash){ .title = title, .syscall = name }, prog, boot_ms,
+	backoff_learn(backoff, &(struct lesson){ TITLE, syscall, prog, .boot_ms = boot_ms },
 		      (uint64_t)minute * MINUTE_MS);
 }
 
@@ -129,8 +129,7 @@ static void the_corpus_shows_that_the_order_matters(void **state)
 		crash(*state, backoff, "ioctl", "ioctl$B(0x2)\nioctl$A(0x2)", 0);
 	assert_int_equal(held_call(*state, backoff, "ioctl$B(0x9)\nioctl$A(0x9)", 0), 1);
 	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x2)\nioctl$B(0x2)", 0), PASSES);
-	for (int i = 0; i < 4; i++)
-		crash(*state, backoff, "ioctl", "ioctl$B(0x2)\nioctl$A(0x2)", 0);
+	crash(*state, backoff, "ioctl", "ioctl$A(0x2)\nioctl$B(0x2)", 0);
 	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x2)\nioctl$B(0x2)", 0), 1);
 }
 
@@ -160,15 +159,25 @@ static void the_hold_lapses_and_doubles_if_the_bug_is_still_there(void **state)
 	assert_int_equal(held_call(*state, backoff, "sync()", 16), PASSES);
 }
 
-/* How many more crashes it takes until the calls alone are held. */
+/* How many more crashes it takes until the calls alone are held. Each lacks one more bit, so that it gets past. */
 static unsigned misses_until_widest(struct toy *toy, unsigned boot_ms)
 {
 	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(toy);
-	unsigned crashes = 0;
+	uint32_t value = ~1U;
+	unsigned misses = 0;
 
-	for (; crashes < 100 && held_call(toy, backoff, "ioctl$A(0x1)", 0) == PASSES; crashes++)
-		crash_costing(toy, backoff, "ioctl", "ioctl$A(0x8)", 0, boot_ms);
-	return crashes - 1;
+	crash_costing(toy, backoff, "ioctl", "ioctl$A(0xfffffffe)", 0, boot_ms);
+	for (unsigned turn = 0; turn < 1000 && held_call(toy, backoff, "ioctl$A(0x1)", 0) == PASSES; turn++) {
+		uint32_t other = value & ~(1U << turn % 32);
+		SCOPED(freep) char *text = xasprintf("ioctl$A(%#x)", other);
+
+		if (held_call(toy, backoff, text, 0) != PASSES)
+			continue;
+		crash_costing(toy, backoff, "ioctl", text, 0, boot_ms);
+		value = other;
+		misses++;
+	}
+	return misses;
 }
 
 static void a_dear_crash_widens_the_hold_sooner_than_a_cheap_one(void **state)
@@ -177,6 +186,50 @@ static void a_dear_crash_widens_the_hold_sooner_than_a_cheap_one(void **state)
 	assert_int_equal(misses_until_widest(*state, MINUTE_MS), 2);
 	assert_int_equal(misses_until_widest(*state, 10000), 4);
 	assert_int_equal(misses_until_widest(*state, 0), 8);
+}
+
+static void boards_that_meet_a_bug_at_once_do_not_widen_its_hold(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
+
+	add_innocent(*state, "ioctl$A(0x1)");
+	for (int board = 0; board < 10; board++)
+		crash_costing(*state, backoff, "ioctl", "ioctl$A(0x8)", 0, MINUTE_MS);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x8)", 0), 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x1)", 0), PASSES);
+}
+
+static void a_reproducer_stands_in_for_a_culprit_that_is_not_named(void **state)
+{
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(*state);
+	SCOPED(prog_freep) struct prog *reproducer = toy_prog(*state, "ioctl$A(0x8)");
+	const struct lesson lesson = { TITLE, .culprit = reproducer, .stands_in = true, .boot_ms = MINUTE_MS };
+
+	backoff_learn(backoff, &lesson, 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x8)", 0), 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x1)", 0), PASSES);
+	backoff_learn(backoff, &lesson, 0);
+	backoff_learn(backoff, &lesson, 0);
+	assert_int_equal(held_call(*state, backoff, "ioctl$A(0x1)", 0), 0);
+}
+
+static void a_common_call_is_held_only_on_what_the_culprits_opened(void **state)
+{
+	struct error err;
+	struct toy files = *(struct toy *)*state;
+	SCOPED(backoff_freep) struct backoff *backoff = backoff_of(&files);
+
+	files.sys = sys_compile("files.txt",
+				"resource fd[int32]: -1\nopen$A() fd\nopen$B() fd\nopen$C() fd\nclose(fd fd)\n",
+				"arches = amd64\n__NR_open = 1\n__NR_close = 2\n", ARCH_X86_64, &err);
+	assert_ok(files.sys, &err);
+	crash(&files, backoff, "close", "r0 = open$A()\nclose(r0)", 0);
+	assert_int_equal(held_call(&files, backoff, "open$B()\nr0 = open$A()\nclose(r0)", 0), 2);
+	assert_int_equal(held_call(&files, backoff, "open$A()\nr0 = open$B()\nclose(r0)", 0), PASSES);
+	assert_int_equal(held_call(&files, backoff, "open$A()", 0), PASSES);
+	crash(&files, backoff, "close", "r0 = open$B()\nclose(r0)", 0);
+	assert_int_equal(held_call(&files, backoff, "r0 = open$C()\nclose(r0)", 0), 1);
+	sys_free(files.sys);
 }
 
 static void a_slow_boot_makes_the_hold_longer(void **state)
@@ -200,6 +253,9 @@ int main(void)
 		toy_test(another_way_to_one_title_is_a_pattern_of_its_own),
 		toy_test(the_hold_lapses_and_doubles_if_the_bug_is_still_there),
 		toy_test(a_dear_crash_widens_the_hold_sooner_than_a_cheap_one),
+		toy_test(boards_that_meet_a_bug_at_once_do_not_widen_its_hold),
+		toy_test(a_reproducer_stands_in_for_a_culprit_that_is_not_named),
+		toy_test(a_common_call_is_held_only_on_what_the_culprits_opened),
 		toy_test(a_slow_boot_makes_the_hold_longer),
 	};
 

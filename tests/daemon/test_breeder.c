@@ -84,6 +84,58 @@ static void each_finding_call_gets_its_hints_and_faults_once(void **state)
 	breeder_free(breeder);
 }
 
+static void a_board_that_lacks_a_call_leaves_its_chores_to_another(void **state)
+{
+	struct toy *toy = *state;
+	struct error err;
+	struct breeder *lacking = breeder_new(toy->sys, toy->corpus, NULL, 0, test_seed());
+	struct breeder *able = breeder_new(toy->sys, toy->corpus, NULL, 0, test_seed());
+	SCOPED(freep) bool *enabled = xcalloc(toy->sys->ncalls, sizeof(bool));
+	unsigned counts[STRATEGIES];
+
+	enabled[sys_find_call(toy->sys, "sync", 4)->id] = true;
+	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, enabled, &err);
+
+	add(toy, "ioctl$A(0x77)", 1);
+	breeder_meet(lacking, &able_board);
+	breeder_meet(able, &able_board);
+	for (int i = 0; i < PROGRAMS; i++) {
+		struct origin origin;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(lacking, table, &origin);
+
+		assert_int_equal(origin.flags, 0);
+		breeder_result(lacking, &origin, prog, &(struct run_result){ .duration_us = 1000 });
+	}
+	breed(toy, able, STRATEGY_PROBE, counts, NULL);
+	assert_int_equal(counts[STRATEGY_FAULTS], ALLOCATIONS + 1);
+	assert_in_range(counts[STRATEGY_HINTS], 2, 10);
+	breeder_free(lacking);
+	breeder_free(able);
+}
+
+static void a_mutation_that_is_off_is_not_stacked_either(void **state)
+{
+	struct toy *toy = *state;
+	struct error err;
+	unsigned on = STRATEGY_BIT(STRATEGY_STACK) | STRATEGY_BIT(MUTATE_ARGUMENT), stacked = 0;
+	struct breeder *breeder = breeder_new(toy->sys, toy->corpus, NULL, ~on, test_seed());
+	SCOPED(call_table_freep) struct call_table *table = call_table_new(toy->sys, NULL, &err);
+
+	add(toy, "ioctl$A(0x77)", 1);
+	breeder_meet(breeder, &plain_board);
+	for (int i = 0; i < PROGRAMS; i++) {
+		struct origin origin;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+
+		stacked += origin.strategy == STRATEGY_STACK;
+		if (origin.strategy == STRATEGY_STACK)
+			assert_int_equal(prog_len(prog), 1);
+		breeder_result(breeder, &origin, prog, &(struct run_result){ .duration_us = 1000 });
+	}
+	assert_true(stacked > PROGRAMS / 10);
+	breeder_free(breeder);
+}
+
 static void a_slow_program_gets_few_faults(void **state)
 {
 	struct toy *toy = *state;
@@ -200,6 +252,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		toy_test(programs_come_from_whichever_strategy_pays),
 		toy_test(each_finding_call_gets_its_hints_and_faults_once),
+		toy_test(a_board_that_lacks_a_call_leaves_its_chores_to_another),
+		toy_test(a_mutation_that_is_off_is_not_stacked_either),
 		toy_test(a_slow_program_gets_few_faults),
 		toy_test(quick_entries_get_their_chores_first_after_a_restart_too),
 		toy_test(what_a_hint_has_found_gets_hints_next),

@@ -137,9 +137,29 @@ static void what_a_killed_lab_was_doing_is_queued_again(void **state)
 	assert_int_equal(work(desk, &nuc, NULL), 1);
 }
 
+static void the_trigger_is_the_last_program_of_the_reproducer(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(desk_closep) struct desk *desk = open_desk(toy);
+	struct task task;
+
+	desk_note_crash(desk, 1, &pi);
+	assert_true(desk_take(desk, &pi, &task));
+	assert_null(desk_trigger(desk, 1, toy->sys));
+	desk_update(desk, &task,
+		    json_pack("{s:{s:s, s:s}}", "reproducer", "kind", "program", "program", "getpid()\n\nsync()\n"));
+	desk_give_back(desk, &task, true, NULL);
+
+	SCOPED(prog_freep) struct prog *trigger = desk_trigger(desk, 1, toy->sys);
+
+	assert_prog_is(trigger, "sync()\n");
+	assert_null(desk_trigger(desk, 2, toy->sys));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		toy_test(the_trigger_is_the_last_program_of_the_reproducer),
 		toy_test(a_search_runs_where_it_crashed_and_a_replay_everywhere_else),
 		toy_test(later_crashes_give_a_failed_search_three_attempts),
 		toy_test(the_share_bounds_all_but_requests),

@@ -1,4 +1,5 @@
 /* A fuzzer whose board goes down under some of its jobs. */
+#include "base/clock.h"
 #include "daemon/fuzz/fuzzer.h"
 #include "tests/support/test.h"
 #include "tests/support/toy.h"
@@ -49,11 +50,33 @@ static void a_hint_that_keeps_being_lost_is_given_up(void **state)
 	assert_int_equal(count_hints(*state, JOBS), 3);
 }
 
+static void a_leak_scan_that_is_due_outlasts_its_executor(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(freep) bool *enabled = memset(xmalloc(toy->sys->ncalls), true, toy->sys->ncalls);
+	SCOPED(buf_free) struct buf wire = { 0 };
+	const struct executor_info board = { .cpus = 1, .workers = 4, .features = WIRE_HAS_LEAK_SCANS };
+	struct backoff *backoff = backoff_new("toy", toy->corpus);
+	struct fuzzer *fuzzer =
+		fuzzer_new(&(struct fuzzer_plan){ toy->sys, toy->corpus, backoff, enabled, .leak_scan_ms = 200 });
+	struct job job = { .wire = &wire };
+
+	fuzzer_meet(fuzzer, &board);
+	clock_sleep_ms(250);
+	fuzzer_meet(fuzzer, &board);
+	assert_true(fuzzer_next(fuzzer, &job));
+	assert_true(job.flags & WIRE_RUN_FIND_LEAKS);
+	fuzzer_result(fuzzer, job.tag, &(struct run_result){ 0 });
+	fuzzer_free(fuzzer);
+	backoff_free(backoff);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		toy_test(a_hint_that_was_lost_runs_again),
 		toy_test(a_hint_that_keeps_being_lost_is_given_up),
+		toy_test(a_leak_scan_that_is_due_outlasts_its_executor),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -79,6 +79,10 @@ static void mutants_are_distinct_and_the_likeliest_are_kept(void **state)
 	assert_mutants(*state, "slow(0x1234)", comparisons, ARRAY_LEN(comparisons), 1, &tried, "slow(0x4321)\n");
 	assert_mutants(*state, "slow(0x1234)\nnothing()", comparisons, ARRAY_LEN(comparisons), 1, &tried,
 		       "slow(0x9999)\nnothing()\n");
+	/* Another branch of the call may want the same value. */
+	assert_mutants(*state, "slow(0x1234)", &comparisons[1], 1, 1, &tried, "");
+	assert_mutants(*state, "slow(0x1234)", &(struct hint_comparison){ 0x4321, 0x1234, 4, true, .site = 7 }, 1, 1,
+		       &tried, "slow(0x4321)\n");
 	map_free(&tried);
 }
 
