@@ -16,6 +16,8 @@
 /* How far the open block may outgrow that while a reader holds up compression. */
 #define MAX_OPEN_BYTES (16U << 20)
 #define COMPRESSION_LEVEL 1
+/* Every board that stays up fills this part of its limit, so it is what a large lab pays for. */
+#define AGED_SHARE 64
 /* A kernel in which this many workers are stuck is long overdue for a report. */
 #define MAX_PINNED 256
 
@@ -114,7 +116,7 @@ static void trim(struct record *record, uint64_t now_ms)
 	for (const struct block *oldest; (oldest = record->oldest);) {
 		bool aged = MIN(now_ms, record->held_ms) > oldest->span.last_ms + record->keep_ms;
 
-		if (record->bytes <= (aged ? record->max_bytes / 8 : record->max_bytes))
+		if (record->bytes <= (aged ? record->max_bytes / AGED_SHARE : record->max_bytes))
 			break;
 		drop_oldest(record);
 	}

@@ -7,7 +7,7 @@
 #define RECORD_KEEP_MS (5 * 60 * 1000)
 
 /*
- * Entries older than keep_ms are dropped once the record takes an eighth of max_bytes, and
+ * Entries older than keep_ms are dropped once the record takes a 64th of max_bytes, and
  * younger ones only to stay within max_bytes.
  */
 struct record *record_new(size_t max_bytes, uint64_t keep_ms);

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 
+#include <malloc.h>
 #include <string.h>
 
 struct held_target {
@@ -44,6 +45,9 @@ static struct held_target *load(const struct targets *targets, const struct kern
 		sys_free(sys);
 		return NULL;
 	}
+	/* The compiler's scratch is as large as the descriptions, and lies in between them. */
+	malloc_trim(0);
+
 	const struct held_target held = {
 		.target = { .sys = sys, .corpus = corpus, .backoff = backoff_new(image->name, corpus) },
 		.sys = sys,

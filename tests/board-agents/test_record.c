@@ -137,7 +137,7 @@ static void the_size_is_bounded_and_stuck_programs_stay(void **state)
 
 static void old_entries_go_first_and_only_when_there_are_many(void **state)
 {
-	struct record *record = record_new(16 * MEGABYTE, 20);
+	struct record *record = record_new(128 * MEGABYTE, 20);
 
 	add_programs(record, 1, 1000);
 	clock_sleep_ms(30);
@@ -147,7 +147,7 @@ static void old_entries_go_first_and_only_when_there_are_many(void **state)
 	assert_false(holds(record, 1));
 	record_free(record);
 
-	record = record_new(16 * MEGABYTE, RECORD_KEEP_MS);
+	record = record_new(128 * MEGABYTE, RECORD_KEEP_MS);
 	add_programs(record, 1, 4000);
 	assert_true(holds(record, 1));
 	record_free(record);
