@@ -97,7 +97,7 @@ static void generation_and_mutation_make_none(void **state)
 
 static void hints_and_minimization_make_none(void **state)
 {
-	static const struct hint_comparison comparisons[] = { { 6, 3, 4, true }, { 10, 3, 4, true } };
+	static const struct hint_comparison comparisons[] = { { 6, 3, 4, true, 0 }, { 10, 3, 4, true, 0 } };
 	SCOPED(prog_freep)
 	struct prog *prog = parse_text(*state, "syslog(3)"), *trace = parse_text(*state, "ptrace(16)");
 	SCOPED(hints_freep) struct hints *hints = hints_new(prog, 0, comparisons, ARRAY_LEN(comparisons), 8, NULL);

@@ -139,7 +139,7 @@ static void check_each_kind(struct world *world)
 		for (int i = 0; i < 60; i++) {
 			SCOPED(prog_freep) struct prog *prog = generate(world, 12), *donor = generate(world, 4);
 			const struct prog_source source = { world->table, &world->rng, bias, donor,
-							    rng_next(&world->rng) };
+							    .aim = rng_next(&world->rng) };
 			SCOPED(freep) char *before = text_of(prog);
 			bool said = prog_mutate_as(prog, &source, kind);
 			SCOPED(freep) char *after = text_of(prog);
@@ -170,7 +170,7 @@ static void check_hints(struct world *world)
 
 		for (size_t n = 0; n < ARRAY_LEN(comparisons); n++)
 			comparisons[n] = (struct hint_comparison){ rng_next(&world->rng) >> rng_below(&world->rng, 64),
-								   n / 4, 1 << n % 4, true };
+								   n / 4, 1 << n % 4, true, .site = 0 };
 
 		SCOPED(hints_freep)
 		struct hints *hints = hints_new(prog, prog_len(prog) - 1, comparisons, ARRAY_LEN(comparisons), 8, NULL);
