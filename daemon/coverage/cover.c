@@ -8,11 +8,15 @@
 #define GIVEN UINT64_MAX
 /* The kept candidates should have shown a flaky element this often between them. A stable one has shown it twice. */
 #define ENOUGH_SIGHTINGS 4
+/* A program that worked twice may still fail as a whole, so one that is a second witness of this many elements stays.
+ */
+#define WORTH_A_SECOND 4
 
 struct cover {
 	struct candidate *candidates;
 	size_t count;
-	struct map holders; /* for each stable element, how many kept candidates show it */
+	struct map claimed;
+	struct map holders; /* for each stable element that is to be claimed, how many kept candidates show it */
 	size_t *picks, npicks;
 };
 
@@ -25,14 +29,39 @@ static struct signal decode(const struct buf *encoded)
 	return signal;
 }
 
-static struct signal stable_of(const struct candidate *candidate)
+/* What no entry claims has never been vetted, so it takes two candidates to show it. */
+static void choose_elements(struct cover *cover)
 {
-	return decode(&candidate->stable);
+	SCOPED(map_free) struct map showers = { 0 };
+	struct candidate *end = cover->candidates + cover->count;
+
+	for (struct candidate *each = cover->candidates; each < end; each++)
+		for (size_t i = 0; i < each->claimed->len; i++)
+			map_put(&cover->claimed, each->claimed->elements[i]);
+	for (struct candidate *each = cover->candidates; each < end; each++) {
+		SCOPED(signal_free) struct signal stable = decode(&each->stable);
+
+		for (size_t i = 0; i < stable.len; i++)
+			if (map_find(&cover->claimed, stable.elements[i]) || (*map_put(&showers, stable.elements[i]))++)
+				map_put(&cover->holders, stable.elements[i]);
+	}
+}
+
+static struct signal stable_of(const struct cover *cover, const struct candidate *candidate)
+{
+	struct signal stable = decode(&candidate->stable);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < stable.len; i++)
+		if (map_find(&cover->holders, stable.elements[i]))
+			stable.elements[kept++] = stable.elements[i];
+	stable.len = kept;
+	return stable;
 }
 
 static size_t count_held_by(struct cover *cover, const struct candidate *candidate, uint64_t holders)
 {
-	SCOPED(signal_free) struct signal stable = stable_of(candidate);
+	SCOPED(signal_free) struct signal stable = stable_of(cover, candidate);
 	size_t count = 0;
 
 	for (size_t i = 0; i < stable.len; i++)
@@ -42,7 +71,7 @@ static size_t count_held_by(struct cover *cover, const struct candidate *candida
 
 static void set_kept(struct cover *cover, struct candidate *candidate, bool kept)
 {
-	SCOPED(signal_free) struct signal stable = stable_of(candidate);
+	SCOPED(signal_free) struct signal stable = stable_of(cover, candidate);
 
 	candidate->kept = kept;
 	for (size_t i = 0; i < stable.len; i++)
@@ -68,9 +97,14 @@ static size_t keep_sole_witnesses(struct cover *cover)
 	return unproved.count;
 }
 
-/* gains only ever overstate, so the best is known as soon as its own is found to be up to date. */
-static void keep_greedily(struct cover *cover, size_t *gains)
+/* Keeps candidates for as long as one shows `least` elements that have just that many holders. */
+static void keep_greedily(struct cover *cover, uint64_t holders, size_t least)
 {
+	SCOPED(freep) size_t *gains = xcalloc(cover->count, sizeof(*gains));
+
+	for (size_t i = 0; i < cover->count; i++)
+		gains[i] = cover->candidates[i].kept ? 0 : count_held_by(cover, &cover->candidates[i], holders);
+	/* gains only ever overstate, so the best is known as soon as its own is found to be up to date. */
 	for (;;) {
 		size_t best = 0;
 
@@ -78,9 +112,9 @@ static void keep_greedily(struct cover *cover, size_t *gains)
 			if (gains[i] > gains[best] ||
 			    (gains[i] == gains[best] && cover->candidates[i].cost < cover->candidates[best].cost))
 				best = i;
-		if (!gains[best])
+		if (gains[best] < least)
 			return;
-		size_t gain = count_held_by(cover, &cover->candidates[best], 0);
+		size_t gain = count_held_by(cover, &cover->candidates[best], holders);
 
 		if (gain == gains[best]) {
 			set_kept(cover, &cover->candidates[best], true);
@@ -129,17 +163,14 @@ static void add_sightings(struct map *sightings, const struct candidate *candida
 /* The flaky elements that will be claimed, each with no sightings. */
 static struct map find_flaky(const struct cover *cover)
 {
-	SCOPED(map_free) struct map claimed = { 0 };
 	struct map flaky = { 0 };
 
-	for (const struct candidate *each = cover->candidates; each < cover->candidates + cover->count; each++)
-		for (size_t i = 0; i < each->claimed->len; i++)
-			map_put(&claimed, each->claimed->elements[i]);
 	for (const struct candidate *each = cover->candidates; each < cover->candidates + cover->count; each++) {
 		SCOPED(signal_free) struct signal signal = decode(&each->flaky);
 
 		for (size_t i = 0; i < signal.len; i++)
-			if (map_find(&claimed, signal.elements[i]) || map_find(&cover->holders, signal.elements[i]))
+			if (map_find(&cover->claimed, signal.elements[i]) ||
+			    map_find(&cover->holders, signal.elements[i]))
 				map_put(&flaky, signal.elements[i]);
 	}
 	return flaky;
@@ -179,7 +210,7 @@ static void give_out(struct cover *cover)
 	struct candidate *end = cover->candidates + cover->count;
 
 	for (struct candidate *each = cover->candidates; each < end; each++) {
-		SCOPED(signal_free) struct signal stable = stable_of(each);
+		SCOPED(signal_free) struct signal stable = stable_of(cover, each);
 		SCOPED(signal_free) struct signal own = signal_common(each->claimed, &stable);
 
 		if (each->kept)
@@ -191,7 +222,7 @@ static void give_out(struct cover *cover)
 	for (struct candidate *each = cover->candidates; each < end; each++) {
 		if (!each->kept)
 			continue;
-		SCOPED(signal_free) struct signal stable = stable_of(each);
+		SCOPED(signal_free) struct signal stable = stable_of(cover, each);
 
 		give(cover, each, &stable);
 		if (each->witnessed.len)
@@ -204,17 +235,17 @@ size_t cover_choose(struct candidate *candidates, size_t count)
 	if (!count)
 		return 0;
 	struct cover cover = { .candidates = candidates, .count = count };
-	SCOPED(freep) size_t *gains = xcalloc(count, sizeof(*gains));
 
-	for (size_t i = 0; i < count; i++)
-		gains[i] = count_held_by(&cover, &candidates[i], 0);
+	choose_elements(&cover);
 
 	size_t unproved = keep_sole_witnesses(&cover);
 
-	keep_greedily(&cover, gains);
+	keep_greedily(&cover, 0, 1);
 	drop_redundant(&cover);
+	keep_greedily(&cover, 1, WORTH_A_SECOND);
 	keep_spares(&cover);
 	give_out(&cover);
+	map_free(&cover.claimed);
 	map_free(&cover.holders);
 	free(cover.picks);
 	return unproved;

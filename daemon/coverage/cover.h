@@ -17,9 +17,9 @@ struct candidate {
 };
 
 /*
- * Each stable element goes to a kept candidate that showed it. A claimed element that is stable nowhere stays with its
- * claimant, which is kept. Returns how many of those there are. Where an element is flaky in some candidate, spare
- * ones that showed it are kept too.
+ * Each element that is claimed and stable, or stable in two candidates, goes to a kept candidate that showed it. A
+ * claimed element that is stable nowhere stays with its claimant, which is kept. Returns how many of those there are.
+ * Spare witnesses are kept too: of flaky elements, and where several elements would hang on one candidate.
  */
 size_t cover_choose(struct candidate *candidates, size_t count);
 

@@ -68,15 +68,16 @@ static void the_choice_is_small_and_leaves_every_witness(void **state)
 		{ "another's stable signal may stand in", 0, { { "ax", "a", NULL }, { "b", "abx", "abx" } } },
 		{ "an entry that did not run stays as it is", 0, { { "a", NULL, "a" }, { "b", "ab", "ab" } } },
 		{ "so does one that claims nothing", 0, { { "", NULL, "" }, { "b", "b", "b" } } },
-		{ "unclaimed stable signal counts", 0, { { "a", "az", "az" }, { "b", "ab", "b" } } },
+		{ "unclaimed signal counts if two show it", 0, { { "a", "ayz", "az" }, { "b", "bz", "b" } } },
+		{ "a second witness of much stays", 0, { { "abcd", "abcd", "abcd" }, { "e", "abcde", "e" } } },
 		{ "the shorter of two equals", 0, { { "a", "ab", NULL }, { "b", "ab", "ab" } } },
 		{ "flaky signal keeps spares, up to four sightings",
 		  0,
-		  { { "x", "xa", "ax" }, { "", "X", "" }, { "", "X", "" }, { "", "X", NULL } } },
+		  { { "x", "x", "x" }, { "", "X", "" }, { "", "X", "" }, { "", "X", NULL } } },
 		{ "what nobody claims keeps no spare", 0, { { "", "aX", NULL }, { "a", "a", "a" } } },
 		{ "the first pick may become needless",
 		  0,
-		  { { "abcd", "abcd", NULL }, { "e", "abe", "abe" }, { "f", "cdf", "cdf" } } },
+		  { { "abc", "abc", NULL }, { "e", "ae", "ae" }, { "f", "bf", "bf" }, { "g", "cg", "cg" } } },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -121,20 +122,21 @@ static void nothing_is_lost_and_nothing_is_made_up(void **state)
 		}
 		choose(rows, MAX_ENTRIES, witnessed, kept);
 		for (int letter = 'a'; letter < 'a' + ELEMENTS; letter++) {
-			bool is_stable = false, is_claimed = false, has_witness = false;
+			bool is_claimed = false, has_witness = false;
+			unsigned nstable = 0;
 
 			for (size_t i = 0; i < MAX_ENTRIES; i++) {
-				is_stable |= strchr(stable[i], letter) != NULL;
+				nstable += strchr(stable[i], letter) != NULL;
 				is_claimed |= strchr(claimed[i], letter) != NULL;
 			}
 			for (size_t i = 0; i < MAX_ENTRIES; i++) {
 				if (!strchr(witnessed[i], letter))
 					continue;
 				assert_true(kept[i]);
-				assert_non_null(strchr(is_stable ? stable[i] : claimed[i], letter));
+				assert_non_null(strchr(nstable ? stable[i] : claimed[i], letter));
 				has_witness = true;
 			}
-			assert_int_equal(has_witness, is_stable || is_claimed);
+			assert_int_equal(has_witness, nstable >= 2 || is_claimed);
 		}
 	}
 }

@@ -134,8 +134,8 @@ static void a_minimization_changes_the_store_wholly_or_not_at_all(void **state)
 
 	json_auto_t *result = review(store, 0, false, 2);
 
-	assert_stored(store, "1:23 2:04 3:08 ");
-	assert_true(number_at(result, "coverage") == 5 && number_at(result, "unproved") == 2);
+	assert_stored(store, "1:03 2:04 3:08 ");
+	assert_true(number_at(result, "coverage") == 4 && number_at(result, "unproved") == 2);
 	assert_ok(store_close(store, &err), &err);
 }
 
