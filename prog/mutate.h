@@ -8,15 +8,17 @@ enum mutation_kind {
 	MUTATE_ARGUMENT,
 	MUTATE_INSERT,
 	MUTATE_SPLICE,
-	MUTATE_REMOVE,
 	MUTATE_DUPLICATE,
 	MUTATE_WALK,   /* many calls on one resource, all through the program */
 	MUTATE_SQUASH, /* turns a struct into plain bytes and resources, and edits the bytes */
-	MUTATE_ASYNC,  /* of one call, on or off */
 	/* These pay only on boards with several CPUs, and prog_mutate() leaves them out. */
 	MUTATE_RACE_PAIR, /* two calls that share something run side by side, many times */
 	MUTATE_RACE_SELF, /* a call runs beside a copy of itself, many times */
 	MUTATE_RACE_ALL,  /* the calls that use resources run once more, all at once */
+	MUTATIONS_ALONE,
+	/* Alone, these find next to nothing. */
+	MUTATE_REMOVE = MUTATIONS_ALONE,
+	MUTATE_ASYNC, /* of one call, on or off */
 	MUTATION_KINDS,
 };
 

@@ -188,7 +188,7 @@ static struct prog *take_due_walk(struct breeder *breeder, struct prog_source so
 struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
 {
 	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats),
-					    .kinds_off = breeder->off };
+					    .kinds_off = breeder->off & (STRATEGY_BIT(STRATEGY_STACK) - 1) };
 	struct prog *prog = take_due_walk(breeder, source, origin);
 
 	/* Generation is what is left when no other strategy has anything to offer. */

@@ -8,7 +8,7 @@
 
 enum strategy {
 	/* Below this, a strategy is one mutation of that enum mutation_kind. */
-	STRATEGY_STACK = MUTATION_KINDS, /* several mutations at once */
+	STRATEGY_STACK = MUTATIONS_ALONE, /* several mutations at once */
 	STRATEGY_GENERATE,
 	STRATEGY_HINTS,
 	STRATEGY_FAULTS,
