@@ -1,10 +1,10 @@
 # make              build/labfuzz and both executors
 # make demo         run the emulated lab
 # make check        the tests that need no guest
-# make test         those under the sanitizers, then the tests that boot guests
+# make test         those under the sanitizers, then the tests that boot guests or drive a browser
 # make test-long    soaks and other slow tests
 # make bench        the quick benchmarks; `make bench-NAME` runs bench/NAME.c or bench/long/NAME.c
-# make lint         formatting, clang-tidy, shellcheck and flake8; `make format` fixes the first
+# make lint         formatting, clang-tidy, shellcheck, flake8, Biome and the type checker; `make format` fixes the first
 # make analyze      static analysis
 # make SANITIZE=address,undefined   (or thread) builds into a folder of its own under build/
 
@@ -31,7 +31,7 @@ HOST_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread $(CFLAGS)
 LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -lbpf -larchive -lzstd -lz \
 	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lnats -lm
 
-find = $(sort $(shell find $(wildcard $(1)) -type f $(2)))
+find = $(sort $(shell find $(wildcard $(1)) -type f $(if $(2),\( $(2) \))))
 objects = $(1:%.c=$(OUT)/%.o)
 
 LIBRARY_SOURCES := $(call find,base sys power console prog report board-agents daemon web,-name '*.c')
@@ -39,12 +39,13 @@ CLI_SOURCES := $(wildcard cli/*.c)
 EXECUTOR_SOURCES := $(call find,executor,-name '*.c')
 SUPPORT_SOURCES := $(wildcard tests/support/*.c bench/support/*.c)
 EXECUTORS := $(ARCHES:%=build/labfuzz-executor-%)
-ASSETS := $(call find,sys/linux web/assets web/openapi demo executor/runtime)
+DASHBOARD := $(addprefix build/web/assets/,app.js app.css licences.txt)
+ASSETS := $(call find,sys/linux web/assets web/openapi demo executor/runtime) $(DASHBOARD)
 
 # A test's name says when it runs. A *.board.c file is a static program that a test or benchmark runs in a guest.
 programs = $(patsubst %.c,$(OUT)/%,$(filter-out %.board.c,$(1)))
 UNIT_TESTS := $(call programs,$(call find,tests,-name 'test_*.c'))
-GUEST_TESTS := $(call programs,$(call find,tests,-name 'guest_*.c'))
+GUEST_TESTS := $(call programs,$(call find,tests,-name 'guest_*.c' -o -name 'browser_*.c'))
 LONG_TESTS := $(call programs,$(call find,tests,-name 'long_*.c'))
 BENCHMARKS := $(call programs,$(wildcard bench/*.c))
 LONG_BENCHMARKS := $(call programs,$(wildcard bench/long/*.c))
@@ -52,7 +53,7 @@ BOARD_SOURCES := $(call find,tests bench,-name '*.board.c')
 BOARD_PROGRAMS := $(foreach arch,$(ARCHES),$(BOARD_SOURCES:%.board.c=build/$(arch)/%))
 HOST_PROGRAMS := $(UNIT_TESTS) $(GUEST_TESTS) $(LONG_TESTS) $(BENCHMARKS) $(LONG_BENCHMARKS)
 
-.PHONY: all deps kernels demo check unit-tests test test-long bench lint format analyze clean FORCE
+.PHONY: all deps kernels demo check unit-tests test test-long bench lint lint-dashboard format analyze clean FORCE
 
 all: $(OUT)/labfuzz $(EXECUTORS)
 
@@ -87,6 +88,22 @@ $(OUT)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
 $(HOST_PROGRAMS): %: %.o $(OUT)/libsupport.a $(OUT)/liblabfuzz.a
 	$(call say,LINK)
 	$(Q)$(CC) $(HOST_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+## The dashboard
+
+NPM_PACKAGES := node_modules/.package-lock.json
+
+$(NPM_PACKAGES): package.json package-lock.json
+	$(call say,NPM)
+	$(Q)npm ci --include=dev --loglevel=error >&2 && touch $@
+
+$(DASHBOARD) &: scripts/build-dashboard.mjs tsconfig.json $(call find,web/dashboard) $(NPM_PACKAGES)
+	$(call say,BUNDLE)
+	$(Q)node $< bundle && touch $(DASHBOARD)
+
+build/web/openapi.d.ts: scripts/build-dashboard.mjs $(call find,web/openapi) $(NPM_PACKAGES)
+	$(call say,TYPES)
+	$(Q)node $< types
 
 ## The boards: static, with libc only
 
@@ -150,7 +167,7 @@ bench-%: kernels
 SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(EXECUTOR_SOURCES)
 TEST_SOURCES := $(call find,tests bench,-name '*.c')
 DRIVER_SOURCES := $(call find,demo,-name '*.c')
-HEADERS := $(filter-out build/%,$(call find,*/,-name '*.h'))
+HEADERS := $(call find,$(filter-out build/ node_modules/,$(wildcard */)),-name '*.h')
 SCRIPTS = $(shell grep -rlE '^(#!.*sh|# shellcheck shell)' .ci scripts demo tests)
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
@@ -163,7 +180,11 @@ build/analyze/%.ok: %.c $(HEADERS)
 	$(Q)scripts/tidy --analyze $< -- $(LANGUAGE)
 	@mkdir -p $(@D) && touch $@
 
-lint: $(patsubst %.c,build/tidy/%.ok,$(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES))
+lint-dashboard: build/web/openapi.d.ts
+	@node_modules/.bin/biome ci --error-on-warnings --colors=off
+	@node_modules/.bin/tsc
+
+lint: lint-dashboard $(patsubst %.c,build/tidy/%.ok,$(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES))
 	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES) $(HEADERS)
 	@shellcheck -x $(SCRIPTS)
 	@flake8 --max-line-length 120 $(call find,tests scripts,-name '*.py')
@@ -171,7 +192,8 @@ lint: $(patsubst %.c,build/tidy/%.ok,$(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES
 
 analyze: $(SOURCES:%.c=build/analyze/%.ok)
 
-format:
+format: $(NPM_PACKAGES)
+	@node_modules/.bin/biome check --write --linter-enabled=false
 	@clang-format -i $(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES) $(HEADERS)
 
 clean:

@@ -44,6 +44,11 @@ struct agent *agent_new(const struct conf_section *board, const char *state_dir,
 	return agent;
 }
 
+void agent_observe(struct agent *agent, struct observer observer)
+{
+	agent->observer = observer;
+}
+
 void agent_free(struct agent *agent)
 {
 	if (!agent)
@@ -66,6 +71,7 @@ void agent_free(struct agent *agent)
 static void adopt_rig(struct agent *agent, struct rig *rig)
 {
 	console_listen(rig_console(rig), watch_feed, agent->watch);
+	rig_observe(rig, agent->observer);
 	LOCKED(&agent->lock);
 	agent->dut.rig = rig;
 	if (agent->stopping)

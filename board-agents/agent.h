@@ -9,6 +9,7 @@
 #include "base/buf.h"
 #include "base/conf.h"
 #include "board-agents/image.h"
+#include "board-agents/observer.h"
 #include "board-agents/record.h"
 #include "board-agents/run.h"
 #include "board-agents/survival.h"
@@ -121,6 +122,8 @@ void agent_declare(struct conf_section *board, struct conf_problems *problems);
  * Each use of the board opens its rig unless it is open, and it then stays open until agent_free().
  */
 struct agent *agent_new(const struct conf_section *board, const char *state_dir, struct error *err);
+/* Before any other call. */
+void agent_observe(struct agent *agent, struct observer observer);
 /* Stops it first. */
 void agent_free(struct agent *agent);
 

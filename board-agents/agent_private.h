@@ -23,6 +23,7 @@ struct agent {
 
 	struct record *record;
 	struct watch *watch;
+	struct observer observer;
 
 	/* The holder has the rest to itself. */
 	struct dut dut;

@@ -67,6 +67,11 @@ static enum agent_state count_failure(struct agent *agent, struct error cause, b
 		set_standing(agent, !blamed, blamed);
 	}
 	set_cause(agent, cause.text, true);
+
+	SCOPED(freep)
+	char *text = xasprintf("%s: %s", status->quarantined ? "Quarantined" : "Did not come up", cause.text);
+
+	observer_tell(&agent->observer, "fault", text);
 	return status->quarantined ? AGENT_QUARANTINED : AGENT_FAILED;
 }
 

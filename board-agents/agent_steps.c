@@ -119,6 +119,10 @@ bool agent_step_prove(struct agent *agent, struct error *err)
 	watch_kernel(agent);
 	watch_forget_banner(agent->watch);
 	agent_note(agent, "boot proved");
+
+	SCOPED(freep) char *text = xasprintf("Booted kernel %s", agent->image.name);
+
+	observer_tell(&agent->observer, "boot", text);
 	return pulse_ensure(&agent->dut, err);
 }
 

@@ -169,6 +169,9 @@ void incident_close(struct agent *agent)
 
 	if (is_logged_here(finding->verdict))
 		log_warn("board %s: %s", conf_name(agent->dut.board), event);
+	/* A failed boot tells of itself. */
+	if (is_logged_here(finding->verdict) && agent->status.state == AGENT_RECOVERING)
+		observer_tell(&agent->observer, "fault", event);
 	agent_note(agent, event);
 	agent->pump.client->incident(agent->pump.ctx, &incident);
 	incident_drop(agent);

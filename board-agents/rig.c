@@ -26,6 +26,7 @@ struct rig {
 	uint64_t boot_cursor; /* where the console stood when the board last started */
 	uint64_t handover;
 	_Atomic enum power_state last_power;
+	struct observer observer;
 };
 
 /* The drivers that a section names. Each is NULL where its key is missing or wrong. */
@@ -221,6 +222,11 @@ void rig_close(struct rig *rig)
 	free(rig);
 }
 
+void rig_observe(struct rig *rig, struct observer observer)
+{
+	rig->observer = observer;
+}
+
 struct console *rig_console(struct rig *rig)
 {
 	return rig->console;
@@ -243,6 +249,8 @@ bool rig_power(struct rig *rig, bool on, struct error *err)
 	bool done = power_set(rig->power, on, err);
 
 	console_note_power(rig->console, on);
+	if (done && rig->last_power != (on ? POWER_ON : POWER_OFF))
+		observer_tell(&rig->observer, "power", on ? "Power on" : "Power off");
 	rig->last_power = !done ? POWER_UNKNOWN : on ? POWER_ON : POWER_OFF;
 	return done || error_prefix(err, "power %s", on ? "on" : "off");
 }
@@ -258,6 +266,8 @@ bool rig_reset(struct rig *rig, struct error *err)
 	bool done = power_reset(rig->power, err);
 
 	console_note_power(rig->console, true);
+	if (done)
+		observer_tell(&rig->observer, "power", "Reset");
 	return done || error_prefix(err, "reset");
 }
 

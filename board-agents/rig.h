@@ -7,6 +7,7 @@
 
 #include "base/conf.h"
 #include "board-agents/image.h"
+#include "board-agents/observer.h"
 #include "console/console.h"
 #include "power/power.h"
 
@@ -28,6 +29,8 @@ static inline void rig_closep(struct rig **rig)
 	rig_close(*rig);
 }
 
+/* It is told of each move of the switch. */
+void rig_observe(struct rig *rig, struct observer observer);
 struct console *rig_console(struct rig *rig);
 /* For emulated/machine.h. NULL unless the board is emulated. */
 struct machine *rig_machine(struct rig *rig);

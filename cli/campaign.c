@@ -130,16 +130,9 @@ static const struct view_column run_columns[] = {
 
 static void add_counts(json_t *run)
 {
-	const json_t *bug;
-	size_t i;
-
-	json_object_update_new(run, json_pack("{s:i, s:i, s:i, s:I}", "new", 0, "returned", 0, "known", 0, "fixed",
-					      (json_int_t)json_array_size(json_object_get(run, "fixed_bugs"))));
-	json_array_foreach(json_object_get(run, "bugs"), i, bug) {
-		json_t *count = json_object_get(run, field_text(bug, "status"));
-
-		json_integer_set(count, json_integer_value(count) + 1);
-	}
+	json_object_update(run, json_object_get(run, "bug_counts"));
+	json_object_set_new(run, "fixed",
+			    json_integer((json_int_t)json_array_size(json_object_get(run, "fixed_bugs"))));
 	if (!campaign_run_has_ended(run))
 		json_object_set(run, "state", json_object_get(run, "phase"));
 }

@@ -14,8 +14,9 @@ struct campaign_request {
 	unsigned fail_on;	/* a set of enum fail_on */
 	uint64_t reconnect_ms;
 	bool json, quiet;
-	bool remote;   /* the daemon may be on another machine */
-	bool any_port; /* see service_start() */
+	bool remote;	    /* the daemon may be on another machine */
+	bool any_port;	    /* see service_start() */
+	bool outlasts_stop; /* a lab of its own goes on after someone else has stopped the run */
 };
 
 /* Fills in what the options ask for; a command need not have them all. */

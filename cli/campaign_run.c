@@ -9,6 +9,8 @@
 #include "cli/view.h"
 #include "daemon/fields.h"
 
+#include <stdio.h>
+
 #define POLL_MS 500
 /* timeout(1) and the like send one signal twice, so only a later one says that the user has lost patience. */
 #define PATIENCE_MS 3000
@@ -22,6 +24,7 @@ struct follower {
 	const struct cli_args *args;
 	json_int_t id;
 	uint64_t stop_asked_ms;
+	bool was_stopped;
 };
 
 static void show_progress(const json_t *run)
@@ -128,6 +131,7 @@ static enum exit_status follow(struct follower *follower)
 			run = find_again(follower, &err);
 	}
 	log_progress("");
+	follower->was_stopped = field_is(run, "state", "stopped");
 	return run ? campaign_conclude(run, follower->request, follower->stop_asked_ms != 0) : cli_fail(&err);
 }
 
@@ -169,6 +173,13 @@ enum exit_status campaign_run_here(const struct config *config, const struct cam
 	enum exit_status status = follow(&follower);
 
 	client_close(follower.client);
+	if (request->outlasts_stop && follower.was_stopped && !follower.stop_asked_ms) {
+		fflush(stdout);
+		log_info("the dashboard stays until Ctrl-C, and can start the campaign again");
+		while (!service_wait(&service, POLL_MS))
+			;
+		follower.stop_asked_ms = clock_ms();
+	}
 	for (bool patient = !follower.stop_asked_ms;;) {
 		patient = patient && wait_for_other_runs(&service);
 		/* A run may start while this waits. */

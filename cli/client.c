@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/settings.h"
-#include "web/api.h"
+#include "cli/user.h"
+#include "daemon/fields.h"
+#include "web/guard.h"
 #include "web/server.h"
 
 #include <ctype.h>
@@ -172,6 +174,9 @@ static bool send_request(const struct client *client, const struct api_request *
 	char *url = xasprintf("%s%s%s%s", client->url, request->path, request->query ? "?" : "",
 			      request->query ? request->query : "");
 	SCOPED(freep) char *authorization = client->token ? xasprintf("Authorization: Bearer %s", client->token) : NULL;
+	/* access_local() has checked the name, so it cannot end the header. */
+	const char *colon = strchr(request->caller.name, ':');
+	SCOPED(freep) char *user = xasprintf(GUARD_USER_HEADER ": %s", colon ? colon + 1 : "");
 	CURL *curl = curl_easy_init();
 	char cause[CURL_ERROR_SIZE] = "";
 	long status = 0;
@@ -181,7 +186,7 @@ static bool send_request(const struct client *client, const struct api_request *
 	struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
 
 	if (authorization)
-		headers = curl_slist_append(headers, authorization);
+		headers = curl_slist_append(curl_slist_append(headers, authorization), user);
 	curl_easy_setopt(curl, CURLOPT_URL, url);
 	/* Whatever the environment says: a proxy would see the token, and has a loopback of its own. */
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -224,7 +229,10 @@ static bool exchange(struct client *client, const char *method, const char *path
 	char *query = full_path;
 
 	strsep(&query, "?");
-	struct api_request request = { method, full_path, body, strlen(body), .authorized = true, .query = query };
+	SCOPED(freep) char *user = user_name();
+	const struct api_request request = {
+		method, full_path, query, body, strlen(body), .caller = access_local(user)
+	};
 
 	if (client->lab)
 		api_handle(client->lab, &request, reply);
@@ -254,9 +262,40 @@ bool client_download(struct client *client, const char *path, struct buf *out, s
 	return true;
 }
 
+/* A reply with a page has one list. */
+static json_t *list_in(json_t *reply)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(reply, key, value)
+		if (json_is_array(value))
+			return value;
+	return NULL;
+}
+
+static json_int_t next_offset(const json_t *reply)
+{
+	return field_integer(json_object_get(reply, "page"), "next");
+}
+
 json_t *client_get(struct client *client, const char *path, struct error *err)
 {
-	return call(client, "GET", path, "", err);
+	json_auto_t *whole = call(client, "GET", path, "", err);
+
+	for (json_int_t offset = next_offset(whole); offset > 0;) {
+		SCOPED(freep)
+		char *further = xasprintf("%s%climit=%d&offset=%" JSON_INTEGER_FORMAT, path,
+					  strchr(path, '?') ? '&' : '?', API_MAX_PAGE, offset);
+		json_auto_t *part = call(client, "GET", further, "", err);
+
+		if (!part)
+			return NULL;
+		json_array_extend(list_in(whole), list_in(part));
+		offset = next_offset(part) > offset ? next_offset(part) : 0;
+	}
+	json_object_del(whole, "page");
+	return json_incref(whole);
 }
 
 json_t *client_post(struct client *client, const char *path, json_t *body, struct error *err)

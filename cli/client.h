@@ -37,7 +37,8 @@ static inline void client_closep(struct client **client)
 	client_close(*client);
 }
 
-/* path follows "/api/v1/". body may be NULL, and is released. The caller releases the result. */
+/* path follows "/api/v1/". body may be NULL, and is released. The caller releases the result. The first
+ * gathers all pages of a list. */
 json_t *client_get(struct client *client, const char *path, struct error *err);
 json_t *client_post(struct client *client, const char *path, json_t *body, struct error *err);
 /* Fills an empty out with a reply that is not JSON. */

@@ -28,6 +28,7 @@ extern const struct command *const bug_commands[];
 extern const struct command *const inquiry_commands[];
 extern const struct command *const notify_commands[];
 extern const struct command *const hub_commands[];
+extern const struct command *const token_commands[];
 extern const struct command *const corpus_commands[];
 extern const struct command *const prog_commands[];
 extern const struct command *const sys_commands[];

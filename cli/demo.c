@@ -212,6 +212,8 @@ static enum exit_status run_demo(const struct cli_args *args)
 	if (!config)
 		return cli_fail(&err);
 	log_info("state: %s", config->state_dir);
+	log_info("to sign in to the dashboard: labfuzz token create me --role operator --state %s", config->state_dir);
+	request.outlasts_stop = !request.duration_ms;
 	if (!request.duration_ms)
 		log_info("the demo runs until Ctrl-C, then prints its summary");
 	return campaign_run_here(config, &request);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "daemon/store/timeline_rows.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -77,6 +78,13 @@ static void note_opening(struct board *board, struct agent *agent, const struct 
 	board->fault = err ? *err : (struct error){ 0 };
 }
 
+static void note_event(void *ctx, const char *event, const char *text)
+{
+	const struct board *board = ctx;
+
+	store_put_board_event(board->store, board->name, event, text);
+}
+
 struct agent *board_agent(struct board *board, struct error *err)
 {
 	LOCKED(&board->opening);
@@ -84,6 +92,8 @@ struct agent *board_agent(struct board *board, struct error *err)
 
 	if (!agent) {
 		agent = agent_new(board_config(board)->section, board->state_dir, err);
+		if (agent)
+			agent_observe(agent, (struct observer){ note_event, board });
 		note_opening(board, agent, agent ? NULL : err);
 	}
 	return agent;

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "daemon/json.h"
+#include "daemon/store/timeline_rows.h"
 
 #include <string.h>
 
@@ -85,6 +86,10 @@ static bool place(struct board *board, const char *holder, const char *reason, u
 	set_hold(board, &hold);
 	store_put_hold(board->store, board->name, &hold);
 	log_info("board %s: held by %s: %s", board->name, holder, reason);
+
+	SCOPED(freep) char *text = xasprintf("Held by %s: %s", holder, reason);
+
+	store_put_board_event(board->store, board->name, "hold", text);
 	return true;
 }
 
@@ -112,8 +117,10 @@ bool board_hold(struct board *board, const char *holder, const char *reason, uin
 static void lift(struct board *board)
 {
 	LOCKED(&board->lock);
-	if (board_hold_stands(board))
+	if (board_hold_stands(board)) {
 		log_info("board %s: released from the hold of %s", board->name, board->holder);
+		store_put_board_event(board->store, board->name, "hold", "Released");
+	}
 	set_hold(board, NULL);
 	store_put_hold(board->store, board->name, NULL);
 	pthread_cond_broadcast(&board->changed);

@@ -10,6 +10,7 @@
 #include "daemon/repro/settings.h"
 
 #include <arpa/inet.h>
+#include <curl/curl.h>
 #include <string.h>
 
 #define MAX_FILE_BYTES (4 << 20)
@@ -19,9 +20,17 @@ static bool refuse_nesting(const char *value, struct error *err)
 	return error_set(err, ERROR_INPUT, "a template cannot use another template");
 }
 
+static bool check_public_url(const char *value, struct error *err)
+{
+	SCOPED(freep) char *origin = config_origin_of(value);
+
+	return origin || error_set(err, ERROR_INPUT, "'%s' is not an address such as https://lab.example/fuzz/", value);
+}
+
 static const struct conf_key lab_keys[] = {
 	{ .name = "state", .type = CONF_PATH, .fallback = "/var/lib/labfuzz" },
 	{ .name = "listen", .fallback = CONFIG_DEFAULT_LISTEN, .check = config_check_listen },
+	{ .name = "public-url", .check = check_public_url },
 	{ .name = "descriptions", .type = CONF_PATH },
 	{ .name = "extra-descriptions", .type = CONF_PATH },
 	{ 0 },
@@ -49,13 +58,27 @@ bool config_check_listen(const char *text, struct error *err)
 
 	SCOPED(freep) char *host = xstrndup(text, colon - text);
 
-	if (strcmp(host, "localhost") == 0 ||
-	    (inet_pton(AF_INET, host, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET))
-		return true;
-	return error_set(err, ERROR_INPUT,
-			 "'%s' is not an IPv4 loopback address such as 127.0.0.1, "
-			 "and the pages show unfixed bugs to whoever reaches them",
-			 host);
+	return strcmp(host, "localhost") == 0 || inet_pton(AF_INET, host, &address) == 1 ||
+	       error_set(err, ERROR_INPUT, "'%s' is neither localhost nor an IPv4 address such as 127.0.0.1", host);
+}
+
+char *config_origin_of(const char *text)
+{
+	CURLU *url = curl_url();
+	char *scheme = NULL, *host = NULL, *port = NULL, *origin = NULL;
+
+	if (url && !curl_url_set(url, CURLUPART_URL, text, 0) && !curl_url_get(url, CURLUPART_SCHEME, &scheme, 0) &&
+	    (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0) &&
+	    !curl_url_get(url, CURLUPART_HOST, &host, 0)) {
+		bool has_port = !curl_url_get(url, CURLUPART_PORT, &port, CURLU_NO_DEFAULT_PORT);
+
+		origin = xasprintf("%s://%s%s%s", scheme, host, has_port ? ":" : "", has_port ? port : "");
+	}
+	curl_free(scheme);
+	curl_free(host);
+	curl_free(port);
+	curl_url_cleanup(url);
+	return origin;
 }
 
 void config_report_dangling(struct loaded *loaded, const struct conf_section *from, const char *key,
@@ -92,6 +115,7 @@ static void read_lab(struct loaded *loaded)
 	loaded->config.section = conf;
 	loaded->config.state_dir = conf_text(conf, "state");
 	loaded->config.listen = conf_text(conf, "listen");
+	loaded->config.public_url = conf_text(conf, "public-url");
 	loaded->config.descriptions = conf_text(conf, "descriptions");
 	loaded->config.extra_descriptions = conf_text(conf, "extra-descriptions");
 }

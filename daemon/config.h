@@ -15,7 +15,8 @@ struct board_config {
 struct config {
 	const char *path;
 	const char *state_dir;
-	const char *listen;		/* ADDR:PORT on loopback; port 0 takes a free one */
+	const char *listen;		/* ADDR:PORT; port 0 takes a free one */
+	const char *public_url;		/* where a proxy serves the dashboard, or NULL */
 	const char *descriptions;	/* a folder, or NULL for the built-in ones */
 	const char *extra_descriptions; /* a folder that loads beside those, or NULL */
 	const struct board_config *boards;
@@ -41,8 +42,10 @@ static inline void config_freep(struct config **config)
 	config_free(*config);
 }
 
-/* Whether text is ADDR:PORT with a loopback IPv4 address, or "localhost", as ADDR. */
+/* Whether text is ADDR:PORT with an IPv4 address, or "localhost", as ADDR. */
 MUST_CHECK bool config_check_listen(const char *text, struct error *err);
+/* A URL as a browser gives it in an Origin header, or NULL unless it is of http or https. The caller frees it. */
+char *config_origin_of(const char *text);
 
 /* A NULL name is the only campaign. The error names the nearest one that exists. */
 const struct campaign_config *config_find_campaign(const struct config *config, const char *name, struct error *err);

@@ -210,6 +210,11 @@ bool lab_close(struct lab *lab, struct error *err)
 	return stored;
 }
 
+bool lab_check_writable(const struct lab *lab, struct error *err)
+{
+	return lab->mode != LAB_STORED || error_set(err, ERROR_LAB, "the lab is open for reading only");
+}
+
 const struct config *lab_config(struct lab *lab)
 {
 	LOCKED(&lab->lock);

@@ -6,6 +6,7 @@
 #define DAEMON_LAB_H
 
 #include "daemon/operation.h"
+#include "daemon/page.h"
 
 #include <jansson.h>
 
@@ -52,9 +53,11 @@ MUST_CHECK bool lab_campaign_stop(struct lab *lab, int64_t id, struct error *err
 /* These return NULL with ERROR_INPUT for an id that does not exist. */
 json_t *lab_status(struct lab *lab, struct error *err);
 json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error *err);
-json_t *lab_campaigns(struct lab *lab, struct error *err);
+/* A NULL event or name stands for all. */
+json_t *lab_board_events(struct lab *lab, const struct board *board, const char *event, struct page page,
+			 struct error *err);
+json_t *lab_campaigns(struct lab *lab, const char *name, struct page page, struct error *err);
 json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err);
-json_t *lab_bugs(struct lab *lab, struct error *err);
 json_t *lab_bug(struct lab *lab, int64_t id, struct error *err);
 
 /* Appends the bug's bundle, a gzipped tar archive. */

@@ -10,11 +10,6 @@
 
 #include <inttypes.h>
 
-json_t *lab_bugs(struct lab *lab, struct error *err)
-{
-	return store_get_bugs(lab->store, err);
-}
-
 bool lab_bugs_check_state(const char *word, struct error *err)
 {
 	const char *const *const lists[] = { bug_state_names, bug_substate_names };
@@ -30,35 +25,34 @@ bool lab_bugs_check_state(const char *word, struct error *err)
 	return error_set(err, ERROR_INPUT, "'%.64s' is not a bug's state; those are %s", word, buf_str(&names));
 }
 
-json_t *lab_bugs_in(struct lab *lab, const char *states, struct error *err)
+json_t *lab_bugs(struct lab *lab, const struct bug_filter *filter, struct page page, struct error *err)
 {
-	SCOPED(freep) char *words = xstrdup(states);
-	json_auto_t *wanted = json_object();
+	SCOPED(freep) char *states = filter->states ? xstrdup(filter->states) : NULL;
 
-	for (char *rest = words, *word; (word = strsep(&rest, ","));) {
+	for (char *rest = states, *word; (word = strsep(&rest, ","));)
 		if (!lab_bugs_check_state(word, err))
 			return NULL;
-		json_object_set_new(wanted, word, json_true());
-	}
-	json_t *reply = lab_bugs(lab, err), *bugs = json_object_get(reply, "bugs");
+	return store_find_bugs(lab->store, filter, page, err);
+}
 
-	for (size_t i = json_array_size(bugs); i-- > 0;) {
-		const json_t *bug = json_array_get(bugs, i);
-
-		if (!json_object_get(wanted, field_text(bug, "state")) &&
-		    !json_object_get(wanted, field_text(bug, "substate")))
-			json_array_remove(bugs, i);
-	}
-	return reply;
+/* It takes bug, which may be NULL. */
+static json_t *with_inquiries(struct lab *lab, json_t *bug, struct error *err)
+{
+	if (bug &&
+	    json_object_set_new(bug, "inquiries", store_get_inquiries(lab->store, field_integer(bug, "id"), err)) == 0)
+		return bug;
+	json_decref(bug);
+	return NULL;
 }
 
 json_t *lab_bug(struct lab *lab, int64_t id, struct error *err)
 {
-	json_auto_t *bug = store_get_bug(lab->store, id, err);
+	return with_inquiries(lab, store_get_bug(lab->store, id, err), err);
+}
 
-	if (!bug || json_object_set_new(bug, "inquiries", store_get_inquiries(lab->store, id, err)) != 0)
-		return NULL;
-	return json_incref(bug);
+json_t *lab_bug_without_logs(struct lab *lab, int64_t id, struct error *err)
+{
+	return with_inquiries(lab, store_get_bug_without_logs(lab->store, id, err), err);
 }
 
 static bool find_newest_build(struct lab *lab, int64_t *newest, struct error *err)
@@ -80,8 +74,8 @@ static bool find_newest_build(struct lab *lab, int64_t *newest, struct error *er
 
 bool lab_bug_set(struct lab *lab, int64_t id, struct life_change change, struct error *err)
 {
-	if (lab->mode == LAB_STORED)
-		return error_set(err, ERROR_LAB, "the lab is open for reading only");
+	if (!lab_check_writable(lab, err))
+		return false;
 	return find_newest_build(lab, &change.newest_build, err) && life_set(lab->triage.life, id, &change, err);
 }
 
@@ -127,8 +121,8 @@ bool lab_bug_reproduce(struct lab *lab, int64_t id, const char *board, struct er
 		return error_set(err, ERROR_INPUT,
 				 "bug %" PRId64 " is marked as invalid; 'labfuzz bug set %" PRId64 " open' reopens it",
 				 id, id);
-	if (lab->mode == LAB_STORED)
-		return error_set(err, ERROR_LAB, "the lab is open for reading only");
+	if (!lab_check_writable(lab, err))
+		return false;
 	error_format(err, ERROR_INPUT, "no crash of bug %" PRId64 " has a record of what the board ran", id);
 	json_array_foreach(json_object_get(bug, "samples"), i, sample) {
 		const char *model = NULL;

@@ -55,11 +55,6 @@ static bool check_not_started(const struct lab *lab, const struct campaign_plan 
 	return true;
 }
 
-static bool check_writable(const struct lab *lab, struct error *err)
-{
-	return lab->mode != LAB_STORED || error_set(err, ERROR_LAB, "the lab is open for reading only");
-}
-
 static bool check_may_start(const struct lab *lab, const struct campaign_plan *plan, struct error *err)
 {
 	if (lab->mode == LAB_FOR_BOARDS)
@@ -67,7 +62,7 @@ static bool check_may_start(const struct lab *lab, const struct campaign_plan *p
 			err, ERROR_LAB,
 			"another labfuzz command, such as 'board' or 'kernel build', holds %s and runs no campaigns; a daemon would do both",
 			lab->first_config->state_dir);
-	return check_writable(lab, err) && check_not_started(lab, plan, err);
+	return lab_check_writable(lab, err) && check_not_started(lab, plan, err);
 }
 
 static bool check_tree(const char *tree, struct error *err)
@@ -157,7 +152,7 @@ bool lab_campaign_stop(struct lab *lab, int64_t id, struct error *err)
 	LOCKED(&lab->lock);
 	struct campaign *campaign = lab_find_campaign(lab, id);
 
-	if (!check_writable(lab, err))
+	if (!lab_check_writable(lab, err))
 		return false;
 	if (campaign)
 		campaign_stop(campaign);

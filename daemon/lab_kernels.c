@@ -8,8 +8,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#define MAX_LOG_BYTES (16 << 20)
-
 struct workshop *lab_workshop(struct lab *lab)
 {
 	return lab->workshop;
@@ -55,18 +53,18 @@ json_t *lab_kernels(struct lab *lab, struct error *err)
 	return json_pack("{s:o}", "kernels", kernels);
 }
 
-bool lab_build_log(struct lab *lab, int64_t id, struct buf *out, struct error *err)
+bool lab_build_log(struct lab *lab, int64_t id, size_t max_bytes, struct buf *out, struct error *err)
 {
 	json_auto_t *record = workshop_describe(lab->workshop, id, err);
 	SCOPED(buf_free) struct buf raw = { 0 };
 
 	if (!record)
 		return false;
-	SCOPED(closep) int fd = open(field_text(record, "log"), O_RDONLY | O_CLOEXEC);
+	SCOPED(closep) int fd = open(field_text(record, "log"), O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
 
 	if (fd < 0)
 		return error_set(err, ERROR_INPUT, "the log of build %" PRId64 " is no longer kept", id);
-	disk_read_tail(fd, 0, MAX_LOG_BYTES, &raw);
+	disk_read_tail(fd, 0, MIN(max_bytes, BUILD_LOG_MAX_BYTES), &raw);
 	text_add_printable(out, buf_str(&raw), raw.len, true);
 	return true;
 }

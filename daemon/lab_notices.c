@@ -18,14 +18,9 @@ json_t *lab_notice(struct lab *lab, int64_t id, struct error *err)
 	return store_flush(lab->store, err) ? store_get_notice(lab->store, id, err) : NULL;
 }
 
-static bool check_writable(const struct lab *lab, struct error *err)
-{
-	return lab->notifier || error_set(err, ERROR_LAB, "the lab is open for reading only");
-}
-
 json_t *lab_notice_drop(struct lab *lab, int64_t id, struct error *err)
 {
-	if (!check_writable(lab, err))
+	if (!lab_check_writable(lab, err))
 		return NULL;
 	store_put_notice_dropped(lab->store, id);
 	return lab_notice(lab, id, err);
@@ -33,7 +28,7 @@ json_t *lab_notice_drop(struct lab *lab, int64_t id, struct error *err)
 
 json_t *lab_notice_test(struct lab *lab, const char *name, struct error *err)
 {
-	int64_t id = check_writable(lab, err) ? notifier_test(lab->notifier, name, err) : 0;
+	int64_t id = lab_check_writable(lab, err) ? notifier_test(lab->notifier, name, err) : 0;
 
 	return id ? lab_notice(lab, id, err) : NULL;
 }

@@ -69,6 +69,9 @@ extern const struct lab_service lab_kernels_service, lab_bugs_service, lab_notic
 /* In the order of opening, then NULL. They stop and close in reverse. */
 extern const struct lab_service *const lab_services[];
 
+/* Fails for a lab that is open for reading only. */
+MUST_CHECK bool lab_check_writable(const struct lab *lab, struct error *err);
+
 /* Has requests for reproducers served from now on. */
 MUST_CHECK bool errands_start(struct lab *lab, struct error *err);
 /* Stops their boards. Takes NULL. */

@@ -6,6 +6,7 @@
 #include "daemon/fields.h"
 #include "daemon/seat.h"
 #include "daemon/store/queue_rows.h"
+#include "daemon/store/timeline_rows.h"
 
 /*
  * Figures leave the lab only once what they count is on disk. If the disk is failing they leave
@@ -41,11 +42,9 @@ json_t *lab_campaign(struct lab *lab, int64_t id, struct error *err)
 	return summary ? summary : store_get_run(lab->store, id, lab->mode == LAB_STORED, err);
 }
 
-json_t *lab_campaigns(struct lab *lab, struct error *err)
+json_t *lab_campaigns(struct lab *lab, const char *name, struct page page, struct error *err)
 {
-	json_t *list = store_list_runs(once_flushed(lab), lab->mode == LAB_STORED, err);
-
-	return list ? json_pack("{s:o}", "campaigns", list) : NULL;
+	return store_list_runs(once_flushed(lab), lab->mode == LAB_STORED, name, page, err);
 }
 
 static json_t *describe_board(const struct lab *lab, struct board *board, const json_t *running)
@@ -79,6 +78,20 @@ static json_t *describe_lab(struct lab *lab)
 json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error *err)
 {
 	return store_flush(lab->store, err) ? store_get_calls(lab->store, board_name(board), err) : NULL;
+}
+
+json_t *lab_board_events(struct lab *lab, const struct board *board, const char *event, struct page page,
+			 struct error *err)
+{
+	static const char *const events[] = { "boot", "crash", "power", "fault", "hold" };
+	bool known = !event;
+
+	for (size_t i = 0; i < ARRAY_LEN(events) && !known; i++)
+		known = strcmp(event, events[i]) == 0;
+	if (known)
+		return store_get_board_events(once_flushed(lab), board_name(board), event, page, err);
+	error_format(err, ERROR_INPUT, "event: '%.64s' is not boot, crash, power, fault or hold", event);
+	return NULL;
 }
 
 json_t *lab_status(struct lab *lab, struct error *err)

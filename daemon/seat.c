@@ -92,6 +92,7 @@ static struct fuzzer *new_fuzzer(const struct seat *seat)
 		.sys = target->sys,
 		.corpus = target->corpus,
 		.backoff = target->backoff,
+		.tally = target->tally,
 		.enabled = seat->plan.enabled,
 		.focus = seat->plan.focus,
 		.strategies_off = seat->plan.config->strategies_off,

@@ -7,6 +7,7 @@
 #include "daemon/board_calls.h"
 #include "daemon/json.h"
 #include "daemon/life/life.h"
+#include "daemon/store/timeline_rows.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -176,18 +177,33 @@ static void fuzz_on(struct seat *seat, const struct incident *incident, const st
 		fuzzer_blame(seat->fuzzer, &lesson);
 }
 
+/* Filing a crash puts it on the board's timeline. */
+static void note_unfiled(const struct seat *seat, const char *why, const struct incident *incident)
+{
+	SCOPED(freep) char *text = xasprintf("%s (%s)", bugs_title_of(incident), why);
+
+	store_put_board_event(seat->plan.store, board_name(seat->plan.board), "crash", text);
+}
+
 static void on_incident(void *ctx, const struct incident *incident)
 {
 	struct seat *seat = ctx;
 	struct filing filing;
+	bool is_news = shift_incident(&seat->shift, incident);
 
-	if (!shift_incident(&seat->shift, incident) || !bugs_title_of(incident))
+	if (!bugs_title_of(incident))
 		return;
+	if (!is_news) {
+		note_unfiled(seat, "while reproducing", incident);
+		return;
+	}
 	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, seat->plan.target->sys);
 	bool filed = file(seat, incident, culprit, &filing);
 
-	if (!filed)
+	if (!filed) {
 		log_info("board %s: ignored: %s", board_name(seat->plan.board), bugs_title_of(incident));
+		note_unfiled(seat, "ignored", incident);
+	}
 	if (!seat->shift.owns_boot) {
 		tryout_incident(seat->tryout, incident, bugs_title_of(incident), filed ? filing.bug : 0);
 		fuzz_on(seat, incident, culprit, filed ? &filing : NULL);

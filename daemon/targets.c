@@ -1,5 +1,6 @@
 #include "daemon/targets.h"
 
+#include "base/clock.h"
 #include "base/lock.h"
 
 #include <malloc.h>
@@ -49,7 +50,10 @@ static struct held_target *load(const struct targets *targets, const struct kern
 	malloc_trim(0);
 
 	const struct held_target held = {
-		.target = { .sys = sys, .corpus = corpus, .backoff = backoff_new(image->name, corpus) },
+		.target = { .sys = sys,
+			    .corpus = corpus,
+			    .backoff = backoff_new(image->name, corpus),
+			    .tally = tally_new(targets->store, sys, build->identity) },
 		.sys = sys,
 		.identity = xstrdup(build->identity),
 	};
@@ -108,6 +112,14 @@ const struct target *targets_acquire(struct targets *targets, const struct kerne
 	return &(*link)->target;
 }
 
+void targets_list_backoffs(struct targets *targets, const char *identity, json_t *array)
+{
+	LOCKED(&targets->lock);
+	for (const struct held_target *held = targets->first; held; held = held->next)
+		if (held->users && strcmp(held->identity, identity) == 0)
+			backoff_list(held->target.backoff, clock_ms(), array);
+}
+
 void targets_release(struct targets *targets, const struct target *target)
 {
 	LOCKED(&targets->lock);
@@ -120,6 +132,7 @@ void targets_release(struct targets *targets, const struct target *target)
 	if (!held || --held->users)
 		return;
 	*link = held->next;
+	tally_close(held->target.tally);
 	backoff_free(held->target.backoff);
 	corpus_close(held->target.corpus);
 	sys_free(held->sys);

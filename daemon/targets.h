@@ -7,12 +7,14 @@
 
 #include "daemon/fuzz/backoff.h"
 #include "daemon/fuzz/corpus.h"
+#include "daemon/fuzz/tally.h"
 #include "daemon/kernels/prebuilt.h"
 
 struct target {
 	const struct sys *sys;
 	struct corpus *corpus;
 	struct backoff *backoff;
+	struct tally *tally;
 };
 
 struct targets;
@@ -25,6 +27,8 @@ void targets_free(struct targets *targets);
 /* The first to acquire a build's target loads its corpus, and the last to release it drops it from memory. */
 const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err);
 void targets_release(struct targets *targets, const struct target *target);
+/* As backoff_list(), if the build with that identity is being fuzzed. */
+void targets_list_backoffs(struct targets *targets, const char *identity, json_t *array);
 
 /* Keeps the build's stored corpus from being loaded, so that it can be changed. Fails while it is loaded. */
 MUST_CHECK bool targets_reserve(struct targets *targets, const struct kernel_build *build, struct error *err);

@@ -1,18 +1,14 @@
+/* Finding a request's route, deciding whether its sender may use it, and the shape of replies. */
 #include "web/api_call.h"
 
-#include "base/embed.h"
 #include "base/text.h"
-#include "web/api_corpus.h"
-#include "web/api_coverage.h"
-#include "web/metrics.h"
 
 #include <string.h>
 
-#define JSON_TYPE "application/json"
-#define SCRIPT_TYPE "text/javascript; charset=utf-8"
 #define ID_MARK "{id}"
 #define NAME_MARK "{name}"
 #define MAX_ID_DIGITS 18
+#define NOTE_TYPING_EVERY_SECONDS 300
 
 static void send_json(struct api_reply *reply, int status, json_t *json)
 {
@@ -20,7 +16,7 @@ static void send_json(struct api_reply *reply, int status, json_t *json)
 
 	json_decref(json);
 	reply->status = status;
-	reply->content_type = JSON_TYPE;
+	reply->content_type = API_JSON_TYPE;
 	reply->body.len = 0;
 	buf_printf(&reply->body, "%s\n", text ? text : "null");
 }
@@ -78,125 +74,19 @@ void api_send(const struct api_call *call, struct api_reply *reply, int status, 
 		send_error(call, reply, err);
 }
 
-static void get_status(const struct api_call *call, struct api_reply *reply)
+void api_send_body(const struct api_call *call, struct api_reply *reply, const char *content_type, bool is_filled,
+		   const struct error *err)
 {
-	struct error err;
-
-	api_send(call, reply, 200, lab_status(call->lab, &err), &err);
-}
-
-static bool check_keys(json_t *body, const char *const *keys, struct error *err)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(body, key, value) {
-		struct spelling spelling = { .word = key };
-
-		for (const char *const *known = keys; *known; known++)
-			spelling_offer(&spelling, *known);
-		if (!spelling.best || strcmp(key, spelling.best) != 0)
-			return error_set(err, ERROR_INPUT, "unknown key '%.64s'; the nearest is '%s'", key,
-					 spelling.best ? spelling.best : "");
-	}
-	return true;
-}
-
-json_t *api_read_body(const struct api_call *call, const char *const *keys, struct error *err)
-{
-	json_error_t syntax;
-	json_auto_t *body = json_loadb(call->request->body ? call->request->body : "", call->request->body_len,
-				       JSON_REJECT_DUPLICATES, &syntax);
-
-	if (!body)
-		error_format(err, ERROR_INPUT, "the body is not JSON: line %d: %s", syntax.line, syntax.text);
-	else if (!json_is_object(body))
-		error_format(err, ERROR_INPUT, "the body must be an object with keys such as '%s'", keys[0]);
-	else if (check_keys(body, keys, err))
-		return json_incref(body);
-	return NULL;
-}
-
-static void get_metrics(const struct api_call *call, struct api_reply *reply)
-{
-	struct error err;
-	json_t *status = lab_status(call->lab, &err);
-
-	if (!status) {
-		send_error(call, reply, &err);
-		return;
-	}
 	reply->status = 200;
-	reply->content_type = "text/plain; version=0.0.4; charset=utf-8";
-	metrics_format(status, &reply->body);
-	json_decref(status);
+	reply->content_type = content_type;
+	if (!is_filled)
+		send_error(call, reply, err);
 }
-
-static void get_asset(const struct api_call *call, struct api_reply *reply)
-{
-	const struct embedded *file = embed_find(call->route->asset);
-
-	if (!file) {
-		api_fail(reply, 500, "this build lacks %s", call->route->asset);
-		return;
-	}
-	reply->status = 200;
-	reply->content_type = call->route->content_type;
-	buf_add(&reply->body, file->data, file->len);
-}
-
-/* The document is kept in parts, one for each subject. */
-static void get_openapi(const struct api_call *call, struct api_reply *reply)
-{
-	json_auto_t *document = json_object();
-
-	for (const struct embedded *file = NULL; (file = embed_next("web/openapi/", file));) {
-		json_auto_t *part = json_loadb(file->data, file->len, JSON_REJECT_DUPLICATES, NULL);
-
-		if (json_object_update_recursive(document, part) != 0) {
-			api_fail(reply, 500, "%s of this build is not a JSON object", file->path);
-			return;
-		}
-	}
-	send_json(reply, 200, json_incref(document));
-}
-
-static const struct api_route lab_routes[] = {
-	{ "GET", "/api/v1/status", .handle = get_status },
-	{ "GET", "/api/v1/boards", .handle = api_get_boards },
-	{ "GET", "/api/v1/boards/{name}", .handle = api_get_board },
-	{ "GET", "/api/v1/boards/{name}/calls", .handle = api_get_calls },
-	{ "POST", "/api/v1/boards/{name}/hold", .handle = api_hold },
-	{ "POST", "/api/v1/boards/{name}/release", .handle = api_release },
-	{ "POST", "/api/v1/boards/{name}/power", .handle = api_power },
-	{ "POST", "/api/v1/boards/{name}/deploy", .handle = api_deploy },
-	{ "POST", "/api/v1/boards/{name}/test", .handle = api_test },
-	{ "POST", "/api/v1/boards/{name}/describe", .handle = api_describe },
-	{ "GET", "/api/v1/boards/{name}/console", .handle = api_read_console },
-	{ "POST", "/api/v1/boards/{name}/console/input", .handle = api_type },
-	{ "GET", "/api/v1/operations/{id}", .handle = api_get_operation },
-	{ "POST", "/api/v1/operations/{id}/stop", .handle = api_stop_operation },
-	{ "POST", API_IMPORT_PATH, .handle = api_import_corpus },
-	{ "GET", "/api/v1/corpus/export", .handle = api_export_corpus },
-	{ "GET", "/api/v1/corpus", .handle = api_get_corpora },
-	{ "POST", "/api/v1/corpus/audit", .handle = api_audit_corpus },
-	{ "POST", "/api/v1/corpus/minimize", .handle = api_minimize_corpus },
-	{ "GET", "/api/v1/corpus/coverage", .handle = api_get_coverage },
-	{ "GET", "/api/v1/corpus/lcov", .handle = api_get_lcov },
-	{ "GET", "/api/v1/openapi.json", .handle = get_openapi },
-	{ "GET", "/metrics", .handle = get_metrics },
-	{ "GET", "/", get_asset, "web/assets/index.html", "text/html; charset=utf-8" },
-	{ "GET", "/assets/app.js", get_asset, "web/assets/app.js", SCRIPT_TYPE },
-	{ "GET", "/assets/dom.js", get_asset, "web/assets/dom.js", SCRIPT_TYPE },
-	{ "GET", "/assets/views.js", get_asset, "web/assets/views.js", SCRIPT_TYPE },
-	{ "GET", "/assets/style.css", get_asset, "web/assets/style.css", "text/css; charset=utf-8" },
-	{ "GET", "/assets/icon.svg", get_asset, "web/assets/icon.svg", "image/svg+xml" },
-	{ 0 },
-};
 
 static const struct api_route *const route_lists[] = {
-	lab_routes,	   api_bug_routes,     api_campaign_routes, api_kernel_routes,
-	api_export_routes, api_inquiry_routes, api_notice_routes,   api_hub_routes,
+	api_lab_routes,	     api_access_routes, api_board_routes,  api_console_routes,	api_bug_routes,
+	api_campaign_routes, api_kernel_routes, api_corpus_routes, api_coverage_routes, api_export_routes,
+	api_inquiry_routes,  api_notice_routes, api_hub_routes,
 };
 
 const struct api_route *api_route_at(size_t index)
@@ -225,16 +115,44 @@ static bool path_matches(const char *pattern, const char *path, const char **wor
 	return len && (!is_id || len <= MAX_ID_DIGITS) && strcmp(*word + len, strchr(mark, '}') + 1) == 0;
 }
 
+static bool is_change(const struct api_route *route)
+{
+	return strcmp(route->method, "GET") != 0;
+}
+
+static bool admit(const struct api_route *route, const struct api_request *request, struct api_reply *reply)
+{
+	enum role needed = is_change(route) || route->for_operators ? ROLE_OPERATOR
+			   : request->is_remote			    ? ROLE_VIEWER
+								    : ROLE_NONE;
+
+	if (route->asset)
+		return true;
+	if (request->refusal)
+		api_fail(reply, request->refusal->kind == ERROR_INPUT ? 401 : 503, "%s", request->refusal->text);
+	else if (needed && !request->caller.role)
+		api_fail(reply, 401, "%s needs 'Authorization: Bearer TOKEN'; 'labfuzz token create' makes one",
+			 is_change(route)	? "a change"
+			 : route->for_operators ? "this route"
+						: "off loopback, reading");
+	else if (request->caller.role < needed)
+		api_fail(reply, 403, "token %s is a viewer's, and this takes an operator's", request->caller.name);
+	return !reply->status;
+}
+
 static void call_route(struct api_call *call, const char *word, struct api_reply *reply)
 {
+	SCOPED(arena_free) struct arena arena = { 0 };
 	struct error err;
 
+	if (!call->route->asset && !api_read_query(call, &arena, &err)) {
+		api_fail(reply, 400, "%s", err.text);
+		return;
+	}
 	if (strstr(call->route->path, ID_MARK))
 		call->id = strtoll(word, NULL, 10);
 	if (strstr(call->route->path, NAME_MARK)) {
-		SCOPED(freep) char *name = xstrndup(word, strcspn(word, "/"));
-
-		call->board = lab_board(call->lab, name, &err);
+		call->board = lab_board(call->lab, arena_strndup(&arena, word, strcspn(word, "/")), &err);
 		if (!call->board) {
 			api_fail(reply, 404, "%s", err.text);
 			return;
@@ -243,10 +161,22 @@ static void call_route(struct api_call *call, const char *word, struct api_reply
 	call->route->handle(call, reply);
 }
 
+static void note_action(const struct api_call *call, int status)
+{
+	const struct api_request *request = call->request;
+	SCOPED(buf_free) struct buf path = { 0 };
+
+	text_add_printable(&path, request->path, strnlen(request->path, 256), false);
+	access_note(call->lab,
+		    &(struct action_row){ request->caller.name, request->address, buf_str(&path), call->details, status,
+					  call->route->is_typing ? NOTE_TYPING_EVERY_SECONDS : 0 });
+}
+
 void api_handle(struct lab *lab, const struct api_request *request, struct api_reply *reply)
 {
 	const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-	struct api_call call = { .lab = lab, .request = request };
+	json_auto_t *details = json_object();
+	struct api_call call = { .lab = lab, .request = request, .details = details };
 	const char *other_method = NULL, *word = "";
 
 	for (size_t i = 0; (call.route = api_route_at(i)); i++) {
@@ -261,10 +191,10 @@ void api_handle(struct lab *lab, const struct api_request *request, struct api_r
 		api_fail(reply, 405, "%s takes %s", request->path, other_method);
 	} else if (!call.route) {
 		api_fail(reply, 404, "there is no route %.200s; /api/v1/openapi.json lists them", request->path);
-	} else if (strcmp(method, "GET") != 0 && !request->authorized) {
-		api_fail(reply, 401,
-			 "a change needs 'Authorization: Bearer TOKEN', with the api.token of the state directory");
-	} else {
+	} else if (admit(call.route, request, reply)) {
 		call_route(&call, word, reply);
+		reply->has_changed_lab = is_change(call.route) && !call.route->is_typing;
+		if (is_change(call.route))
+			note_action(&call, reply->status);
 	}
 }

@@ -2,20 +2,33 @@
 #ifndef WEB_API_H
 #define WEB_API_H
 
-#include "daemon/lab.h"
+#include "daemon/access.h"
 
 #define API_MAX_BODY_BYTES 65536
+#define API_MAX_VALUE_BYTES 4096 /* of a query's parameter */
+#define API_USUAL_PAGE 100
+#define API_MAX_PAGE 1000
 #define API_MAX_HOLD_SECONDS 31622400 /* 366 days */
 /* A console may take a long time over each character. */
 #define API_MAX_TYPED_BYTES 256
 
 struct api_request {
 	const char *method;
-	const char *path; /* decoded, without the query */
+	const char *path;  /* decoded, without the query */
+	const char *query; /* as sent, without the question mark; or NULL */
 	const char *body;
 	size_t body_len;
-	bool authorized;   /* it came with the token */
-	const char *query; /* as sent, without the question mark; or NULL */
+	struct caller caller;
+	const struct error *refusal; /* why the token that came with it is not taken, or NULL */
+	bool is_remote;		     /* it may have come from another machine */
+	const char *address;	     /* the sender's, for the log; or NULL */
+};
+
+/* What a live stream is to carry beside the overview. */
+struct api_stream {
+	bool is_wanted;
+	struct board *console; /* or NULL */
+	uint64_t from;
 };
 
 /* Start with a zeroed one, and release it with api_reply_free(). */
@@ -24,15 +37,26 @@ struct api_reply {
 	const char *content_type;
 	const char *allow; /* with status 405, the method that the path takes */
 	struct buf body;
+	bool has_changed_lab;
+	struct api_stream stream; /* in place of a body */
+};
+
+struct api_parameter {
+	const char *name;
+	enum { PARAMETER_TEXT, PARAMETER_NUMBER, PARAMETER_SWITCH } type;
+	int64_t min, max;
 };
 
 struct api_call;
 
 struct api_route {
-	const char *method; /* every method but GET needs the token */
+	const char *method; /* every method but GET needs an operator */
 	const char *path;   /* "{id}" stands for a number, and "{name}" for a board */
 	void (*handle)(const struct api_call *call, struct api_reply *reply);
-	const char *asset, *content_type; /* of a route that serves an embedded file */
+	const struct api_parameter *query; /* ends with a NULL name; may be NULL */
+	bool for_operators;		   /* even to read */
+	bool is_typing;			   /* the log takes it once in a while, and without its body */
+	const char *asset, *content_type;  /* of an embedded file, which anyone may read */
 };
 
 /* NULL past the last. */

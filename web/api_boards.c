@@ -30,25 +30,34 @@ static json_t *describe_board(const struct api_call *call, struct error *err)
 	return NULL;
 }
 
-void api_get_boards(const struct api_call *call, struct api_reply *reply)
+static void get_boards(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	api_send(call, reply, 200, list_boards(call->lab, &err), &err);
+	api_send(call, reply, 200, page_cut(list_boards(call->lab, &err), "boards", api_page(call)), &err);
 }
 
-void api_get_board(const struct api_call *call, struct api_reply *reply)
+static void get_board(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 200, describe_board(call, &err), &err);
 }
 
-void api_get_calls(const struct api_call *call, struct api_reply *reply)
+static void get_calls(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	api_send(call, reply, 200, lab_board_calls(call->lab, call->board, &err), &err);
+	api_send(call, reply, 200, page_cut(lab_board_calls(call->lab, call->board, &err), "calls", api_page(call)),
+		 &err);
+}
+
+static void get_events(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200,
+		 lab_board_events(call->lab, call->board, api_text(call, "event"), api_page(call), &err), &err);
 }
 
 static const char *read_text(const json_t *body, const char *key, size_t max_bytes, struct error *err)
@@ -61,9 +70,10 @@ static const char *read_text(const json_t *body, const char *key, size_t max_byt
 	return NULL;
 }
 
-static bool hold_as_asked(struct board *board, const json_t *body, struct error *err)
+static bool hold_as_asked(const struct api_call *call, const json_t *body, struct error *err)
 {
-	const char *holder = read_text(body, "holder", MAX_HOLDER_BYTES, err);
+	const char *holder = json_object_get(body, "holder") ? read_text(body, "holder", MAX_HOLDER_BYTES, err)
+							     : call->request->caller.name;
 	const char *reason = holder ? read_text(body, "reason", MAX_REASON_BYTES, err) : NULL;
 	double seconds = json_number_value(json_object_get(body, "duration_seconds"));
 
@@ -72,20 +82,20 @@ static bool hold_as_asked(struct board *board, const json_t *body, struct error 
 	if (seconds < 1 || seconds > API_MAX_HOLD_SECONDS)
 		return error_set(err, ERROR_INPUT, "'duration_seconds' must be a number from 1 to %d (366 days)",
 				 API_MAX_HOLD_SECONDS);
-	return board_hold(board, holder, reason, (uint64_t)seconds, err);
+	return board_hold(call->board, holder, reason, (uint64_t)seconds, err);
 }
 
-void api_hold(const struct api_call *call, struct api_reply *reply)
+static void hold(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 	json_auto_t *body =
 		api_read_body(call, (const char *const[]){ "holder", "reason", "duration_seconds", NULL }, &err);
-	bool held = body && hold_as_asked(call->board, body, &err);
+	bool held = body && hold_as_asked(call, body, &err);
 
 	api_send(call, reply, 200, held ? describe_board(call, &err) : NULL, &err);
 }
 
-void api_release(const struct api_call *call, struct api_reply *reply)
+static void release(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
@@ -116,7 +126,7 @@ static json_t *start_power(const struct api_call *call, struct error *err)
 	return NULL;
 }
 
-void api_power(const struct api_call *call, struct api_reply *reply)
+static void power(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
@@ -126,7 +136,7 @@ void api_power(const struct api_call *call, struct api_reply *reply)
 static json_t *start_with_kernel(const struct api_call *call, enum operation_kind kind, struct error *err)
 {
 	const char *const keys[] = { "kernel", kind == OPERATION_DESCRIBE ? "device" : NULL, NULL };
-	json_auto_t *body = call->request->body_len ? api_read_body(call, keys, err) : json_object();
+	json_auto_t *body = api_read_optional_body(call, keys, err);
 	const char *device = json_string_value(json_object_get(body, "device"));
 	const json_t *name = json_object_get(body, "kernel");
 
@@ -146,38 +156,54 @@ static json_t *start_with_kernel(const struct api_call *call, enum operation_kin
 	return kernel ? start(call, kind, kernel, device, err) : NULL;
 }
 
-void api_deploy(const struct api_call *call, struct api_reply *reply)
+static void deploy(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 202, start_with_kernel(call, OPERATION_DEPLOY, &err), &err);
 }
 
-void api_test(const struct api_call *call, struct api_reply *reply)
+static void test(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 202, start_with_kernel(call, OPERATION_TEST, &err), &err);
 }
 
-void api_describe(const struct api_call *call, struct api_reply *reply)
+static void describe(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 202, start_with_kernel(call, OPERATION_DESCRIBE, &err), &err);
 }
 
-void api_get_operation(const struct api_call *call, struct api_reply *reply)
+static void get_operation(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	api_send(call, reply, 200, operation_describe(lab_operations(call->lab), call->id, &err), &err);
 }
 
-void api_stop_operation(const struct api_call *call, struct api_reply *reply)
+static void stop_operation(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
 	operation_stop(lab_operations(call->lab), call->id);
 	api_send(call, reply, 202, operation_describe(lab_operations(call->lab), call->id, &err), &err);
 }
+
+const struct api_route api_board_routes[] = {
+	{ "GET", "/api/v1/boards", get_boards, QUERY(PAGING) },
+	{ "GET", "/api/v1/boards/{name}", .handle = get_board },
+	{ "GET", "/api/v1/boards/{name}/calls", get_calls, QUERY(PAGING) },
+	{ "GET", "/api/v1/boards/{name}/events", get_events, QUERY(TEXT("event"), PAGING) },
+	{ "POST", "/api/v1/boards/{name}/hold", .handle = hold },
+	{ "POST", "/api/v1/boards/{name}/release", .handle = release },
+	{ "POST", "/api/v1/boards/{name}/power", .handle = power },
+	{ "POST", "/api/v1/boards/{name}/deploy", .handle = deploy },
+	{ "POST", "/api/v1/boards/{name}/test", .handle = test },
+	{ "POST", "/api/v1/boards/{name}/describe", .handle = describe },
+	{ "GET", "/api/v1/operations/{id}", .handle = get_operation },
+	{ "POST", "/api/v1/operations/{id}/stop", .handle = stop_operation },
+	{ 0 },
+};

@@ -1,60 +1,73 @@
 /* The routes for bugs. */
 #include "web/api_call.h"
 
+#include "daemon/fields.h"
 #include "daemon/lab_bugs.h"
 
-#include <civetweb.h>
-#include <string.h>
-
-#define NO_SUCH_VARIABLE (-1)
+#include <inttypes.h>
 
 static void get_bugs(const struct api_call *call, struct api_reply *reply)
 {
-	const char *query = call->request->query ? call->request->query : "";
-	/* Decoding never makes it longer. */
-	SCOPED(freep) char *states = xstrdup(query);
-	bool all =
-		!query[0] || mg_get_var(query, strlen(query), "state", states, strlen(query) + 1) == NO_SUCH_VARIABLE;
+	const struct bug_filter filter = {
+		.states = api_text(call, "state"),
+		.words = api_text(call, "search"),
+		.kernel = api_text(call, "kernel"),
+		.board = api_text(call, "board"),
+		.reproducer = api_text(call, "reproducer"),
+		.found_since = api_number(call, "found_since", 0),
+		.sort = api_text(call, "sort"),
+	};
 	struct error err;
 
-	api_send(call, reply, 200, all ? lab_bugs(call->lab, &err) : lab_bugs_in(call->lab, states, &err), &err);
+	api_send(call, reply, 200, lab_bugs(call->lab, &filter, api_page(call), &err), &err);
 }
 
 static void get_bug(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	api_send(call, reply, 200, lab_bug(call->lab, call->id, &err), &err);
+	api_send(call, reply, 200,
+		 (api_switch(call, "logs", true) ? lab_bug : lab_bug_without_logs)(call->lab, call->id, &err), &err);
+}
+
+static bool read_log(const struct api_call *call, struct buf *out, struct error *err)
+{
+	json_auto_t *bug = lab_bug(call->lab, call->id, err);
+	int64_t number = api_number(call, "crash", 0);
+	const json_t *sample;
+	size_t i;
+
+	json_array_foreach(json_object_get(bug, "samples"), i, sample) {
+		if (!number || field_integer(sample, "number") == number) {
+			buf_puts(out, field_text(sample, "log"));
+			return true;
+		}
+	}
+	return bug && error_set(err, ERROR_INPUT, "bug %" PRId64 " has no sample of crash %" PRId64, call->id, number);
+}
+
+static void get_log(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send_body(call, reply, API_TEXT_TYPE, read_log(call, &reply->body, &err), &err);
 }
 
 static void get_bundle(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	reply->status = 200;
-	reply->content_type = "application/gzip";
-	if (!lab_bug_bundle(call->lab, call->id, &reply->body, &err))
-		api_send(call, reply, 200, NULL, &err);
+	api_send_body(call, reply, "application/gzip", lab_bug_bundle(call->lab, call->id, &reply->body, &err), &err);
 }
 
 static bool request_repro(const struct api_call *call, struct error *err)
 {
-	json_auto_t *body = call->request->body_len ? api_read_body(call, (const char *const[]){ "board", NULL }, err)
-						    : json_object();
+	json_auto_t *body = api_read_optional_body(call, (const char *const[]){ "board", NULL }, err);
 	const json_t *board = json_object_get(body, "board");
 
 	if (board && !json_is_null(board) && !json_is_string(board))
 		return error_set(err, ERROR_INPUT, "'board' must be null or a board's name");
 	return body && lab_bug_reproduce(call->lab, call->id, json_string_value(board), err);
-}
-
-static bool read_text(const json_t *body, const char *key, const char **text, struct error *err)
-{
-	const json_t *value = json_object_get(body, key);
-
-	*text = json_string_value(value);
-	return *text || !value || json_is_null(value) ||
-	       error_set(err, ERROR_INPUT, "'%s' must be null or a string", key);
 }
 
 static bool request_change(const struct api_call *call, struct error *err)
@@ -64,8 +77,9 @@ static bool request_change(const struct api_call *call, struct error *err)
 	const json_t *original = json_object_get(body, "duplicate_of");
 	struct life_change change = { .duplicate_of = json_integer_value(original) };
 
-	if (!body || !read_text(body, "state", &change.state, err) || !read_text(body, "fix", &change.fix, err) ||
-	    !read_text(body, "note", &change.note, err) || !read_text(body, "author", &change.author, err))
+	if (!body || !api_body_text(body, "state", &change.state, err) ||
+	    !api_body_text(body, "fix", &change.fix, err) || !api_body_text(body, "note", &change.note, err) ||
+	    !api_body_text(body, "author", &change.author, err))
 		return false;
 	if (original && !json_is_null(original) && change.duplicate_of < 1)
 		return error_set(err, ERROR_INPUT, "'duplicate_of' must be null or a bug's number");
@@ -74,6 +88,8 @@ static bool request_change(const struct api_call *call, struct error *err)
 				 "'fix' must be a commit's hash or title, or null to take the fix away");
 	if (json_is_null(json_object_get(body, "fix")))
 		change.fix = "";
+	if (!change.author)
+		change.author = call->request->caller.name;
 	return lab_bug_set(call->lab, call->id, change, err);
 }
 
@@ -82,7 +98,7 @@ static void act_on_bug(const struct api_call *call, struct api_reply *reply, int
 		       bool (*act)(const struct api_call *call, struct error *err))
 {
 	struct error err;
-	json_auto_t *known = lab_bug(call->lab, call->id, &err);
+	json_auto_t *known = lab_bug_without_logs(call->lab, call->id, &err);
 
 	if (!known)
 		api_send(call, reply, status, NULL, &err);
@@ -103,8 +119,11 @@ static void set(const struct api_call *call, struct api_reply *reply)
 }
 
 const struct api_route api_bug_routes[] = {
-	{ "GET", "/api/v1/bugs", .handle = get_bugs },
-	{ "GET", "/api/v1/bugs/{id}", .handle = get_bug },
+	{ "GET", "/api/v1/bugs", get_bugs,
+	  QUERY(TEXT("state"), TEXT("search"), TEXT("kernel"), TEXT("board"), TEXT("reproducer"),
+		ANY_NUMBER("found_since"), TEXT("sort"), PAGING) },
+	{ "GET", "/api/v1/bugs/{id}", get_bug, QUERY(SWITCH("logs")) },
+	{ "GET", "/api/v1/bugs/{id}/log", get_log, QUERY(ANY_NUMBER("crash")) },
 	{ "GET", "/api/v1/bugs/{id}/bundle", .handle = get_bundle },
 	{ "POST", "/api/v1/bugs/{id}/repro", .handle = repro },
 	{ "POST", "/api/v1/bugs/{id}/set", .handle = set },

@@ -7,7 +7,7 @@ static void get_campaigns(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	api_send(call, reply, 200, lab_campaigns(call->lab, &err), &err);
+	api_send(call, reply, 200, lab_campaigns(call->lab, api_text(call, "name"), api_page(call), &err), &err);
 }
 
 static void get_campaign(const struct api_call *call, struct api_reply *reply)
@@ -15,14 +15,6 @@ static void get_campaign(const struct api_call *call, struct api_reply *reply)
 	struct error err;
 
 	api_send(call, reply, 200, lab_campaign(call->lab, call->id, &err), &err);
-}
-
-static bool read_optional_text(const json_t *body, const char *key, const char **text, struct error *err)
-{
-	const json_t *value = json_object_get(body, key);
-
-	*text = json_string_value(value);
-	return *text || !value || json_is_null(value) || error_set(err, ERROR_INPUT, "'%s' must be null or text", key);
 }
 
 /* Returns the new run's id, or 0. */
@@ -37,7 +29,7 @@ static int64_t start_as_asked(struct lab *lab, json_t *body, struct error *err)
 	if (duration && !json_is_null(duration) && (seconds < 1 || seconds > MAX_DURATION_SECONDS))
 		return error_set(err, ERROR_INPUT, "'duration_seconds' must be null or a number from 1 to %g",
 				 MAX_DURATION_SECONDS);
-	if (!read_optional_text(body, "end", &order.end, err) || !read_optional_text(body, "tree", &order.tree, err))
+	if (!api_body_text(body, "end", &order.end, err) || !api_body_text(body, "tree", &order.tree, err))
 		return 0;
 	order.duration_ms = (uint64_t)(seconds * 1000);
 	return lab_campaign_start(lab, &order, err);
@@ -62,7 +54,7 @@ static void stop_campaign(const struct api_call *call, struct api_reply *reply)
 }
 
 const struct api_route api_campaign_routes[] = {
-	{ "GET", "/api/v1/campaigns", .handle = get_campaigns },
+	{ "GET", "/api/v1/campaigns", get_campaigns, QUERY(TEXT("name"), PAGING) },
 	{ "POST", "/api/v1/campaigns", .handle = start_campaign },
 	{ "GET", "/api/v1/campaigns/{id}", .handle = get_campaign },
 	{ "POST", "/api/v1/campaigns/{id}/stop", .handle = stop_campaign },

@@ -1,19 +1,15 @@
-#include "web/api_coverage.h"
+/* The routes that replay a corpus, and that tell what it covers. */
+#include "web/api_call.h"
 
 #include "daemon/coverage/audit.h"
 #include "daemon/coverage/review.h"
 #include "daemon/coverage/source.h"
 
-#include <civetweb.h>
 #include <malloc.h>
-#include <string.h>
 
-#define MAX_VALUE_BYTES 4096
-#define MAX_LINE_DIGITS 9
-/* From mg_get_var(). */
-#define NO_SUCH_VARIABLE (-1)
+#define MAX_LINE 999999999
 
-void api_get_corpora(const struct api_call *call, struct api_reply *reply)
+static void get_corpora(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
@@ -50,68 +46,61 @@ static void start_review(const struct api_call *call, struct api_reply *reply, b
 	const char *const keys[] = { "kernel", "board", minimize ? "dry_run" : "runs", NULL };
 	struct review_request request = { .minimize = minimize };
 	struct error err;
-	json_auto_t *body = call->request->body_len ? api_read_body(call, keys, &err) : json_object();
+	json_auto_t *body = api_read_optional_body(call, keys, &err);
 	int64_t id = body && read_request(body, &request, &err) ? review_start(call->lab, &request, &err) : 0;
 
 	api_send(call, reply, 202, id ? operation_describe(lab_operations(call->lab), id, &err) : NULL, &err);
 }
 
-void api_audit_corpus(const struct api_call *call, struct api_reply *reply)
+static void audit(const struct api_call *call, struct api_reply *reply)
 {
 	start_review(call, reply, false);
 }
 
-void api_minimize_corpus(const struct api_call *call, struct api_reply *reply)
+static void start_minimizing(const struct api_call *call, struct api_reply *reply)
 {
 	start_review(call, reply, true);
 }
 
-static bool read_value(const char *query, const char *key, struct arena *arena, const char **value, struct error *err)
+static struct source_query query_of(const struct api_call *call)
 {
-	char text[MAX_VALUE_BYTES];
-	int len = query ? mg_get_var(query, strlen(query), key, text, sizeof(text)) : NO_SUCH_VARIABLE;
-
-	*value = len > 0 ? arena_strdup(arena, text) : NULL;
-	return len > 0 || len == NO_SUCH_VARIABLE || error_set(err, ERROR_INPUT, "'%s' is empty or too long", key);
+	return (struct source_query){ api_text(call, "kernel"), api_text(call, "path"), api_text(call, "by"),
+				      (unsigned)api_number(call, "line", 0) };
 }
 
-static bool read_query(const char *text, struct arena *arena, struct source_query *query, struct error *err)
+static void get_coverage(const struct api_call *call, struct api_reply *reply)
 {
-	const char *line;
-
-	if (!read_value(text, "kernel", arena, &query->kernel, err) ||
-	    !read_value(text, "path", arena, &query->path, err) || !read_value(text, "by", arena, &query->by, err) ||
-	    !read_value(text, "line", arena, &line, err))
-		return false;
-	query->line = line && strlen(line) <= MAX_LINE_DIGITS && !line[strspn(line, "0123456789")]
-			      ? strtoul(line, NULL, 10)
-			      : 0;
-	return !line || query->line || error_set(err, ERROR_INPUT, "'%.32s' is not a line's number", line);
-}
-
-void api_get_coverage(const struct api_call *call, struct api_reply *reply)
-{
-	SCOPED(arena_free) struct arena arena = { 0 };
-	struct source_query query;
+	const struct source_query query = query_of(call);
 	struct error err;
-	bool ok = read_query(call->request->query, &arena, &query, &err);
 
-	api_send(call, reply, 200, ok ? source_coverage(call->lab, &query, &err) : NULL, &err);
+	api_send(call, reply, 200, source_coverage(call->lab, &query, &err), &err);
 	/* Each HTTP worker has an arena of its own, which would keep the memory of all those rows. */
 	malloc_trim(0);
 }
 
-void api_get_lcov(const struct api_call *call, struct api_reply *reply)
+static void get_source(const struct api_call *call, struct api_reply *reply)
 {
-	SCOPED(arena_free) struct arena arena = { 0 };
-	struct source_query query;
+	const struct source_query query = query_of(call);
 	struct error err;
 
-	if (!read_query(call->request->query, &arena, &query, &err) ||
-	    !source_lcov(call->lab, &query, &reply->body, &err)) {
-		api_send(call, reply, 200, NULL, &err);
-		return;
-	}
-	reply->status = 200;
-	reply->content_type = "text/plain; charset=utf-8";
+	api_send(call, reply, 200, source_file(call->lab, &query, &err), &err);
 }
+
+static void get_lcov(const struct api_call *call, struct api_reply *reply)
+{
+	const struct source_query query = query_of(call);
+	struct error err;
+
+	api_send_body(call, reply, API_TEXT_TYPE, source_lcov(call->lab, &query, &reply->body, &err), &err);
+}
+
+const struct api_route api_coverage_routes[] = {
+	{ "GET", "/api/v1/corpus", .handle = get_corpora },
+	{ "POST", "/api/v1/corpus/audit", .handle = audit },
+	{ "POST", "/api/v1/corpus/minimize", .handle = start_minimizing },
+	{ "GET", "/api/v1/corpus/coverage", get_coverage,
+	  QUERY(TEXT("kernel"), TEXT("path"), TEXT("by"), NUMBER("line", 1, MAX_LINE)) },
+	{ "GET", "/api/v1/corpus/source", get_source, QUERY(TEXT("kernel"), TEXT("path")) },
+	{ "GET", "/api/v1/corpus/lcov", get_lcov, QUERY(TEXT("kernel"), TEXT("path")) },
+	{ 0 },
+};

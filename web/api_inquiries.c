@@ -100,7 +100,7 @@ static void inquire(const struct api_call *call, struct api_reply *reply, const 
 	struct inquiry_request request = { .bug = call->id };
 	struct error err;
 	json_auto_t *bug = lab_bug(call->lab, call->id, &err);
-	json_auto_t *body = !bug ? NULL : call->request->body_len ? api_read_body(call, keys, &err) : json_object();
+	json_auto_t *body = bug ? api_read_optional_body(call, keys, &err) : NULL;
 	json_t *inquiry = body && read_place(body, &request, &err) && read(body, &request, &err)
 				  ? lab_inquire(call->lab, &request, &err)
 				  : NULL;

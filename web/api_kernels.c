@@ -12,6 +12,14 @@ static void get_kernels(const struct api_call *call, struct api_reply *reply)
 	api_send(call, reply, 200, lab_kernels(call->lab, &err), &err);
 }
 
+static void get_builds(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send(call, reply, 200,
+		 workshop_list(lab_workshop(call->lab), api_text(call, "kernel"), api_page(call), &err), &err);
+}
+
 static void get_build(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
@@ -21,14 +29,11 @@ static void get_build(const struct api_call *call, struct api_reply *reply)
 
 static void get_log(const struct api_call *call, struct api_reply *reply)
 {
+	size_t max_bytes = api_number(call, "tail", BUILD_LOG_MAX_BYTES);
 	struct error err;
 
-	if (!lab_build_log(call->lab, call->id, &reply->body, &err)) {
-		api_send(call, reply, 200, NULL, &err);
-		return;
-	}
-	reply->status = 200;
-	reply->content_type = "text/plain; charset=utf-8";
+	api_send_body(call, reply, API_TEXT_TYPE, lab_build_log(call->lab, call->id, max_bytes, &reply->body, &err),
+		      &err);
 }
 
 static bool read_text(const json_t *body, const char *key, const char **text, struct error *err)
@@ -85,8 +90,9 @@ static void stop_job(const struct api_call *call, struct api_reply *reply)
 
 const struct api_route api_kernel_routes[] = {
 	{ "GET", "/api/v1/kernels", .handle = get_kernels },
+	{ "GET", "/api/v1/builds", get_builds, QUERY(TEXT("kernel"), PAGING) },
 	{ "GET", "/api/v1/builds/{id}", .handle = get_build },
-	{ "GET", "/api/v1/builds/{id}/log", .handle = get_log },
+	{ "GET", "/api/v1/builds/{id}/log", get_log, QUERY(NUMBER("tail", 1, BUILD_LOG_MAX_BYTES)) },
 	{ "POST", "/api/v1/build-jobs", .handle = start_job },
 	{ "GET", "/api/v1/build-jobs/{id}", .handle = get_job },
 	{ "POST", "/api/v1/build-jobs/{id}/stop", .handle = stop_job },

@@ -7,7 +7,7 @@ static void get_notices(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	api_send(call, reply, 200, lab_notices(call->lab, &err), &err);
+	api_send(call, reply, 200, page_cut(lab_notices(call->lab, &err), "notices", api_page(call)), &err);
 }
 
 static void get_notice(const struct api_call *call, struct api_reply *reply)
@@ -36,7 +36,7 @@ static void test_endpoint(const struct api_call *call, struct api_reply *reply)
 }
 
 const struct api_route api_notice_routes[] = {
-	{ "GET", "/api/v1/notices", .handle = get_notices },
+	{ "GET", "/api/v1/notices", get_notices, QUERY(PAGING) },
 	{ "POST", "/api/v1/notices/test", .handle = test_endpoint },
 	{ "GET", "/api/v1/notices/{id}", .handle = get_notice },
 	{ "POST", "/api/v1/notices/{id}/drop", .handle = drop_notice },

@@ -1,5 +1,7 @@
 #include "web/hex.h"
 
+#include "daemon/json.h"
+
 #include <string.h>
 
 json_t *hex_encode(const void *data, size_t len)
@@ -25,4 +27,11 @@ bool hex_decode(const json_t *hex, struct buf *out)
 	for (size_t i = 0; i < len; i += 2)
 		buf_putc(out, (int)strtol((const char[]){ text[i], text[i + 1], '\0' }, NULL, 16));
 	return true;
+}
+
+json_t *hex_describe_piece(const struct console_piece *piece)
+{
+	return json_pack("{s:I, s:I, s:o, s:o}", "from", (json_int_t)piece->from, "next", (json_int_t)piece->next,
+			 "hex", hex_encode(piece->data.data, piece->data.len), "trouble",
+			 json_text(piece->trouble.text));
 }

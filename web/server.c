@@ -3,10 +3,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/rng.h"
 #include "base/text.h"
 #include "web/api_corpus.h"
 #include "web/api_inquiries.h"
+#include "web/guard.h"
+#include "web/live.h"
 
 #include <arpa/inet.h>
 #include <civetweb.h>
@@ -16,7 +17,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define TOKEN_LEN 64
+/* Beside those of the live streams. */
+#define REQUEST_THREADS 32
 #define KNOCK_EVERY_MS 20
 #define MOST_KNOCKS 10
 
@@ -35,7 +37,8 @@ struct web {
 	struct mg_context *context;
 	struct sockaddr_in address;
 	char *url, *url_path, *token_path;
-	char token[TOKEN_LEN + 1];
+	struct guard guard;
+	struct live *live;
 	_Atomic uint64_t asked_ms;
 };
 
@@ -56,50 +59,7 @@ static void send_reply(struct mg_connection *conn, const struct api_reply *reply
 	mg_write(conn, out.data, out.len);
 }
 
-/*
- * A page that rebinds its own name to 127.0.0.1 still sends that name as the Host.
- * Any port will do, since an SSH tunnel may change it.
- */
-static bool is_loopback_host(const char *host)
-{
-	const char *port = host[0] == '[' ? strchrnul(host, ']') : host;
-
-	port = strchrnul(port, ':');
-	SCOPED(freep) char *name = xstrndup(host, port - host);
-	struct in_addr address;
-
-	if (*port && port[1 + strspn(port + 1, "0123456789")])
-		return false;
-	return strcasecmp(name, "localhost") == 0 || strcmp(name, "[::1]") == 0 ||
-	       (inet_pton(AF_INET, name, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
-}
-
-static bool check_source(const struct mg_connection *conn, struct api_reply *reply)
-{
-	const char *host = mg_get_header(conn, "Host"), *origin = mg_get_header(conn, "Origin");
-
-	if (!host || !is_loopback_host(host))
-		api_fail(reply, 403, "the Host header must name a loopback address or localhost");
-	else if (origin && (!text_starts_with(origin, "http://") || strcasecmp(origin + strlen("http://"), host) != 0))
-		api_fail(reply, 403, "requests from another origin are refused");
-	return !reply->status;
-}
-
-/* Takes as long for a near miss as for a far one. */
-static bool has_token(const struct web *web, const struct mg_connection *conn)
-{
-	const char *header = mg_get_header(conn, "Authorization");
-	size_t scheme_len = strlen("Bearer ");
-	unsigned difference = 0;
-
-	if (!header || strncasecmp(header, "Bearer ", scheme_len) != 0 || strlen(header) != scheme_len + TOKEN_LEN)
-		return false;
-	for (size_t i = 0; i < TOKEN_LEN; i++)
-		difference |= (uint8_t)header[scheme_len + i] ^ (uint8_t)web->token[i];
-	return difference == 0;
-}
-
-/* For a request with the token. */
+/* For an operator. */
 static long long body_limit(const char *path)
 {
 	if (path && strcmp(path, API_IMPORT_PATH) == 0)
@@ -107,11 +67,11 @@ static long long body_limit(const char *path)
 	return path && fnmatch(API_TEST_PATTERN, path, FNM_PATHNAME) == 0 ? API_MAX_TEST_BYTES : API_MAX_BODY_BYTES;
 }
 
-static bool read_body(struct mg_connection *conn, struct buf *body, struct api_reply *reply)
+static bool read_body(struct mg_connection *conn, enum role role, struct buf *body, struct api_reply *reply)
 {
 	const struct mg_request_info *info = mg_get_request_info(conn);
 	long long announced = info->content_length, most = body_limit(info->local_uri);
-	long long limit = has_token(info->user_data, conn) ? most : API_MAX_BODY_BYTES;
+	long long limit = role == ROLE_OPERATOR ? most : API_MAX_BODY_BYTES;
 	int got = 0;
 
 	while (announced <= limit && (long long)body->len <= limit &&
@@ -119,10 +79,39 @@ static bool read_body(struct mg_connection *conn, struct buf *body, struct api_r
 		body->len += got;
 	if (announced > limit || (long long)body->len > limit)
 		api_fail(reply, 413, "the body is larger than the limit of %lld bytes%s", limit,
-			 limit < most ? " for a request without the token" : "");
+			 limit < most ? " for a request without an operator's token" : "");
 	else if (got < 0 || (long long)body->len < announced)
 		api_fail(reply, 400, "the body ended early");
 	return !reply->status;
+}
+
+static bool write_to_viewer(void *conn, const void *data, size_t len)
+{
+	return mg_write(conn, data, len) == (int)len;
+}
+
+static bool has_kept_token(void *conn)
+{
+	const struct web *web = mg_get_request_info(conn)->user_data;
+	struct api_request request = { 0 };
+	struct error cause;
+
+	guard_identify(&web->guard, conn, &request, &cause);
+	return !request.refusal;
+}
+
+/* False, with an error for a reply, where the stream cannot be had. */
+static bool stream_reply(struct web *web, struct mg_connection *conn, struct api_reply *reply)
+{
+	/* nginx would otherwise gather the events into larger pieces. */
+	SCOPED(freep)
+	char *head = xasprintf("HTTP/1.1 200 OK\r\nContent-Type: %s\r\nX-Accel-Buffering: no\r\n" COMMON_HEADERS "\r\n",
+			       reply->content_type);
+
+	if (live_serve(web->live, head, &reply->stream, &(struct live_viewer){ write_to_viewer, has_kept_token, conn }))
+		return true;
+	api_fail(reply, 503, "%d live streams are open already; poll /api/v1/overview instead", LIVE_MAX_STREAMS);
+	return false;
 }
 
 /* Answers every request, so civetweb's own handlers for files, scripts and CORS never run. */
@@ -130,21 +119,24 @@ static int on_request(struct mg_connection *conn)
 {
 	const struct mg_request_info *info = mg_get_request_info(conn);
 	struct web *web = info->user_data;
+	struct api_request request = { info->request_method, info->local_uri ? info->local_uri : "",
+				       .query = info->query_string };
 	SCOPED(api_reply_free) struct api_reply reply = { 0 };
 	SCOPED(buf_free) struct buf body = { 0 };
+	struct error refusal;
 
-	if (check_source(conn, &reply) && read_body(conn, &body, &reply)) {
-		struct api_request request = { .method = info->request_method,
-					       .path = info->local_uri ? info->local_uri : "",
-					       .body = body.data,
-					       .body_len = body.len,
-					       .authorized = has_token(web, conn),
-					       .query = info->query_string };
-
+	if (guard_check_source(&web->guard, conn, &reply))
+		guard_identify(&web->guard, conn, &request, &refusal);
+	if (!reply.status && read_body(conn, request.caller.role, &body, &reply)) {
+		request.body = body.data;
+		request.body_len = body.len;
 		api_handle(web->lab, &request, &reply);
 	}
 	web->asked_ms = clock_ms();
-	send_reply(conn, &reply);
+	if (reply.has_changed_lab)
+		live_hasten(web->live);
+	if (!reply.stream.is_wanted || strcmp(request.method, "GET") != 0 || !stream_reply(web, conn, &reply))
+		send_reply(conn, &reply);
 	return reply.status;
 }
 
@@ -189,9 +181,15 @@ static bool start_listening(struct web *web, const char *listen, struct error *e
 	char *host =
 		text_starts_with(listen, "localhost:") ? xstrdup("127.0.0.1") : xstrndup(listen, port - 1 - listen);
 	SCOPED(freep) char *address = xasprintf("%s:%s", host, port);
+	SCOPED(freep) char *threads = xasprintf("%d", LIVE_MAX_STREAMS + REQUEST_THREADS);
 	const char *options[][2] = {
-		{ "listening_ports", address },	 { "num_threads", "16" },	{ "request_timeout_ms", "10000" },
-		{ "max_request_size", "16384" }, { "enable_keep_alive", "no" }, { NULL },
+		{ "listening_ports", address },
+		{ "num_threads", threads },
+		{ "request_timeout_ms", "10000" },
+		{ "max_request_size", "16384" },
+		{ "enable_keep_alive", "no" },
+		{ "tcp_nodelay", "1" },
+		{ NULL },
 	};
 	struct mg_callbacks callbacks = { .begin_request = on_request,
 					  .http_error = on_http_error,
@@ -203,8 +201,11 @@ static bool start_listening(struct web *web, const char *listen, struct error *e
 	if (!web->context || mg_get_server_ports(web->context, 1, &bound) != 1)
 		return explain_failure(host, port, err);
 	web->address = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(bound.port) };
-	inet_pton(AF_INET, host, &web->address.sin_addr);
-	web->url = xasprintf("http://%s:%d", host, bound.port);
+
+	const char *reachable = strcmp(host, "0.0.0.0") == 0 ? "127.0.0.1" : host;
+
+	inet_pton(AF_INET, reachable, &web->address.sin_addr);
+	web->url = xasprintf("http://%s:%d", reachable, bound.port);
 	return true;
 }
 
@@ -222,11 +223,12 @@ struct web *web_start(struct lab *lab, const char *state_dir, const char *listen
 	web->lab = lab;
 	web->url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
 	web->token_path = xasprintf("%s/" WEB_TOKEN_FILE, state_dir);
-	rng_system_hex(web->token, sizeof(web->token));
+	web->guard = guard_make(lab, text_starts_with(listen, "127.") || text_starts_with(listen, "localhost:"));
+	web->live = live_new(lab);
 	/* A killed daemon leaves its address behind, which must never be read along with the new token. */
 	unlink(web->url_path);
 	if (config_check_listen(listen, err) && start_listening(web, listen, err) &&
-	    write_line(web->token_path, web->token, err) && write_line(web->url_path, web->url, err))
+	    write_line(web->token_path, web->guard.token, err) && write_line(web->url_path, web->url, err))
 		return web;
 	web_stop(web);
 	return NULL;
@@ -265,8 +267,11 @@ void web_stop(struct web *web)
 		return;
 	unlink(web->url_path);
 	unlink(web->token_path);
+	live_stop(web->live);
 	if (web->context)
 		stop_listening(web);
+	live_free(web->live);
+	guard_free(&web->guard);
 	free(web->url);
 	free(web->url_path);
 	free(web->token_path);

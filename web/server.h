@@ -1,4 +1,4 @@
-/* The HTTP server: the dashboard, the API and the metrics, on loopback. It has threads of its own. */
+/* The HTTP server: the dashboard, the API and the metrics. It has threads of its own. */
 #ifndef WEB_SERVER_H
 #define WEB_SERVER_H
 

@@ -133,8 +133,8 @@ static bool prepare(struct review *review, const struct kernel_config *kernel, b
 {
 	struct lab *lab = review->lab;
 
-	if (lab->mode == LAB_STORED)
-		return error_set(err, ERROR_LAB, "the lab is open for reading only");
+	if (!lab_check_writable(lab, err))
+		return false;
 	review->build = workshop_choose(lab->workshop, kernel, BUILD_CURRENT, err);
 	if (!review->build || (to_change && !targets_reserve(lab->targets, review->build, err)))
 		return false;

@@ -1,27 +1,29 @@
 #include "daemon/coverage/source.h"
 
-#include "base/lock.h"
+#include "daemon/coverage/atlas.h"
 #include "daemon/coverage/review.h"
+#include "daemon/coverage/source_text.h"
 #include "daemon/coverage/source_view.h"
+#include "daemon/fields.h"
 #include "daemon/fuzz/signal.h"
 #include "daemon/json.h"
-#include "daemon/kernels/settings.h"
 #include "daemon/lab_state.h"
 
-#include <libgen.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define MAX_PROGRAMS 10
+#define MAX_WAITING 8
 
-/* Reading needs no token, so it is this that bounds the memory that requests can take. */
+/* This bounds the memory that requests can take, and MAX_WAITING the threads that a new build's map can tie up. */
 static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+static atomic_uint waiting;
 
 struct survey {
+	bool has_turn;
 	const struct kernel_config *kernel;
-	struct workshop *workshop;
-	struct kernel_build *build; /* NULL for prebuilt files, which source_map_read() opens apart */
 	const char *path;
-	struct source_map map;
+	struct atlas atlas;
 	bool *covered; /* for each block */
 	size_t entries;
 	struct signal of_line; /* the blocks whose witnesses are wanted */
@@ -30,31 +32,30 @@ struct survey {
 
 static void survey_free(struct survey *survey)
 {
-	workshop_release(survey->workshop, survey->build);
-	source_map_free(&survey->map);
+	atlas_close(&survey->atlas);
 	free(survey->covered);
 	signal_free(&survey->of_line);
 	json_decref(survey->programs);
+	if (survey->has_turn)
+		pthread_mutex_unlock(&one_at_a_time);
 }
 
-static bool is_in_path(const void *path, const char *file)
+static bool take_turn(struct survey *survey, struct error *err)
 {
-	return source_path_rest(path, file) != NULL;
+	survey->has_turn = ++waiting <= MAX_WAITING && pthread_mutex_lock(&one_at_a_time) == 0;
+	waiting--;
+	return survey->has_turn ||
+	       error_set(err, ERROR_LAB, "%d requests for source coverage are waiting already; try again", MAX_WAITING);
 }
 
 static bool read_map(struct survey *survey, struct lab *lab, const struct source_query *query, struct error *err)
 {
 	survey->path = query->path ? query->path : "";
 	survey->kernel = review_find_kernel(lab_config(lab), query->kernel, err);
-	survey->workshop = lab->workshop;
-	if (survey->kernel && !kernel_is_all_prebuilt(survey->kernel)) {
-		survey->build = workshop_choose(lab->workshop, survey->kernel, BUILD_CURRENT, err);
-		survey->kernel = survey->build ? survey->build->config : NULL;
-	}
-	if (!survey->kernel ||
-	    !source_map_read(&survey->map, survey->kernel, survey->build, is_in_path, survey->path, err))
+	if (!survey->kernel || !take_turn(survey, err) || !atlas_open(&survey->atlas, lab, survey->kernel, err))
 		return false;
-	return survey->map.nmarks ||
+	atlas_narrow(&survey->atlas, survey->path);
+	return survey->atlas.map.nmarks ||
 	       error_set(err, ERROR_INPUT,
 			 "kernel %s has no instrumented code in '%.200s' (a path starts at the top of its tree)",
 			 survey->kernel->name, survey->path);
@@ -62,7 +63,7 @@ static bool read_map(struct survey *survey, struct lab *lab, const struct source
 
 static bool is_one_file(const struct survey *survey)
 {
-	const struct source_map *map = &survey->map;
+	const struct source_map *map = &survey->atlas.map;
 	const char *rest = source_path_rest(survey->path, map->names + map->marks[0].file);
 
 	return source_map_end_of_file(map, 0) == map->nmarks && rest && !*rest;
@@ -70,7 +71,7 @@ static bool is_one_file(const struct survey *survey)
 
 static bool narrow_to_line(struct survey *survey, unsigned line, struct error *err)
 {
-	struct source_map *map = &survey->map;
+	struct source_map *map = &survey->atlas.map;
 	SCOPED(freep) uint64_t *elements = NULL;
 	size_t count = 0;
 	unsigned before = 0;
@@ -104,7 +105,7 @@ static int compare_elements(const void *a, const void *b)
 static void add_entry(void *ctx, const struct corpus_row *row)
 {
 	struct survey *survey = ctx;
-	const struct source_map *map = &survey->map;
+	const struct source_map *map = &survey->atlas.map;
 	SCOPED(signal_free) struct signal signal = { 0 };
 
 	if (!signal_decode(row->signal, row->signal_len, &signal))
@@ -123,9 +124,10 @@ static void add_entry(void *ctx, const struct corpus_row *row)
 
 static bool read_corpus(struct survey *survey, struct lab *lab, struct error *err)
 {
-	survey->covered = xcalloc(survey->map.nblocks, sizeof(*survey->covered));
+	survey->covered = xcalloc(survey->atlas.map.nblocks, sizeof(*survey->covered));
 	survey->programs = json_array();
-	return store_each_entry(lab->store, survey->map.names + survey->map.identity, add_entry, survey, err);
+	return store_each_entry(lab->store, survey->atlas.map.names + survey->atlas.map.identity, add_entry, survey,
+				err);
 }
 
 static bool parse_unit(const char *name, enum source_unit *unit, struct error *err)
@@ -138,7 +140,6 @@ static bool parse_unit(const char *name, enum source_unit *unit, struct error *e
 
 json_t *source_coverage(struct lab *lab, const struct source_query *query, struct error *err)
 {
-	LOCKED(&one_at_a_time);
 	SCOPED(survey_free) struct survey survey = { 0 };
 	enum source_unit unit;
 
@@ -148,24 +149,42 @@ json_t *source_coverage(struct lab *lab, const struct source_query *query, struc
 	if (!query->by)
 		unit = query->line ? SOURCE_LINE : is_one_file(&survey) ? SOURCE_FUNCTION : SOURCE_FOLDER;
 
-	const struct source_view view = { &survey.map, survey.path, survey.covered };
+	const struct source_view view = { &survey.atlas.map, survey.path, survey.covered };
 	json_auto_t *result =
 		json_pack("{s:s, s:s, s:I, s:o, s:s, s:O}", "kernel", survey.kernel->name, "build_id",
-			  survey.map.names + survey.map.build_id, "entries", (json_int_t)survey.entries, "path",
-			  json_text(query->path), "by", source_unit_names[unit], "programs", survey.programs);
+			  survey.atlas.map.names + survey.atlas.map.build_id, "entries", (json_int_t)survey.entries,
+			  "path", json_text(query->path), "by", source_unit_names[unit], "programs", survey.programs);
 
 	return source_view_tabulate(&view, unit, result, err) ? json_incref(result) : NULL;
 }
 
 bool source_lcov(struct lab *lab, const struct source_query *query, struct buf *out, struct error *err)
 {
-	LOCKED(&one_at_a_time);
 	SCOPED(survey_free) struct survey survey = { 0 };
 
 	if (!read_map(&survey, lab, query, err) || !read_corpus(&survey, lab, err))
 		return false;
-	SCOPED(freep) char *vmlinux = xstrdup(survey.kernel->vmlinux);
-
-	source_view_lcov(&(struct source_view){ &survey.map, survey.path, survey.covered }, dirname(vmlinux), out);
+	source_view_lcov(&(struct source_view){ &survey.atlas.map, survey.path, survey.covered },
+			 field_text(survey.atlas.places, "objects"), out);
 	return true;
+}
+
+json_t *source_file(struct lab *lab, const struct source_query *query, struct error *err)
+{
+	SCOPED(survey_free) struct survey survey = { 0 };
+	const struct source_map *map = &survey.atlas.map;
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct error missing;
+
+	if (!read_map(&survey, lab, query, err))
+		return NULL;
+	if (!is_one_file(&survey)) {
+		error_format(err, ERROR_INPUT, "'%.200s' is not the path of one file", survey.path);
+		return NULL;
+	}
+	const char *name = map->names + map->marks[0].file;
+	bool found = source_text_read(name, map->names, survey.atlas.places, &text, &missing);
+
+	return json_pack("{s:s, s:o, s:s?, s:o}", "kernel", survey.kernel->name, "path", json_text(name), "text",
+			 found ? buf_str(&text) : NULL, "missing", json_text(found ? NULL : missing.text));
 }

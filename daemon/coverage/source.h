@@ -15,5 +15,7 @@ struct source_query {
 json_t *source_coverage(struct lab *lab, const struct source_query *query, struct error *err);
 /* Appends an lcov tracefile. It takes only the query's kernel and path. */
 MUST_CHECK bool source_lcov(struct lab *lab, const struct source_query *query, struct buf *out, struct error *err);
+/* Likewise, for the text of a file that has instrumented code. */
+json_t *source_file(struct lab *lab, const struct source_query *query, struct error *err);
 
 #endif

@@ -74,6 +74,7 @@ static json_t *tally(struct table *table, const struct mark *marks, size_t count
 {
 	SCOPED(map_free) struct map seen = { 0 };
 	struct share blocks = { 0 }, lines = { 0 }, functions = { 0 };
+	uint64_t *is_reached = NULL;
 	size_t cursor = 0;
 
 	table->tally++;
@@ -83,7 +84,9 @@ static json_t *tally(struct table *table, const struct mark *marks, size_t count
 		if (table->counted_in[mark->block] != table->tally)
 			count_in(&blocks, covered);
 		table->counted_in[mark->block] = table->tally;
-		*map_put(&seen, (uint64_t)mark->file << 32 | mark->function) |= covered;
+		if (mark == marks || mark[-1].file != mark->file || mark[-1].function != mark->function)
+			is_reached = map_put(&seen, (uint64_t)mark->file << 32 | mark->function);
+		*is_reached |= covered;
 	}
 	for (size_t i = 0, len = 0; i < count; i += len) {
 		len = run_of(marks + i, count - i, SOURCE_LINE);

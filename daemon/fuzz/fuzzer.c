@@ -15,6 +15,8 @@
 /* Tasks wait in one queue for each power of two of their worth. */
 #define RANKS 12
 #define MAX_TRIES 16
+/* The executor reports every call of only these explorations, which keeps most answers short. */
+#define TALLY_ONE_IN 8
 
 /* The tag of a job. */
 struct task {
@@ -23,6 +25,7 @@ struct task {
 	struct origin origin;
 	unsigned losses;
 	bool slow; /* it has one of the slow lanes */
+	bool tallied;
 	TAILQ_ENTRY(task) link;
 };
 
@@ -37,6 +40,7 @@ struct fuzzer {
 	struct history history;
 	struct buf culprit;    /* the wire form of the last one */
 	uint64_t leak_scan_ms; /* when the next is due, or 0 */
+	uint64_t explorations;
 };
 
 struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan)
@@ -261,6 +265,10 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 		return false;
 	if (!task->vetting)
 		job->flags = task->origin.flags;
+	task->tallied =
+		fuzzer->plan.tally && !task->vetting && !job->flags && ++fuzzer->explorations % TALLY_ONE_IN == 0;
+	if (task->tallied)
+		job->flags = WIRE_RUN_ALL_CALLS;
 	if (fuzzer->leak_scan_ms && clock_ms() >= fuzzer->leak_scan_ms) {
 		job->flags |= WIRE_RUN_FIND_LEAKS;
 		fuzzer->leak_scan_ms = clock_ms() + fuzzer->plan.leak_scan_ms;
@@ -293,6 +301,8 @@ void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *re
 
 	fuzzer->nslow -= task->slow;
 	task->losses = 0;
+	if (task->tallied)
+		tally_add(fuzzer->plan.tally, task->prog, result, clock_ms());
 	if (task->vetting) {
 		struct admission admission = vetting_answer(task->vetting, result, clock_ms());
 

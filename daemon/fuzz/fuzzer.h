@@ -9,6 +9,7 @@
 #include "daemon/fuzz/backoff.h"
 #include "daemon/fuzz/corpus.h"
 #include "daemon/fuzz/strategy.h"
+#include "daemon/fuzz/tally.h"
 
 struct fuzzer;
 
@@ -22,6 +23,7 @@ struct fuzzer_plan {
 	unsigned strategies_off;    /* a set of strategies */
 	uint64_t leak_scan_ms;	    /* the time between kmemleak scans, or 0 for none */
 	uint64_t seed;
+	struct tally *tally; /* or NULL */
 };
 
 struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan);

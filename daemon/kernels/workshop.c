@@ -94,6 +94,29 @@ json_t *workshop_history(struct workshop *workshop, const char *kernel, struct e
 	return records;
 }
 
+json_t *workshop_list(struct workshop *workshop, const char *kernel, struct page page, struct error *err)
+{
+	json_t *list = store_list_kernel_builds(workshop->store, kernel, page, err), *record;
+	size_t i;
+
+	json_array_foreach(json_object_get(list, "builds"), i, record)
+		add_paths(workshop, record);
+	return list;
+}
+
+json_t *workshop_current(struct workshop *workshop, const char *kernel, struct error *err)
+{
+	json_auto_t *history = store_get_kernel_build_states(workshop->store, kernel, err);
+	int64_t id = workshop_pick(history, BUILD_CURRENT);
+	json_t *record;
+	size_t i;
+
+	json_array_foreach(history, i, record)
+		if (field_integer(record, "id") == id)
+			return json_incref(record);
+	return history ? json_null() : NULL;
+}
+
 static struct kernel_build *open_stored(struct workshop *workshop, const struct kernel_config *kernel, int64_t id,
 					struct error *err)
 {

@@ -11,6 +11,7 @@
 
 #include "daemon/kernels/build.h"
 #include "daemon/kernels/git.h"
+#include "daemon/page.h"
 #include "daemon/store/store.h"
 
 #include <limits.h>
@@ -95,6 +96,10 @@ void workshop_note_boot(struct workshop *workshop, const struct kernel_build *bu
 json_t *workshop_describe(struct workshop *workshop, int64_t id, struct error *err);
 /* An array of a kernel's records, the one that was last made or ordered again first. NULL is all kernels. */
 json_t *workshop_history(struct workshop *workshop, const char *kernel, struct error *err);
+/* The same by id, newest first, under `builds`. */
+json_t *workshop_list(struct workshop *workshop, const char *kernel, struct page page, struct error *err);
+/* The id and identity of the kernel's current build, or null. It opens no file, so it misses replaced prebuilt ones. */
+json_t *workshop_current(struct workshop *workshop, const char *kernel, struct error *err);
 
 enum build_has { BUILD_HAS_NOT, BUILD_HAS, BUILD_HAS_NO_HISTORY };
 

@@ -5,6 +5,7 @@
 #include "daemon/notify/message.h"
 #include "daemon/notify/settings.h"
 #include "daemon/notify/wording.h"
+#include "daemon/store/bug_list.h"
 #include "daemon/store/life_rows.h"
 #include "daemon/store/notice_rows.h"
 
@@ -150,23 +151,16 @@ static bool release(const struct round *round, const json_t *notice, const json_
 	return true;
 }
 
-static const json_t *find_listed(const json_t *list, int64_t id)
-{
-	const json_t *bug;
-	size_t i;
-
-	json_array_foreach(json_object_get(list, "bugs"), i, bug)
-		if (field_integer(bug, "id") == id)
-			return bug;
-	return NULL;
-}
-
-static bool review_held(const struct round *round, const json_t *notice, const json_t *list, struct error *err)
+static bool review_held(const struct round *round, const json_t *notice, struct error *err)
 {
 	const struct conf_section *endpoint = notify_find(round->config, field_text(notice, "endpoint"));
-	const json_t *listed = find_listed(list, field_integer(notice, "bug"));
+	const struct bug_filter filter = { .id = field_integer(notice, "bug") };
+	json_auto_t *list = store_find_bugs(round->store, &filter, (struct page){ .limit = 1 }, err);
+	const json_t *listed = json_array_get(json_object_get(list, "bugs"), 0);
 	json_auto_t *run = NULL;
 
+	if (!list)
+		return false;
 	if (field_is(listed, "state", "invalid") || field_is(listed, "state", "duplicate")) {
 		store_put_notice_dropped(round->store, field_integer(notice, "id"));
 		return true;
@@ -179,12 +173,11 @@ static bool review_held(const struct round *round, const json_t *notice, const j
 static bool review_all_held(const struct round *round, struct error *err)
 {
 	json_auto_t *held = store_get_held_notices(round->store, err);
-	json_auto_t *list = json_array_size(held) ? store_get_bugs(round->store, err) : NULL;
 	const json_t *notice;
 	size_t i;
 
 	json_array_foreach(held, i, notice)
-		if (!list || !review_held(round, notice, list, err))
+		if (!review_held(round, notice, err))
 			return false;
 	return held;
 }

@@ -96,16 +96,11 @@ void store_put_broken(struct store *store, const char *board, const char *cause)
 	store_write(store, &put, 1);
 }
 
-static void take_text(void *ctx, sqlite3_stmt *row)
-{
-	*(char **)ctx = xstrdup(sql_column_text(row, 0));
-}
-
 bool store_get_broken(struct store *store, const char *board, char **cause, struct error *err)
 {
 	const struct statement query = { "SELECT cause FROM broken_boards WHERE board = ?", { sql_text(board) } };
 
-	return store_read(store, &query, take_text, cause, err);
+	return store_read(store, &query, sql_take_text, cause, err);
 }
 
 static void take_history(void *ctx, sqlite3_stmt *row)

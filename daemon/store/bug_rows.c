@@ -1,7 +1,7 @@
 /* Bugs and the samples of their crashes. */
 #include "base/clock.h"
-#include "daemon/store/bug_json.h"
 #include "daemon/store/life_rows.h"
+#include "daemon/store/row_json.h"
 
 #include <inttypes.h>
 
@@ -43,6 +43,15 @@ void store_put_crash(struct store *store, const struct bug_row *bug, const struc
 		{ "DELETE FROM samples WHERE bug = ? AND number = ?", { id, sql_integer(replaces) } },
 		{ sample->in_tree ? note_found_in_tree : note_found,
 		  { id, date, sql_integer(sample->campaign), sql_text(sample->kernel), sql_text(sample->board) } },
+		{ "INSERT INTO board_events (board, date, event, bug) VALUES (?, ?, 'crash', ?)",
+		  { sql_text(sample->board), date, id } },
+		{ "INSERT INTO bug_boards VALUES (?1, ?2, 1, ?3)"
+		  " ON CONFLICT DO UPDATE SET crashes = crashes + 1, last_seen = ?3",
+		  { id, sql_text(sample->board), date } },
+		{ "INSERT INTO bug_builds VALUES (?1, ?2, ?3, ?4 ->> 'build', ?4 ->> 'commit', 1, ?5)"
+		  " ON CONFLICT DO UPDATE SET build = excluded.build, hash = excluded.hash, crashes = crashes + 1,"
+		  " last_seen = ?5",
+		  { id, sql_text(sample->kernel), sql_text(sample->identity), sql_text(sample->details), date } },
 	};
 
 	store_write(store, put, ARRAY_LEN(put));
@@ -86,24 +95,34 @@ void store_put_repro(struct store *store, int64_t bug, const json_t *repro)
 	store_write(store, &put, 1);
 }
 
-json_t *store_get_bugs(struct store *store, struct error *err)
-{
-	const struct statement query = {
-		.sql = "SELECT " BUG_COLUMNS ", life ->> 'substate' AS substate, repro ->> 'state' AS repro_state,"
-		       " repro ->> '$.reproducer.kind' AS reproducer" BUGS_AND_REPROS " ORDER BY id",
-	};
-	json_t *bugs = bug_json_query(store, &query, err);
-
-	return bugs ? json_pack("{s:o}", "bugs", bugs) : NULL;
-}
-
 json_t *store_get_repros(struct store *store, struct error *err)
 {
-	return bug_json_query(
+	return row_json_query(
 		store, &(struct statement){ .sql = "SELECT bug, repro AS 'repro:json' FROM repros ORDER BY bug" }, err);
 }
 
-json_t *store_get_bug(struct store *store, int64_t id, struct error *err)
+static bool add_rows(struct store *store, json_t *bug, const char *key, const struct statement *query,
+		     struct error *err)
+{
+	return json_object_set_new(bug, key, row_json_query(store, query, err)) == 0;
+}
+
+static bool add_sites(struct store *store, json_t *bug, int64_t id, struct error *err)
+{
+	const struct statement boards = {
+		"SELECT board, crashes, last_seen FROM bug_boards WHERE bug = ? ORDER BY crashes DESC, board",
+		{ sql_integer(id) },
+	};
+	const struct statement builds = {
+		"SELECT kernel, identity, build, hash AS 'commit', crashes, last_seen FROM bug_builds WHERE bug = ?"
+		" ORDER BY last_seen DESC, build DESC",
+		{ sql_integer(id) },
+	};
+
+	return add_rows(store, bug, "boards", &boards, err) && add_rows(store, bug, "builds", &builds, err);
+}
+
+static json_t *get_bug(struct store *store, int64_t id, bool with_logs, struct error *err)
 {
 	const struct statement bug_query = {
 		"SELECT " BUG_COLUMNS ", life AS 'life:keys', traits AS 'traits:keys', repro AS 'repro:json',"
@@ -112,11 +131,12 @@ json_t *store_get_bug(struct store *store, int64_t id, struct error *err)
 		{ sql_integer(id) },
 	};
 	const struct statement sample_query = {
-		"SELECT date, campaign, board, kernel, corrupted AS 'corrupted:bool', report, program, log,"
-		" record_file, details AS 'details:keys' FROM samples WHERE bug = ? ORDER BY number DESC",
-		{ sql_integer(id) },
+		"SELECT number, date, campaign, board, kernel, corrupted AS 'corrupted:bool', report, program,"
+		" iif(?2, log, '') AS log, record_file, details AS 'details:keys' FROM samples WHERE bug = ?1"
+		" ORDER BY number DESC",
+		{ sql_integer(id), sql_integer(with_logs) },
 	};
-	json_auto_t *found = bug_json_query(store, &bug_query, err);
+	json_auto_t *found = row_json_query(store, &bug_query, err);
 
 	if (!found)
 		return NULL;
@@ -126,8 +146,18 @@ json_t *store_get_bug(struct store *store, int64_t id, struct error *err)
 		error_format(err, ERROR_INPUT, "there is no bug %" PRId64, id);
 		return NULL;
 	}
-	if (json_object_set_new(bug, "samples", bug_json_query(store, &sample_query, err)) != 0 ||
+	if (!add_rows(store, bug, "samples", &sample_query, err) || !add_sites(store, bug, id, err) ||
 	    json_object_set_new(bug, "history", store_get_history(store, id, err)) != 0)
 		return NULL;
 	return json_incref(bug);
+}
+
+json_t *store_get_bug(struct store *store, int64_t id, struct error *err)
+{
+	return get_bug(store, id, true, err);
+}
+
+json_t *store_get_bug_without_logs(struct store *store, int64_t id, struct error *err)
+{
+	return get_bug(store, id, false, err);
 }

@@ -1,6 +1,6 @@
 #include "daemon/store/kernel_rows.h"
 
-#include "daemon/store/sql.h"
+#include "daemon/store/row_json.h"
 
 #include <inttypes.h>
 
@@ -112,4 +112,30 @@ json_t *store_get_kernel_builds(struct store *store, const char *kernel, struct 
 					 { sql_text(kernel) } };
 
 	return read_records(store, &query, err);
+}
+
+json_t *store_list_kernel_builds(struct store *store, const char *kernel, struct page page, struct error *err)
+{
+	const struct statement count = { "SELECT count(*) FROM kernel_builds WHERE kernel = ifnull(?, kernel)",
+					 { sql_text(kernel) } };
+	const struct statement query = {
+		SELECT_RECORDS " WHERE kernel = ifnull(?, kernel) ORDER BY id DESC LIMIT ? OFFSET ?",
+		{ sql_text(kernel), sql_integer(page.limit), sql_integer(page.offset) },
+	};
+	int64_t total = 0;
+
+	if (!store_read(store, &count, sql_take_integer, &total, err))
+		return NULL;
+	return page_wrap("builds", read_records(store, &query, err), page, total);
+}
+
+json_t *store_get_kernel_build_states(struct store *store, const char *kernel, struct error *err)
+{
+	const struct statement query = {
+		"SELECT id, state, trial AS 'trial:bool', boot, identity FROM kernel_builds WHERE kernel = ?"
+		" ORDER BY last_use DESC",
+		{ sql_text(kernel) },
+	};
+
+	return row_json_query(store, &query, err);
 }

@@ -2,6 +2,7 @@
 #ifndef DAEMON_STORE_KERNEL_ROWS_H
 #define DAEMON_STORE_KERNEL_ROWS_H
 
+#include "daemon/page.h"
 #include "daemon/store/store.h"
 
 struct kernel_build_row {
@@ -27,5 +28,9 @@ MUST_CHECK bool store_find_kernel_build(struct store *store, const char *kernel,
 json_t *store_get_kernel_build(struct store *store, int64_t id, struct error *err);
 /* An array of them, by their last use, newest first. A NULL kernel stands for all. */
 json_t *store_get_kernel_builds(struct store *store, const char *kernel, struct error *err);
+/* The same by id, newest first, under `builds`. */
+json_t *store_list_kernel_builds(struct store *store, const char *kernel, struct page page, struct error *err);
+/* What workshop_pick() reads of a kernel's records, and their identities. */
+json_t *store_get_kernel_build_states(struct store *store, const char *kernel, struct error *err);
 
 #endif

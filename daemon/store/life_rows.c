@@ -1,7 +1,7 @@
 #include "daemon/store/life_rows.h"
 
 #include "base/clock.h"
-#include "daemon/store/bug_json.h"
+#include "daemon/store/row_json.h"
 
 #define EVENT_COLUMNS "e.id AS id, bug, date, event, text, campaign, kernel, author"
 #define EVENTS_WITH_BUGS \
@@ -51,7 +51,7 @@ json_t *store_get_events(struct store *store, int64_t after, unsigned limit, str
 		{ sql_integer(after), sql_integer(limit) },
 	};
 
-	return bug_json_query(store, &query, err);
+	return row_json_query(store, &query, err);
 }
 
 json_t *store_get_campaign_events(struct store *store, int64_t campaign, struct error *err)
@@ -59,7 +59,7 @@ json_t *store_get_campaign_events(struct store *store, int64_t campaign, struct 
 	const struct statement query = { EVENTS_WITH_BUGS " WHERE campaign = ? ORDER BY e.id",
 					 { sql_integer(campaign) } };
 
-	return bug_json_query(store, &query, err);
+	return row_json_query(store, &query, err);
 }
 
 json_t *store_get_history(struct store *store, int64_t bug, struct error *err)
@@ -69,7 +69,7 @@ json_t *store_get_history(struct store *store, int64_t bug, struct error *err)
 		{ sql_integer(bug) },
 	};
 
-	return bug_json_query(store, &query, err);
+	return row_json_query(store, &query, err);
 }
 
 void store_put_life(struct store *store, const struct life_row *life, const struct event_row *events, size_t nevents)
@@ -98,7 +98,7 @@ json_t *store_get_lives(struct store *store, int64_t bug, struct error *err)
 		{ sql_integer(bug), sql_integer(bug ? bug : INT64_MAX) },
 	};
 
-	return bug_json_query(store, &query, err);
+	return row_json_query(store, &query, err);
 }
 
 bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err)

@@ -1,11 +1,31 @@
 #include "daemon/store/queue_rows.h"
 
-#include "daemon/store/sql.h"
+#include "daemon/store/row_json.h"
 
 #include <inttypes.h>
 
 const char queue_tables[] = "ALTER TABLE campaigns ADD COLUMN resumable INTEGER NOT NULL DEFAULT 0;"
 			    "CREATE INDEX campaigns_by_state ON campaigns (summary ->> 'state');";
+
+#define COUNT_BUGS(status) \
+	"'" status "', (SELECT count(*) FROM json_each(summary, '$.bugs') WHERE value ->> 'status' = '" status "')"
+#define BUG_COUNTS "json_object(" COUNT_BUGS("new") ", " COUNT_BUGS("returned") ", " COUNT_BUGS("known") ")"
+#define COPY_BRIEFS \
+	"INSERT INTO campaign_briefs SELECT id, name, resumable, summary ->> 'tree'," \
+	" json_set(json_remove(summary, '$.timeline', '$.boards', '$.kernels', '$.backoffs', '$.bugs')," \
+	"  '$.bug_counts', " BUG_COUNTS ") FROM campaigns"
+#define RENEW_BRIEF " BEGIN DELETE FROM campaign_briefs WHERE id = new.id; " COPY_BRIEFS " WHERE id = new.id; END;"
+
+/* A summary of a hundred boards takes milliseconds to parse, so lists read these short copies. */
+const char brief_tables[] = "CREATE TABLE campaign_briefs ("
+			    "  id INTEGER PRIMARY KEY,"
+			    "  name TEXT NOT NULL,"
+			    "  resumable INTEGER NOT NULL,"
+			    "  tree TEXT,"
+			    "  summary TEXT NOT NULL);"
+			    "CREATE INDEX campaign_briefs_by_name ON campaign_briefs (name);" COPY_BRIEFS ";"
+			    "CREATE TRIGGER campaign_added AFTER INSERT ON campaigns" RENEW_BRIEF
+			    "CREATE TRIGGER campaign_changed AFTER UPDATE ON campaigns" RENEW_BRIEF;
 
 #define UNENDED "summary ->> 'state' IN ('queued', 'running')"
 /* What becomes of a summary whose process is gone. */
@@ -49,6 +69,13 @@ static json_t *read_list(struct store *store, const struct statement *query, str
 	return store_read(store, query, sql_append_json, list, err) ? json_incref(list) : NULL;
 }
 
+static json_t *read_one(struct store *store, const struct statement *query, struct error *err)
+{
+	json_auto_t *list = read_list(store, query, err);
+
+	return list && !json_array_size(list) ? json_null() : json_incref(json_array_get(list, 0));
+}
+
 json_t *store_get_queue(struct store *store, struct error *err)
 {
 	return read_list(store,
@@ -67,15 +94,27 @@ json_t *store_get_run(struct store *store, int64_t id, bool at_rest, struct erro
 	return json_incref(json_array_get(list, 0));
 }
 
-json_t *store_list_runs(struct store *store, bool at_rest, struct error *err)
+#define NAMED "FROM campaign_briefs WHERE name = ifnull(?2, name)"
+
+json_t *store_list_runs(struct store *store, bool at_rest, const char *name, struct page page, struct error *err)
 {
 	const struct statement query = {
-		"SELECT json_remove(" AS_READ ", '$.timeline', '$.boards', '$.kernels', '$.backoffs')"
-		" FROM campaigns ORDER BY id DESC",
-		{ sql_integer(at_rest) },
+		"SELECT " AS_READ " AS 'run:keys' " NAMED " ORDER BY id DESC LIMIT ?3 OFFSET ?4",
+		{ sql_integer(at_rest), sql_text(name), sql_integer(page.limit), sql_integer(page.offset) },
 	};
 
-	return read_list(store, &query, err);
+	return row_json_page(store, "campaigns", &query, "SELECT count(*) " NAMED, page, err);
+}
+
+json_t *store_get_last_run(struct store *store, const char *name, struct error *err)
+{
+	const struct statement query = {
+		"SELECT summary FROM campaign_briefs WHERE name = ? AND tree IS NULL AND NOT " UNENDED
+		" ORDER BY id DESC LIMIT 1",
+		{ sql_text(name) },
+	};
+
+	return read_one(store, &query, err);
 }
 
 json_t *store_get_previous_run(struct store *store, const char *name, int64_t id, struct error *err)
@@ -85,7 +124,6 @@ json_t *store_get_previous_run(struct store *store, const char *name, int64_t id
 		" AND summary ->> 'tree' IS NULL AND summary ->> 'programs' > 0 ORDER BY id DESC LIMIT 1",
 		{ sql_text(name), sql_integer(id) },
 	};
-	json_auto_t *list = read_list(store, &query, err);
 
-	return list && !json_array_size(list) ? json_null() : json_incref(json_array_get(list, 0));
+	return read_one(store, &query, err);
 }

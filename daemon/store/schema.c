@@ -103,6 +103,11 @@ const char *const schema_steps[] = {
 	inquiry_tables,
 	notice_tables,
 	hub_tables,
+	access_tables,
+	timeline_tables,
+	bug_list_tables,
+	brief_tables,
+	tally_tables,
 	NULL,
 };
 

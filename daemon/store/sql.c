@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define PREPARED_KINDS 16
+
 struct sql_value sql_integer(int64_t integer)
 {
 	return (struct sql_value){ .type = SQLITE_INTEGER, .integer = integer };
@@ -32,7 +34,7 @@ static int bind_value(sqlite3_stmt *prepared, int position, const struct sql_val
 	case SQLITE_BLOB:
 		return sqlite3_bind_blob64(prepared, position, value->data, value->len, SQLITE_STATIC);
 	default:
-		return SQLITE_OK;
+		return sqlite3_bind_null(prepared, position);
 	}
 }
 
@@ -41,19 +43,55 @@ static void finalizep(sqlite3_stmt **prepared)
 	sqlite3_finalize(*prepared);
 }
 
-bool sql_run(sqlite3 *db, const struct statement *statement, row_visitor *visit, void *ctx, struct error *err)
+static bool execute(sqlite3_stmt *prepared, const struct statement *statement, row_visitor *visit, void *ctx,
+		    struct error *err)
 {
-	SCOPED(finalizep) sqlite3_stmt *prepared = NULL;
-	int status = sqlite3_prepare_v2(db, statement->sql, -1, &prepared, NULL);
+	int status = SQLITE_OK;
 
-	for (int i = 0; i < SQL_MAX_VALUES && status == SQLITE_OK; i++)
+	for (int i = 0; status == SQLITE_OK && i < MIN(sqlite3_bind_parameter_count(prepared), SQL_MAX_VALUES); i++)
 		status = bind_value(prepared, i + 1, &statement->values[i]);
 	if (status != SQLITE_OK)
-		return describe(db, err);
+		return describe(sqlite3_db_handle(prepared), err);
 	while ((status = sqlite3_step(prepared)) == SQLITE_ROW)
 		if (visit)
 			visit(ctx, prepared);
-	return status == SQLITE_DONE || describe(db, err);
+	return status == SQLITE_DONE || describe(sqlite3_db_handle(prepared), err);
+}
+
+bool sql_run(sqlite3 *db, const struct statement *statement, row_visitor *visit, void *ctx, struct error *err)
+{
+	SCOPED(finalizep) sqlite3_stmt *prepared = NULL;
+
+	if (sqlite3_prepare_v2(db, statement->sql, -1, &prepared, NULL) != SQLITE_OK)
+		return describe(db, err);
+	return execute(prepared, statement, visit, ctx, err);
+}
+
+bool sql_run_all(sqlite3 *db, const struct statement *statements, size_t count, struct error *err)
+{
+	struct {
+		const char *sql;
+		sqlite3_stmt *prepared;
+	} kinds[PREPARED_KINDS] = { 0 };
+	bool ok = true;
+
+	for (const struct statement *statement = statements; ok && statement < statements + count; statement++) {
+		size_t kind = 0;
+
+		while (kind < PREPARED_KINDS - 1 && kinds[kind].sql && kinds[kind].sql != statement->sql)
+			kind++;
+		if (kinds[kind].sql != statement->sql) {
+			sqlite3_finalize(kinds[kind].prepared);
+			kinds[kind].sql = statement->sql;
+			ok = sqlite3_prepare_v2(db, statement->sql, -1, &kinds[kind].prepared, NULL) == SQLITE_OK ||
+			     describe(db, err);
+		}
+		ok = ok && execute(kinds[kind].prepared, statement, NULL, NULL, err);
+		sqlite3_reset(kinds[kind].prepared);
+	}
+	for (size_t kind = 0; kind < PREPARED_KINDS; kind++)
+		sqlite3_finalize(kinds[kind].prepared);
+	return ok;
 }
 
 bool sql_script(sqlite3 *db, const char *sql, struct error *err)
@@ -64,6 +102,11 @@ bool sql_script(sqlite3 *db, const char *sql, struct error *err)
 void sql_take_integer(void *ctx, sqlite3_stmt *row)
 {
 	*(int64_t *)ctx = sqlite3_column_int64(row, 0);
+}
+
+void sql_take_text(void *ctx, sqlite3_stmt *row)
+{
+	*(char **)ctx = xstrdup(sql_column_text(row, 0));
 }
 
 void sql_append_json(void *ctx, sqlite3_stmt *row)

@@ -16,7 +16,7 @@ struct sql_value {
 };
 
 struct statement {
-	const char *sql; /* static */
+	const char *sql; /* static, if it writes */
 	struct sql_value values[SQL_MAX_VALUES];
 };
 
@@ -30,9 +30,13 @@ typedef void row_visitor(void *ctx, sqlite3_stmt *row);
 /* visit may be NULL. */
 MUST_CHECK bool sql_run(sqlite3 *db, const struct statement *statement, row_visitor *visit, void *ctx,
 			struct error *err);
+/* It prepares each text only once, which costs more than running it. */
+MUST_CHECK bool sql_run_all(sqlite3 *db, const struct statement *statements, size_t count, struct error *err);
 MUST_CHECK bool sql_script(sqlite3 *db, const char *sql, struct error *err);
 /* A row_visitor that stores the first column in the int64_t at ctx. */
 void sql_take_integer(void *ctx, sqlite3_stmt *row);
+/* A row_visitor for one row, which stores a copy of the first column in the char * at ctx. */
+void sql_take_text(void *ctx, sqlite3_stmt *row);
 /* A row_visitor that appends the JSON text in the first column to the array at ctx. */
 void sql_append_json(void *ctx, sqlite3_stmt *row);
 /* Never NULL. */
@@ -44,7 +48,8 @@ MUST_CHECK bool store_read(struct store *store, const struct statement *statemen
 			   struct error *err);
 
 /* Steps of the schema, each in the file of its rows. */
-extern const char kernel_tables[], queue_tables[], life_tables[], inquiry_tables[], notice_tables[], hub_tables[];
+extern const char kernel_tables[], queue_tables[], life_tables[], inquiry_tables[], notice_tables[], hub_tables[],
+	access_tables[], timeline_tables[], bug_list_tables[], brief_tables[], tally_tables[];
 /* Step i takes the schema from version i to i + 1. NULL ends the list. */
 extern const char *const schema_steps[];
 /* Refuses a database that is not labfuzz's, or is newer than steps. An empty one has version 0. */

@@ -52,11 +52,8 @@ static void batch_free(struct batch *batch)
 
 static bool commit(sqlite3 *db, const struct batch *batch, struct error *err)
 {
-	bool ok = sql_script(db, "BEGIN IMMEDIATE", err);
-
-	for (size_t i = 0; ok && i < batch->count; i++)
-		ok = sql_run(db, &batch->statements[i], NULL, NULL, err);
-	if (ok && sql_script(db, "COMMIT", err))
+	if (sql_script(db, "BEGIN IMMEDIATE", err) && sql_run_all(db, batch->statements, batch->count, err) &&
+	    sql_script(db, "COMMIT", err))
 		return true;
 	sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
 	return false;

@@ -75,9 +75,9 @@ void store_put_crash(struct store *store, const struct bug_row *bug, const struc
 		     uint64_t replaces);
 MUST_CHECK bool store_each_bug(struct store *store, void (*visit)(void *ctx, const struct bug_row *bug), void *ctx,
 			       struct error *err);
-/* As lab_bugs() and lab_bug() give them. */
-json_t *store_get_bugs(struct store *store, struct error *err);
+/* As lab_bug() gives it, less its inquiries. With the second, each sample's log is "". */
 json_t *store_get_bug(struct store *store, int64_t id, struct error *err);
+json_t *store_get_bug_without_logs(struct store *store, int64_t id, struct error *err);
 
 /* repro is as lab_bug() gives it under that key, and replaces the bug's. */
 void store_put_repro(struct store *store, int64_t bug, const json_t *repro);

@@ -1,6 +1,7 @@
 /* A fuzzer whose board goes down under some of its jobs. */
 #include "base/clock.h"
 #include "daemon/fuzz/fuzzer.h"
+#include "daemon/store/catalog_rows.h"
 #include "tests/support/test.h"
 #include "tests/support/toy.h"
 
@@ -71,12 +72,56 @@ static void a_leak_scan_that_is_due_outlasts_its_executor(void **state)
 	backoff_free(backoff);
 }
 
+static void check_tally(void *ctx, const char *call, int64_t runs, int64_t successes)
+{
+	assert_int_equal(successes, strcmp(call, "getpid") == 0 ? runs : 0);
+	*(int64_t *)ctx += runs;
+}
+
+/* On this board only getpid() succeeds, and calls are reported only on request. */
+static void a_sample_of_the_runs_tells_which_calls_succeed(void **state)
+{
+	struct toy *toy = *state;
+	SCOPED(freep) bool *enabled = memset(xmalloc(toy->sys->ncalls), true, toy->sys->ncalls);
+	SCOPED(buf_free) struct buf wire = { 0 };
+	struct backoff *backoff = backoff_new("toy", toy->corpus);
+	struct tally *tally = tally_new(toy->store, toy->sys, "one");
+	struct fuzzer *fuzzer = fuzzer_new(&(struct fuzzer_plan){ toy->sys, toy->corpus, backoff, enabled,
+								  .strategies_off = STRATEGY_BIT(STRATEGY_PROBE),
+								  .seed = test_seed(), .tally = tally });
+	int64_t reported = 0, counted = 0;
+	struct error err;
+
+	fuzzer_meet(fuzzer, &(struct executor_info){ .cpus = 1, .workers = 4 });
+	for (int i = 0; i < JOBS; i++, wire.len = 0) {
+		struct job job = { .wire = &wire };
+
+		assert_true(fuzzer_next(fuzzer, &job));
+		SCOPED(prog_freep) struct prog *prog = prog_decode(toy->sys, wire.data, wire.len, &err);
+		const struct call_result first = { .returned = true,
+						   .error = strcmp(prog_call(prog, 0)->name, "getpid") != 0 };
+		bool is_asked = job.flags & WIRE_RUN_ALL_CALLS;
+
+		reported += is_asked;
+		fuzzer_result(fuzzer, job.tag,
+			      &(struct run_result){ .duration_us = 1000, .calls = &first, .ncalls = is_asked });
+	}
+	fuzzer_free(fuzzer);
+	backoff_free(backoff);
+	tally_close(tally);
+	assert_ok(store_flush(toy->store, &err) && store_each_tally(toy->store, "one", check_tally, &counted, &err),
+		  &err);
+	assert_in_range(reported, JOBS / 20, JOBS / 4);
+	assert_int_equal(counted, reported);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		toy_test(a_hint_that_was_lost_runs_again),
 		toy_test(a_hint_that_keeps_being_lost_is_given_up),
 		toy_test(a_leak_scan_that_is_due_outlasts_its_executor),
+		toy_test(a_sample_of_the_runs_tells_which_calls_succeed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

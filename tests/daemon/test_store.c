@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/rng.h"
+#include "daemon/store/bug_list.h"
 #include "daemon/store/sql.h"
 #include "tests/support/test.h"
 
@@ -201,7 +202,7 @@ static void a_lab_that_never_ran_reads_as_empty(void **state)
 	struct store *store = store_open_readonly(test_path("absent"), &err);
 
 	assert_ok(store, &err);
-	json_auto_t *bugs = store_get_bugs(store, &err);
+	json_auto_t *bugs = store_find_bugs(store, &(struct bug_filter){ 0 }, (struct page){ .limit = 1 }, &err);
 
 	assert_true(json_is_array(json_object_get(bugs, "bugs")));
 	assert_null(store_get_bug(store, 1, &err));

@@ -4,6 +4,7 @@
 #include "tests/support/test.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -26,14 +27,26 @@ int test_hold_port(unsigned *port)
 	return fd;
 }
 
-void test_exchange(unsigned port, const char *request, struct buf *reply)
+int test_send(unsigned port, const char *request, bool is_narrow)
 {
 	struct sockaddr_in address = loopback(port);
-	SCOPED(closep) int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	ssize_t got;
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const int few_bytes = 512;
 
+	if (is_narrow) {
+		assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &few_bytes, sizeof(few_bytes)), 0);
+		assert_int_equal(setsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &few_bytes, sizeof(few_bytes)), 0);
+	}
 	assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof(address)), 0);
 	assert_true(file_write_all(fd, request, strlen(request)));
+	return fd;
+}
+
+void test_exchange(unsigned port, const char *request, struct buf *reply)
+{
+	SCOPED(closep) int fd = test_send(port, request, false);
+	ssize_t got;
+
 	shutdown(fd, SHUT_WR);
 	while ((got = read(fd, buf_reserve(reply, BUFSIZ), BUFSIZ)) > 0)
 		reply->len += got;

@@ -1,4 +1,4 @@
-#include "daemon/store/bug_json.h"
+#include "daemon/store/row_json.h"
 
 #include <string.h>
 
@@ -37,9 +37,21 @@ static void append_object(void *ctx, sqlite3_stmt *row)
 	json_array_append_new(ctx, object);
 }
 
-json_t *bug_json_query(struct store *store, const struct statement *query, struct error *err)
+json_t *row_json_query(struct store *store, const struct statement *query, struct error *err)
 {
 	json_auto_t *rows = json_array();
 
 	return store_read(store, query, append_object, rows, err) ? json_incref(rows) : NULL;
+}
+
+json_t *row_json_page(struct store *store, const char *key, const struct statement *query, const char *count_sql,
+		      struct page page, struct error *err)
+{
+	struct statement count = *query;
+	int64_t total = 0;
+
+	count.sql = count_sql;
+	if (!store_read(store, &count, sql_take_integer, &total, err))
+		return NULL;
+	return page_wrap(key, row_json_query(store, query, err), page, total);
 }

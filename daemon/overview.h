@@ -1,0 +1,10 @@
+/* The whole lab in one small object, for a page that stays open. Any thread may call this. */
+#ifndef DAEMON_OVERVIEW_H
+#define DAEMON_OVERVIEW_H
+
+#include "daemon/lab.h"
+
+/* docs/api.md gives the keys. */
+json_t *overview_make(struct lab *lab, struct error *err);
+
+#endif
