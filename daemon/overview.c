@@ -9,7 +9,7 @@
 
 /* Long enough for Friday night's bugs to be new on Monday morning. */
 #define NEW_FOR_SECONDS (3 * 24 * 3600)
-#define LISTED_BUGS 8
+#define LISTED_BUGS 5
 #define PLOTTED_POINTS 120
 
 static json_t *pick(const json_t *object, const char *const *keys)

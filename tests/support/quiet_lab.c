@@ -5,7 +5,7 @@
 #include "tests/support/http.h"
 #include "tests/support/test.h"
 
-static const char details[] =
+const char quiet_lab_details[] =
 	"{\"model\": \"quiet\", \"arch\": \"arm64\", \"build_id\": \"00\", \"banner\": null, \"commit\": \"c0ffee\","
 	" \"title\": null, \"unsymbolized\": null, \"guilty_file\": \"drivers/x.c\", \"syscall\": null, \"frames\": [],"
 	" \"maintainers\": [\"x@example.org\\nBcc: y@example.org\"], \"lists\": [], \"config_file\": null,"
@@ -27,7 +27,7 @@ static void file_a_bug(const char *state_dir)
 		.report = "first line\nsecond\033]0;title\a line\n",
 		.log = "the console\n",
 		.program = "getpid()\n",
-		.details = details,
+		.details = quiet_lab_details,
 	};
 	struct error err;
 

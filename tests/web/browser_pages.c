@@ -2,6 +2,7 @@
 #include "tests/support/browser.h"
 #include "tests/support/crowd.h"
 #include "tests/support/http.h"
+#include "tests/support/quiet_lab.h"
 #include "tests/support/stored.h"
 #include "tests/support/stored_run.h"
 
@@ -60,8 +61,16 @@ static void markup_and_escapes_do_nothing(void **state)
 {
 	struct mock_lab hostile = empty_lab_new("hostile");
 	struct store *store = stored_open(hostile.state_dir);
+	const struct bug_row bug = { 1, MARKUP HOSTILE_TEXT, "warning", 1, "{\"alt_titles\": [], \"frames\": []}" };
+	const struct sample_row sample = { .number = 1,
+					   .board = HOSTILE_TEXT,
+					   .kernel = MARKUP,
+					   .identity = "0",
+					   .report = MARKUP HOSTILE_TEXT,
+					   .log = MARKUP,
+					   .details = quiet_lab_details };
 
-	stored_bug(store, 1, 0, MARKUP HOSTILE_TEXT, MARKUP HOSTILE_TEXT);
+	store_put_crash(store, &bug, &sample, 0);
 	store_put_broken(store, "a", MARKUP HOSTILE_TEXT);
 	stored_close(store);
 	mock_lab_write(&hostile, "@a\n[board " MARKUP "]\ntemplate = mock");
@@ -69,11 +78,7 @@ static void markup_and_escapes_do_nothing(void **state)
 	mock_lab_write(&hostile, "@a");
 	mock_lab_start(&hostile);
 
-	/* Its crash has only some of a sample's keys, so these replies are not held against the document. */
-	const char *replies = test_read(api_replies_path());
-
 	browser_play("odd", "hostileText", hostile.state_dir, NULL);
-	test_write("replies.jsonl", replies);
 	mock_lab_stop(&hostile);
 }
 

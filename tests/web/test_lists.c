@@ -178,7 +178,7 @@ static void the_overview_leads_with_what_needs_attention(void **state)
 {
 	assert_int_equal(api_get("overview"), 200);
 	assert_true(number_at(api.json, "regressions.page.total") == 47);
-	assert_string_equal(api_column("regressions.bugs", "state"), "open open open open open open open open");
+	assert_string_equal(api_column("regressions.bugs", "state"), "open open open open open");
 	assert_true(number_at(api.json, "new_bugs.page.total") > 1000);
 	assert_string_equal(api_column("plans", "last_run.id"), "4");
 	assert_string_equal(api_column("boards", "state"), "idle idle idle");

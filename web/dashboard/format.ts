@@ -64,7 +64,7 @@ export function shortHash(hash: string | null | undefined): string {
 	return hash?.slice(0, 12) ?? "";
 }
 
-/** The daemon's messages start in lower case and have no full stop. */
+/** The daemon's messages start in lower case and have no full stop. A name in front keeps its case. */
 export function sentence(text: string): string {
-	return text.charAt(0).toUpperCase() + text.slice(1) + (/[.!?]$/.test(text) ? "" : ".");
+	return text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()) + (/[.!?]$/.test(text) ? "" : ".");
 }

@@ -96,25 +96,30 @@ export async function stoppingAndStarting(stage) {
 	await inspect("campaign");
 }
 
-export async function coverageDownToALine({ page, open, sees, card, inspect }) {
+export async function coverageDownToALine({ page, open, sees, card, inspect, cli }) {
+	await open("coverage?path=demo/driver/device.c");
+	await sees("static noinline long planted_get_status");
 	await open("coverage");
 	await inspect("coverage");
-	for (const name of ["demo/", "driver/", "device.c"])
+	for (const name of ["fs/", "open.c"])
 		await card("Folders and files").getByRole("link", { name, exact: true }).click();
 	await page
 		.getByRole("button", { name: /^Line \d+, reached$/ })
 		.first()
 		.click();
-	await sees("planted", page.locator(".witnesses pre"));
+	await sees(/\w\(/, page.locator(".witnesses pre"));
 
 	const line = Number(/line=(\d+)/.exec(page.url())[1]);
+	const path = /^SF:(.*)$/m.exec(cli(["corpus", "coverage", "fs/open.c", "--lcov", "-"]))[1];
+	const { programs } = JSON.parse(cli(["corpus", "coverage", `fs/open.c:${line}`, "--json"]));
 
 	await page.reload();
 	await sees("A program that reaches it");
 	assert.equal(
 		await page.locator(".chosen .line code").textContent(),
-		readFileSync("demo/driver/device.c", "utf8").split("\n")[line - 1],
+		readFileSync(path, "utf8").split("\n")[line - 1],
 	);
+	assert.deepEqual(await page.locator(".witnesses pre").allTextContents(), programs);
 	await inspect("source");
 
 	await open("corpus?show=off");

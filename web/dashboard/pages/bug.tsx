@@ -293,7 +293,7 @@ export function BugPage({ id, lab }: { id: number; lab: Api["Overview"] }): JSX.
 							</span>
 						)}
 						<span>
-							{plural(bug.crashes, "crash", "crashes")}, last <When date={bug.last_seen} />
+							{plural(bug.crashes, "crash", "crashes")}, last seen <When date={bug.last_seen} />
 						</span>
 						{bug.only_in_trees && <span>only in working trees</span>}
 					</>

@@ -100,7 +100,7 @@ function KernelTrouble({ lab }: { lab: Lab }): JSX.Element {
 						mark={returned.includes(bug) ? <BugState bug={bug} /> : <Pill tone="warn">new</Pill>}
 						name={<BugLink id={bug.id} title={bug.title} />}
 					>
-						{plural(bug.crashes, "crash", "crashes")}, last <When date={bug.last_seen} /> · reproducer:{" "}
+						{plural(bug.crashes, "crash", "crashes")}, last seen <When date={bug.last_seen} /> · reproducer:{" "}
 						<ReproducerMark kind={bug.reproducer} search={bug.repro_state} />
 					</Item>
 				))}
@@ -247,9 +247,11 @@ export function OverviewPage({ lab }: { lab: Lab }): JSX.Element {
 			<Heading title="Overview" />
 			<div class="columns attention">
 				<KernelTrouble lab={lab} />
-				<LabTrouble lab={lab} />
+				<div class="column">
+					<LabTrouble lab={lab} />
+					<Boards lab={lab} />
+				</div>
 			</div>
-			<Boards lab={lab} />
 			{lab.campaigns.map((run) => (
 				<Card
 					key={run.id}

@@ -41,6 +41,20 @@ function colour(name: string): () => string {
 	return () => getComputedStyle(document.documentElement).getPropertyValue(name);
 }
 
+/** The value under the pointer, or else the latest. */
+function legendOf(format: (value: number) => string): uPlot.Series.Value {
+	return (plot, pointed, series, index) => {
+		const value =
+			index === null
+				? Array.from(plot.data?.[series] ?? [])
+						.filter(Number.isFinite)
+						.at(-1)
+				: pointed;
+
+		return typeof value === "number" ? format(value) : "–";
+	};
+}
+
 function optionsFor(names: string[], width: number): uPlot.Options {
 	const axis = {
 		stroke: colour("--muted"),
@@ -63,7 +77,7 @@ function optionsFor(names: string[], width: number): uPlot.Options {
 			{ ...axis, size: 48, values: (_, ticks) => ticks.map(shortCount) },
 		],
 		series: [
-			{ label: "After", value: (_, seconds) => (seconds === null ? "–" : duration(seconds)) },
+			{ label: "After", value: legendOf(duration) },
 			...names.map(
 				(label, index): uPlot.Series => ({
 					label,
@@ -73,7 +87,7 @@ function optionsFor(names: string[], width: number): uPlot.Options {
 					width: 2,
 					spanGaps: true,
 					points: { show: false },
-					value: (_, value) => (value === null || value === undefined ? "–" : count(value)),
+					value: legendOf(count),
 				}),
 			),
 		],

@@ -10,41 +10,13 @@ import { watcher } from "../live";
 import { ConsoleText } from "./console_text";
 import { tell } from "./dialog";
 import { Note } from "./layout";
+import { allowTerminalStyles } from "./terminal_styles";
 
 const SCROLLBACK_LINES = 10_000;
 /** As the API allows. */
 const MAX_TYPED_BYTES = 256;
 
-/** The policy forbids <style>, so this stand-in puts its text into a style sheet that a script may own. */
-function styleElement(): HTMLElement {
-	const sheet = new CSSStyleSheet();
-	const element = document.createElement("template");
-
-	document.adoptedStyleSheets = [...document.adoptedStyleSheets, sheet];
-	Object.defineProperty(element, "textContent", { set: (text: string) => sheet.replaceSync(text) });
-	element.remove = () => {
-		document.adoptedStyleSheets = document.adoptedStyleSheets.filter((other) => other !== sheet);
-	};
-	return element;
-}
-
-/** It forbids the style attribute too, with which xterm.js colours a selection. */
-function setAttribute(this: HTMLElement, name: string, value: string): void {
-	if (name === "style") this.style.cssText = value;
-	else HTMLElement.prototype.setAttribute.call(this, name, value);
-}
-
-function createElement(tag: string): HTMLElement {
-	return tag === "style" ? styleElement() : Object.assign(document.createElement(tag), { setAttribute });
-}
-
-const obedientDocument = new Proxy(document, {
-	get(target, key) {
-		const value: unknown = key === "createElement" ? createElement : Reflect.get(target, key);
-
-		return typeof value === "function" ? value.bind(target) : value;
-	},
-});
+allowTerminalStyles();
 
 /** Returns what sends keys. Requests go one at a time, which keeps the keys in order. */
 function typist(board: string): (keys: string) => void {
@@ -88,7 +60,6 @@ export function BoardTerminal({ board, mayType }: { board: string; mayType: bool
 	useEffect(() => {
 		if (!box.current) return;
 		const terminal = new Terminal({
-			documentOverride: obedientDocument,
 			convertEol: true,
 			disableStdin: true,
 			scrollback: SCROLLBACK_LINES,
