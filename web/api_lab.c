@@ -75,7 +75,7 @@ static void get_openapi(const struct api_call *call, struct api_reply *reply)
 
 #define ASSET(route, file, type) \
 	{ \
-		"GET", route, get_asset, .asset = "web/assets/" file, .content_type = type \
+		"GET", route, get_asset, .asset = "web/assets/" file, .content_type = (type) \
 	}
 
 const struct api_route api_lab_routes[] = {

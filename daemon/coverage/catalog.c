@@ -147,14 +147,14 @@ static int compare_rows(const void *a, const void *b, void *ctx)
 {
 	const struct call_order *order = ctx;
 	const struct call_row *left = a, *right = b;
-	double ahead = order->key == BY_NAME ? strcmp(left->name, right->name)
-					     : figure_of(left, order->key) - figure_of(right, order->key);
+	int by_name = strcmp(left->name, right->name);
+	double ahead = order->key == BY_NAME ? by_name : figure_of(left, order->key) - figure_of(right, order->key);
 
 	/* A call that has not run has no rate, and comes last either way. */
 	if (order->key == BY_SUCCESS && !left->runs != !right->runs)
 		return left->runs ? -1 : 1;
 	if (ahead == 0)
-		return strcmp(left->name, right->name);
+		return by_name;
 	return (ahead < 0) == order->descending ? 1 : -1;
 }
 

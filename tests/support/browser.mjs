@@ -7,7 +7,7 @@ import { appendFileSync, readFileSync } from "node:fs";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 
-const PATIENCE_MS = Number(process.env.P ?? 60_000);
+const PATIENCE_MS = 60_000;
 const LOOKS = [
 	["wide", { width: 1280, height: 800 }, "light"],
 	["narrow", { width: 375, height: 740 }, "dark"],

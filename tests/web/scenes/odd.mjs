@@ -58,7 +58,7 @@ export async function hostileText({ page, open, sees, cli, button, signIn, until
 	for (const hash of ["", "bugs", "bugs/1", "boards/a"]) {
 		await open(hash);
 		await sees(MARKUP);
-		assert.equal(await page.locator("main img, a[href*=elsewhere], main b b").count(), 0);
+		assert.equal(await page.locator('main img, a[href^="//"], main b b').count(), 0);
 	}
 	await open("bugs/1");
 	await page.locator("main").getByRole("link", { name: "<b>&amp;]]>" }).first().waitFor();

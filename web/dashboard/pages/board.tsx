@@ -123,7 +123,7 @@ function Work({ board, lab }: { board: Brief; lab: Api["Overview"] }): JSX.Eleme
 			<Facts
 				facts={[
 					["Programs run", count(figures.programs)],
-					["Programs a second", present && count(board.programs_per_second)],
+					["Each second", present && count(board.programs_per_second)],
 					["Boots", count(figures.boots)],
 					[
 						"Crashes",
