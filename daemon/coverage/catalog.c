@@ -188,7 +188,7 @@ static json_t *describe_page(const struct census *census, struct page page)
 {
 	json_t *calls = json_array();
 
-	for (size_t i = page.offset; i < census->count && (int64_t)i - page.offset < page.limit; i++) {
+	for (size_t i = page.offset; census->rows && i < census->count && (int64_t)i - page.offset < page.limit; i++) {
 		const struct call_row *row = &census->rows[i];
 
 		json_array_append_new(

@@ -34,7 +34,8 @@ const char bug_list_tables[] =
 	" count(*), max(date) FROM samples GROUP BY 1, 2, 3;"
 	"CREATE INDEX bug_boards_by_board ON bug_boards (board);"
 	"CREATE INDEX bugs_by_substate ON bugs (" SUBSTATE ");"
-	"CREATE INDEX bugs_by_state ON bugs (state, first_seen);"
+	/* It has all that a list sorts by, in a tenth of the table's size. */
+	"CREATE INDEX bugs_by_state ON bugs (state, first_seen, last_seen, crashes, title);"
 	"CREATE INDEX repros_by_kind ON repros (" REPRODUCER ");";
 
 /* What each original gains from its duplicates, and from theirs. */

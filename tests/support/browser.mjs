@@ -93,19 +93,19 @@ const stage = {
 			await page.emulateMedia({ colorScheme });
 			await page.waitForTimeout(150);
 			if (process.env.LABFUZZ_SCREENSHOTS) {
-				const height = Math.min(2400, await page.evaluate(() => document.documentElement.scrollHeight));
+				const fullPage = await page.evaluate(() => document.documentElement.scrollHeight < 4000);
 
-				await page.screenshot({
-					path: `${process.env.LABFUZZ_SCREENSHOTS}/${name}-${look}.png`,
-					fullPage: true,
-					clip: { x: 0, y: 0, width: viewport.width, height },
-				});
+				await page.screenshot({ path: `${process.env.LABFUZZ_SCREENSHOTS}/${name}-${look}.png`, fullPage });
 			}
 			if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
 				problems.push(`${name} is too wide when ${look}`);
 			if (look === "wide-dark") continue;
+			// axe would take minutes over the thousands of like lines of a source file.
 			const { violations } = await page.evaluate(() =>
-				window.axe.run({ resultTypes: ["violations"], preload: false }),
+				window.axe.run(
+					{ exclude: [".source > :not(.chosen):nth-child(n + 120)"] },
+					{ resultTypes: ["violations"], preload: false },
+				),
 			);
 
 			for (const { id, impact, nodes } of violations)
