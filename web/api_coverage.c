@@ -7,6 +7,7 @@
 
 #include <malloc.h>
 
+#define LARGE_REPLY_BYTES (256 << 10)
 #define MAX_LINE 999999999
 
 static void get_corpora(const struct api_call *call, struct api_reply *reply)
@@ -75,7 +76,8 @@ static void get_coverage(const struct api_call *call, struct api_reply *reply)
 
 	api_send(call, reply, 200, source_coverage(call->lab, &query, &err), &err);
 	/* Each HTTP worker has an arena of its own, which would keep the memory of all those rows. */
-	malloc_trim(0);
+	if (reply->body.len > LARGE_REPLY_BYTES)
+		malloc_trim(0);
 }
 
 static void get_source(const struct api_call *call, struct api_reply *reply)

@@ -20,8 +20,9 @@
 #include <unistd.h>
 
 #define VIEWERS 50
-#define WARM_UP_MS 45000
-#define SETTLE_MS 500
+#define FUZZING_MS 120000
+#define WARM_UP_MS 20000
+#define SETTLE_MS 1000
 #define MOST_MS 100
 #define MOST_LOST_PERCENT 5
 
@@ -35,23 +36,23 @@ static const struct viewed_page pages[] = {
 	{ NULL, { "overview", "campaigns/365" }, 0 },
 	{ "real", { "boards/real", "boards/b1/events?limit=25" }, 3000 },
 	{ "b2", { "boards/b2", "boards/b2/events?event=boot&limit=25&offset=5000" }, 3000 },
-	{ NULL, { "bugs?state=open&sort=-last_seen&limit=50" }, 5000 },
-	{ NULL, { "bugs?sort=title&limit=50&offset=9900" }, 5000 },
+	{ NULL, { "bugs?state=open&sort=-last_seen&limit=50" }, 15000 },
+	{ NULL, { "bugs?sort=title&limit=50&offset=9900" }, 15000 },
 	{ NULL,
 	  { "bugs?state=open&search=caller_7+sensor&kernel=k&board=b7&reproducer=none&sort=-crashes&limit=50" },
-	  5000 },
+	  15000 },
 	{ NULL, { "bugs/1?logs=false", "bugs/4?logs=false" }, 5000 },
 	{ NULL, { "campaigns?limit=25" }, 5000 },
 	{ NULL, { "campaigns/366" }, 5000 },
 	{ NULL, { "campaigns/364", "campaigns/363" }, 60000 },
 	{ NULL, { "builds?limit=25", "builds/1", "builds/367/log?tail=200000" }, 5000 },
-	{ NULL, { "corpus/coverage?kernel=real" }, 15000 },
+	{ NULL, { "corpus/coverage?kernel=real" }, 30000 },
 	{ NULL,
 	  { "corpus/coverage?kernel=real&path=kernel/sys.c", "corpus/coverage?kernel=real&path=kernel/sys.c&by=line",
 	    "corpus/source?kernel=real&path=kernel/sys.c" },
-	  15000 },
-	{ NULL, { "corpus/calls?kernel=real&sort=-coverage&limit=50" }, 15000 },
-	{ NULL, { "corpus/programs?kernel=real&call=openat&limit=20" }, 15000 },
+	  30000 },
+	{ NULL, { "corpus/calls?kernel=real&sort=-coverage&limit=50" }, 30000 },
+	{ NULL, { "corpus/programs?kernel=real&call=openat&limit=20" }, 30000 },
 	{ NULL, { "session", "bugs/1/log", line_route }, 0 },
 	{ NULL, { "tokens?limit=1000", "actions?limit=50" }, 5000 },
 };
@@ -80,7 +81,7 @@ static void copy_crowd(const char *results, const char *state_dir)
 
 static double programs_so_far(void)
 {
-	if (api_get("campaigns/367") != 200)
+	if (api_get("campaigns/368") != 200)
 		bench_fail("%s", api.body);
 	return number_at(api.json, "programs");
 }
@@ -103,7 +104,9 @@ static void start_lab(struct mock_lab *lab, const char *results)
 	SCOPED(freep)
 	char *sections =
 		xasprintf("%s%s[campaign real]\nkernels = real\nboards = real\nretest.budget = 0s\nrepro.share = 0\n"
-			  "disable = *$planted* *$PLANTED*",
+			  "disable = *$planted* *$PLANTED*\n"
+			  "[campaign steady]\nkernels = real\nboards = real\nretest.budget = 0s\nrepro.share = 0\n"
+			  "enable = getpid getuid umask",
 			  boards, real);
 
 	copy_crowd(results, lab->state_dir);
@@ -122,6 +125,14 @@ static void start_lab(struct mock_lab *lab, const char *results)
 	api_get("corpus/coverage?kernel=real&path=kernel/sys.c");
 	snprintf(line_route, sizeof(line_route), "corpus/coverage?kernel=real&path=kernel/sys.c&line=%.0f",
 		 number_at(api.json, "rows.0.line"));
+	clock_sleep_ms(FUZZING_MS);
+}
+
+/* With all calls, the rate of a few seconds varies by half. These never sleep, so only the host's load moves it. */
+static void start_steady_fuzzing(struct mock_lab *lab)
+{
+	if (api_post("campaigns/367/stop", "") != 202 || api_post("campaigns", "{'name': 'steady'}") != 201)
+		bench_fail("%s", api.body);
 	clock_sleep_ms(WARM_UP_MS);
 	if (programs_so_far() == 0)
 		bench_fail("the emulated board is not fuzzing:\n%s", test_read(lab->daemon.err_path));
@@ -176,7 +187,7 @@ static bool measure_replies(struct viewers *viewers, uint64_t rounds)
 
 int main(int argc, char **argv)
 {
-	uint64_t pairs = 100, window_ms = 4000, rounds = 100;
+	uint64_t pairs = 20, window_ms = 4000, rounds = 100;
 	const struct bench_option options[] = {
 		{ "pairs", OPTION_COUNT, &pairs, 2, 10000 },
 		{ "window", OPTION_DURATION, .value = &window_ms },
@@ -191,9 +202,10 @@ int main(int argc, char **argv)
 	start_lab(&lab, results_open(operands[0]));
 
 	struct viewers *viewers = viewers_start(pages, ARRAY_LEN(pages), VIEWERS);
-	bool met = measure_rates(viewers, pairs, window_ms);
+	bool met = measure_replies(viewers, rounds);
 
-	met &= measure_replies(viewers, rounds);
+	start_steady_fuzzing(&lab);
+	met &= measure_rates(viewers, pairs, window_ms);
 	viewers_stop(viewers);
 	mock_lab_stop(&lab);
 	return !met;

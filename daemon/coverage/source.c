@@ -24,7 +24,8 @@ struct survey {
 	const struct kernel_config *kernel;
 	const char *path;
 	struct atlas atlas;
-	bool *covered; /* for each block */
+	bool *covered;		       /* for each block */
+	size_t first_block, end_block; /* those of the marks lie between them */
 	size_t entries;
 	struct signal of_line; /* the blocks whose witnesses are wanted */
 	json_t *programs;
@@ -112,8 +113,12 @@ static void add_entry(void *ctx, const struct corpus_row *row)
 		return;
 	survey->entries++;
 	for (size_t i = 0; i < signal.len; i++) {
+		if (signal.elements[i] < map->blocks[survey->first_block] ||
+		    signal.elements[i] > map->blocks[survey->end_block - 1])
+			continue;
 		const uint64_t *block =
-			bsearch(&signal.elements[i], map->blocks, map->nblocks, sizeof(*block), compare_elements);
+			bsearch(&signal.elements[i], map->blocks + survey->first_block,
+				survey->end_block - survey->first_block, sizeof(*block), compare_elements);
 
 		if (block)
 			survey->covered[block - map->blocks] = true;
@@ -124,10 +129,16 @@ static void add_entry(void *ctx, const struct corpus_row *row)
 
 static bool read_corpus(struct survey *survey, struct lab *lab, struct error *err)
 {
-	survey->covered = xcalloc(survey->atlas.map.nblocks, sizeof(*survey->covered));
+	const struct source_map *map = &survey->atlas.map;
+
+	survey->first_block = map->nblocks;
+	for (const struct mark *mark = map->marks; mark < map->marks + map->nmarks; mark++) {
+		survey->first_block = MIN(survey->first_block, mark->block);
+		survey->end_block = MAX(survey->end_block, mark->block + 1);
+	}
+	survey->covered = xcalloc(map->nblocks, sizeof(*survey->covered));
 	survey->programs = json_array();
-	return store_each_entry(lab->store, survey->atlas.map.names + survey->atlas.map.identity, add_entry, survey,
-				err);
+	return store_each_entry(lab->store, map->names + map->identity, add_entry, survey, err);
 }
 
 static bool parse_unit(const char *name, enum source_unit *unit, struct error *err)

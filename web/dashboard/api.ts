@@ -57,14 +57,14 @@ export async function request(path: string, init: RequestInit = {}, secret = tok
 		// Under the page's own policy, a browser may give "null" as the origin of a POST.
 		referrerPolicy: "same-origin",
 	}).catch(() => {
-		throw new ApiError(0, "the daemon does not answer");
+		throw new ApiError(0, "the daemon is unreachable");
 	});
 	if (reply.ok) return reply;
 	const body: Partial<Api["Error"]> = await reply.json().catch(() => ({}));
 
 	throw body.error
 		? new ApiError(reply.status, body.error.message)
-		: new ApiError(0, `a proxy answered with status ${reply.status} in place of the daemon`);
+		: new ApiError(0, `the daemon is unreachable: a proxy answered with status ${reply.status}`);
 }
 
 export async function get<T>(path: string, patienceMs = PATIENCE_MS): Promise<T> {

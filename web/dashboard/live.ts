@@ -1,5 +1,5 @@
 // The page's one live stream: the overview, and the console of the board that is shown.
-import { type Api, asApiError, get, request, setToken, sleep, token, withQuery } from "./api";
+import { type Api, asApiError, edition, get, request, setToken, sleep, token, withQuery } from "./api";
 import { Shared } from "./state";
 
 /** The daemon sends an overview every two seconds. */
@@ -32,6 +32,7 @@ export function now(): number {
 
 function takeOverview(data: Api["Overview"], state: Link["state"]): void {
 	skewSeconds = data.date - Date.now() / 1000;
+	if (overview.value && overview.value.bugs !== data.bugs) edition.set(edition.value + 1);
 	overview.set(data);
 	if (link.value.state !== state) link.set({ state });
 }

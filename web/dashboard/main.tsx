@@ -129,8 +129,8 @@ function App(): JSX.Element {
 			<div class="outage" role="alert">
 				{state === "lost" && (
 					<Note tone="bad">
-						<b>The daemon is unreachable.</b> {sentence(cause ?? "")}{" "}
-						{lab && `This is the lab as it was at ${dateTime(lab.date)}.`} The page keeps trying.
+						<b>{sentence(cause ?? "")}</b> {lab && `This is the lab as it was at ${dateTime(lab.date)}.`}{" "}
+						The page keeps trying.
 					</Note>
 				)}
 			</div>

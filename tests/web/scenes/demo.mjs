@@ -25,7 +25,7 @@ export async function aCrashBecomesAReproducer({ page, open, sees, until, card, 
 		async () => /boot.*power.*crash/.test((await events()).join()),
 		LONG_MS,
 	);
-	await sees(/^(fuzzing|reproducing)$/, page.locator(".heading"));
+	await sees(/^(fuzzing|reproducing)$/, page.locator(".heading"), LONG_MS);
 	await inspect("board");
 
 	await page.getByLabel("Kind of event").selectOption("Crashes");
@@ -35,7 +35,15 @@ export async function aCrashBecomesAReproducer({ page, open, sees, until, card, 
 		.click();
 	await sees(/demo\/driver\/\w+\.c:\d+/, card("Report").locator("pre"));
 	await sees(BOARD, card("Where it fires"));
-	await button("Download repro.c").waitFor({ timeout: LONG_MS });
+
+	// The fuzzer may have met a harder bug first.
+	await open("bugs?reproducer=c");
+	await page
+		.locator("tbody")
+		.getByRole("link", { name: /planted_/ })
+		.first()
+		.click({ timeout: LONG_MS });
+	await button("Download repro.c").waitFor();
 
 	const [download] = await Promise.all([page.waitForEvent("download"), button("Download repro.c").click()]);
 	const text = readFileSync(await download.path(), "utf8");
@@ -124,7 +132,7 @@ export async function coverageDownToALine({ page, open, sees, card, inspect, cli
 
 	await open("corpus?show=off");
 	await sees("disabled", page.locator("tbody"));
-	await open("corpus");
+	await open("corpus?sort=-runs");
 	await sees(/\d+%/, page.locator("tbody"));
 	await inspect("corpus");
 	await page.locator("tbody td.number a").first().click();

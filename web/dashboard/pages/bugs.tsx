@@ -9,6 +9,8 @@ import { useResource } from "../resource";
 import { href, route, setQuery } from "../router";
 
 const PAGE = 50;
+/** A search reads every bug. A new bug, or a change from this page, shows at once. */
+const EVERY_MS = 15_000;
 const STATES: [string, string][] = [
 	["open", "Open"],
 	["regression,fix-fails", "Regressions"],
@@ -48,7 +50,7 @@ export function BugsPage({ lab }: { lab: Api["Overview"] }): JSX.Element {
 		offset,
 		limit: PAGE,
 	};
-	const bugs = useResource<Api["Bugs"]>(withQuery("bugs", query));
+	const bugs = useResource<Api["Bugs"]>(withQuery("bugs", query), EVERY_MS);
 
 	return (
 		<>

@@ -11,7 +11,7 @@ import { NoKernel } from "./coverage";
 
 const CALLS_PAGE = 50;
 const PROGRAMS_PAGE = 20;
-const EVERY_MS = 15_000;
+const EVERY_MS = 30_000;
 
 function Standing({ call }: { call: Api["Calls"]["calls"][number] }): JSX.Element | null {
 	if (call.why_off)

@@ -1,7 +1,7 @@
 // Coverage of the source, from the top of the tree down to a file.
 import type { JSX } from "preact";
 import { type Api, withQuery } from "../api";
-import { count, percent, plural } from "../format";
+import { count, percent } from "../format";
 import { Card, Empty, Facts, Heading, Loaded, Note, Share } from "../parts/layout";
 import { asOptions, Choice, Table } from "../parts/table";
 import { SaveButton } from "../parts/text";
@@ -131,9 +131,9 @@ function View({ kernel, path }: { kernel: string; path: string }): JSX.Element {
 									</>,
 								]),
 								[
-									"Corpus",
+									"Programs",
 									<a key="corpus" href={href(["corpus", "programs"], { kernel })}>
-										{plural(coverage.entries, "program")}
+										{count(coverage.entries)}
 									</a>,
 								],
 							]}

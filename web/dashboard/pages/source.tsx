@@ -9,7 +9,7 @@ import { CopyButton, Text } from "../parts/text";
 import { useResource } from "../resource";
 import { route, setQuery } from "../router";
 
-export const COVERAGE_EVERY_MS = 15_000;
+export const COVERAGE_EVERY_MS = 30_000;
 
 const MARKS = { all: ["✓", "reached"], some: ["◐", "partly reached"], none: ["✗", "not reached"] };
 
