@@ -86,8 +86,7 @@ static void put_crashes(struct store *store, const struct crowd *crowd, unsigned
 		unsigned run = 1 + (id + number) % crowd->runs;
 		bool is_kept = number <= FIRST_SAMPLES || number + LATEST_SAMPLES > count;
 		SCOPED(freep)
-		char *board = xasprintf("b%u", 1 + (id + number) % crowd->boards),
-		     *identity = xasprintf("%016x", run);
+		char *board = xasprintf("b%u", 1 + (id + number) % crowd->boards), *identity = xasprintf("%016x", run);
 		SCOPED(freep)
 		char *details =
 			!is_kept
