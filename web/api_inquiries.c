@@ -2,6 +2,7 @@
 #include "web/api_call.h"
 
 #include "daemon/inquiry/inquiries.h"
+#include "daemon/lab_bugs.h"
 
 #include <openssl/evp.h>
 #include <string.h>
@@ -99,7 +100,7 @@ static void inquire(const struct api_call *call, struct api_reply *reply, const 
 {
 	struct inquiry_request request = { .bug = call->id };
 	struct error err;
-	json_auto_t *bug = lab_bug(call->lab, call->id, &err);
+	json_auto_t *bug = lab_bug_without_logs(call->lab, call->id, &err);
 	json_auto_t *body = bug ? api_read_optional_body(call, keys, &err) : NULL;
 	json_t *inquiry = body && read_place(body, &request, &err) && read(body, &request, &err)
 				  ? lab_inquire(call->lab, &request, &err)

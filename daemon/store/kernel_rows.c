@@ -6,7 +6,8 @@
 
 #define SELECT_RECORDS \
 	"SELECT json_object('id', id, 'kernel', kernel, 'state', state, 'trial', json(iif(trial, 'true', 'false'))," \
-	" 'identity', identity, 'boot', boot, 'boot_error', boot_error), record FROM kernel_builds"
+	" 'identity', identity, 'boot', boot, 'boot_error', boot_error) AS 'columns:keys'," \
+	" record AS 'record:keys' FROM kernel_builds"
 
 /* state is built, failed or pruned, and boot passed, failed or NULL. record is a JSON object with a build's other keys.
  */
@@ -81,25 +82,10 @@ bool store_find_kernel_build(struct store *store, const char *kernel, const char
 	return store_read(store, &query, sql_take_integer, id, err);
 }
 
-static void append_record(void *records, sqlite3_stmt *row)
-{
-	json_t *record = json_loads(sql_column_text(row, 0), 0, NULL);
-
-	json_object_update_new(record, json_loads(sql_column_text(row, 1), 0, NULL));
-	json_array_append_new(records, record);
-}
-
-static json_t *read_records(struct store *store, const struct statement *query, struct error *err)
-{
-	json_auto_t *records = json_array();
-
-	return store_read(store, query, append_record, records, err) ? json_incref(records) : NULL;
-}
-
 json_t *store_get_kernel_build(struct store *store, int64_t id, struct error *err)
 {
 	json_auto_t *found =
-		read_records(store, &(struct statement){ SELECT_RECORDS " WHERE id = ?", { sql_integer(id) } }, err);
+		row_json_query(store, &(struct statement){ SELECT_RECORDS " WHERE id = ?", { sql_integer(id) } }, err);
 
 	if (found && !json_array_size(found))
 		error_format(err, ERROR_INPUT, "there is no build %" PRId64, id);
@@ -111,22 +97,18 @@ json_t *store_get_kernel_builds(struct store *store, const char *kernel, struct 
 	const struct statement query = { SELECT_RECORDS " WHERE kernel = ifnull(?, kernel) ORDER BY last_use DESC",
 					 { sql_text(kernel) } };
 
-	return read_records(store, &query, err);
+	return row_json_query(store, &query, err);
 }
 
 json_t *store_list_kernel_builds(struct store *store, const char *kernel, struct page page, struct error *err)
 {
-	const struct statement count = { "SELECT count(*) FROM kernel_builds WHERE kernel = ifnull(?, kernel)",
-					 { sql_text(kernel) } };
 	const struct statement query = {
 		SELECT_RECORDS " WHERE kernel = ifnull(?, kernel) ORDER BY id DESC LIMIT ? OFFSET ?",
 		{ sql_text(kernel), sql_integer(page.limit), sql_integer(page.offset) },
 	};
-	int64_t total = 0;
 
-	if (!store_read(store, &count, sql_take_integer, &total, err))
-		return NULL;
-	return page_wrap("builds", read_records(store, &query, err), page, total);
+	return row_json_page(store, "builds", &query,
+			     "SELECT count(*) FROM kernel_builds WHERE kernel = ifnull(?, kernel)", page, err);
 }
 
 json_t *store_get_kernel_build_states(struct store *store, const char *kernel, struct error *err)
