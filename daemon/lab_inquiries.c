@@ -212,14 +212,9 @@ static json_t *admit(struct lab *lab, const struct inquiry_request *request, jso
 	return enqueue(inquiries, draft, err) ? json_incref(draft) : NULL;
 }
 
-static bool check_writable(const struct lab *lab, struct error *err)
-{
-	return lab->inquiries || error_set(err, ERROR_LAB, "the lab is open for reading only");
-}
-
 json_t *lab_inquire(struct lab *lab, const struct inquiry_request *request, struct error *err)
 {
-	json_auto_t *bug = check_writable(lab, err) ? lab_bug(lab, request->bug, err) : NULL;
+	json_auto_t *bug = lab_check_writable(lab, err) ? lab_bug(lab, request->bug, err) : NULL;
 	json_auto_t *draft = bug ? request_draft(lab, bug, request, err) : NULL;
 
 	if (!draft)
@@ -235,7 +230,7 @@ json_t *lab_inquiry(struct lab *lab, int64_t id, struct error *err)
 
 json_t *lab_inquiry_stop(struct lab *lab, int64_t id, struct error *err)
 {
-	if (!check_writable(lab, err))
+	if (!lab_check_writable(lab, err))
 		return NULL;
 	LOCKED(&lab->inquiries->lock);
 	json_auto_t *record = lab_inquiry(lab, id, err);
