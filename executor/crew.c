@@ -144,6 +144,7 @@ static void take_turns(struct thread *thread)
 		unsigned index = run->started++;
 		const struct call *call = &program->calls[index];
 
+		worker->mailbox->grace_ms = call->timeout_ms;
 		if (run->pending > 2 && !(index && call[-1].flags & WIRE_CALL_ASYNC))
 			let_sleepers_finish(worker);
 		if (index + 1 < program->ncalls && (call->rule->traits & CALL_SLEEPS || call->flags & WIRE_CALL_ASYNC))

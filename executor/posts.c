@@ -142,7 +142,9 @@ static void reap(struct supervisor *self)
 static void hold_to_deadline(struct supervisor *self, unsigned worker, uint32_t id, unsigned elapsed_ms)
 {
 	struct post *post = &self->posts[worker];
-	unsigned patience_ms = post->mailbox->calling ? SPIN_DEADLINE_MS : CHORE_DEADLINE_MS;
+	/* What a call waits for may keep the CPU from its watcher, and then the wait looks like a spin. */
+	unsigned grace_ms = MIN(post->mailbox->grace_ms, PROGRAM_DEADLINE_MS);
+	unsigned patience_ms = post->mailbox->calling ? SPIN_DEADLINE_MS + grace_ms : CHORE_DEADLINE_MS;
 	uint32_t progress = post->mailbox->progress;
 
 	if (post->job != id)

@@ -84,6 +84,7 @@ struct mailbox {
 	bool has_remote;	   /* signal from other threads */
 	_Atomic uint32_t progress; /* changes with every call, and while a wait is on purpose */
 	_Atomic uint32_t calling;  /* the program has control, as against the worker's own code */
+	_Atomic uint32_t grace_ms; /* the timeout of the last call that was started */
 	_Atomic uint32_t overdue;  /* the claim word of a job that the supervisor wants ended */
 	_Atomic uint32_t written, read;
 	uint32_t ring[RING_WORDS];

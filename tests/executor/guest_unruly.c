@@ -53,6 +53,16 @@ static void spin(void **state)
 	expect_outcome(is_arm64() ? HANDLER("00000014") : HANDLER("ebfe"), 0, WIRE_TIMED_OUT);
 }
 
+static void wait_on_a_busy_board(void **state)
+{
+	guest_output(guest, "for i in 1 2 3 4 5 6; do sh -c 'while :; do :; done' </dev/null >/dev/null 2>&1 &"
+			    " echo $!; done >/tmp/busy; sleep 1");
+
+	/* The watcher gets the CPU only once the loops are gone. */
+	guest_output(guest, "(sleep 4; kill $(cat /tmp/busy)) </dev/null >/dev/null 2>&1 &");
+	script_check(guest, "nanosleep$awaited(&AUTO=[0x4, 0x0], 0x0)", 0);
+}
+
 static void fork_without_end(void **state)
 {
 	/* A loop around clone(SIGCHLD) and sched_yield(). */
@@ -116,6 +126,7 @@ int main(void)
 		cmocka_unit_test(end_or_stop_itself),
 		cmocka_unit_test(signal_the_parent),
 		cmocka_unit_test(spin),
+		cmocka_unit_test(wait_on_a_busy_board),
 		cmocka_unit_test(fork_without_end),
 		cmocka_unit_test(flood_itself_with_signals),
 		cmocka_unit_test(queue_signals_for_the_keeper),
