@@ -12,13 +12,23 @@ async function signInAt({ open, button, signIn, sees }, hash) {
 	await sees("Signed in as");
 }
 
-export async function aCrashBecomesAReproducer({ page, open, sees, until, card, cli, button, stateDir, inspect }) {
+export async function aCrashBecomesAReproducer(stage) {
+	const { page, url, open, sees, until, card, cli, button, stateDir, inspect } = stage;
 	const events = () => card("Timeline").locator("tbody .pill").allInnerTexts();
 
 	await open("");
 	await page.getByRole("link", { name: BOARD }).click();
 	await sees(/^fuzzing$/, page.locator(".heading"), LONG_MS);
 	await sees(/\[\s*\d+\.\d{6}\]/, page.locator(".xterm-rows"));
+	// A later scene needs the result, and crashes would put it off.
+	await until(
+		"the board has tried all calls",
+		async () => {
+			await page.waitForTimeout(1000);
+			return (await (await page.request.get(`${url}api/v1/corpus/calls?show=off&limit=1`)).json()).page.total;
+		},
+		LONG_MS,
+	);
 	cli(["corpus", "import", `${stateDir}/trigger.syz`]);
 	await until(
 		"a crash, and a boot after it",

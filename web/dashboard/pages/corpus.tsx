@@ -60,7 +60,9 @@ function Calls({ kernel, boards }: { kernel: string; boards: string[] }): JSX.El
 					>
 						{!list.page.total ? (
 							<Empty>
-								{search || (show && show !== "all") ? (
+								{show === "off" && !list.board ? (
+									"No board has finished trying this kernel's calls. A campaign does that first."
+								) : search || (show && show !== "all") ? (
 									<>
 										No call matches. <a href={href(["corpus"], { kernel })}>Show all calls.</a>
 									</>
