@@ -118,7 +118,8 @@ static bool add_settings(json_t *overview, struct lab *lab, struct error *err)
 json_t *overview_make(struct lab *lab, struct error *err)
 {
 	json_auto_t *status = lab_status(lab, err);
-	int64_t now = clock_date(), since = now - NEW_FOR_SECONDS;
+	/* In whole minutes, so that the store can give its last answer again. */
+	int64_t now = clock_date(), since = now - now % 60 - NEW_FOR_SECONDS;
 
 	if (!status)
 		return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/buf.h"
+#include "daemon/store/memo.h"
 #include "daemon/store/row_json.h"
 
 #include <string.h>
@@ -47,6 +48,8 @@ const char bug_list_tables[] =
 #define SEARCHED "title || ' ' || replace(replace(traits, '\"alt_titles\":', ''), '\"frames\":', '')"
 
 struct search {
+	struct store *store;
+	struct page page;
 	struct arena arena;
 	struct statement query;
 	int nvalues;
@@ -143,9 +146,18 @@ static const char *order_of(struct search *search, const char *sort, struct erro
 	return NULL;
 }
 
+static json_t *run_search(void *ctx, struct error *err)
+{
+	struct search *search = ctx;
+	const char *count =
+		arena_printf(&search->arena, "SELECT count(*) FROM bugs WHERE 1%s", buf_str(&search->where));
+
+	return row_json_page(search->store, "bugs", &search->query, count, search->page, err);
+}
+
 json_t *store_find_bugs(struct store *store, const struct bug_filter *filter, struct page page, struct error *err)
 {
-	SCOPED(search_free) struct search search = { 0 };
+	SCOPED(search_free) struct search search = { .store = store, .page = page };
 	const char *order = order_of(&search, filter->sort ? filter->sort : "id", err);
 
 	if (!order || !require_all(&search, filter, err))
@@ -164,6 +176,5 @@ json_t *store_find_bugs(struct store *store, const struct bug_filter *filter, st
 		"  AS chosen ORDER BY %s LIMIT %lld OFFSET %lld) AS chosen"
 		" JOIN bugs USING (id) LEFT JOIN repros ON bug = id ORDER BY %s",
 		where, order, (long long)page.limit, (long long)page.offset, order);
-	return row_json_page(store, "bugs", &search.query,
-			     arena_printf(&search.arena, "SELECT count(*) FROM bugs WHERE 1%s", where), page, err);
+	return memo_answer(store_bug_memo(store), &search.query, run_search, &search, err);
 }

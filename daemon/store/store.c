@@ -4,8 +4,10 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/lock.h"
+#include "daemon/store/memo.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #define BATCH_MS 500
@@ -30,6 +32,9 @@ struct store {
 	uint64_t failures;
 	struct error failure; /* the latest */
 	bool hurry, closing;
+
+	struct memo *bug_memo;
+	bool changes_bugs; /* the batch that is being written */
 };
 
 static void batch_add(struct batch *batch, struct statement statement)
@@ -59,6 +64,19 @@ static bool commit(sqlite3 *db, const struct batch *batch, struct error *err)
 	return false;
 }
 
+/* SQLite says nothing of tables without a rowid. A bug's counts are such, and change only along with its row. */
+static void on_change(void *ctx, int operation, const char *database, const char *table, sqlite3_int64 row)
+{
+	struct store *store = ctx;
+
+	store->changes_bugs |= strcmp(table, "bugs") == 0 || strcmp(table, "repros") == 0;
+}
+
+struct memo *store_bug_memo(struct store *store)
+{
+	return store->writer ? store->bug_memo : NULL;
+}
+
 /* Called and returns with the lock held. A batch that fails goes back in front of the queue. */
 static void write_queued(struct store *store)
 {
@@ -67,7 +85,10 @@ static void write_queued(struct store *store)
 
 	store->queued = (struct batch){ 0 };
 	pthread_mutex_unlock(&store->lock);
+	store->changes_bugs = false;
 	bool ok = commit(store->writer, &batch, &err);
+	if (store->changes_bugs)
+		memo_forget(store->bug_memo);
 	pthread_mutex_lock(&store->lock);
 
 	if (ok) {
@@ -152,6 +173,7 @@ static struct store *store_new(void)
 
 	*store = (struct store){ .read_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER };
 	clock_cond_init(&store->changed);
+	store->bug_memo = memo_new();
 	return store;
 }
 
@@ -160,6 +182,7 @@ static void store_free(struct store *store)
 	sqlite3_close(store->reader);
 	sqlite3_close(store->writer);
 	batch_free(&store->queued);
+	memo_free(store->bug_memo);
 	pthread_cond_destroy(&store->changed);
 	free(store);
 }
@@ -183,6 +206,7 @@ static bool start_writer(struct store *store, const char *path, struct error *er
 	store->reader = connect_to(path, SQLITE_OPEN_READONLY, err);
 	if (!store->reader)
 		return false;
+	sqlite3_update_hook(store->writer, on_change, store);
 	errno = pthread_create(&store->thread, NULL, write_batches, store);
 	return errno == 0 || error_errno(err, ERROR_LAB, "cannot start the database writer");
 }

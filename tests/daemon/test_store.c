@@ -237,6 +237,52 @@ static void a_running_campaign_is_found_interrupted(void **state)
 	close_store(store);
 }
 
+static size_t count_listed(struct store *store, struct bug_filter filter)
+{
+	struct error err;
+	json_auto_t *list = store_find_bugs(store, &filter, (struct page){ .limit = 10 }, &err);
+
+	assert_ok(list, &err);
+	size_t count = json_array_size(json_object_get(list, "bugs"));
+
+	/* The next answer must not be this one. */
+	json_array_clear(json_object_get(list, "bugs"));
+	return count;
+}
+
+static void a_repeated_list_of_bugs_follows_each_change(void **state)
+{
+	const char *dir = new_dir("lists");
+	struct store *store = open_store(dir);
+	struct error err;
+	struct store *reader = store_open_readonly(dir, &err);
+	json_auto_t *repro = json_pack("{s:{s:s}}", "reproducer", "kind", "c");
+	const char *const boards[] = { "a", "b" };
+
+	assert_ok(reader, &err);
+	store_put_build(store, &build);
+	for (size_t change = 0; change <= 3; change++) {
+		for (int i = 0; i < 4; i++) {
+			struct store *asked = i < 2 ? store : reader;
+
+			assert_int_equal(count_listed(asked, (struct bug_filter){ .board = "a" }), change >= 1);
+			assert_int_equal(count_listed(asked, (struct bug_filter){ .board = "b" }), change >= 2);
+			assert_int_equal(count_listed(asked, (struct bug_filter){ .reproducer = "c" }), change >= 3);
+		}
+		if (change < ARRAY_LEN(boards))
+			store_put_crash(store, &(struct bug_row){ 1, "title", "crash", .crashes = change + 1 },
+					&(struct sample_row){ change + 1, .board = boards[change],
+							      .kernel = build.kernel, .identity = build.identity,
+							      .report = "", .log = "" },
+					0);
+		else
+			store_put_repro(store, 1, repro);
+		assert_ok(store_flush(store, &err), &err);
+	}
+	close_store(reader);
+	close_store(store);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -246,6 +292,7 @@ int main(void)
 		cmocka_unit_test(other_databases_are_refused),
 		cmocka_unit_test(a_lab_that_never_ran_reads_as_empty),
 		cmocka_unit_test(a_running_campaign_is_found_interrupted),
+		cmocka_unit_test(a_repeated_list_of_bugs_follows_each_change),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
