@@ -215,6 +215,12 @@ static void count(struct breeder *breeder, const struct origin *origin, struct y
 		tariff_count(breeder->tariff, origin->band, news);
 }
 
+void breeder_put_off(struct breeder *breeder, const struct origin *origin, const struct prog *prog)
+{
+	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
+		chores_put_off(breeder->chores, origin, prog);
+}
+
 void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
 		    const struct run_result *result)
 {

@@ -26,5 +26,7 @@ void breeder_vetted(struct breeder *breeder, const struct origin *origin, const 
 /* Whether the program has a call that has lately made all its programs slow. */
 bool breeder_expects_slow(const struct breeder *breeder, const struct prog *prog);
 const struct schedule *breeder_schedule(const struct breeder *breeder);
+/* See chores_put_off(). */
+void breeder_put_off(struct breeder *breeder, const struct origin *origin, const struct prog *prog);
 
 #endif

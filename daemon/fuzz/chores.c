@@ -10,6 +10,9 @@
 #define MOST_REMEMBERED_HINTS 200000
 #define LAST_FAULT 48
 #define MAX_TRIES 8
+#define MOST_PUT_OFF 256
+/* How often one that was put off is offered again. Its hold has mostly not lapsed yet. */
+#define PUT_OFF_ONE_IN 64
 /* For one call's hints or faults, outside a focus. Slow programs would otherwise take all that their strategy gets. */
 #define BUDGET_US 1e6
 
@@ -33,6 +36,8 @@ struct chores {
 	struct subject sweeps[IN_HAND];
 	struct subject leads[MOST_LEADS]; /* to be asked about before any other call */
 	size_t nhinted, nsweeps, nleads;
+	struct subject put_off[CHORES][MOST_PUT_OFF];
+	size_t nput_off[CHORES];
 	unsigned unanswered[CHORES];
 	struct map tried_hints;
 };
@@ -50,6 +55,9 @@ void chores_free(struct chores *chores)
 		prog_free(chores->sweeps[i].prog);
 	for (size_t i = 0; i < chores->nleads; i++)
 		prog_free(chores->leads[i].prog);
+	for (int chore = 0; chore < CHORES; chore++)
+		for (size_t i = 0; i < chores->nput_off[chore]; i++)
+			prog_free(chores->put_off[chore][i].prog);
 	map_free(&chores->tried_hints);
 	free(chores);
 }
@@ -74,11 +82,37 @@ bool chores_have_urgent_hints(const struct chores *chores)
 	return has_urgent_subject(chores);
 }
 
+void chores_put_off(struct chores *chores, const struct origin *origin, const struct prog *prog)
+{
+	enum chore chore = origin->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS;
+	struct call_props props = prog_props(prog, origin->call);
+
+	/* A sweep that is held only after its first step is likely to have met the known crash itself. */
+	if (chores->nput_off[chore] == MOST_PUT_OFF || (chore == CHORE_FAULTS && props.fail_nth > 1))
+		return;
+	struct prog *copy = prog_clone(prog);
+
+	props.fail_nth -= chore == CHORE_FAULTS;
+	prog_set_props(copy, origin->call, props);
+	chores->put_off[chore][chores->nput_off[chore]++] = (struct subject){ copy, origin->parent, origin->call };
+}
+
+static struct subject take_put_off(struct chores *chores, enum chore chore)
+{
+	struct subject *chosen = &chores->put_off[chore][rng_below(chores->picker->rng, chores->nput_off[chore])];
+	const struct subject subject = *chosen;
+
+	*chosen = chores->put_off[chore][--chores->nput_off[chore]];
+	return subject;
+}
+
 /* Its prog may be NULL. */
 static struct subject take_chore(struct chores *chores, const struct call_table *table, enum chore chore)
 {
 	struct subject subject = { 0 };
 
+	if (chores->nput_off[chore] && rng_one_in(chores->picker->rng, PUT_OFF_ONE_IN))
+		return take_put_off(chores, chore);
 	subject.prog = corpus_take_chore(chores->corpus, chores->picker, chore, &subject.parent, &subject.call);
 	for (size_t i = 0; subject.prog && i < prog_len(subject.prog); i++) {
 		if (call_table_has(table, prog_call(subject.prog, i)))

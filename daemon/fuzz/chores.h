@@ -23,6 +23,8 @@ struct prog *chores_next(struct chores *chores, const struct call_table *table, 
 /* Each of those programs comes back here. result is NULL if it did not run. */
 void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
 		   const struct run_result *result);
+/* Before that, for one with flags that a back-off kept from running: it is offered again later. */
+void chores_put_off(struct chores *chores, const struct origin *origin, const struct prog *prog);
 /* A hint has led to this entry. One comparison often guards the next, so its last finder gets hints at once. */
 void chores_follow_up(struct chores *chores, const struct origin *origin, const struct prog *prog, uint64_t finders);
 /* Whether hints wait that follow up a find, or that are for an entry in the picker's focus. */

@@ -153,8 +153,10 @@ static bool remove_unwanted(struct fuzzer *fuzzer, struct task *task)
 		prog_remove_call(prog, i);
 	}
 	while (backoff_match(fuzzer->plan.backoff, prog, now_ms, &call)) {
-		if (task->origin.flags)
+		if (task->origin.flags) {
+			breeder_put_off(fuzzer->breeder, &task->origin, prog);
 			return false;
+		}
 		prog_remove_call(prog, call);
 	}
 	return prog_len(prog);
@@ -269,6 +271,8 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 		fuzzer->plan.tally && !task->vetting && !job->flags && ++fuzzer->explorations % TALLY_ONE_IN == 0;
 	if (task->tallied)
 		job->flags = WIRE_RUN_ALL_CALLS;
+	/* A probe reports its calls anyway. */
+	task->tallied |= fuzzer->plan.tally && !task->vetting && task->origin.strategy == STRATEGY_PROBE;
 	if (fuzzer->leak_scan_ms && clock_ms() >= fuzzer->leak_scan_ms) {
 		job->flags |= WIRE_RUN_FIND_LEAKS;
 		fuzzer->leak_scan_ms = clock_ms() + fuzzer->plan.leak_scan_ms;

@@ -6,9 +6,14 @@
 #include "tests/support/toy.h"
 
 #define JOBS 3000
+/* A crash so long ago leaves a second of its hold. */
+#define CRASH_AGE_MS (5 * 60 * 1000 - 1000)
 
-/* How often the hint of ioctl$A is sent, where the board goes down under it the first `losses` times. */
-static unsigned count_hints(struct toy *toy, unsigned losses)
+/*
+ * How often the hint of ioctl$A is sent, where the board goes down under it the first `losses` times. With `held`, the
+ * call is held back at first.
+ */
+static unsigned count_hints(struct toy *toy, unsigned losses, bool held)
 {
 	SCOPED(freep) bool *enabled = memset(xmalloc(toy->sys->ncalls), true, toy->sys->ncalls);
 	struct backoff *backoff = backoff_new("toy", toy->corpus);
@@ -26,9 +31,16 @@ static unsigned count_hints(struct toy *toy, unsigned losses)
 	prog_encode(hint, &wanted);
 	assert_true(corpus_add(toy->corpus, &(struct corpus_find){ entry, &signal, &signal, .finders = 1 }));
 	fuzzer_meet(fuzzer, &(struct executor_info){ .cpus = 1, .workers = 4, .features = WIRE_HAS_COMPARISONS });
-	for (int i = 0; i < JOBS; i++, wire.len = 0) {
+	if (held)
+		backoff_learn(backoff, &(struct lesson){ "a crash", .culprit = entry }, clock_ms() - CRASH_AGE_MS);
+	for (int i = 0; i < (held ? 20 : 1) * JOBS; i++, wire.len = 0) {
 		struct job job = { .wire = &wire };
+		size_t culprit;
 
+		while (i == JOBS && backoff_match(backoff, entry, clock_ms(), &culprit)) {
+			assert_int_equal(sent, 0);
+			clock_sleep_ms(50);
+		}
 		assert_true(fuzzer_next(fuzzer, &job));
 		if (wire.len == wanted.len && memcmp(wire.data, wanted.data, wire.len) == 0 && sent++ < losses)
 			fuzzer_lost(fuzzer, job.tag);
@@ -43,12 +55,17 @@ static unsigned count_hints(struct toy *toy, unsigned losses)
 
 static void a_hint_that_was_lost_runs_again(void **state)
 {
-	assert_int_equal(count_hints(*state, 1), 2);
+	assert_int_equal(count_hints(*state, 1, false), 2);
 }
 
 static void a_hint_that_keeps_being_lost_is_given_up(void **state)
 {
-	assert_int_equal(count_hints(*state, JOBS), 3);
+	assert_int_equal(count_hints(*state, JOBS, false), 3);
+}
+
+static void hints_wait_for_the_end_of_a_hold(void **state)
+{
+	assert_int_equal(count_hints(*state, 0, true), 1);
 }
 
 static void a_leak_scan_that_is_due_outlasts_its_executor(void **state)
@@ -120,6 +137,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		toy_test(a_hint_that_was_lost_runs_again),
 		toy_test(a_hint_that_keeps_being_lost_is_given_up),
+		toy_test(hints_wait_for_the_end_of_a_hold),
 		toy_test(a_leak_scan_that_is_due_outlasts_its_executor),
 		toy_test(a_sample_of_the_runs_tells_which_calls_succeed),
 	};

@@ -6,7 +6,7 @@
 #define MAX_SHOWN 16
 #define MAX_QUESTIONS 200
 
-/* ioctl$A shows 10 to 17, and 18 after getpid. ioctl$B shows 20, and 21 to 24 after sync.
+/* ioctl$A shows 10 to 17, and 18 after getpid. ioctl$B shows 20, 21 to 24 after sync, and 25 after both.
  * ioctl$C shows 30, and at first 31. */
 enum { A = 10, A_AFTER_GETPID = 18, B = 20, B_AFTER_SYNC = 21, C = 30, C_FLAKY = 31 };
 
@@ -34,7 +34,7 @@ static struct run_result run(struct model *model, const struct prog *prog, unsig
 			for (int element = A; element < A_AFTER_GETPID + got_pid; element++)
 				shown[count++] = element;
 		} else if (strcmp(name, "ioctl$B") == 0) {
-			for (int element = B; element < B_AFTER_SYNC + 4 * synced; element++)
+			for (int element = B; element < B_AFTER_SYNC + (4 + got_pid) * synced; element++)
 				shown[count++] = element;
 		} else if (strcmp(name, "ioctl$C") == 0) {
 			for (int element = C; element < C_FLAKY + !!model->flakes; element++)
@@ -123,10 +123,17 @@ static void a_need_that_no_resource_shows_is_searched_for(void **state)
 	assert_corpus(*state, 13, "ioctl$A(0x1)\nioctl$B(0x2)\n|sync()\nioctl$B(0x2)\n|");
 }
 
-static void signal_lost_by_minimizing_keeps_a_witness(void **state)
+static void signal_lost_by_slicing_keeps_a_witness(void **state)
 {
 	vet(*state, &(struct model){ 0 }, "getpid()\nalarm(0x1)\nioctl$A(0x1)", NULL);
 	assert_corpus(*state, 9, "ioctl$A(0x1)\n|getpid()\nioctl$A(0x1)\n|");
+}
+
+/* Without getpid, four of the five elements that the slice lost still show, so the search drops it. */
+static void signal_lost_by_minimizing_keeps_a_witness(void **state)
+{
+	vet(*state, &(struct model){ 0 }, "getpid()\nsync()\nalarm(0x1)\nioctl$B(0x1)", NULL);
+	assert_corpus(*state, 6, "ioctl$B(0x1)\n|sync()\nioctl$B(0x1)\n|getpid()\nsync()\nioctl$B(0x1)\n|");
 }
 
 static void flaky_signal_is_not_coverage(void **state)
@@ -198,6 +205,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		toy_test(most_discoveries_take_one_run),
 		toy_test(a_need_that_no_resource_shows_is_searched_for),
+		toy_test(signal_lost_by_slicing_keeps_a_witness),
 		toy_test(signal_lost_by_minimizing_keeps_a_witness),
 		toy_test(flaky_signal_is_not_coverage),
 		toy_test(signal_that_was_flaky_must_repeat_twice),
