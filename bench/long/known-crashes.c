@@ -17,7 +17,7 @@
 #define BOOT_SECONDS 60
 #define MAX_LOST_PERCENT 20
 
-/* An upper bound: all the time without programs, less the least that the first boot and each new bug's can take. */
+/* All the time without programs, less the least that the first boot and each new bug's can take. */
 static double lost_seconds(const json_t *summary)
 {
 	double seconds = number_at(summary, "seconds");
@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 		};
 	trials_run(results_open(operands[0]), trials, chosen.seeds, chosen.at_once);
 
-	puts("seed seconds fuzzing boots bugs repeats lost at most");
+	puts("seed seconds fuzzing boots bugs repeats         lost");
 	for (uint64_t i = 0; i < chosen.seeds; i++) {
 		const json_t *summary = json_at(trials[i].result, "summary");
 		size_t bugs = json_array_size(json_at(summary, "bugs"));

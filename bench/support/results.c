@@ -55,6 +55,7 @@ static const char *this_build(void)
 json_t *results_load(const char *results, const char *name, const char *setup)
 {
 	SCOPED(freep) char *path = xasprintf("%s/%s.json", results, name);
+	const char *digest = this_build();
 	json_error_t error;
 
 	if (access(path, F_OK) != 0 && errno == ENOENT)
@@ -69,16 +70,18 @@ json_t *results_load(const char *results, const char *name, const char *setup)
 		bench_fail(
 			"%s was measured with another setup; remove it, or choose another folder.\nIt had:\n%s\nNow:\n%s",
 			path, kept_setup, setup);
-	fprintf(stderr, "%s: kept%s\n", name,
-		strcmp(build, this_build()) == 0 ? "" : ", from ANOTHER BUILD of labfuzz");
+	fprintf(stderr, "%s: kept%s\n", name, strcmp(build, digest) == 0 ? "" : ", from ANOTHER BUILD of labfuzz");
 	return result;
 }
 
 void results_save(const char *results, const char *name, const char *setup, json_t *result)
 {
 	SCOPED(freep) char *path = xasprintf("%s/%s.json", results, name);
+	SCOPED(freep) char *build = results_digest(test_labfuzz_path());
 	struct error err;
 
+	if (strcmp(build, this_build()) != 0)
+		bench_fail("%s was rebuilt while the benchmark ran, so %s is not kept", test_labfuzz_path(), name);
 	json_object_set_new(result, "setup", json_string_nocheck(setup));
 	json_object_set_new(result, "labfuzz", json_string(this_build()));
 
