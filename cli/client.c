@@ -51,7 +51,8 @@ static char *read_word(const char *path, struct error *err)
 
 static struct client *client_of_url(const char *url, const char *token_path, struct error *err)
 {
-	size_t len = strlen(url);
+	/* A browser's address goes on to name a page. */
+	size_t len = strcspn(url, "#");
 	char *token = NULL;
 
 	if (strncasecmp(url, "http://", strlen("http://")) != 0 &&

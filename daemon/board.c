@@ -78,11 +78,14 @@ static void note_opening(struct board *board, struct agent *agent, const struct 
 	board->fault = err ? *err : (struct error){ 0 };
 }
 
-static void note_event(void *ctx, const char *event, const char *text)
+void board_note_event(const struct board *board, const char *event, const char *text)
 {
-	const struct board *board = ctx;
-
 	store_put_board_event(board->store, board->name, event, text);
+}
+
+static void note_event(void *board, const char *event, const char *text)
+{
+	board_note_event(board, event, text);
 }
 
 struct agent *board_agent(struct board *board, struct error *err)

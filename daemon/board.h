@@ -60,6 +60,8 @@ MUST_CHECK bool board_enter(struct board *board, struct error *err);
 void board_leave(struct board *board);
 /* For a borrower or a visitor. */
 struct agent *board_agent(struct board *board, struct error *err);
+/* Adds to its timeline. */
+void board_note_event(const struct board *board, const char *event, const char *text);
 /* Cuts short what that operation is waiting for at this moment, if it has the board. */
 void board_interrupt(struct board *board, int64_t operation);
 /* Ends a board_take() or board_borrow(), with the agent idle. */
@@ -80,7 +82,9 @@ bool board_loan_is_recalled(struct board *board);
 MUST_CHECK bool board_hold(struct board *board, const char *holder, const char *reason, uint64_t seconds,
 			   struct error *err);
 /* A board that is not held is no error. */
-MUST_CHECK bool board_release(struct board *board, struct error *err);
+MUST_CHECK bool board_release(struct board *board, const char *who, struct error *err);
+/* Releases the board only from a hold with that holder and reason. */
+void board_withdraw_hold(struct board *board, const char *holder, const char *reason);
 bool board_is_held(struct board *board);
 
 #define BOARD_CONSOLE_END UINT64_MAX
@@ -94,6 +98,8 @@ struct console_piece {
 
 /* Gives what has arrived since `from`, or as much of it as is still kept, and does not wait. */
 MUST_CHECK bool board_console_read(struct board *board, uint64_t from, struct console_piece *piece, struct error *err);
+/* The end of the console's log on disk, which earlier daemons wrote too, as printable text. */
+MUST_CHECK bool board_console_log(const struct board *board, struct buf *out, struct error *err);
 /* Sends a BREAK if asked to, then the bytes. Refused where the board is a campaign's and not held. */
 MUST_CHECK bool board_console_type(struct board *board, bool send_break, const struct buf *keys, struct error *err);
 

@@ -2,9 +2,14 @@
 #include "daemon/board_state.h"
 
 #include "base/lock.h"
+#include "base/text.h"
+#include "daemon/kernels/disk.h"
+
+#include <fcntl.h>
 
 /* A viewer that is far behind catches up in pieces. */
 #define MAX_PIECE_BYTES (256 << 10)
+#define MAX_LOG_BYTES (4 << 20)
 
 /* After success, call board_leave(). */
 static struct console *visit(struct board *board, struct error *err)
@@ -40,6 +45,19 @@ bool board_console_read(struct board *board, uint64_t from, struct console_piece
 	if (console_healthy(con, &piece->trouble))
 		piece->trouble.text[0] = '\0';
 	board_leave(board);
+	return true;
+}
+
+bool board_console_log(const struct board *board, struct buf *out, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/boards/%s/console.log", board->state_dir, board->name);
+	SCOPED(closep) int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	SCOPED(buf_free) struct buf raw = { 0 };
+
+	if (fd < 0)
+		return error_errno(err, ERROR_INPUT, "board %s has no console log", board->name);
+	disk_read_tail(fd, 0, MAX_LOG_BYTES, &raw);
+	text_add_printable(out, buf_str(&raw), raw.len, true);
 	return true;
 }
 

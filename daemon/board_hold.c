@@ -5,7 +5,6 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "daemon/json.h"
-#include "daemon/store/timeline_rows.h"
 
 #include <string.h>
 
@@ -89,7 +88,7 @@ static bool place(struct board *board, const char *holder, const char *reason, u
 
 	SCOPED(freep) char *text = xasprintf("Held by %s: %s", holder, reason);
 
-	store_put_board_event(board->store, board->name, "hold", text);
+	board_note_event(board, "hold", text);
 	return true;
 }
 
@@ -114,20 +113,32 @@ bool board_hold(struct board *board, const char *holder, const char *reason, uin
 	return await_campaign(board, err);
 }
 
-static void lift(struct board *board)
+/* Needs the lock. */
+static void lift(struct board *board, const char *who)
 {
-	LOCKED(&board->lock);
 	if (board_hold_stands(board)) {
-		log_info("board %s: released from the hold of %s", board->name, board->holder);
-		store_put_board_event(board->store, board->name, "hold", "Released");
+		SCOPED(freep) char *text = xasprintf("Released by %s", who);
+
+		log_info("board %s: released from the hold of %s by %s", board->name, board->holder, who);
+		board_note_event(board, "hold", text);
 	}
 	set_hold(board, NULL);
 	store_put_hold(board->store, board->name, NULL);
 	pthread_cond_broadcast(&board->changed);
 }
 
-bool board_release(struct board *board, struct error *err)
+bool board_release(struct board *board, const char *who, struct error *err)
 {
-	lift(board);
+	{
+		LOCKED(&board->lock);
+		lift(board, who);
+	}
 	return store_flush(board->store, err);
+}
+
+void board_withdraw_hold(struct board *board, const char *holder, const char *reason)
+{
+	LOCKED(&board->lock);
+	if (board_hold_stands(board) && strcmp(board->holder, holder) == 0 && strcmp(board->reason, reason) == 0)
+		lift(board, holder);
 }

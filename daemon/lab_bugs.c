@@ -30,7 +30,7 @@ json_t *lab_bugs(struct lab *lab, const struct bug_filter *filter, struct page p
 	SCOPED(freep) char *states = filter->states ? xstrdup(filter->states) : NULL;
 
 	for (char *rest = states, *word; (word = strsep(&rest, ","));)
-		if (!lab_bugs_check_state(word, err))
+		if (!lab_bugs_check_state(word + strspn(word, " "), err))
 			return NULL;
 	return store_find_bugs(lab->store, filter, page, err);
 }

@@ -14,6 +14,9 @@
 #define REMEMBERED 256
 #define STOP_WAIT_MS 10000
 #define INTERRUPT_EVERY_MS 100
+#define HOLD_REASON "switching its power"
+/* Only a daemon that is killed meanwhile lets it run out. */
+#define HOLD_SECONDS 300
 
 const char *const operation_power_actions[] = { "on", "off", "cycle", "reset", "status", NULL };
 
@@ -25,6 +28,7 @@ struct operation {
 	struct workshop *workshop;
 	struct kernel_build *build; /* or NULL */
 	char *kernel_name, *device; /* or NULL */
+	char *holder;		    /* of a hold that ends with it, or NULL */
 	struct operation_task task;
 	int64_t start_date;
 	uint64_t start_ms;
@@ -65,6 +69,7 @@ static void discard(struct operation *operation)
 	json_decref(operation->result);
 	free(operation->kernel_name);
 	free(operation->device);
+	free(operation->holder);
 	free(operation);
 }
 
@@ -218,6 +223,9 @@ static bool perform(struct operation *operation, struct error *err)
 	    : operation->kind == OPERATION_TASK	    ? run_task(operation, agent, err)
 						    : run_power(operation, agent, err))
 		return true;
+	if ((operation->kind < OPERATION_POWER_STATUS || operation->kind == OPERATION_DEPLOY) &&
+	    !should_stop(operation))
+		board_note_event(operation->board, "fault", err->text);
 	return error_prefix(err, "board %s", board_name(operation->board));
 }
 
@@ -229,6 +237,8 @@ static void *run(void *arg)
 
 	if (operation->kind == OPERATION_TASK)
 		operation->task.release(operation->task.arg);
+	if (operation->holder)
+		board_withdraw_hold(operation->board, operation->holder, HOLD_REASON);
 	LOCKED(&operation->all->lock);
 	if (!done && board_is_recalled(operation->board))
 		error_format_prefix(&err, "a reload or the lab's end closed the board");
@@ -324,6 +334,26 @@ int64_t operation_start(struct operations *operations, struct workshop *workshop
 	if (!id)
 		discard(operation);
 	return id;
+}
+
+int64_t operation_interrupt_for_power(struct operations *operations, struct board *board, enum operation_kind kind,
+				      const char *who, struct error *err)
+{
+	struct operation *operation = operation_new(operations, board, kind);
+	bool is_free = kind == OPERATION_POWER_STATUS || board_is_held(board);
+
+	operation->holder = is_free ? NULL : xstrdup(who);
+
+	int64_t id = is_free || board_hold(board, who, HOLD_REASON, HOLD_SECONDS, err)
+			     ? launch(operations, operation, err)
+			     : 0;
+
+	if (id)
+		return id;
+	if (!is_free)
+		board_withdraw_hold(board, who, HOLD_REASON);
+	discard(operation);
+	return 0;
 }
 
 static struct operation *find(const struct operations *operations, int64_t id)

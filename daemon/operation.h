@@ -39,6 +39,10 @@ int64_t operation_start(struct operations *operations, struct workshop *workshop
 			enum operation_kind kind, const struct kernel_config *kernel, const char *device,
 			struct error *err);
 
+/* As operation_start(). A board that is not held is held for `who` until the operation ends. */
+int64_t operation_interrupt_for_power(struct operations *operations, struct board *board, enum operation_kind kind,
+				      const char *who, struct error *err);
+
 /* What a task has while it runs. */
 struct operation_site {
 	struct agent *agent; /* idle */

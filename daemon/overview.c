@@ -5,6 +5,7 @@
 #include "daemon/json.h"
 #include "daemon/lab_bugs.h"
 #include "daemon/lab_state.h"
+#include "daemon/store/notice_rows.h"
 #include "daemon/store/queue_rows.h"
 
 /* Long enough for Friday night's bugs to be new on Monday morning. */
@@ -130,6 +131,8 @@ json_t *overview_make(struct lab *lab, struct error *err)
 	const struct bug_filter fresh = { .states = "open", .found_since = since, .sort = "-first_seen" };
 	const struct bug_filter returned = { .states = "regression,fix-fails", .sort = "-last_seen" };
 
+	if (json_object_set_new(overview, "undelivered", store_get_undelivered(lab->store, err)) != 0)
+		return NULL;
 	return add_bugs(overview, "new_bugs", lab, fresh, err) &&
 			       add_bugs(overview, "regressions", lab, returned, err) && add_settings(overview, lab, err)
 		       ? json_incref(overview)

@@ -98,8 +98,9 @@ static void hold(const struct api_call *call, struct api_reply *reply)
 static void release(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
+	bool released = board_release(call->board, call->request->caller.name, &err);
 
-	api_send(call, reply, 200, board_release(call->board, &err) ? describe_board(call, &err) : NULL, &err);
+	api_send(call, reply, 200, released ? describe_board(call, &err) : NULL, &err);
 }
 
 static json_t *start(const struct api_call *call, enum operation_kind kind, const struct kernel_config *kernel,
@@ -111,16 +112,30 @@ static json_t *start(const struct api_call *call, enum operation_kind kind, cons
 	return id ? operation_describe(lab_operations(call->lab), id, err) : NULL;
 }
 
+static json_t *start_interrupting(const struct api_call *call, enum operation_kind kind, struct error *err)
+{
+	struct operations *operations = lab_operations(call->lab);
+	int64_t id = operation_interrupt_for_power(operations, call->board, kind, call->request->caller.name, err);
+
+	return id ? operation_describe(operations, id, err) : NULL;
+}
+
 static json_t *start_power(const struct api_call *call, struct error *err)
 {
-	json_auto_t *body = api_read_body(call, (const char *const[]){ "action", NULL }, err);
+	json_auto_t *body = api_read_body(call, (const char *const[]){ "action", "interrupt", NULL }, err);
 	const char *action = json_string_value(json_object_get(body, "action"));
+	const json_t *interrupt = json_object_get(body, "interrupt");
 
 	if (!body)
 		return NULL;
+	if (interrupt && !json_is_boolean(interrupt)) {
+		error_format(err, ERROR_INPUT, "'interrupt' must be true or false");
+		return NULL;
+	}
 	for (enum operation_kind kind = 0; action && operation_power_actions[kind]; kind++)
 		if (strcmp(action, operation_power_actions[kind]) == 0)
-			return start(call, kind, NULL, NULL, err);
+			return json_is_true(interrupt) ? start_interrupting(call, kind, err)
+						       : start(call, kind, NULL, NULL, err);
 	error_format(err, ERROR_INPUT, "the action must be on, off, cycle, reset or status, not '%.64s'",
 		     action ? action : "");
 	return NULL;

@@ -13,6 +13,13 @@ static void read_console(const struct api_call *call, struct api_reply *reply)
 	buf_free(&piece.data);
 }
 
+static void read_log(const struct api_call *call, struct api_reply *reply)
+{
+	struct error err;
+
+	api_send_body(call, reply, API_TEXT_TYPE, board_console_log(call->board, &reply->body, &err), &err);
+}
+
 /* On the lab host itself, `board console` may also type at a board that nothing is using. */
 static bool check_held(const struct api_call *call, struct error *err)
 {
@@ -45,6 +52,7 @@ static void type(const struct api_call *call, struct api_reply *reply)
 
 const struct api_route api_console_routes[] = {
 	{ "GET", "/api/v1/boards/{name}/console", read_console, QUERY(ANY_NUMBER("from")) },
+	{ "GET", "/api/v1/boards/{name}/console/log", .handle = read_log },
 	{ "POST", "/api/v1/boards/{name}/console/input", type, .is_typing = true },
 	{ 0 },
 };

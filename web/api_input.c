@@ -9,6 +9,7 @@
 
 #define MAX_DIGITS 18
 #define MAX_NOTED_BYTES 256
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* NULL where it holds a NUL. */
 static char *decode(struct arena *arena, const char *text)
@@ -38,9 +39,11 @@ static bool take_parameter(struct api_call *call, const char *name, const char *
 {
 	const struct api_parameter *parameters = call->route->query;
 	struct spelling spelling = { .word = name };
+	SCOPED(buf_free) struct buf names = { 0 };
 
 	for (size_t i = 0; parameters && parameters[i].name && i < API_MAX_PARAMETERS; i++) {
 		spelling_offer(&spelling, parameters[i].name);
+		buf_printf(&names, "%s%s", i ? ", " : "", parameters[i].name);
 		if (strcmp(parameters[i].name, name) != 0)
 			continue;
 		if (call->values[i])
@@ -49,8 +52,8 @@ static bool take_parameter(struct api_call *call, const char *name, const char *
 		return check_value(&parameters[i], value, err);
 	}
 	if (spelling.best)
-		return error_set(err, ERROR_INPUT, "unknown parameter '%.64s'; the nearest is '%s'", name,
-				 spelling.best);
+		return error_set(err, ERROR_INPUT, "unknown parameter '%.64s'; the nearest is '%s', out of %s", name,
+				 spelling.best, buf_str(&names));
 	return error_set(err, ERROR_INPUT, "unknown parameter '%.64s'; %s takes none", name, call->route->path);
 }
 
@@ -149,8 +152,12 @@ static void note_body(json_t *details, json_t *body)
 json_t *api_read_body(const struct api_call *call, const char *const *keys, struct error *err)
 {
 	json_error_t syntax;
-	json_auto_t *body = json_loadb(call->request->body ? call->request->body : "", call->request->body_len,
-				       JSON_REJECT_DUPLICATES, &syntax);
+	const char *text = call->request->body ? call->request->body : "";
+	size_t len = call->request->body_len;
+	size_t mark = len >= strlen(BYTE_ORDER_MARK) && memcmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0
+			      ? strlen(BYTE_ORDER_MARK)
+			      : 0;
+	json_auto_t *body = json_loadb(text + mark, len - mark, JSON_REJECT_DUPLICATES, &syntax);
 
 	if (!body)
 		error_format(err, ERROR_INPUT, "the body is not JSON: line %d: %s", syntax.line, syntax.text);

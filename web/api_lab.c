@@ -38,10 +38,13 @@ static void get_metrics(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 	json_auto_t *status = lab_status(call->lab, &err);
+	json_auto_t *overview = status ? overview_make(call->lab, &err) : NULL;
 
-	if (status)
+	if (overview) {
 		metrics_format(status, &reply->body);
-	api_send_body(call, reply, "text/plain; version=0.0.4; charset=utf-8", status, &err);
+		metrics_format_attention(overview, &reply->body);
+	}
+	api_send_body(call, reply, "text/plain; version=0.0.4; charset=utf-8", overview, &err);
 }
 
 static void get_asset(const struct api_call *call, struct api_reply *reply)

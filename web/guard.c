@@ -112,7 +112,7 @@ void guard_identify(const struct guard *guard, const struct mg_connection *conn,
 	request->address = address_of(conn);
 	if (!header || strncasecmp(header, BEARER, strlen(BEARER)) != 0)
 		return;
-	const char *secret = header + strlen(BEARER);
+	const char *secret = header + strlen(BEARER) + strspn(header + strlen(BEARER), " ");
 
 	if (!*secret)
 		return;

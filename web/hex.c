@@ -1,7 +1,9 @@
 #include "web/hex.h"
 
+#include "base/rng.h"
 #include "daemon/json.h"
 
+#include <pthread.h>
 #include <string.h>
 
 json_t *hex_encode(const void *data, size_t len)
@@ -29,9 +31,19 @@ bool hex_decode(const json_t *hex, struct buf *out)
 	return true;
 }
 
+static char epoch[17];
+
+static void draw_epoch(void)
+{
+	rng_system_hex(epoch, sizeof(epoch));
+}
+
 json_t *hex_describe_piece(const struct console_piece *piece)
 {
-	return json_pack("{s:I, s:I, s:o, s:o}", "from", (json_int_t)piece->from, "next", (json_int_t)piece->next,
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, draw_epoch);
+	return json_pack("{s:I, s:I, s:o, s:o, s:s}", "from", (json_int_t)piece->from, "next", (json_int_t)piece->next,
 			 "hex", hex_encode(piece->data.data, piece->data.len), "trouble",
-			 json_text(piece->trouble.text));
+			 json_text(piece->trouble.text), "epoch", epoch);
 }

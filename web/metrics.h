@@ -8,5 +8,7 @@
 
 /* status is what lab_status() returns. */
 void metrics_format(const json_t *status, struct buf *out);
+/* Appends what only overview_make() gives. */
+void metrics_format_attention(const json_t *overview, struct buf *out);
 
 #endif

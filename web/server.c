@@ -145,7 +145,8 @@ static int on_http_error(struct mg_connection *conn, int status, const char *mes
 {
 	SCOPED(api_reply_free) struct api_reply reply = { 0 };
 
-	api_fail(&reply, status, "%s", message && message[0] ? message : mg_get_response_code_text(NULL, status));
+	api_fail(&reply, status, "%s%s", message && message[0] ? message : mg_get_response_code_text(NULL, status),
+		 status == 400 ? "; the request is not HTTP, or its address and headers are over 16 KiB" : "");
 	send_reply(conn, &reply);
 	return 0;
 }

@@ -4,10 +4,11 @@
 #include "base/buf.h"
 #include "daemon/store/memo.h"
 #include "daemon/store/row_json.h"
+#include "daemon/store/search_words.h"
 
 #include <string.h>
 
-/* Further words count as one phrase with the last. */
+/* A statement has room for these beside the other filters. */
 #define MAX_WORDS 7
 
 #define SUBSTATE "life ->> 'substate'"
@@ -45,7 +46,9 @@ const char bug_list_tables[] =
 	"  UNION SELECT duplicate_of, kin.id FROM kin JOIN bugs ON bugs.id = original WHERE duplicate_of > 0)," \
 	" gains (original, more, later) AS MATERIALIZED" \
 	"  (SELECT original, sum(crashes), max(last_seen) FROM kin JOIN bugs USING (id) GROUP BY original)"
-#define SEARCHED "title || ' ' || replace(replace(traits, '\"alt_titles\":', ''), '\"frames\":', '')"
+#define SEARCHED \
+	"title || ' ' || replace(replace(replace(traits, '\"alt_titles\":', ''), '\"frames\":', '')," \
+	" '\"guilty_file\":', '')"
 
 struct search {
 	struct store *store;
@@ -76,22 +79,18 @@ static void require(struct search *search, const char *condition, struct sql_val
 	buf_putc(&search->where, ')');
 }
 
-static void require_words(struct search *search, const char *words)
+static void require_words(struct search *search, const char *text)
 {
-	for (int count = 1; *(words += strspn(words, " \t")); count++) {
-		size_t len = count < MAX_WORDS ? strcspn(words, " \t") : strlen(words);
-
-		require(search, "instr(lower(" SEARCHED "), lower(rtrim(@))) OR ltrim(@, '#') = CAST(id AS TEXT)",
-			sql_text(arena_strndup(&search->arena, words, len)));
-		words += len;
-	}
+	for (const char *const *word = search_words(&search->arena, text, MAX_WORDS); *word; word++)
+		require(search, "instr(lower(" SEARCHED "), lower(@)) OR ltrim(@, '#') = CAST(id AS TEXT)",
+			sql_text(*word));
 }
 
 static void require_states(struct search *search, const char *states)
 {
 	json_auto_t *list = json_array();
 
-	for (char *rest = arena_strdup(&search->arena, states), *word; (word = strsep(&rest, ","));)
+	for (char *rest = arena_strdup(&search->arena, states), *word; (word = strsep(&rest, ", "));)
 		json_array_append_new(list, json_string(word));
 
 	SCOPED(freep) char *text = json_dumps(list, JSON_COMPACT);

@@ -9,7 +9,7 @@
 struct bug_filter {
 	int64_t id;
 	const char *states; /* states and substates, with commas between them */
-	const char *words;  /* each must be in a title or a frame, or be the bug's number */
+	const char *words;  /* each must be in a title, a frame or the guilty file, or be the bug's number */
 	const char *kernel, *board;
 	const char *reproducer; /* c, program, any or none */
 	int64_t found_since;	/* a date */

@@ -1,7 +1,7 @@
 #include "daemon/store/notice_rows.h"
 
 #include "base/clock.h"
-#include "daemon/store/sql.h"
+#include "daemon/store/row_json.h"
 
 #include <inttypes.h>
 
@@ -202,6 +202,16 @@ json_t *store_get_held_notices(struct store *store, struct error *err)
 	const struct statement query = { .sql = "SELECT " NOTICE " FROM notices WHERE state = 'held' ORDER BY id" };
 
 	return get_notices(store, &query, err);
+}
+
+json_t *store_get_undelivered(struct store *store, struct error *err)
+{
+	const struct statement query = {
+		.sql = "SELECT endpoint, notices, error FROM (SELECT endpoint, count(*) AS notices, error, max(id)"
+		       " FROM notices WHERE state = 'waiting' AND error NOT NULL GROUP BY endpoint)",
+	};
+
+	return row_json_query(store, &query, err);
 }
 
 json_t *store_get_next_notice(struct store *store, const char *endpoint, int64_t date, struct error *err)

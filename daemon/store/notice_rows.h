@@ -39,6 +39,8 @@ json_t *store_get_notice(struct store *store, int64_t id, struct error *err);
 /* An array of all that are not finished and the latest that are, oldest first. */
 json_t *store_get_notices(struct store *store, struct error *err);
 json_t *store_get_held_notices(struct store *store, struct error *err);
+/* For each `endpoint` where some wait after a failed try: how many `notices`, and the newest one's `error`. */
+json_t *store_get_undelivered(struct store *store, struct error *err);
 /*
  * The endpoint's next notice, with its `message`: a test, else the oldest that is due at `date`, else the one that
  * is due soonest. JSON's null if none waits.

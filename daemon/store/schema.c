@@ -30,7 +30,7 @@ const char *const schema_steps[] = {
 	"  id INTEGER PRIMARY KEY,"
 	"  name TEXT NOT NULL,"
 	"  summary TEXT NOT NULL);"
-	/* traits is a JSON object with alt_titles and frames, by which further crashes are matched. */
+	/* traits is a JSON object: alt_titles and frames, by which crashes are matched, and maybe guilty_file. */
 	"CREATE TABLE bugs ("
 	"  id INTEGER PRIMARY KEY,"
 	"  title TEXT NOT NULL UNIQUE,"

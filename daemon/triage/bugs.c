@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/lock.h"
+#include "daemon/json.h"
 #include "daemon/triage/sample.h"
 
 #include <fnmatch.h>
@@ -19,7 +20,7 @@ static const struct crash corrupted_report = { .title = (char *)"corrupted repor
 
 struct bug {
 	struct bug_row row;  /* without its traits */
-	struct crash traits; /* what crash_same_bug() reads; the title is the row's */
+	struct crash traits; /* what crash_same_bug() and a search read; the title is the row's */
 	int64_t duplicate_of;
 };
 
@@ -35,16 +36,19 @@ struct bugs {
 
 static json_t *traits_of(const struct crash *crash)
 {
-	return json_pack("{s:o, s:o}", "alt_titles", sample_json_of(&crash->alt_titles), "frames",
-			 sample_json_of(&crash->frames));
+	return json_pack("{s:o, s:o, s:o*}", "alt_titles", sample_json_of(&crash->alt_titles), "frames",
+			 sample_json_of(&crash->frames), "guilty_file",
+			 crash->guilty_file ? json_text(crash->guilty_file) : NULL);
 }
 
 static void add_bug(struct bugs *bugs, const struct bug_row *row, const json_t *traits)
 {
 	char *title = arena_strdup(&bugs->arena, row->title);
+	const char *file = json_string_value(json_object_get(traits, "guilty_file"));
 	const struct bug bug = {
 		.row = { row->id, title, arena_strdup(&bugs->arena, row->kind), row->crashes, NULL },
 		.traits = { .title = title,
+			    .guilty_file = file ? arena_strdup(&bugs->arena, file) : NULL,
 			    .alt_titles = sample_strings_of(json_object_get(traits, "alt_titles")),
 			    .frames = sample_strings_of(json_object_get(traits, "frames")) },
 	};
@@ -204,8 +208,11 @@ static struct bug *bug_of(struct bugs *bugs, const struct crash *crash)
 	struct bug *bug = find(bugs, crash);
 
 	if (bug) {
-		if (!crash->corrupted)
-			learn_title(&bug->traits, crash->title);
+		if (crash->corrupted)
+			return bug;
+		learn_title(&bug->traits, crash->title);
+		if (crash->guilty_file && !bug->traits.guilty_file)
+			bug->traits.guilty_file = arena_strdup(&bugs->arena, crash->guilty_file);
 		return bug;
 	}
 	json_auto_t *traits = traits_of(crash);
@@ -227,6 +234,7 @@ bool bugs_file(struct bugs *bugs, const struct incident *incident, const struct 
 	struct crash annotated = *crash;
 
 	annotated.alt_titles = sample.alt_titles;
+	annotated.guilty_file = sample.guilty_file;
 
 	LOCKED(&bugs->lock);
 	struct bug *bug = bug_of(bugs, &annotated);

@@ -101,6 +101,7 @@ static void describe_report(struct sample *sample, const struct crash *crash, co
 	json_object_set_new(details, "maintainers", sample_json_of(&copy->maintainers));
 	json_object_set_new(details, "lists", sample_json_of(&copy->lists));
 	sample->details = json_dumps(details, JSON_COMPACT);
+	sample->guilty_file = copy_text(copy->guilty_file);
 	sample->alt_titles = copy->alt_titles;
 	copy->alt_titles = (struct strings){ 0 };
 	crash_free(copy);
@@ -145,6 +146,7 @@ void sample_free(struct sample *sample)
 	buf_free(&sample->timeline);
 	strings_free(&sample->alt_titles);
 	free(sample->details);
+	free(sample->guilty_file);
 }
 
 static char *record_name(int64_t bug, uint64_t number)

@@ -8,6 +8,7 @@ struct sample {
 	struct sample_row row; /* it points into the rest */
 	struct buf report, log, program, timeline;
 	char *details;
+	char *guilty_file;	   /* or NULL */
 	struct strings alt_titles; /* the crash's, and those that its source lines add */
 };
 

@@ -35,6 +35,7 @@ static void a_crash_becomes_a_bundle_with_a_c_file(void **state)
 	assert_string_equal(text_at(reproducer, "sandbox"), "user");
 	assert_true(strlen(text_at(reproducer, "program")) < strlen(text_at(bug, "samples.0.program")));
 	assert_contains(text_at(bug, "samples.0.guilty_file"), "stream.c");
+	assert_contains(text_at(bug, "guilty_file"), "stream.c");
 
 	assert_int_equal(run_labfuzz(NULL, "bug", "export", "1", bundle, "-c", lab.conf).status, 0);
 	assert_string_equal(extract(bundle, "bug-1/repro.c"),

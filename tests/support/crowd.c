@@ -80,7 +80,9 @@ static void put_crashes(struct store *store, const struct crowd *crowd, unsigned
 	for (unsigned i = 0; i < LOG_LINES; i++)
 		buf_printf(&log, "[%5u.000000] a line of the console before the crash\n", i);
 
-	SCOPED(freep) char *traits = text_of(object_of("{'alt_titles': [], 'frames': [%s]}", buf_str(&frames)));
+	SCOPED(freep)
+	char *traits = text_of(object_of("{'alt_titles': [], 'frames': [%s], 'guilty_file': 'drivers/%s/core.c'}",
+					 buf_str(&frames), areas[id % ARRAY_LEN(areas)]));
 
 	for (unsigned number = 1; number <= count; number++) {
 		unsigned run = 1 + (id + number) % crowd->runs;

@@ -82,6 +82,16 @@ static void markup_and_escapes_do_nothing(void **state)
 	mock_lab_stop(&hostile);
 }
 
+static void without_a_stream_the_page_polls(void **state)
+{
+	struct mock_lab polled = mock_lab_new("polled");
+
+	mock_lab_write(&polled, "@a");
+	mock_lab_start(&polled);
+	browser_play("odd", "pollingWithAConsole", polled.state_dir, NULL);
+	mock_lab_stop(&polled);
+}
+
 /* The shipped file, with this test's ports and certificate. */
 static struct background start_nginx(unsigned port)
 {
@@ -139,6 +149,7 @@ int main(int argc, char **argv)
 		BROWSER_SCENE("actingByKeyboard", play),
 		cmocka_unit_test(an_empty_lab_says_what_to_do_and_when_it_is_gone),
 		cmocka_unit_test(markup_and_escapes_do_nothing),
+		cmocka_unit_test(without_a_stream_the_page_polls),
 		cmocka_unit_test(nginx_serves_it_with_tls_under_a_sub_path),
 		cmocka_unit_test(every_reply_was_as_documented),
 	};

@@ -1,6 +1,7 @@
 /* Paging, searching and sorting, on a lab with a made-up past. */
 #include "daemon/fuzz/signal.h"
 #include "daemon/store/catalog_rows.h"
+#include "daemon/store/notice_rows.h"
 #include "tests/support/api.h"
 #include "tests/support/crowd.h"
 #include "tests/support/stored.h"
@@ -44,6 +45,17 @@ static void fill_corpus(struct store *store)
 	store_put_tally(store, identity, counts);
 }
 
+static void add_undelivered_notice(struct store *store)
+{
+	json_auto_t *message = json_object();
+	const struct notice_row row = { "team", "summary", "a subject", .date = 1, .message = message, .key = "1" };
+	struct error err;
+	int64_t id = store_add_notice(store, &row, &err);
+
+	assert_ok(id, &err);
+	store_put_notice_failure(store, id, "no route to it", INT32_MAX);
+}
+
 static int start(void **state)
 {
 	SCOPED(freep) char *sections = crowd_sections(&crowd);
@@ -53,6 +65,7 @@ static int start(void **state)
 
 	crowd_fill(store, &crowd);
 	fill_corpus(store);
+	add_undelivered_notice(store);
 	stored_close(store);
 	mock_lab_write(&lab, sections);
 	mock_lab_start(&lab);
@@ -86,6 +99,13 @@ static void lists_are_filtered_sorted_and_paged(void **state)
 		{ "bugs?search=SENSOR_read_120+use-after", "bugs", "id", "120", 1, 0 },
 		{ "bugs?search=caller_1222", "bugs", "id", "1199 1200", 2, 0 },
 		{ "bugs?search=%231200", "bugs", "id", "1200", 1, 0 },
+		{ "bugs?search=BUG:+KASAN:+slab-use-after-free+in+sensor_read_120", "bugs", "id", "120", 1, 0 },
+		{ "bugs?search=[+1.5]+BUG:+KASAN:+double-free+in+caller_1223.cold%2B0x4c5/0x6c0+[m]", "bugs", "id",
+		  "1200", 1, 0 },
+		{ "bugs?search=%22caller_1223()%22", "bugs", "id", "1200", 1, 0 },
+		{ "bugs?search=spi/core.c:47&limit=2", "bugs", "id", "2 9", 172, 2 },
+		{ "bugs?search=guilty", "bugs", "id", "", 0, 0 },
+		{ "bugs?state=duplicate,+regression&limit=3", "bugs", "id", "25 33 50", 83, 3 },
 		{ "bugs?search=frames", "bugs", "id", "", 0, 0 },
 		{ "bugs?search=%25", "bugs", "id", "", 0, 0 },
 		{ "bugs?search='+OR+1--", "bugs", "id", "", 0, 0 },
@@ -169,8 +189,9 @@ static void a_boards_timeline_has_its_power_and_holds(void **state)
 	assert_int_equal(mock_lab_run(&lab, NULL, "board", "release", "b3").status, 0);
 	assert_int_equal(api_get("boards/b3/events?limit=5"), 200);
 	assert_string_equal(api_column("events", "event"), "hold power power hold crash");
+	assert_contains(text_at(api.json, "events.0.text"), "Released by local:");
 	assert_contains(api_column("events", "text"),
-			"Released Power on Power off Held by me: new\\x1bcable WARNING in sensor_release_1");
+			" Power on Power off Held by me: new\\x1bcable WARNING in sensor_release_1");
 	assert_true(number_at(api.json, "events.4.bug") == 1);
 }
 
@@ -182,6 +203,13 @@ static void the_overview_leads_with_what_needs_attention(void **state)
 	assert_true(number_at(api.json, "new_bugs.page.total") > 1000);
 	assert_string_equal(api_column("plans", "last_run.id"), "4");
 	assert_string_equal(api_column("boards", "state"), "idle idle idle");
+	assert_string_equal(api_column("undelivered", "error"), "no route to it");
+	assert_string_equal(api_column("undelivered", "notices"), "1");
+
+	assert_int_equal(api_request("GET", "/metrics", API_HOST, ""), 200);
+	assert_contains(api.body, "\nlabfuzz_regressions 47\n");
+	assert_contains(api.body, "\nlabfuzz_campaign_last_run_failed{campaign=\"night\"} 0\n");
+	assert_contains(api.body, "\nlabfuzz_undelivered_notices{endpoint=\"team\"} 1\n");
 }
 
 static void a_log_is_read_from_its_own_folder_only(void **state)
@@ -191,6 +219,15 @@ static void a_log_is_read_from_its_own_folder_only(void **state)
 	assert_int_equal(api_get("builds/1/log?tail=14"), 200);
 	assert_string_equal(api.body, "second \\x1b[2J\n");
 	assert_int_equal(api_get("builds/2/log"), 404);
+	assert_int_equal(
+		mock_lab_run(&lab, "seen \033[2J\n", "board", "console", "b1", "--raw", "--linger", "1s").status, 0);
+	await_text(test_path("lab/state/boards/b1/console.log"), "seen");
+	assert_int_equal(api_get("boards/b1/console/log"), 200);
+	assert_contains(api.body, "seen \\x1b[2J");
+	assert_int_equal(unlink(test_path("lab/state/boards/b1/console.log")), 0);
+	assert_int_equal(symlink("../../api.token", test_path("lab/state/boards/b1/console.log")), 0);
+	assert_int_equal(api_get("boards/b1/console/log"), 400);
+	assert_contains(api.body, "has no console log");
 	assert_int_equal(api_get("campaigns/4"), 200);
 	assert_int_equal(api_get("bugs/4"), 200);
 	api_assert_documented();

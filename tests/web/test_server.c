@@ -181,7 +181,7 @@ static void boards_are_served_as_documented(void **state)
 		{ "POST", "boards/quiet/power", "{\"action\": \"status\"}", 202, "\"id\":1," },
 		{ "POST", "operations/1/stop", "", 202, "\"action\":\"status\"" },
 		{ "GET", "boards/quiet/console?from=0", "", 200, "\"next\":0" },
-		{ "POST", "boards/quiet/console/input", "{\"hex\": \"00fF\"}", 200, "\"sent\":2" },
+		{ "POST", "boards/quiet/console/input", "\xef\xbb\xbf{\"hex\": \"00fF\"}", 200, "\"sent\":2" },
 		{ "POST", "boards/quiet/release", "", 200, "\"hold\":null" },
 	};
 
@@ -308,6 +308,11 @@ static void bodies_are_bounded(void **state)
 	SCOPED(freep) char *long_query = xasprintf("bugs?search=%0*d", API_MAX_VALUE_BYTES + 1, 0);
 
 	assert_int_equal(api_get(long_query), 400);
+
+	SCOPED(freep) char *cookies = xasprintf(API_HOST "Cookie: a=%0*d\r\n", 16400, 0);
+
+	assert_int_equal(api_request("GET", "/api/v1/status", cookies, ""), 400);
+	assert_contains(api.body, "over 16 KiB");
 }
 
 static void metric_labels_stay_text(void **state)

@@ -31,6 +31,11 @@ export const token = new Shared(savedToken());
 /** Rises after each change, so that what is on the page is read again. */
 export const edition = new Shared(0);
 
+// Another tab has signed in or out.
+addEventListener("storage", (event) => {
+	if (event.key === TOKEN_KEY || event.key === null) token.set(savedToken());
+});
+
 export function setToken(secret: string | null, remember = false): void {
 	try {
 		localStorage.removeItem(TOKEN_KEY);

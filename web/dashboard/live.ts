@@ -5,6 +5,9 @@ import { Shared } from "./state";
 /** The daemon sends an overview every two seconds. */
 const SILENCE_MS = 6000;
 const RETRY_MS = 2000;
+const POLL_CONSOLE_MS = 250;
+/** After a piece of this size, more is likely to be waiting. */
+const LARGE_PIECE_BYTES = 1 << 16;
 
 export interface Link {
 	state: "connecting" | "live" | "polling" | "lost" | "locked";
@@ -77,16 +80,18 @@ async function stream(ended: AbortSignal): Promise<void> {
 	}
 }
 
-/** For when no stream can be had: all are taken, or a proxy holds them back. */
-async function poll(): Promise<void> {
+/** For when no stream can be had: all are taken, or a proxy holds them back. It lasts until the next try. */
+async function poll(ended: AbortSignal): Promise<void> {
 	const to = watcher.value;
 
 	takeOverview(await get("overview", SILENCE_MS), "polling");
-	if (to)
-		await get<Api["ConsoleOutput"]>(withQuery(`boards/${to.board}/console`, { from: to.from })).then(
-			(piece) => takePiece(to, piece),
-			() => {},
-		);
+	for (const until = Date.now() + RETRY_MS; !ended.aborted && Date.now() < until; ) {
+		const path = to && withQuery(`boards/${to.board}/console`, { from: to.from });
+		const piece = path ? await get<Api["ConsoleOutput"]>(path, SILENCE_MS).catch(() => null) : null;
+
+		if (piece && !ended.aborted) takePiece(to, piece);
+		if (!piece || piece.next - piece.from < LARGE_PIECE_BYTES) await sleep(piece ? POLL_CONSOLE_MS : RETRY_MS);
+	}
 }
 
 async function keepUp(ended: AbortSignal): Promise<void> {
@@ -96,15 +101,15 @@ async function keepUp(ended: AbortSignal): Promise<void> {
 			if (ended.aborted) return;
 			session.set(who);
 			await stream(ended).catch(() => {});
-			if (!ended.aborted) await poll();
+			if (!ended.aborted) await poll(ended);
 		} catch (thrown) {
 			const error = asApiError(thrown);
 
 			if (ended.aborted) return;
 			if (error.status === 401) return refuse(error.message);
 			link.set({ state: "lost", cause: error.message });
+			await sleep(RETRY_MS);
 		}
-		await sleep(RETRY_MS);
 	}
 }
 

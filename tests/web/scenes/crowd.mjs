@@ -41,6 +41,8 @@ export async function findingBugs({ page, open, sees, until, button }) {
 	await sees("1–50 of 120");
 	await button("Next").click();
 	await sees("51–100 of 120");
+	await open("bugs?state=all&offset=500");
+	await sees("Past the last of 120");
 
 	await open("campaigns");
 	await page.getByLabel("Compare run 2").check();

@@ -114,9 +114,57 @@ export async function behindNginx(stage) {
 	await sees(/^live$/);
 	assert.equal(polls, 0);
 	await page.keyboard.press("Shift+Tab");
-	assert.equal(await page.evaluate(() => document.activeElement.textContent), "Send BREAK");
+	assert.equal(await page.evaluate(() => document.activeElement.textContent), "Download log");
 
 	cli(["token", "revoke", name]);
 	await sees("reading them takes a token");
 	assert.equal(await page.getByText("through the proxy").count(), 0);
+}
+
+export async function pollingWithAConsole(stage) {
+	const { page, url, open, sees, cli, button, signIn } = stage;
+	const terminal = page.locator(".xterm-rows");
+	const streams = new AbortController();
+	const print = (text) => cli(["board", "console", "a", "--raw", "--linger", "1s"], text);
+
+	stage.expectedStatuses = [503];
+	cli(["board", "hold", "a", "--reason", "a probe is attached", "--for", "1h", "--holder", "admin"]);
+	print("earlier\n");
+	const taken = await Promise.all(
+		Array.from({ length: 64 }, () => fetch(`${url}api/v1/events`, { signal: streams.signal })),
+	);
+
+	await open("boards/a");
+	await sees(/^polling$/);
+	await sees("earlier", terminal);
+	await button("Sign in").click();
+	await signIn();
+	await sees("Click the console to type");
+	await page.locator(".xterm").click();
+	await page.keyboard.type("typed");
+	await sees("typed", terminal);
+	assert(taken.every((reply) => reply.ok));
+	streams.abort();
+	await sees(/^live$/);
+
+	// Another daemon's positions say nothing of what the page has seen, even where they are later.
+	await page.route("**/api/v1/events*", (route) => route.abort());
+	await page.route("**/console?*", async (route) => {
+		await route.fulfill({ json: { ...(await (await route.fetch()).json()), epoch: "another" } });
+	});
+	await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+	await sees(/the\sdaemon\shas\srestarted/, terminal);
+	await page.unrouteAll({ behavior: "wait" });
+
+	await button("Release…").click();
+	await sees("admin holds it: a probe is attached");
+	await button("Release").click();
+	await sees("Released by operator-");
+
+	const other = await page.context().newPage();
+
+	await other.goto(url);
+	await button("Sign out", other).click();
+	await page.bringToFront();
+	await button("Sign in").waitFor();
 }

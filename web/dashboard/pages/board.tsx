@@ -9,6 +9,7 @@ import { BoardState, BugLink, needsHands, RunLink } from "../parts/names";
 import { ActionButton } from "../parts/session";
 import { Choice, Pager, Table } from "../parts/table";
 import { BoardTerminal } from "../parts/terminal";
+import { SaveButton } from "../parts/text";
 import { Timesheet, totalOf } from "../parts/timesheet";
 import { useResource } from "../resource";
 import { href, route } from "../router";
@@ -39,8 +40,31 @@ function holdForm(board: Brief): Form {
 	};
 }
 
-async function cycle(name: string): Promise<void> {
-	let operation = await post<Api["Operation"]>(`boards/${name}/power`, { action: "cycle" });
+function releaseButton(board: Brief, hold: NonNullable<Brief["hold"]>): JSX.Element {
+	const release = (): Promise<string> =>
+		post(`boards/${board.name}/release`).then(() => `${board.name} is released.`);
+	const form: Form = {
+		title: `Release ${board.name}?`,
+		about: (
+			<p>
+				{hold.holder} holds it: {hold.reason}. A campaign may reboot it at once.
+			</p>
+		),
+		button: "Release",
+		submit: release,
+	};
+
+	return hold.holder === session.value.name ? (
+		<ActionButton primary act={release}>
+			Release
+		</ActionButton>
+	) : (
+		<ActionButton form={form}>Release…</ActionButton>
+	);
+}
+
+async function cycle(name: string, interrupt: boolean): Promise<void> {
+	let operation = await post<Api["Operation"]>(`boards/${name}/power`, { action: "cycle", interrupt });
 
 	while (operation.state === "running") {
 		await sleep(300);
@@ -62,15 +86,7 @@ function cycleForm(board: Brief): Form {
 			</p>
 		),
 		button: "Power-cycle",
-		async submit() {
-			if (isInUse) await post(`boards/${board.name}/hold`, { reason: "power cycle", duration_seconds: 300 });
-			try {
-				await cycle(board.name);
-			} finally {
-				if (isInUse) await post(`boards/${board.name}/release`);
-			}
-			return `${board.name} has been switched off and on.`;
-		},
+		submit: () => cycle(board.name, isInUse).then(() => `${board.name} has been switched off and on.`),
 	};
 }
 
@@ -232,9 +248,7 @@ export function BoardPage({ name, lab }: { name: string; lab: Api["Overview"] })
 			>
 				<ActionButton form={cycleForm(board)}>Power-cycle…</ActionButton>
 				{board.hold ? (
-					<ActionButton primary act={() => post(`boards/${name}/release`).then(() => `${name} is released.`)}>
-						Release
-					</ActionButton>
+					releaseButton(board, board.hold)
 				) : (
 					<ActionButton primary form={holdForm(board)}>
 						Hold…
@@ -258,6 +272,11 @@ export function BoardPage({ name, lab }: { name: string; lab: Api["Overview"] })
 								Send BREAK
 							</ActionButton>
 						)}
+						<SaveButton
+							file={`${name}-console.log`}
+							label="Download log"
+							path={`boards/${name}/console/log`}
+						/>
 					</>
 				}
 			>

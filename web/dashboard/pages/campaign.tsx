@@ -81,7 +81,7 @@ function Bugs({ run }: { run: Run }): JSX.Element {
 								</>
 							),
 						},
-						{ title: "Changed", kind: "number", cell: (hold) => count(hold.held) },
+						{ title: "Programs held back", kind: "number", cell: (hold) => count(hold.held) },
 					]}
 				/>
 			)}

@@ -9,6 +9,8 @@ import { useResource } from "../resource";
 import { href, route, setQuery } from "../router";
 import { NoKernel } from "./coverage";
 
+/** Fewer runs are shown as a count, since a percentage would mislead. */
+const LEAST_SAMPLE = 5;
 const CALLS_PAGE = 50;
 const PROGRAMS_PAGE = 20;
 const EVERY_MS = 30_000;
@@ -123,10 +125,12 @@ function Calls({ kernel, boards }: { kernel: string; boards: string[] }): JSX.El
 											title: "Success",
 											sort: "success",
 											cell: (call) =>
-												call.runs ? (
+												call.runs >= LEAST_SAMPLE ? (
 													<Share part={call.successes} whole={call.runs} />
 												) : (
-													<span class="muted">no sample</span>
+													<span class="muted">
+														{call.runs ? `${call.successes} of ${call.runs}` : "no sample"}
+													</span>
 												),
 										},
 									]}

@@ -131,7 +131,7 @@ function View({ kernel, path }: { kernel: string; path: string }): JSX.Element {
 									</>,
 								]),
 								[
-									"Programs",
+									"Programs in the whole corpus",
 									<a key="corpus" href={href(["corpus", "programs"], { kernel })}>
 										{count(coverage.entries)}
 									</a>,

@@ -133,7 +133,7 @@ function LabTrouble({ lab }: { lab: Lab }): JSX.Element {
 				</span>
 			}
 		>
-			{!boards.length && !runs.length && !refused && (
+			{!boards.length && !runs.length && !refused && !lab.undelivered.length && (
 				<Empty>Nothing: no board is failing or in quarantine.</Empty>
 			)}
 			<ul class="items">
@@ -152,6 +152,15 @@ function LabTrouble({ lab }: { lab: Lab }): JSX.Element {
 				)}
 				{runs.map((run) => (
 					<RunItem key={`run ${run.id}`} run={run} />
+				))}
+				{lab.undelivered.map(({ endpoint, notices, error }) => (
+					<Item
+						key={endpoint}
+						mark={<Pill tone="warn">not sent</Pill>}
+						name={`${plural(notices, "message")} to ${endpoint}`}
+					>
+						{error}
+					</Item>
 				))}
 				{lab.reload?.applied && lab.reload.warnings.length > 0 && (
 					<Item mark={<Pill tone="warn">lab.conf</Pill>} name="The last reload had warnings">

@@ -77,7 +77,14 @@ function optionsFor(names: string[], width: number): uPlot.Options {
 			{ ...axis, size: 48, values: (_, ticks) => ticks.map(shortCount) },
 		],
 		series: [
-			{ label: "After", value: legendOf(duration) },
+			{
+				label: "After",
+				// Curves may end at different times.
+				value:
+					names.length === 1
+						? legendOf(duration)
+						: (_, at, __, index) => (index === null ? "each one's end" : duration(at)),
+			},
 			...names.map(
 				(label, index): uPlot.Series => ({
 					label,

@@ -74,7 +74,10 @@ export function Pager({ page, size }: { page: Api["Page"]; size: number }): JSX.
 	return (
 		<div class="pager">
 			<span>
-				{count(Math.min(page.offset + 1, page.total))}–{count(page.next ?? page.total)} of {count(page.total)}
+				{page.offset < page.total
+					? `${count(page.offset + 1)}–${count(page.next ?? page.total)}`
+					: "Past the last"}{" "}
+				of {count(page.total)}
 			</span>
 			<button
 				type="button"

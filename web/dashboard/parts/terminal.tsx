@@ -72,8 +72,10 @@ export function BoardTerminal({ board, mayType }: { board: string; mayType: bool
 		const text = new ConsoleText();
 		const watch = (): void => {
 			let expected = 0;
+			let epoch: string | undefined;
 			const take = (piece: Api["ConsoleOutput"]): void => {
-				if (piece.from < expected) {
+				epoch ??= piece.epoch;
+				if (piece.epoch !== epoch) {
 					terminal.writeln("\r\n[the daemon has restarted]");
 					watch();
 					return;
@@ -107,10 +109,14 @@ export function BoardTerminal({ board, mayType }: { board: string; mayType: bool
 	}, [mayType]);
 	return (
 		<>
-			{trouble && <Note tone="warn">The console is away: {trouble}</Note>}
+			{trouble && <Note tone="warn">{sentence(trouble)}</Note>}
 			<div class="terminal-frame">
 				<div ref={box} class="terminal-box" />
-				{isBlank && <p class="terminal-blank">The board has printed nothing since the daemon started.</p>}
+				{isBlank && (
+					<p class="terminal-blank">
+						The board has printed nothing since the daemon started. Its log has what came before.
+					</p>
+				)}
 			</div>
 		</>
 	);
