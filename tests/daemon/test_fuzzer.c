@@ -41,7 +41,11 @@ static unsigned count_hints(struct toy *toy, unsigned losses, bool held)
 			assert_int_equal(sent, 0);
 			clock_sleep_ms(50);
 		}
-		assert_true(fuzzer_next(fuzzer, &job));
+		/* All that it tried may have been held. */
+		if (!fuzzer_next(fuzzer, &job)) {
+			assert_true(held);
+			continue;
+		}
 		if (wire.len == wanted.len && memcmp(wire.data, wanted.data, wire.len) == 0 && sent++ < losses)
 			fuzzer_lost(fuzzer, job.tag);
 		else
