@@ -116,14 +116,10 @@ static bool add_settings(json_t *overview, struct lab *lab, struct error *err)
 	return true;
 }
 
-json_t *overview_make(struct lab *lab, struct error *err)
+json_t *overview_of_status(struct lab *lab, const json_t *status, struct error *err)
 {
-	json_auto_t *status = lab_status(lab, err);
 	/* In whole minutes, so that the store can give its last answer again. */
 	int64_t now = clock_date(), since = now - now % 60 - NEW_FOR_SECONDS;
-
-	if (!status)
-		return NULL;
 	json_auto_t *overview = json_pack("{s:I, s:I, s:o, s:o, s:O, s:O}", "date", (json_int_t)now, "new_since",
 					  (json_int_t)since, "boards", each_in_brief(status, "boards", brief_board),
 					  "campaigns", each_in_brief(status, "campaigns", brief_run), "bugs",
@@ -137,4 +133,11 @@ json_t *overview_make(struct lab *lab, struct error *err)
 			       add_bugs(overview, "regressions", lab, returned, err) && add_settings(overview, lab, err)
 		       ? json_incref(overview)
 		       : NULL;
+}
+
+json_t *overview_make(struct lab *lab, struct error *err)
+{
+	json_auto_t *status = lab_status(lab, err);
+
+	return status ? overview_of_status(lab, status, err) : NULL;
 }

@@ -38,7 +38,7 @@ static void get_metrics(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 	json_auto_t *status = lab_status(call->lab, &err);
-	json_auto_t *overview = status ? overview_make(call->lab, &err) : NULL;
+	json_auto_t *overview = status ? overview_of_status(call->lab, status, &err) : NULL;
 
 	if (overview) {
 		metrics_format(status, &reply->body);
