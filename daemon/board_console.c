@@ -2,7 +2,6 @@
 #include "daemon/board_state.h"
 
 #include "base/lock.h"
-#include "base/text.h"
 #include "daemon/kernels/disk.h"
 
 #include <fcntl.h>
@@ -52,12 +51,10 @@ bool board_console_log(const struct board *board, struct buf *out, struct error 
 {
 	SCOPED(freep) char *path = xasprintf("%s/boards/%s/console.log", board->state_dir, board->name);
 	SCOPED(closep) int fd = open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-	SCOPED(buf_free) struct buf raw = { 0 };
 
 	if (fd < 0)
 		return error_errno(err, ERROR_INPUT, "board %s has no console log", board->name);
-	disk_read_tail(fd, 0, MAX_LOG_BYTES, &raw);
-	text_add_printable(out, buf_str(&raw), raw.len, true);
+	disk_read_printable_tail(fd, MAX_LOG_BYTES, out);
 	return true;
 }
 

@@ -1,6 +1,5 @@
 #include "daemon/lab_kernels.h"
 
-#include "base/text.h"
 #include "daemon/fields.h"
 #include "daemon/kernels/disk.h"
 #include "daemon/lab_state.h"
@@ -56,7 +55,6 @@ json_t *lab_kernels(struct lab *lab, struct error *err)
 bool lab_build_log(struct lab *lab, int64_t id, size_t max_bytes, struct buf *out, struct error *err)
 {
 	json_auto_t *record = workshop_describe(lab->workshop, id, err);
-	SCOPED(buf_free) struct buf raw = { 0 };
 
 	if (!record)
 		return false;
@@ -64,8 +62,7 @@ bool lab_build_log(struct lab *lab, int64_t id, size_t max_bytes, struct buf *ou
 
 	if (fd < 0)
 		return error_set(err, ERROR_INPUT, "the log of build %" PRId64 " is no longer kept", id);
-	disk_read_tail(fd, 0, MIN(max_bytes, BUILD_LOG_MAX_BYTES), &raw);
-	text_add_printable(out, buf_str(&raw), raw.len, true);
+	disk_read_printable_tail(fd, MIN(max_bytes, BUILD_LOG_MAX_BYTES), out);
 	return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "board-agents/tree.h"
 
 #include <dirent.h>
@@ -89,6 +90,14 @@ void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out)
 	size_t skip = cut ? (size_t)(cut + 1 - text) : 0;
 
 	buf_add(out, text + skip, len - skip);
+}
+
+void disk_read_printable_tail(int fd, size_t max_bytes, struct buf *out)
+{
+	SCOPED(buf_free) struct buf raw = { 0 };
+
+	disk_read_tail(fd, 0, max_bytes, &raw);
+	text_add_printable(out, buf_str(&raw), raw.len, true);
 }
 
 const char *const *disk_list(struct arena *arena, const char *dir)

@@ -20,6 +20,8 @@ MUST_CHECK bool disk_copy(const struct tool_site *site, const char *from, const 
 MUST_CHECK bool disk_publish(const char *from, const char *to, struct error *err);
 /* Appends the end of a file from offset on, in whole lines, max_bytes at most. */
 void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out);
+/* Likewise from the file's start, as text_add_printable() gives it. */
+void disk_read_printable_tail(int fd, size_t max_bytes, struct buf *out);
 /* The names in a folder, then NULL, in arena. */
 const char *const *disk_list(struct arena *arena, const char *dir);
 

@@ -141,12 +141,10 @@ bool record_build(struct making *making, struct kernel_build *build, struct erro
 
 static void read_tail(const struct making *making, struct build_failure *failure)
 {
-	SCOPED(buf_free) struct buf raw = { 0 };
 	SCOPED(buf_free) struct buf text = { 0 };
 	size_t start = 0, lines = 0;
 
-	disk_read_tail(making->site.log_fd, 0, sizeof(failure->tail), &raw);
-	text_add_printable(&text, buf_str(&raw), raw.len, true);
+	disk_read_printable_tail(making->site.log_fd, sizeof(failure->tail), &text);
 	for (size_t i = text.len; i-- > 0 && text.len - i < sizeof(failure->tail) && lines <= TAIL_LINES;) {
 		if (i && text.data[i - 1] != '\n')
 			continue;
