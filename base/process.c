@@ -24,13 +24,13 @@ struct process {
 	bool started, ended;
 	int start_errno, status;
 	const char *const *argv;
-	int fds[3];
+	int fds[PROCESS_EXTRA_FD + 1];
 };
 
 /* Runs between fork and exec, so it calls only what is safe in a signal handler. */
 static void become(const struct process *process, pid_t parent, int failure_fd)
 {
-	int moved[3];
+	int count = PROCESS_EXTRA_FD + (process->fds[PROCESS_EXTRA_FD] >= 0), moved[PROCESS_EXTRA_FD + 1];
 	sigset_t none;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -40,12 +40,13 @@ static void become(const struct process *process, pid_t parent, int failure_fd)
 	signal(SIGPIPE, SIG_DFL);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	for (int i = 0; i < 3; i++)
-		moved[i] = fcntl(process->fds[i] >= 0 ? process->fds[i] : open("/dev/null", O_RDWR), F_DUPFD, 3);
-	for (int i = 0; i < 3; i++)
+	failure_fd = fcntl(failure_fd, F_DUPFD, count);
+	for (int i = 0; i < count; i++)
+		moved[i] = fcntl(process->fds[i] >= 0 ? process->fds[i] : open("/dev/null", O_RDWR), F_DUPFD, count);
+	for (int i = 0; i < count; i++)
 		dup2(moved[i], i);
-	if (close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0)
-		for (int fd = 3; fd < 4096; fd++)
+	if (close_range(count, ~0U, CLOSE_RANGE_CLOEXEC) != 0)
+		for (int fd = count; fd < 4096; fd++)
 			fcntl(fd, F_SETFD, FD_CLOEXEC);
 	execvp(process->argv[0], (char *const *)process->argv);
 
@@ -102,10 +103,17 @@ static void *keep(void *arg)
 
 struct process *process_start(const char *const *argv, int in_fd, int out_fd, int err_fd, struct error *err)
 {
+	return process_start_with(argv, in_fd, out_fd, err_fd, -1, err);
+}
+
+struct process *process_start_with(const char *const *argv, int in_fd, int out_fd, int err_fd, int extra_fd,
+				   struct error *err)
+{
 	struct process *process = xmalloc(sizeof(*process));
 
-	*process =
-		(struct process){ .lock = PTHREAD_MUTEX_INITIALIZER, .argv = argv, .fds = { in_fd, out_fd, err_fd } };
+	*process = (struct process){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .argv = argv,
+				     .fds = { in_fd, out_fd, err_fd, extra_fd } };
 	clock_cond_init(&process->changed);
 	/* Whoever started labfuzz may have left it ignored, and the kernel then keeps no exit status. */
 	signal(SIGCHLD, SIG_DFL);

@@ -1,6 +1,6 @@
 /*
  * Child processes. They run without a shell, in a process group of their own, with no descriptors
- * but the three standard ones, and the kernel kills them when labfuzz dies, even by SIGKILL.
+ * but those that they are given, and the kernel kills them when labfuzz dies, even by SIGKILL.
  * One thread uses a process at a time; it need not be the one that started it.
  */
 #ifndef BASE_PROCESS_H
@@ -11,10 +11,15 @@
 
 #include <sys/types.h>
 
+#define PROCESS_EXTRA_FD 3
+
 struct process;
 
 /* argv[0] is looked up in PATH. A descriptor of -1 stands for /dev/null. */
 struct process *process_start(const char *const *argv, int in_fd, int out_fd, int err_fd, struct error *err);
+/* The same, and the child gets extra_fd, unless that is -1, as PROCESS_EXTRA_FD. */
+struct process *process_start_with(const char *const *argv, int in_fd, int out_fd, int err_fd, int extra_fd,
+				   struct error *err);
 pid_t process_id(const struct process *process);
 /* True once it has ended. status, if given, gets the exit status, or 128 plus the signal. */
 bool process_wait(struct process *process, unsigned timeout_ms, int *status);

@@ -25,6 +25,12 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
+static bool take_note(void *agent, const struct note *note, struct error *err)
+{
+	reset_count(agent, RESET_WORKER, (uint32_t)note->number);
+	return true;
+}
+
 struct agent *agent_new(const struct conf_section *board, const char *state_dir, struct error *err)
 {
 	struct agent *agent = xcalloc(1, sizeof(*agent));
@@ -41,6 +47,7 @@ struct agent *agent_new(const struct conf_section *board, const char *state_dir,
 	agent->record = record_new(agent->dut.settings.record_bytes, RECORD_KEEP_MS);
 	agent->watch = watch_new(agent->record);
 	agent->pump.record = agent->record;
+	agent->dut.note_taker = (struct note_taker){ take_note, agent };
 	return agent;
 }
 
@@ -57,6 +64,7 @@ void agent_free(struct agent *agent)
 		agent_stop(agent);
 	rig_close(agent->dut.rig);
 	pump_free(&agent->pump);
+	snapshot_free(&agent->restorer.snapshot);
 	free(agent->forgiving_cmdline);
 	watch_free(agent->watch);
 	record_free(agent->record);
@@ -161,7 +169,10 @@ void agent_start(struct agent *agent, const struct image *image, const struct ag
 	agent_set_image(agent, image);
 	agent->pump.client = client;
 	agent->pump.ctx = ctx;
-	agent->warned = false;
+	agent->warned = agent->restorer.gave_up = false;
+	agent->damage = DAMAGE_BOARD;
+	for (enum reset reset = 0; reset < RESETS; reset++)
+		agent->costs[reset].failures_in_a_row = 0;
 	int status = pthread_create(&agent->thread, NULL, agent_thread, agent);
 
 	if (status == 0) {
@@ -243,6 +254,12 @@ void agent_status(struct agent *agent, struct agent_status *status)
 	*status = agent->status;
 }
 
+void agent_reset_costs(struct agent *agent, struct reset_cost costs[RESETS])
+{
+	LOCKED(&agent->lock);
+	memcpy(costs, agent->costs, sizeof(agent->costs));
+}
+
 struct rig *agent_rig(struct agent *agent)
 {
 	LOCKED(&agent->lock);
@@ -273,5 +290,7 @@ void agent_launch(struct agent *agent, const void *binary, size_t len, unsigned 
 
 void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, bool known)
 {
-	protocol_put_known(&agent->pump.batch, signal, count, known);
+	/* The next restore would forget it. */
+	if (!agent->restorer.each_program)
+		protocol_put_known(&agent->pump.batch, signal, count, known);
 }

@@ -9,6 +9,7 @@
 #include "base/buf.h"
 #include "base/conf.h"
 #include "board-agents/image.h"
+#include "board-agents/ladder.h"
 #include "board-agents/observer.h"
 #include "board-agents/record.h"
 #include "board-agents/run.h"
@@ -35,7 +36,7 @@ const char *agent_state_name(enum agent_state state);
 struct agent_status {
 	enum agent_state state;
 	char cause[512];   /* of the last failure; empty once the board runs again */
-	uint64_t boots;	   /* proved boots since agent_start() */
+	uint64_t boots;	   /* proved boots since agent_start(); a restore counts, but not one between programs */
 	unsigned failures; /* attempts in a row that did not get as far as running */
 	/* At most one is set. They stay set through further attempts, until one gets as far as running. */
 	bool quarantined, kernel_blamed;
@@ -68,7 +69,7 @@ struct incident {
 	const uint64_t *unanswered; /* sequence numbers, ascending */
 	size_t nunanswered;
 	uint64_t last_seq; /* of the last program that was sent */
-	uint64_t boot_ms;  /* how long the board's last boot took, from power-off to running */
+	uint64_t boot_ms;  /* how long the board's last boot or restore took, up to running */
 	bool survivable;   /* the agent will try to go on with this boot, unless agent_reboot() is called */
 };
 
@@ -102,7 +103,8 @@ struct agent_client {
 	bool (*blame_kernel)(void *ctx);
 	/*
 	 * Optional. Comes before each attempt to boot. After a report that the boot is to survive, the agent re-arms
-	 * the kernel and starts a new executor instead of rebooting.
+	 * the kernel and starts a new executor instead of rebooting, unless it has a snapshot to restore. With
+	 * SURVIVE_ALL, programs keep their effect on later ones even where the board is restored before each.
 	 */
 	enum survival (*booting)(void *ctx);
 	/*
@@ -135,6 +137,8 @@ void agent_start(struct agent *agent, const struct image *image, const struct ag
  */
 void agent_stop(struct agent *agent);
 void agent_status(struct agent *agent, struct agent_status *status);
+/* Since agent_new(). */
+void agent_reset_costs(struct agent *agent, struct reset_cost costs[RESETS]);
 
 /*
  * From ready(), next() and result() only. Tells the executor, ahead of later jobs, to keep quiet

@@ -2,6 +2,7 @@
 #ifndef BOARD_AGENTS_AGENT_PRIVATE_H
 #define BOARD_AGENTS_AGENT_PRIVATE_H
 
+#include "board-agents/emulated/snapshot.h"
 #include "board-agents/fit.h"
 #include "board-agents/incident.h"
 #include "board-agents/launch.h"
@@ -9,6 +10,15 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+
+/* The agent's part in its board's snapshot. */
+struct restorer {
+	struct snapshot snapshot;
+	uint64_t image_hash; /* or 0 until it is needed */
+	bool gave_up;	     /* until the next agent_start() */
+	enum { RESTORER_OUT, RESTORER_SAVING, RESTORER_RESTORED } role; /* in this boot */
+	bool each_program;						/* likewise */
+};
 
 struct agent {
 	pthread_mutex_t control; /* held through agent_stop() */
@@ -20,6 +30,7 @@ struct agent {
 	pthread_cond_t given_back;
 	enum { HOLDER_NONE, HOLDER_CALLER, HOLDER_THREAD } holder;
 	struct agent_status status;
+	struct reset_cost costs[RESETS];
 
 	struct record *record;
 	struct watch *watch;
@@ -37,8 +48,14 @@ struct agent {
 	bool has_pstore;	  /* in this boot */
 	enum survival survival;	  /* likewise */
 	bool multi_shot;	  /* likewise: see rearm.h */
+	enum survival asked_survival; /* a board that is restored does without */
+	bool staged_plain;	      /* the deployed command line is that of SURVIVE_NOTHING */
 	bool reboot_asked;
-	uint64_t powered_off_ms, boot_ms; /* when the last boot began, and how long the last whole one took */
+	enum damage damage; /* of this boot */
+	enum reset reset;   /* the last that was begun */
+	uint64_t reset_us;  /* when that was */
+	uint64_t boot_ms;   /* how long the last whole boot took */
+	struct restorer restorer;
 	const char *cmdline;		  /* the image's own */
 	char *forgiving_cmdline;
 	struct launch launch;
@@ -73,8 +90,39 @@ MUST_CHECK bool agent_step_deploy(struct agent *agent, struct error *err);
 MUST_CHECK bool agent_step_power_on(struct agent *agent, struct error *err);
 MUST_CHECK bool agent_step_log_in(struct agent *agent, struct error *err);
 MUST_CHECK bool agent_step_prove(struct agent *agent, struct error *err);
+/* Has agent->watch follow the kernel that has just started. */
+void agent_watch_kernel(struct agent *agent);
 /* After a failed step: where a kernel report or a stop was behind it, err says so instead. */
 void agent_explain(struct agent *agent, struct error *err);
+
+/* The board's settings with the client's wishes for the next executor. */
+struct settings agent_wanted_settings(struct agent *agent);
+
+/* agent_reset.c: the ladder. */
+/* What the open incident says of the boot. */
+void reset_assess(struct agent *agent);
+/* The cheapest that is sound now. With new_kernel, it is one that boots. */
+enum reset reset_choose(struct agent *agent, bool new_kernel);
+void reset_begin(struct agent *agent, enum reset reset);
+/* failure is NULL once the board runs again. */
+void reset_end(struct agent *agent, const struct error *failure);
+void reset_count(struct agent *agent, enum reset reset, uint64_t took_us);
+/* In place of agent_step_power_on(), for RESET_KEXEC and RESET_WARM. */
+MUST_CHECK bool reset_restart(struct agent *agent, struct error *err);
+
+/* agent_restore.c: snapshots. */
+bool restore_is_wanted(const struct agent *agent);
+/*
+ * With the board deployed and off. Where there is a sound snapshot, restores and proves it and sets agent->link.
+ * Otherwise it readies the boot to come for restore_save(). Fails only on an interrupt.
+ */
+MUST_CHECK bool restore_or_prepare(struct agent *agent, struct error *err);
+/* With that boot's first executor ready: replaces it with its restored copy. After a failure the board is off. */
+MUST_CHECK bool restore_save(struct agent *agent);
+/* Between two programs. After a failure the boot is over. */
+MUST_CHECK bool restore_again(struct agent *agent);
+/* The boot has ended. */
+void restore_abandon(struct agent *agent);
 
 /* Puts an event on record. */
 void agent_note(struct agent *agent, const char *event);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "board-agents/emulated/qemu.h"
 #include "board-agents/pstore.h"
 #include "board-agents/rearm.h"
 #include "board-agents/record_write.h"
@@ -85,6 +86,12 @@ static enum agent_state fail(struct agent *agent, const struct error *err)
 		.detail = *err,
 	};
 
+	restore_abandon(agent);
+	reset_end(agent, err);
+	/* Whatever went wrong may be the short cut's doing, so only a boot from power-off is held against anyone. */
+	if (agent->reset == RESET_KEXEC || agent->reset == RESET_WARM)
+		return AGENT_POWERING_OFF;
+	agent->damage = DAMAGE_BOARD;
 	if (evidence->open && agent->stopping)
 		return AGENT_IDLE;
 	/* A board that can print a report is not broken. */
@@ -107,14 +114,34 @@ static enum agent_state fail(struct agent *agent, const struct error *err)
 	return count_failure(agent, evidence->finding.detail, evidence->finding.verdict == VERDICT_LAB_FAULT);
 }
 
+/* It leaves the power on where a cheaper way to a new kernel is sound. */
 static enum agent_state power_off(struct agent *agent)
 {
 	struct error err;
 
-	agent->powered_off_ms = clock_ms();
 	if (!agent->evidence.open)
 		start_afresh(agent);
-	return agent_step_power_off(agent, &err) ? AGENT_DEPLOYING : fail(agent, &err);
+	restore_abandon(agent);
+	reset_begin(agent, reset_choose(agent, true));
+	agent->executor_starts = 0;
+	return agent->reset != RESET_POWER || agent_step_power_off(agent, &err) ? AGENT_DEPLOYING : fail(agent, &err);
+}
+
+static enum agent_state count_boot(struct agent *agent)
+{
+	if (agent->evidence.open) {
+		struct link *restored = agent->link;
+
+		agent->link = NULL;
+		incident_close(agent);
+		start_afresh(agent);
+		agent->link = restored;
+		agent_note(agent, restored ? "snapshot restored" : "boot proved");
+	}
+	agent->reboot_asked = false;
+	LOCKED(&agent->lock);
+	agent->status.boots++;
+	return AGENT_UPLOADING;
 }
 
 static enum agent_state deploy(struct agent *agent)
@@ -122,35 +149,39 @@ static enum agent_state deploy(struct agent *agent)
 	const struct agent_client *client = agent->pump.client;
 	struct error err;
 
-	agent_set_survival(agent, client->booting ? client->booting(agent->pump.ctx) : SURVIVE_NOTHING);
+	agent->asked_survival = client->booting ? client->booting(agent->pump.ctx) : SURVIVE_NOTHING;
+	agent_set_survival(agent, restore_is_wanted(agent) ? SURVIVE_NOTHING : agent->asked_survival);
+	/* A warm reset boots what is staged, and most methods stage only with the power off. */
+	bool restages = agent->reset == RESET_WARM && agent->staged_plain != (agent->survival == SURVIVE_NOTHING);
+
+	if (restages || (agent->stopping && agent->reset != RESET_POWER)) {
+		agent->reset = RESET_POWER;
+		if (!agent_step_power_off(agent, &err))
+			return fail(agent, &err);
+	}
 	if (agent->stopping)
 		return AGENT_IDLE;
-	return agent_step_deploy(agent, &err) ? AGENT_BOOTING : fail(agent, &err);
+	if (agent->reset != RESET_POWER)
+		return AGENT_BOOTING;
+	agent->staged_plain = agent->survival == SURVIVE_NOTHING;
+	if (!agent_step_deploy(agent, &err) || (restore_is_wanted(agent) && !restore_or_prepare(agent, &err)))
+		return fail(agent, &err);
+	return agent->restorer.role == RESTORER_RESTORED ? count_boot(agent) : AGENT_BOOTING;
 }
 
 static enum agent_state boot(struct agent *agent)
 {
 	struct error err;
+	bool started = agent->reset == RESET_POWER ? agent_step_power_on(agent, &err) : reset_restart(agent, &err);
 
-	agent->executor_starts = 0;
-	return agent_step_power_on(agent, &err) && agent_step_log_in(agent, &err) ? AGENT_PROVING : fail(agent, &err);
+	return started && agent_step_log_in(agent, &err) ? AGENT_PROVING : fail(agent, &err);
 }
 
 static enum agent_state prove(struct agent *agent)
 {
 	struct error err;
 
-	if (!agent_step_prove(agent, &err))
-		return fail(agent, &err);
-	if (agent->evidence.open) {
-		incident_close(agent);
-		start_afresh(agent);
-		agent_note(agent, "boot proved");
-	}
-	agent->reboot_asked = false;
-	LOCKED(&agent->lock);
-	agent->status.boots++;
-	return AGENT_UPLOADING;
+	return agent_step_prove(agent, &err) ? count_boot(agent) : fail(agent, &err);
 }
 
 /* They are the same on every boot of an image. */
@@ -181,34 +212,34 @@ static bool prepare_boot(struct agent *agent, struct error *err)
 	return dut_upload_executor(&agent->dut, err);
 }
 
-static struct link *start_executor(struct agent *agent, struct error *err)
+static bool start_executor(struct agent *agent, struct error *err)
 {
-	const struct agent_client *client = agent->pump.client;
-	struct settings *settings = &agent->dut.settings;
-	enum wire_sandbox own = settings->sandbox, asked = client->sandbox ? client->sandbox(agent->pump.ctx) : 0;
+	struct settings own = agent->dut.settings;
 
-	settings->globs = client->globs ? client->globs(agent->pump.ctx) : NULL;
-	settings->sandbox = asked ? asked : own;
-	struct link *link = dut_start_executor(&agent->dut, NULL, err);
-
-	settings->globs = NULL;
-	settings->sandbox = own;
-	return link;
+	if (!agent->executor_starts++ && !prepare_boot(agent, err))
+		return false;
+	agent->dut.settings = agent_wanted_settings(agent);
+	agent->link = dut_start_executor(&agent->dut, NULL, err);
+	agent->dut.settings = own;
+	if (agent->link)
+		agent_note(agent, "executor started");
+	return agent->link;
 }
 
 static enum agent_state upload(struct agent *agent)
 {
+	struct restorer *restorer = &agent->restorer;
 	struct error err;
 
-	if (!agent->executor_starts++ && !prepare_boot(agent, &err))
+	if (restorer->role != RESTORER_RESTORED && !start_executor(agent, &err))
 		return fail(agent, &err);
-	agent->link = start_executor(agent, &err);
-	if (!agent->link)
-		return fail(agent, &err);
-	if (agent->executor_starts == 1)
-		agent->boot_ms = clock_ms() - agent->powered_off_ms;
-	agent_note(agent, "executor started");
 	log_warnings_once(agent);
+	if (restorer->role == RESTORER_SAVING && !restore_save(agent))
+		return AGENT_POWERING_OFF;
+	restorer->each_program = restorer->role == RESTORER_RESTORED && agent->asked_survival != SURVIVE_ALL &&
+				 qemu_snapshot_mode(agent->dut.board) == QEMU_SNAPSHOT_PROGRAM;
+	agent->pump.one_at_a_time = restorer->each_program;
+	reset_end(agent, NULL);
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));
 	if (agent->status.quarantined)
 		log_info("board %s: back from quarantine", board_name(agent));
@@ -259,6 +290,11 @@ static enum agent_state run(struct agent *agent)
 		}
 		if (agent->reboot_asked)
 			return AGENT_POWERING_OFF;
+		if (agent->restorer.each_program && agent->pump.results) {
+			if (!restore_again(agent))
+				return AGENT_POWERING_OFF;
+			continue;
+		}
 		if ((launch_is_active(&agent->launch) && !attend_launch(agent, cause)) ||
 		    !pump_step(&agent->pump, agent->link, cause))
 			return meet(agent, TROUBLE_LINK);
@@ -284,6 +320,11 @@ static enum agent_state go_on(struct agent *agent)
 	end_executor(agent);
 	if (!well) {
 		log_debug("board %s: cannot go on after the report: %s", board_name(agent), err.text);
+		agent->damage = MAX(agent->damage, DAMAGE_MEMORY);
+		return AGENT_POWERING_OFF;
+	}
+	if (agent->reset == RESET_MODULES && !dut_reload_modules(&agent->dut, &err)) {
+		reset_end(agent, &err);
 		return AGENT_POWERING_OFF;
 	}
 	agent->executor_starts = 1;
@@ -306,6 +347,7 @@ static enum agent_state recover(struct agent *agent)
 			end_launch(agent, &agent->trouble_cause);
 		return agent->link ? AGENT_RUNNING : meet(agent, TROUBLE_LINK);
 	}
+	reset_assess(agent);
 	incident_add_pstore(agent);
 	set_cause(agent, found->detail.text, false);
 	/* A dead board is as silent as a locked-up kernel, so the evidence waits for the next boot to tell which. */
@@ -314,15 +356,18 @@ static enum agent_state recover(struct agent *agent)
 		agent->link = NULL;
 		return AGENT_POWERING_OFF;
 	}
-	bool survivable = agent->evidence.survivable = rearm_is_possible(agent, agent->evidence.crash);
+	enum reset reset = reset_choose(agent, false);
+	bool keeps_kernel = reset <= RESET_MODULES;
+	bool survivable = agent->evidence.survivable = keeps_kernel && rearm_is_possible(agent, agent->evidence.crash);
 
 	incident_close(agent);
+	reset_begin(agent, reset);
 	if (survivable && !agent->reboot_asked)
 		return go_on(agent);
 	end_executor(agent);
 	bool restart = found->remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
 
-	return restart && !agent->reboot_asked ? AGENT_UPLOADING : AGENT_POWERING_OFF;
+	return restart && keeps_kernel && !agent->reboot_asked ? AGENT_UPLOADING : AGENT_POWERING_OFF;
 }
 
 static enum agent_state back_off(struct agent *agent)
@@ -379,5 +424,6 @@ void *agent_thread(void *arg)
 		incident_drop(agent);
 	}
 	end_executor(agent);
+	restore_abandon(agent);
 	return NULL;
 }

@@ -32,6 +32,7 @@ void agent_set_image(struct agent *agent, const struct image *image)
 	agent->dut.image = &agent->image;
 	agent->cmdline = image->cmdline ? image->cmdline : "";
 	agent->survival = SURVIVE_NOTHING;
+	agent->restorer.image_hash = 0;
 	agent->dut.root_built = agent->dut.root_is_silent = false;
 }
 
@@ -42,6 +43,17 @@ void agent_set_survival(struct agent *agent, enum survival survival)
 	agent->forgiving_cmdline = xasprintf(REARM_CMDLINE "%s%s", agent->cmdline[0] ? " " : "", agent->cmdline);
 	agent->image.cmdline = survival == SURVIVE_NOTHING ? agent->cmdline : agent->forgiving_cmdline;
 	agent->survival = survival;
+}
+
+struct settings agent_wanted_settings(struct agent *agent)
+{
+	const struct agent_client *client = agent->pump.client;
+	struct settings settings = agent->dut.settings;
+	enum wire_sandbox sandbox = client->sandbox ? client->sandbox(agent->pump.ctx) : 0;
+
+	settings.globs = client->globs ? client->globs(agent->pump.ctx) : NULL;
+	settings.sandbox = sandbox ? sandbox : settings.sandbox;
+	return settings;
 }
 
 bool agent_step_power_off(struct agent *agent, struct error *err)
@@ -83,7 +95,7 @@ static bool distrust_boot(struct agent *agent, struct error *err)
 	return distrust(agent);
 }
 
-static void watch_kernel(struct agent *agent)
+void agent_watch_kernel(struct agent *agent)
 {
 	watch_begin(agent->watch, rig_console(agent->dut.rig), agent->dut.kernel_start);
 }
@@ -97,7 +109,7 @@ bool agent_step_power_on(struct agent *agent, struct error *err)
 	if (!dut_lead(&agent->dut, err))
 		return distrust(agent);
 	if (!agent->console_doubted)
-		watch_kernel(agent);
+		agent_watch_kernel(agent);
 	return true;
 }
 
@@ -116,7 +128,7 @@ bool agent_step_prove(struct agent *agent, struct error *err)
 		return distrust_boot(agent, err);
 	}
 	agent->console_doubted = false;
-	watch_kernel(agent);
+	agent_watch_kernel(agent);
 	watch_forget_banner(agent->watch);
 	agent_note(agent, "boot proved");
 

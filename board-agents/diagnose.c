@@ -115,12 +115,17 @@ static void try_ssh(struct probe *probe)
 	struct remote *remote = probe->dut->remote;
 	struct error err;
 
-	if (remote && remote_poll(remote, INTERRUPT_POLL_MS, &err))
+	if (*probe->link && link_is_on_line(*probe->link)) {
+		if (!link_exchange(*probe->link, INTERRUPT_POLL_MS, &err))
+			drop_connection(probe);
+		probe->settled = *probe->link && link_has_news(*probe->link);
+	} else if (remote && remote_poll(remote, INTERRUPT_POLL_MS, &err)) {
 		probe->settled = remote_ping(remote) || link_has_news(*probe->link);
-	else if (clock_ms() >= probe->reconnect_ms)
+	} else if (clock_ms() >= probe->reconnect_ms) {
 		try_new_connection(probe);
-	else
+	} else {
 		clock_sleep_ms(INTERRUPT_POLL_MS);
+	}
 }
 
 /* Keeps trying SSH for that long, or until listener (if any) hears its text, which it returns. */

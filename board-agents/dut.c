@@ -45,6 +45,7 @@ bool dut_init(struct dut *dut, const struct conf_section *board, const char *sta
 	*dut = (struct dut){ .board = board, .settings = settings_of(board), .interrupt = interrupt };
 	if (!name[0] || name[0] == '.' || strchr(name, '/'))
 		return error_set(err, ERROR_INPUT, "a board's name cannot be empty, start with a dot or hold a slash");
+	dut->state_dir = xstrdup(state_dir);
 	dut->dir = xasprintf("%s/boards/%s", state_dir, name);
 	dut->initrd_path = xasprintf("%s/initrd", dut->dir);
 	return proof_read_host_boot_id(dut->host_boot_id, err) && file_make_dirs(dut->dir, 0700, err) &&
@@ -56,6 +57,7 @@ void dut_free(struct dut *dut)
 	dut_disconnect(dut);
 	ssh_key_free(dut->login_key);
 	ssh_key_free(dut->host_key);
+	free(dut->state_dir);
 	free(dut->dir);
 	free(dut->initrd_path);
 	free(dut->cmdline);

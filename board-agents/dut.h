@@ -5,6 +5,7 @@
 #ifndef BOARD_AGENTS_DUT_H
 #define BOARD_AGENTS_DUT_H
 
+#include "base/embed.h"
 #include "board-agents/link.h"
 #include "board-agents/rig.h"
 #include "board-agents/settings.h"
@@ -13,6 +14,8 @@
 /* For one short command or a login, on a board that may be very busy. */
 #define DUT_COMMAND_MS 60000
 #define KERNEL_BANNER "Linux version "
+/* In the board's upload-dir. */
+#define DUT_EXECUTOR "labfuzz-executor"
 /* A UUID and a NUL. */
 #define BOOT_ID_SIZE 37
 
@@ -21,13 +24,14 @@ struct dut {
 	const struct conf_section *board;
 	struct settings settings;
 	struct interrupt interrupt;
-	char *dir, *initrd_path;
+	char *state_dir, *dir, *initrd_path;
 	ssh_key login_key, host_key; /* the second is NULL unless labfuzz makes it */
 	char host_boot_id[BOOT_ID_SIZE];
 
 	/* The caller sets these before the first step, and owns them. */
 	struct rig *rig;
 	const struct image *image;
+	struct note_taker note_taker; /* optional */
 
 	char *cmdline;
 	bool root_built;       /* for this image; the caller clears it with a new one */
@@ -62,6 +66,12 @@ MUST_CHECK bool dut_prepare(struct dut *dut, enum survival survival, struct erro
 MUST_CHECK bool dut_upload_executor(struct dut *dut, struct error *err);
 /* wrapper is NULL, or shell text that gets the executor's path as its last word. */
 struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct error *err);
+
+/* With no executor running: unloads the image's modules, loads them again, and repeats the setup script. */
+MUST_CHECK bool dut_reload_modules(struct dut *dut, struct error *err);
+const struct embedded *dut_find_executor(const struct dut *dut, struct error *err);
+/* Copies a file of the lab host's into the upload-dir. */
+MUST_CHECK bool dut_upload_file(struct dut *dut, const char *host_path, const char *name, struct error *err);
 
 /* The parts of dut_boot(). The first takes a board that has just been switched on or reset up to its kernel. */
 MUST_CHECK bool dut_lead(struct dut *dut, struct error *err);

@@ -21,4 +21,7 @@ struct image {
 	const char *dtb, *overlay;
 };
 
+/* A module's name as the kernel spells it, from the path of its file or with dashes. The caller frees it. */
+char *image_module_name(const char *path);
+
 #endif

@@ -60,6 +60,9 @@ bool incident_open(struct agent *agent, const struct finding *finding)
 		crash = watch_take_report(agent->watch);
 	}
 	*evidence = (struct evidence){ .finding = *finding };
+	/* The console of a restored board has not shown the boot. */
+	if (crash && !crash->banner && agent->restorer.role == RESTORER_RESTORED && agent->image.banner)
+		crash->banner = xstrdup(agent->image.banner);
 	if (crash) {
 		blame_report(evidence, crash);
 	} else if (finding->verdict != VERDICT_LAB_FAULT || finding->remedy == REMEDY_NONE) {

@@ -26,7 +26,9 @@ static bool start(struct launch *launch, struct dut *dut, struct error *err)
 	SCOPED(buf_free) struct buf command = { 0 };
 
 	assert(dut->proved);
-	if (!shell_upload(dut->remote, path, launch->binary.data, launch->binary.len, 0755, clock_ms() + DUT_COMMAND_MS,
+	/* A restored board has had no need of SSH so far. */
+	if ((!dut->remote && !dut_reconnect(dut, clock_ms() + DUT_COMMAND_MS, err)) ||
+	    !shell_upload(dut->remote, path, launch->binary.data, launch->binary.len, 0755, clock_ms() + DUT_COMMAND_MS,
 			  err))
 		return false;
 	buf_free(&launch->binary);
@@ -38,8 +40,10 @@ static bool start(struct launch *launch, struct dut *dut, struct error *err)
 	return launch->channel;
 }
 
-static bool follow(struct launch *launch, struct error *complaint, struct error *err)
+static bool follow(struct launch *launch, struct dut *dut, struct error *complaint, struct error *err)
 {
+	if (!remote_poll(dut->remote, 0, err))
+		return false;
 	exec_output(launch->channel)->len = 0;
 	if (exec_has_ended(launch->channel)) {
 		if (!launch->killed && exec_status(launch->channel) != 0)
@@ -58,7 +62,7 @@ static bool follow(struct launch *launch, struct error *complaint, struct error 
 bool launch_step(struct launch *launch, struct dut *dut, struct error *complaint, struct error *err)
 {
 	complaint->text[0] = '\0';
-	if (launch->channel ? follow(launch, complaint, err) : start(launch, dut, err))
+	if (launch->channel ? follow(launch, dut, complaint, err) : start(launch, dut, err))
 		return true;
 	launch_cancel(launch);
 	return error_prefix(err, "run the reproducer");

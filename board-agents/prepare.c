@@ -2,7 +2,6 @@
 #include "board-agents/dut.h"
 
 #include "base/clock.h"
-#include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "board-agents/ramroot.h"
@@ -72,6 +71,14 @@ static bool upload(struct dut *dut, const char *path, const void *data, size_t l
 	return shell_upload(dut->remote, path, data, len, mode, upload_deadline(len), err);
 }
 
+bool dut_upload_file(struct dut *dut, const char *host_path, const char *name, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/%s", dut->settings.upload_dir, name);
+	SCOPED(buf_free) struct buf file = { 0 };
+
+	return file_read(host_path, PACK_MAX_BYTES, &file, err) && upload(dut, path, file.data, file.len, 0644, err);
+}
+
 /* Mounts the kernel's modules and firmware over those of a board's own root, whose storage stays as it is. */
 static bool upload_trees(struct dut *dut, struct error *err)
 {
@@ -100,14 +107,12 @@ static bool upload_trees(struct dut *dut, struct error *err)
 /* The root may have loaded the very same module for a device. Its build ID note is then part of the file. */
 static bool is_loaded(struct dut *dut, const char *host_path)
 {
-	SCOPED(freep) char *name = xstrndup(basename(host_path), strcspn(basename(host_path), "."));
+	SCOPED(freep) char *name = image_module_name(host_path);
 	SCOPED(buf_free) struct buf command = { 0 };
 	SCOPED(buf_free) struct buf note = { 0 };
 	SCOPED(buf_free) struct buf module = { 0 };
 	struct error ignored;
 
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
 	shell_add_variable(&command, "m", name);
 	buf_puts(&command, "exec cat \"/sys/module/$m/notes/.note.gnu.build-id\"");
 	return shell_run(dut->remote, buf_str(&command), &note, clock_ms() + DUT_COMMAND_MS, &ignored) && note.len &&
@@ -120,11 +125,9 @@ static bool load_module(struct dut *dut, const char *host_path, struct error *er
 	bool in_root = dut->image->root;
 	SCOPED(freep)
 	char *path = xasprintf("%s/%s", in_root ? RAMROOT_MODULE_DIR : dut->settings.upload_dir, basename(host_path));
-	SCOPED(buf_free) struct buf module = { 0 };
 	SCOPED(buf_free) struct buf command = { 0 };
 
-	if (!in_root && (!file_read(host_path, MAX_MODULE_BYTES, &module, err) ||
-			 !upload(dut, path, module.data, module.len, 0644, err)))
+	if (!in_root && !dut_upload_file(dut, host_path, basename(host_path), err))
 		return false;
 	buf_puts(&command, SHELL_SYSTEM_PATH "exec insmod ");
 	shell_add_quoted(&command, path);
@@ -157,6 +160,14 @@ static bool run_setup(struct dut *dut, struct error *err)
 	return false;
 }
 
+static bool load_and_set_up(struct dut *dut, struct error *err)
+{
+	for (const char *const *module = dut->image->modules; module && *module; module++)
+		if (!load_module(dut, *module, err))
+			return error_prefix(err, "load %s", basename(*module));
+	return !dut->settings.setup || run_setup(dut, err) || error_prefix(err, "setup script %s", dut->settings.setup);
+}
+
 bool dut_prepare(struct dut *dut, enum survival survival, struct error *err)
 {
 	SCOPED(buf_free) struct buf script = { 0 };
@@ -167,27 +178,52 @@ bool dut_prepare(struct dut *dut, enum survival survival, struct error *err)
 		return error_prefix(err, "set the kernel's reporting options");
 	if (!dut->image->root && (dut->image->module_tree || dut->image->firmware) && !upload_trees(dut, err))
 		return error_prefix(err, "upload the module tree and firmware");
-	for (const char *const *module = dut->image->modules; module && *module; module++)
-		if (!load_module(dut, *module, err))
-			return error_prefix(err, "load %s", basename(*module));
-	return !dut->settings.setup || run_setup(dut, err) || error_prefix(err, "setup script %s", dut->settings.setup);
+	return load_and_set_up(dut, err);
+}
+
+/* The workers of the last executor may take a moment to close their files. */
+bool dut_reload_modules(struct dut *dut, struct error *err)
+{
+	SCOPED(buf_free) struct buf script = { 0 };
+	size_t count = 0;
+
+	while (dut->image->modules[count])
+		count++;
+	buf_puts(&script, SHELL_SYSTEM_PATH "for m in");
+	while (count--) {
+		SCOPED(freep) char *name = image_module_name(dut->image->modules[count]);
+
+		buf_putc(&script, ' ');
+		shell_add_quoted(&script, name);
+	}
+	buf_puts(&script, "; do rmmod \"$m\" 2>/dev/null || { sleep 1; rmmod \"$m\"; } || exit; done");
+	if (!shell_run(dut->remote, buf_str(&script), NULL, clock_ms() + DUT_COMMAND_MS, err))
+		return error_prefix(err, "unload the modules");
+	return load_and_set_up(dut, err);
 }
 
 static char *executor_path(const struct dut *dut)
 {
-	return xasprintf("%s/labfuzz-executor", dut->settings.upload_dir);
+	return xasprintf("%s/" DUT_EXECUTOR, dut->settings.upload_dir);
+}
+
+const struct embedded *dut_find_executor(const struct dut *dut, struct error *err)
+{
+	SCOPED(freep) char *name = xasprintf("labfuzz-executor-%s", arch_names[dut->image->arch]);
+	const struct embedded *executor = embed_find(name);
+
+	if (!executor)
+		error_format(err, ERROR_LAB, "this labfuzz was built without %s", name);
+	return executor;
 }
 
 bool dut_upload_executor(struct dut *dut, struct error *err)
 {
-	SCOPED(freep) char *name = xasprintf("labfuzz-executor-%s", arch_names[dut->image->arch]);
 	SCOPED(freep) char *path = executor_path(dut);
-	const struct embedded *executor = embed_find(name);
+	const struct embedded *executor = dut_find_executor(dut, err);
 
 	assert(dut->proved);
-	if (!executor)
-		return error_set(err, ERROR_LAB, "this labfuzz was built without %s", name);
-	return upload(dut, path, executor->data, executor->len, 0755, err);
+	return executor && upload(dut, path, executor->data, executor->len, 0755, err);
 }
 
 struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct error *err)
@@ -207,5 +243,5 @@ struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct err
 	assert(dut->proved);
 	buf_printf(&command, "%s ", wrapper ? wrapper : "exec");
 	shell_add_quoted(&command, path);
-	return link_open(dut->remote, buf_str(&command), &hello, clock_ms() + DUT_COMMAND_MS, err);
+	return link_open(dut->remote, buf_str(&command), &hello, dut->note_taker, clock_ms() + DUT_COMMAND_MS, err);
 }

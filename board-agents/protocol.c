@@ -85,6 +85,19 @@ void protocol_put_run(struct buf *out, uint64_t seq, unsigned flags, const void 
 	end_frame(out, start);
 }
 
+void protocol_put_park(struct buf *out)
+{
+	end_frame(out, begin_frame(out, WIRE_PARK));
+}
+
+void protocol_put_wake(struct buf *out, const char *message)
+{
+	size_t start = begin_frame(out, WIRE_WAKE);
+
+	put_text(out, message);
+	end_frame(out, start);
+}
+
 static uint64_t take_at_most(struct reader *in, uint64_t max)
 {
 	uint64_t value = reader_varint(in);
@@ -211,6 +224,17 @@ static void take_result(struct reader *in, struct arena *arena, struct run_resul
 	result->calls = calls;
 }
 
+static void take_note(struct reader *in, struct arena *arena, struct note *note)
+{
+	note->kind = take_at_most(in, WIRE_NOTES - 1);
+	note->number = reader_varint(in);
+	note->name = take_text(in, arena);
+	note->len = take_count(in, WIRE_MAX_NOTE_BYTES);
+	const uint8_t *bytes = reader_bytes(in, note->len);
+
+	note->bytes = bytes && note->len ? arena_memdup(arena, bytes, note->len) : "";
+}
+
 bool protocol_take_reply(const void *data, size_t len, size_t *used, struct arena *arena, struct reply *reply,
 			 struct error *err)
 {
@@ -238,6 +262,12 @@ bool protocol_take_reply(const void *data, size_t len, size_t *used, struct aren
 		break;
 	case WIRE_RESULT:
 		take_result(&in, arena, &reply->result);
+		break;
+	case WIRE_AWAKE:
+		reply->boot_id = take_text(&in, arena);
+		break;
+	case WIRE_NOTE:
+		take_note(&in, arena, &reply->note);
 		break;
 	case WIRE_HEARTBEAT:
 		break;

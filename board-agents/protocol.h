@@ -26,12 +26,16 @@ void protocol_put_hello(struct buf *out, const struct hello *hello);
 void protocol_put_known(struct buf *out, const uint64_t *signal, size_t count, bool known);
 /* flags are enum wire_run_flag. The executor refuses a program over WIRE_MAX_PROGRAM_BYTES. */
 void protocol_put_run(struct buf *out, uint64_t seq, unsigned flags, const void *program, size_t len);
+void protocol_put_park(struct buf *out);
+void protocol_put_wake(struct buf *out, const char *message);
 
 struct reply {
-	enum wire_frame type;	   /* WIRE_READY, WIRE_FATAL, WIRE_RESULT or WIRE_HEARTBEAT */
+	enum wire_frame type;	   /* one that an executor sends */
 	struct executor_info info; /* of WIRE_READY */
 	const char *fatal;	   /* of WIRE_FATAL */
+	const char *boot_id;	   /* of WIRE_AWAKE */
 	struct run_result result;  /* of WIRE_RESULT */
+	struct note note;	   /* of WIRE_NOTE */
 };
 
 /*

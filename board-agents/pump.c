@@ -45,6 +45,8 @@ static bool refill(struct pump *pump, struct link *link)
 	struct buf *outbox = link_outbox(link);
 	bool supplied = true;
 
+	if (pump->one_at_a_time)
+		wanted = !pump->flights.count;
 	if (!pump->flights.count)
 		pump->progress_ms = now_ms;
 	for (; wanted && supplied && outbox->len + pump->batch.len < MAX_UNSENT_BYTES; wanted--)

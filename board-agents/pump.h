@@ -6,12 +6,13 @@
 #include "board-agents/flight.h"
 #include "board-agents/link.h"
 
-/* Start with a zeroed struct, and set the first four fields. */
+/* Start with a zeroed struct, and set the first five fields. */
 struct pump {
 	const struct agent_client *client;
 	void *ctx;
 	struct record *record;
 	uint64_t overtaken_ms; /* a program is forgotten once one sent this much later is answered */
+	bool one_at_a_time;
 
 	uint64_t last_seq;
 	struct flights flights;

@@ -271,6 +271,20 @@ bool rig_reset(struct rig *rig, struct error *err)
 	return done || error_prefix(err, "reset");
 }
 
+bool rig_can_reset(const struct rig *rig)
+{
+	return power_can_reset(rig->power);
+}
+
+bool rig_restore(struct rig *rig, const char *memory_file, const char *devices_file, struct error *err)
+{
+	note_start(rig, true);
+	bool done = machine_restore(rig->machine, memory_file, devices_file, err);
+
+	rig->last_power = done ? POWER_ON : POWER_OFF;
+	return done;
+}
+
 bool rig_power_state(struct rig *rig, enum power_state *state, struct error *err)
 {
 	if (!power_get(rig->power, state, err))

@@ -62,4 +62,13 @@ struct run_result {
 	size_t ncalls;
 };
 
+/* See enum wire_note. */
+struct note {
+	enum wire_note kind;
+	uint64_t number;
+	const char *name; /* printable */
+	const char *bytes;
+	size_t len;
+};
+
 #endif

@@ -113,6 +113,7 @@ void agent_declare(struct conf_section *board, struct conf_problems *problems)
 {
 	rig_declare(board, problems);
 	conf_declare(board, keys, problems);
+	ladder_declare(board, problems);
 	check_paths(board, "devices", "/dev", problems);
 	check_paths(board, "writable-sysfs", "/sys", problems);
 	check_own_root(board, problems);

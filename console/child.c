@@ -16,6 +16,11 @@ struct child {
 
 struct child *child_start(const char *const *argv, int in_fd, int out_fd, struct error *err)
 {
+	return child_start_with(argv, in_fd, out_fd, -1, err);
+}
+
+struct child *child_start_with(const char *const *argv, int in_fd, int out_fd, int extra_fd, struct error *err)
+{
 	int ends[2];
 
 	/* Nothing reads the pipe for long stretches: a talkative child must lose words rather than stall. */
@@ -27,7 +32,7 @@ struct child *child_start(const char *const *argv, int in_fd, int out_fd, struct
 
 	child->program = xstrdup(argv[0]);
 	child->stderr_fd = ends[0];
-	child->process = process_start(argv, in_fd, out_fd, ends[1], err);
+	child->process = process_start_with(argv, in_fd, out_fd, ends[1], extra_fd, err);
 	close(ends[1]);
 	if (child->process)
 		return child;

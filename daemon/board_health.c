@@ -42,6 +42,24 @@ static void add_trouble(const struct board *board, json_t *json)
 	}
 }
 
+static json_t *describe_resets(struct agent *agent)
+{
+	struct reset_cost costs[RESETS] = { 0 };
+	json_t *resets = json_array();
+
+	if (agent)
+		agent_reset_costs(agent, costs);
+	for (enum reset reset = 0; reset < RESETS; reset++) {
+		const struct reset_cost *cost = &costs[reset];
+
+		if (cost->count || cost->failures)
+			json_array_append_new(resets, json_pack("{s:s, s:I, s:I, s:o}", "kind", reset_names[reset], "count",
+						(json_int_t)cost->count, "failures", (json_int_t)cost->failures, "mean_ms",
+						cost->count ? json_integer((json_int_t)(cost->total_us / cost->count / 1000)) : json_null()));
+	}
+	return resets;
+}
+
 json_t *board_describe(struct board *board)
 {
 	LOCKED(&board->lock);
@@ -53,6 +71,7 @@ json_t *board_describe(struct board *board)
 		json, json_pack("{s:n, s:i, s:f}", "reproducing", "ignored_crashes", 0, "reproducing_seconds", 0.0));
 	json_object_update_new(
 		json, json_pack("{s:i, s:o}", "calls", 0, "time", timesheet_describe(&(struct timesheet){ 0 })));
+	json_object_set_new(json, "resets", describe_resets(board->agent));
 	add_trouble(board, json);
 	json_set_text(json, "loan", board->loan);
 	if (board->user == BOARD_ON_LOAN)

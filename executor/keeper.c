@@ -166,6 +166,7 @@ void keeper_main(const struct setup *setup, struct sandbox *box, struct mailbox 
 		if (runner < 0)
 			break;
 		int status = wait_for_runner(&worker, runner);
+		mailbox->down_us = os_now_us();
 		ok = clear_up(&worker, status) && !(WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SANDBOX_SPOILED);
 	}
 	_exit(EXIT_FAILURE);

@@ -40,6 +40,17 @@ void link_drop(struct link *link, const struct reader *frame)
 	link->in_start = frame->end - link->in;
 }
 
+void link_take_text(struct reader *frame, char *text)
+{
+	uint64_t len = reader_varint(frame);
+	const uint8_t *bytes = reader_bytes(frame, len);
+
+	frame->failed |= len > WIRE_MAX_TEXT_BYTES;
+	text[0] = '\0';
+	if (!frame->failed)
+		*(char *)mempcpy(text, bytes, len) = '\0';
+}
+
 void link_begin(struct link *link, enum wire_frame type)
 {
 	if (link->frame_start > sizeof(link->out) / 2)
@@ -63,6 +74,19 @@ void link_end(struct link *link)
 
 	memcpy(link->out + link->frame_start, &len, sizeof(len));
 	link->frame_start = link->out_len;
+}
+
+void link_note(struct link *link, enum wire_note kind, uint64_t number, const char *name, const void *bytes, size_t len)
+{
+	len = MIN(len, WIRE_MAX_NOTE_BYTES);
+	link_begin(link, WIRE_NOTE);
+	link_put(link, kind);
+	link_put(link, number);
+	link_put_text(link, name);
+	link_put(link, len);
+	memcpy(link->out + link->out_len, bytes, len);
+	link->out_len += len;
+	link_end(link);
 }
 
 void link_flush(struct link *link)

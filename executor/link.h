@@ -18,11 +18,15 @@ void link_receive(struct link *link);
 /* The next frame, from its type on, if all of it is here. It stays the next until link_drop(). */
 bool link_peek(struct link *link, struct reader *frame);
 void link_drop(struct link *link, const struct reader *frame);
+/* text has room for WIRE_MAX_TEXT_BYTES and a NUL. */
+void link_take_text(struct reader *frame, char *text);
 
 /* A frame may be up to half of WIRE_MAX_FRAME_BYTES. One that is begun and never ended is not sent. */
 void link_begin(struct link *link, enum wire_frame type);
 void link_put_text(struct link *link, const char *text);
 void link_end(struct link *link);
+/* A whole NOTE frame. What passes WIRE_MAX_NOTE_BYTES is left out. */
+void link_note(struct link *link, enum wire_note kind, uint64_t number, const char *name, const void *bytes, size_t len);
 void link_flush(struct link *link);
 /* Sends one at once, during a long wait. */
 void link_heartbeat(struct link *link);

@@ -1,4 +1,5 @@
 /* The executor's start: the host's hello, the proof of boot, and what all workers share. */
+#include "executor/boot.h"
 #include "executor/kcov.h"
 #include "executor/runtime/fault.h"
 #include "executor/runtime/paths.h"
@@ -14,8 +15,6 @@
 #include <unistd.h>
 
 #define DEFAULT_WORKERS_PER_CPU 4
-#define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
-#define BOOT_ID_LEN 36
 #define MODPROBE_SETTING "/proc/sys/kernel/modprobe"
 
 struct hello {
@@ -24,17 +23,6 @@ struct hello {
 	enum wire_sandbox sandbox;
 	const char *devices[WIRE_MAX_DEVICES + 1], *writable_sysfs[WIRE_MAX_DEVICES + 1], *globs[WIRE_MAX_GLOBS + 1];
 };
-
-static void take_text(struct reader *in, char *text)
-{
-	uint64_t len = reader_varint(in);
-	const uint8_t *bytes = reader_bytes(in, len);
-
-	if (!in->failed && len <= WIRE_MAX_TEXT_BYTES)
-		memcpy(text, bytes, len);
-	else
-		in->failed = true;
-}
 
 static void take_patterns(struct link *link, struct reader *in, const char **patterns, unsigned max, const char *top)
 {
@@ -45,7 +33,7 @@ static void take_patterns(struct link *link, struct reader *in, const char **pat
 	for (uint64_t i = 0; i < count && !in->failed; i++) {
 		char text[WIRE_MAX_TEXT_BYTES + 1] = "";
 
-		take_text(in, text);
+		link_take_text(in, text);
 		if (*top && (strncmp(text, top, strlen(top)) != 0 || strstr(text, "/..")))
 			link_fatal(link, "the board lists \"%s\", which is not under %s", text, top);
 		patterns[i] = strdup(text);
@@ -62,8 +50,8 @@ static void take_hello(struct link *link, struct hello *hello)
 		link_receive(link);
 	if (reader_byte(&frame) != WIRE_HELLO)
 		link_fatal(link, "the host did not begin with a hello");
-	take_text(&frame, hello->board_boot_id);
-	take_text(&frame, hello->host_boot_id);
+	link_take_text(&frame, hello->board_boot_id);
+	link_take_text(&frame, hello->host_boot_id);
 	hello->workers_per_cpu = reader_varint(&frame);
 
 	uint64_t sandbox = reader_varint(&frame);
@@ -75,22 +63,6 @@ static void take_hello(struct link *link, struct hello *hello)
 	if (frame.failed || reader_left(&frame))
 		link_fatal(link, "the host sent a malformed hello");
 	link_drop(link, &frame);
-}
-
-static void check_proof(struct link *link, const struct hello *hello)
-{
-	char own[BOOT_ID_LEN + 1];
-
-	if (!os_read_text(BOOT_ID_PATH, own, sizeof(own)))
-		link_fatal(link, "cannot read %s: %s", BOOT_ID_PATH, strerror(errno));
-	if (strlen(hello->host_boot_id) < BOOT_ID_LEN)
-		link_fatal(link, "refusing to run programs: the lab host did not give its own boot_id");
-	if (!strncmp(own, hello->host_boot_id, BOOT_ID_LEN))
-		link_fatal(link, "refusing to run programs: this machine is the lab host");
-	if (strncmp(own, hello->board_boot_id, BOOT_ID_LEN) != 0)
-		link_fatal(link, "refusing to run programs: this is boot %s, not the one that was proved", own);
-	if (geteuid() != 0)
-		link_fatal(link, "the executor needs root to build its sandbox");
 }
 
 static void count_workers(struct setup *setup, uint64_t per_cpu)
@@ -172,18 +144,23 @@ int main(int argc, char **argv)
 	static struct hello hello;
 	struct setup *setup = &self.setup;
 
+	if (argc == 2 + KEXEC_WORDS && !strcmp(argv[1], "kexec"))
+		return boot_kexec(argv + 2);
 	if (argc > 1 || isatty(STDIN_FILENO)) {
 		fputs("labfuzz starts this program on a board, and speaks to it on stdin and stdout.\n", stderr);
 		return 2;
 	}
 	take_hello(&self.link, &hello);
-	check_proof(&self.link, &hello);
+
+	const char *problem = boot_check(hello.board_boot_id, hello.host_boot_id);
+	if (problem)
+		link_fatal(&self.link, "%s", problem);
 	warn_of_unmatched(hello.devices);
 	warn_of_unmatched(hello.writable_sysfs);
 
 	stop_loading_modules();
 
-	const char *problem = text_load(&setup->text);
+	problem = text_load(&setup->text);
 	if (problem)
 		link_fatal(&self.link, "%s", problem);
 	setup->features = (kcov_has_comparisons() ? WIRE_HAS_COMPARISONS : 0) |

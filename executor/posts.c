@@ -23,7 +23,8 @@
 #define START_DEADLINE_MS 25000
 #define MAX_FAILED_STARTS 8
 
-static void start_worker(struct supervisor *self, unsigned worker)
+/* down_us is when the worker that it replaces was lost, or 0. */
+static void start_worker(struct supervisor *self, unsigned worker, uint64_t down_us)
 {
 	struct post *post = &self->posts[worker];
 	struct sandbox box = self->setup.sandbox;
@@ -34,6 +35,8 @@ static void start_worker(struct supervisor *self, unsigned worker)
 	*post = (struct post){ .mailbox = os_map_shared(sizeof(*post->mailbox)), .failed_starts = post->failed_starts };
 	box.index = worker;
 	self->setup.instance++;
+	if (post->mailbox)
+		post->mailbox->down_us = down_us;
 	post->keeper = post->mailbox ? sandbox_fork(&box) : -1;
 	if (post->keeper < 0)
 		link_fatal(&self->link, "cannot start a worker: %s", strerror(errno));
@@ -92,7 +95,7 @@ const char *posts_start(struct supervisor *self, enum wire_sandbox mode)
 
 	uint64_t deadline_us = os_now_us() + START_DEADLINE_MS * 1000ULL;
 	for (unsigned worker = 0; worker < self->setup.workers; worker++)
-		start_worker(self, worker);
+		start_worker(self, worker, 0);
 	for (unsigned worker = 0; worker < self->setup.workers; worker++) {
 		struct mailbox *mailbox = self->posts[worker].mailbox;
 
@@ -124,7 +127,7 @@ static void replace_worker(struct supervisor *self, unsigned worker, enum wire_o
 		if (job_is_open(self, id) && job_owner(self, id) == worker + 1)
 			results_give_up(self, id, worker, outcome);
 	self->setup.claims->busy[worker] = false;
-	start_worker(self, worker);
+	start_worker(self, worker, os_now_us());
 }
 
 static void reap(struct supervisor *self)
@@ -179,6 +182,9 @@ void posts_tend(struct supervisor *self, unsigned elapsed_ms)
 
 	reap(self);
 	for (unsigned worker = 0; worker < self->setup.workers; worker++) {
+		if (self->posts[worker].mailbox->renewal_us)
+			link_note(&self->link, WIRE_NOTE_RENEWAL,
+				  atomic_exchange(&self->posts[worker].mailbox->renewal_us, 0), "", "", 0);
 		if (!results_collect(self, worker)) {
 			kill(self->posts[worker].keeper, SIGKILL);
 			replace_worker(self, worker, WIRE_WORKER_DIED);

@@ -237,6 +237,7 @@ void runner_main(struct worker *worker)
 	pid_t pid = getpid();
 	int status = start(&runner) ? 0 : EXIT_SANDBOX_SPOILED;
 
+	mailbox_note_runner(worker->mailbox);
 	for (unsigned jobs = 0; !status && jobs < JOBS_PER_RUNNER; jobs++) {
 		run->started = run->nsignal = 0;
 		run->complete = run->gave_up = run->in_place = false;

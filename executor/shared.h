@@ -86,9 +86,20 @@ struct mailbox {
 	_Atomic uint32_t calling;  /* the program has control, as against the worker's own code */
 	_Atomic uint32_t grace_ms; /* the timeout of the last call that was started */
 	_Atomic uint32_t overdue;  /* the claim word of a job that the supervisor wants ended */
+	_Atomic uint64_t down_us;    /* since when it has had no runner, or 0 */
+	_Atomic uint32_t renewal_us; /* how long the last such gap was, until the supervisor has told the host */
 	_Atomic uint32_t written, read;
 	uint32_t ring[RING_WORDS];
 };
+
+/* Once a runner is ready for jobs. */
+static inline void mailbox_note_runner(struct mailbox *mailbox)
+{
+	uint64_t down_us = atomic_exchange(&mailbox->down_us, 0);
+
+	if (down_us)
+		mailbox->renewal_us = os_now_us() - down_us;
+}
 
 /* What every worker starts from. It changes only between one set of workers and the next. */
 struct setup {

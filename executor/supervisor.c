@@ -98,6 +98,11 @@ static bool take_frames(struct supervisor *self)
 	while (link_peek(&self->link, &frame)) {
 		unsigned type = reader_byte(&frame);
 
+		if (type == WIRE_PARK) {
+			link_drop(&self->link, &frame);
+			park(&self->link);
+			continue;
+		}
 		if (type == WIRE_KNOWN)
 			take_known(self, &frame);
 		else if (type != WIRE_RUN)

@@ -38,6 +38,9 @@ struct supervisor {
 /* ready.c */
 void ready_send(struct supervisor *self);
 
+/* park.c: after PARK, until WAKE has been answered. */
+void park(struct link *link);
+
 /* supervisor.c: after READY. */
 __attribute__((noreturn)) void supervisor_serve(struct supervisor *self);
 

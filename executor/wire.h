@@ -161,6 +161,8 @@ enum wire_outcome {
  *              texts devices, texts writable_sysfs, texts globs
  * KNOWN     := u8 known, signal
  * RUN       := seq flags program
+ * PARK      :=                       move to the line, send a HEARTBEAT there, and then nothing until WAKE
+ * WAKE      := text message          for the kernel's log, unless it is empty
  *
  * READY     := cpus workers sandbox features, texts missing_fences, ndisabled (number, text reason)*,
  *              nglobs (u8 truncated, texts paths)*
@@ -169,6 +171,8 @@ enum wire_outcome {
  * call_result := index, errno+1 or 0 for a call that did not return, u8 fault_injected, signal,
  *                ncomparisons (u8 type, first, second, element)*
  * HEARTBEAT :=                       after WIRE_HEARTBEAT_MS without another frame
+ * AWAKE     := text boot_id          the answer to WAKE
+ * NOTE      := u8 kind, number, text name, length bytes
  *
  * HELLO comes first and once, and is answered by READY or FATAL. Every RUN gets one RESULT, in
  * any order. Results are held back for a few milliseconds while more work is queued.
@@ -181,7 +185,21 @@ enum wire_frame {
 	WIRE_FATAL,
 	WIRE_RESULT,
 	WIRE_HEARTBEAT,
+	WIRE_PARK,
+	WIRE_WAKE,
+	WIRE_AWAKE,
+	WIRE_NOTE,
 };
+
+/* What an executor says unasked. */
+enum wire_note {
+	WIRE_NOTE_RENEWAL, /* a worker has been replaced, which took `number` microseconds */
+	WIRE_NOTES,
+};
+
+/* The line: a TCP connection that an emulator keeps through a snapshot, and that ends in the host's own socket. */
+#define WIRE_LINE_ADDRESS "10.0.2.100"
+#define WIRE_LINE_PORT 4884
 
 #define WIRE_FRAME_HEADER_BYTES 4
 #define WIRE_MAX_FRAME_BYTES (4U << 20)
@@ -189,6 +207,7 @@ enum wire_frame {
 #define WIRE_MAX_DEVICES 64 /* and as many sysfs paths */
 #define WIRE_MAX_GLOBS 256
 #define WIRE_MAX_GLOB_BYTES (1U << 20) /* of all matches together */
+#define WIRE_MAX_NOTE_BYTES (32U << 10)
 #define WIRE_MAX_ERRNO 4095
 #define WIRE_HEARTBEAT_MS 1000
 

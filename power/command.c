@@ -93,5 +93,6 @@ const struct power_ops power_command_ops = {
 	.set = command_set,
 	.get = command_get,
 	.reset = command_reset,
+	.reset_key = "power.reset",
 	.close = free,
 };

@@ -28,6 +28,7 @@ struct power_ops {
 	bool (*get)(void *state, enum power_state *now, struct error *err);
 	/* Optional: a reset that keeps the contents of RAM. */
 	bool (*reset)(void *state, struct error *err);
+	const char *reset_key; /* optional: without this key, there is no reset after all */
 	/* Optional. */
 	void (*close)(void *state);
 	/* Optional: appends lab.conf lines, with comments, for each such device on this host. It switches nothing. */

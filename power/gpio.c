@@ -243,6 +243,7 @@ const struct power_ops power_gpio_ops = {
 	.set = gpio_set,
 	.get = gpio_get,
 	.reset = gpio_reset,
+	.reset_key = "power.reset-sequence",
 	.close = gpio_close,
 	.discover = gpio_discover,
 };

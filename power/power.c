@@ -23,6 +23,7 @@ struct power {
 	int stop_fd;
 	struct pace pace;
 	uint64_t confirm_ms;
+	bool can_reset;
 	enum power_state state;
 };
 
@@ -58,6 +59,7 @@ struct power *power_open(const struct power_ops *ops, const struct power_setup *
 		.pace.stagger_ms = conf_number(conf, "power.stagger"),
 		.pace.cycles_per_hour = conf_number(conf, "power.cycles-per-hour"),
 		.confirm_ms = conf_number(conf, "power.confirm-time"),
+		.can_reset = ops->reset && (!ops->reset_key || conf_has(conf, ops->reset_key)),
 	};
 
 	pace_open(&power.pace, clock_ms());
@@ -165,6 +167,11 @@ bool power_get(struct power *power, enum power_state *state, struct error *err)
 		note_state(power, *state);
 	*state = power->state;
 	return true;
+}
+
+bool power_can_reset(const struct power *power)
+{
+	return power->can_reset;
 }
 
 bool power_reset(struct power *power, struct error *err)

@@ -20,6 +20,7 @@ const char *power_state_name(enum power_state state);
 MUST_CHECK bool power_set(struct power *power, bool on, struct error *err);
 /* Asks the device where it can answer. Otherwise gives what was last set, which starts as unknown. */
 MUST_CHECK bool power_get(struct power *power, enum power_state *state, struct error *err);
+bool power_can_reset(const struct power *power);
 /* Restarts the board without cutting its power. Fails where the driver cannot. */
 MUST_CHECK bool power_reset(struct power *power, struct error *err);
 

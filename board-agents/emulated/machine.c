@@ -2,8 +2,8 @@
 
 #include "base/lock.h"
 #include "board-agents/emulated/kvm.h"
+#include "board-agents/emulated/migration.h"
 #include "board-agents/emulated/qemu.h"
-#include "board-agents/emulated/qmp.h"
 
 #include <string.h>
 #include <sys/socket.h>
@@ -22,7 +22,9 @@ struct machine {
 	pthread_mutex_t lock;
 	char *kernel, *initrd, *cmdline;
 	char *tftp_dir, *boot_file, *mac;
+	char *memory_file;  /* for the next start, or NULL */
 	struct child *qemu; /* NULL while off */
+	int line_fd;
 	struct qmp qmp;
 	unsigned ssh_port;
 };
@@ -36,6 +38,7 @@ struct machine *machine_new(const struct conf_section *board, bool serial, int s
 		.serial = { -1, -1 },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.qmp.fd = -1,
+		.line_fd = -1,
 	};
 
 	if (!arch_parse(arch ? arch : "", &machine.arch, err))
@@ -68,6 +71,8 @@ void machine_free(struct machine *machine)
 	machine_stop(machine);
 	unload(machine);
 	stop_serving(machine);
+	free(machine->memory_file);
+	closep(&machine->line_fd);
 	closep(&machine->serial[HOST_END]);
 	closep(&machine->serial[GUEST_END]);
 	free(machine);
@@ -81,6 +86,12 @@ enum arch machine_arch(const struct machine *machine)
 int machine_serial_fd(const struct machine *machine)
 {
 	return machine->serial[HOST_END];
+}
+
+int machine_line_fd(struct machine *machine)
+{
+	LOCKED(&machine->lock);
+	return machine->line_fd;
 }
 
 void machine_load(struct machine *machine, const char *kernel, const char *initrd, const char *cmdline)
@@ -111,7 +122,16 @@ static void end_process(struct machine *machine)
 	machine->ssh_port = 0;
 }
 
-/* Where QEMU has died, err quotes its stderr. */
+/* After a command has failed. Where QEMU has died, err quotes its stderr. Returns false. */
+static bool explain(struct machine *machine, struct error *err)
+{
+	struct error death;
+
+	if (!child_running(machine->qemu, machine->qmp.hung_up ? EXIT_WAIT_MS : 0, &death))
+		*err = death;
+	return false;
+}
+
 static json_t *execute(struct machine *machine, const char *command, const char *arguments, struct error *err)
 {
 	if (!machine->qemu) {
@@ -119,10 +139,9 @@ static json_t *execute(struct machine *machine, const char *command, const char 
 		return NULL;
 	}
 	json_t *result = qmp_execute(&machine->qmp, command, arguments, err);
-	struct error death;
 
-	if (!result && !child_running(machine->qemu, machine->qmp.hung_up ? EXIT_WAIT_MS : 0, &death))
-		*err = death;
+	if (!result)
+		explain(machine, err);
 	return result;
 }
 
@@ -165,7 +184,7 @@ static void drop_typed_input(const struct machine *machine)
 		;
 }
 
-static bool start_process(struct machine *machine, struct error *err)
+static bool start_process(struct machine *machine, const char *memory_file, bool incoming, struct error *err)
 {
 	struct qemu_launch launch = {
 		.arch = machine->arch,
@@ -180,12 +199,20 @@ static bool start_process(struct machine *machine, struct error *err)
 		.extra_args = conf_words(machine->conf, "qemu.args"),
 		.serial_fd = machine->serial[GUEST_END],
 	};
-	int qmp[2];
+	int qmp[2], line[2] = { -1, -1 };
 
 	if (!kvm_choose(conf_number(machine->conf, "qemu.accel"), &launch, machine->stop_fd, err))
 		return false;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, qmp) != 0)
+	closep(&machine->line_fd);
+	bool has_line = memory_file && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) == 0;
+	SCOPED(closep) int guest_line_fd = line[GUEST_END];
+
+	machine->line_fd = line[HOST_END];
+	if ((memory_file && !has_line) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, qmp) != 0)
 		return error_errno(err, ERROR_LAB, "socketpair");
+	launch.memory_file = memory_file;
+	launch.incoming = incoming;
+	launch.line_fd = guest_line_fd;
 	machine->qmp = (struct qmp){ .fd = qmp[HOST_END], .stop_fd = machine->stop_fd };
 	launch.qmp_fd = qmp[GUEST_END];
 	drop_typed_input(machine);
@@ -199,8 +226,40 @@ bool machine_start(struct machine *machine, struct error *err)
 	LOCKED(&machine->lock);
 	if (machine->qemu && child_running(machine->qemu, 0, err))
 		return true;
+	SCOPED(freep) char *memory_file = machine->memory_file;
+
+	machine->memory_file = NULL;
 	end_process(machine);
-	if (start_process(machine, err))
+	if (start_process(machine, memory_file, false, err))
+		return true;
+	end_process(machine);
+	return false;
+}
+
+void machine_prepare_save(struct machine *machine, const char *memory_file)
+{
+	LOCKED(&machine->lock);
+	free(machine->memory_file);
+	machine->memory_file = memory_file ? xstrdup(memory_file) : NULL;
+}
+
+bool machine_save(struct machine *machine, const char *devices_file, struct error *err)
+{
+	LOCKED(&machine->lock);
+	if (!machine->qemu)
+		return error_set(err, ERROR_LAB, "the board is off");
+	bool saved = migration_save(&machine->qmp, devices_file, err) || explain(machine, err);
+
+	end_process(machine);
+	return saved;
+}
+
+bool machine_restore(struct machine *machine, const char *memory_file, const char *devices_file, struct error *err)
+{
+	LOCKED(&machine->lock);
+	end_process(machine);
+	if (start_process(machine, memory_file, true, err) &&
+	    (migration_load(&machine->qmp, devices_file, err) || explain(machine, err)))
 		return true;
 	end_process(machine);
 	return false;
@@ -219,6 +278,9 @@ bool machine_healthy(struct machine *machine, struct error *err)
 		return true;
 	if (!child_running(machine->qemu, 0, err))
 		return false;
+	/* QEMU answers nothing while it waits for room on the line. */
+	if (machine->line_fd >= 0 && recv(machine->line_fd, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) > 0)
+		return true;
 	json_auto_t *result = execute(machine, "query-status", NULL, err);
 	const char *status = json_string_value(json_object_get(result, "status"));
 

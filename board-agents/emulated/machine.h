@@ -23,6 +23,8 @@ void machine_free(struct machine *machine);
 enum arch machine_arch(const struct machine *machine);
 /* The host's end of the serial line. Non-blocking, and the machine's to close. */
 int machine_serial_fd(const struct machine *machine);
+/* The host's end of the line of WIRE_LINE_ADDRESS, or -1. It stays open until the next start or restore. */
+int machine_line_fd(struct machine *machine);
 
 /* Sets what later starts will boot. The strings are copied; initrd may be NULL. */
 void machine_load(struct machine *machine, const char *kernel, const char *initrd, const char *cmdline);
@@ -33,6 +35,13 @@ void machine_load(struct machine *machine, const char *kernel, const char *initr
 void machine_serve(struct machine *machine, const char *tftp_dir, const char *boot_file, const char *mac);
 /* Leaves a running machine alone. */
 MUST_CHECK bool machine_start(struct machine *machine, struct error *err);
+/* The next start, and no later one, keeps the RAM in that file and has a line. NULL takes that back. */
+void machine_prepare_save(struct machine *machine, const char *memory_file);
+/* After such a start: writes the rest of its state, and switches it off. */
+MUST_CHECK bool machine_save(struct machine *machine, const char *devices_file, struct error *err);
+/* Replaces the machine, whether on or off, with the one in those files, which it leaves as they are. */
+MUST_CHECK bool machine_restore(struct machine *machine, const char *memory_file, const char *devices_file,
+				struct error *err);
 /* As abrupt as a power cut. */
 void machine_stop(struct machine *machine);
 /* False if QEMU itself has died, hangs or has given up on the guest. A machine that is off is healthy. */

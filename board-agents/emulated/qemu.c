@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "board-agents/emulated/machine.h"
+#include "executor/wire.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #define NETBOOT_MAC "52:52:52:52:52:52"
 
 static const char *const accel_names[] = { "auto", "tcg", "kvm", NULL };
+static const char *const snapshot_names[] = { "off", "crash", "program", NULL };
 
 const struct conf_key qemu_keys[] = {
 	{ .name = "qemu.memory", .type = CONF_SIZE, .fallback = "1G", .min = 64 << 20 },
@@ -19,6 +21,7 @@ const struct conf_key qemu_keys[] = {
 	{ .name = "qemu.firmware", .type = CONF_PATH },
 	{ .name = "qemu.tftp", .type = CONF_BOOL, .fallback = "yes" },
 	{ .name = "qemu.args", .type = CONF_COMMAND },
+	{ .name = "qemu.snapshot", .type = CONF_CHOICE, .choices = snapshot_names },
 	{ 0 },
 };
 
@@ -39,9 +42,31 @@ static bool is_network_option(const char *word)
 	return strcmp(word, "-netdev") == 0 || strcmp(word, "-nic") == 0 || strcmp(word, "-net") == 0;
 }
 
-/* QEMU's user-mode network reaches whatever the host can, unless it is told not to. */
+static bool is_all_qemu(const struct conf_section *board)
+{
+	static const char *const keys[] = { "power", "console", "deploy" };
+
+	for (size_t i = 0; i < ARRAY_LEN(keys); i++)
+		if (conf_has(board, keys[i]) && strcmp(conf_text(board, keys[i]), "qemu") != 0)
+			return false;
+	return true;
+}
+
+/* Further arguments may add something that has state outside the machine. */
+enum qemu_snapshot qemu_snapshot_mode(const struct conf_section *board)
+{
+	if (!is_all_qemu(board))
+		return QEMU_SNAPSHOT_OFF;
+	if (conf_has(board, "qemu.snapshot"))
+		return conf_number(board, "qemu.snapshot");
+	return conf_words(board, "qemu.args")[0] ? QEMU_SNAPSHOT_OFF : QEMU_SNAPSHOT_CRASH;
+}
+
 void qemu_check(const struct conf_section *conf, struct conf_problems *problems)
 {
+	if (conf_number(conf, "qemu.snapshot") && !is_all_qemu(conf))
+		conf_problem(problems, conf, "qemu.snapshot", "qemu.snapshot: it needs console = qemu and deploy = qemu");
+	/* QEMU's user-mode network reaches whatever the host can, unless it is told not to. */
 	for (const char *const *word = conf_words(conf, "qemu.args"); word[0] && word[1]; word++) {
 		bool user_mode = text_starts_with(word[1], "user") || strstr(word[1], "type=user");
 
@@ -107,6 +132,10 @@ static void add_network(struct command *command, const struct qemu_launch *launc
 	/* With port 0 the kernel picks one as QEMU binds it, so two labs cannot race for a port. */
 	buf_puts(&netdev, "user,id=" QEMU_NETDEV_ID ",restrict=on,hostfwd=tcp:" MACHINE_SSH_HOST ":0-:22");
 	buf_puts(&device, "virtio-net-pci,netdev=" QEMU_NETDEV_ID);
+	if (launch->memory_file) {
+		add_option(command, "-chardev", arena_printf(text, "socket,id=line,fd=%d", PROCESS_EXTRA_FD));
+		buf_printf(&netdev, ",guestfwd=tcp:%s:%d-chardev:line", WIRE_LINE_ADDRESS, WIRE_LINE_PORT);
+	}
 	if (netboot->tftp_dir) {
 		add_property(&netdev, "tftp", netboot->tftp_dir);
 		add_property(&netdev, "bootfile", netboot->boot_file);
@@ -118,6 +147,19 @@ static void add_network(struct command *command, const struct qemu_launch *launc
 		add_property(&device, "romfile", "");
 	add_option(command, "-netdev", arena_strdup(text, buf_str(&netdev)));
 	add_option(command, "-device", arena_strdup(text, buf_str(&device)));
+}
+
+/* A restored machine maps the file privately, so it reads only the pages that it touches, and shares them. */
+static void add_memory_file(struct command *command, const struct qemu_launch *launch, struct arena *text)
+{
+	SCOPED(buf_free) struct buf object = { 0 };
+
+	buf_printf(&object, "memory-backend-file,id=ram,size=%" PRIu64 "M,share=%s", launch->memory_bytes >> 20,
+		   launch->incoming ? "off" : "on");
+	add_property(&object, "mem-path", launch->memory_file);
+	add_option(command, "-object", arena_strdup(text, buf_str(&object)));
+	add_option(command, "-M", "memory-backend=ram");
+	add_option(command, "-incoming", launch->incoming ? "defer" : NULL);
 }
 
 /*
@@ -141,6 +183,8 @@ struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
 	add_option(&command, "-cpu", launch->kvm ? "host" : model->emulated_cpu);
 	add_option(&command, "-smp", arena_printf(&text, "%u", launch->cpus));
 	add_option(&command, "-m", arena_printf(&text, "%" PRIu64 "M", launch->memory_bytes >> 20));
+	if (launch->memory_file)
+		add_memory_file(&command, launch, &text);
 	if (launch->serial_fd >= 0) {
 		add_option(&command, "-chardev", "socket,id=" QEMU_SERIAL_ID ",fd=0");
 		add_option(&command, "-serial", "chardev:" QEMU_SERIAL_ID);
@@ -167,7 +211,7 @@ struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
 		add(&command, *word);
 	add(&command, NULL);
 
-	struct child *child = child_start(command.argv, launch->serial_fd, launch->qmp_fd, err);
+	struct child *child = child_start_with(command.argv, launch->serial_fd, launch->qmp_fd, launch->memory_file ? launch->line_fd : -1, err);
 
 	free(command.argv);
 	return child;

@@ -13,8 +13,13 @@
 /* In the order of qemu.accel's choices. */
 enum qemu_accel { QEMU_ACCEL_AUTO, QEMU_ACCEL_TCG, QEMU_ACCEL_KVM };
 
+/* When a board is restored from a snapshot. In the order of qemu.snapshot's choices. */
+enum qemu_snapshot { QEMU_SNAPSHOT_OFF, QEMU_SNAPSHOT_CRASH, QEMU_SNAPSHOT_PROGRAM };
+
 extern const struct conf_key qemu_keys[];
 void qemu_check(const struct conf_section *conf, struct conf_problems *problems);
+/* Of any declared board. */
+enum qemu_snapshot qemu_snapshot_mode(const struct conf_section *board);
 
 /* "console=...", for the UART of that architecture's machine. */
 const char *qemu_console_option(enum arch arch);
@@ -35,6 +40,10 @@ struct qemu_launch {
 	struct qemu_netboot netboot;	       /* zeroed unless firmware has to fetch the kernel */
 	const char *const *extra_args;	       /* ends with NULL; may be NULL */
 	int serial_fd, qmp_fd;		       /* connected sockets, or -1 */
+	/* For snapshots: the file that holds the RAM, or NULL. Only with it does the rest count. */
+	const char *memory_file;
+	bool incoming; /* it waits for a saved state, and leaves the file as it is */
+	int line_fd;   /* a connected socket: see WIRE_LINE_ADDRESS */
 };
 
 /* The kernel that QEMU itself will load, which extra_args may name, or NULL. */

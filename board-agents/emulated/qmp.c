@@ -11,7 +11,27 @@
 #define ANSWER_MS 30000
 #define READ_BYTES 4096
 
-static bool send_command(struct qmp *qmp, const char *command, const char *arguments, struct error *err)
+static ssize_t send_text(int socket, char *text, int fd)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(fd))];
+	} control = { .bytes = { 0 } };
+	struct msghdr message = { .msg_iov = &(struct iovec){ text, strlen(text) }, .msg_iovlen = 1 };
+
+	if (fd >= 0) {
+		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	return sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+/* fd goes along, unless it is -1. */
+static bool send_command(struct qmp *qmp, const char *command, const char *arguments, int fd, struct error *err)
 {
 	json_error_t mistake;
 	json_t *parsed = json_loads(arguments ? arguments : "{}", 0, &mistake);
@@ -24,7 +44,7 @@ static bool send_command(struct qmp *qmp, const char *command, const char *argum
 
 	if (!text)
 		return error_set(err, ERROR_INPUT, "the command is not UTF-8");
-	ssize_t sent = send(qmp->fd, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
+	ssize_t sent = send_text(qmp->fd, text, fd);
 
 	if (sent == (ssize_t)strlen(text))
 		return true;
@@ -71,9 +91,9 @@ static json_t *receive_answer(struct qmp *qmp, struct error *err)
 	}
 }
 
-json_t *qmp_execute(struct qmp *qmp, const char *command, const char *arguments, struct error *err)
+static json_t *execute(struct qmp *qmp, const char *command, const char *arguments, int fd, struct error *err)
 {
-	json_auto_t *answer = send_command(qmp, command, arguments, err) ? receive_answer(qmp, err) : NULL;
+	json_auto_t *answer = send_command(qmp, command, arguments, fd, err) ? receive_answer(qmp, err) : NULL;
 	json_t *result = json_object_get(answer, "return");
 
 	if (result)
@@ -85,6 +105,18 @@ json_t *qmp_execute(struct qmp *qmp, const char *command, const char *arguments,
 	}
 	error_format_prefix(err, "QMP %s", command);
 	return NULL;
+}
+
+json_t *qmp_execute(struct qmp *qmp, const char *command, const char *arguments, struct error *err)
+{
+	return execute(qmp, command, arguments, -1, err);
+}
+
+bool qmp_pass_fd(struct qmp *qmp, int fd, struct error *err)
+{
+	json_auto_t *result = execute(qmp, "getfd", "{\"fdname\": \"" QMP_FD_NAME "\"}", fd, err);
+
+	return result != NULL;
 }
 
 void qmp_close(struct qmp *qmp)

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/map.h"
-#include "base/text.h"
 #include "daemon/coverage/changes.h"
 #include "daemon/coverage/diffs.h"
 #include "executor/wire.h"
@@ -110,19 +109,9 @@ static bool choose_path(struct aim *aim, const char *path, struct error *err)
 			 path);
 }
 
-/* As the kernel spells it. The caller frees it. */
-static char *module_name(const char *given)
-{
-	char *name = xstrndup(given, strlen(given) - (text_ends_with(given, ".ko") ? strlen(".ko") : 0));
-
-	for (char *dash; (dash = strchr(name, '-'));)
-		*dash = '_';
-	return name;
-}
-
 static bool choose_module(struct aim *aim, const char *given, struct error *err)
 {
-	SCOPED(freep) char *name = module_name(given);
+	SCOPED(freep) char *name = image_module_name(given);
 	bool found = false;
 	uint32_t hash = wire_module_hash(name);
 
@@ -214,7 +203,7 @@ bool focus_resolve(const struct conf_section *campaign, const struct kernel_buil
 			PUSH(focus->blocks.elements, focus->blocks.len, aim.map.blocks[i]);
 	name_functions(&aim, &focus->functions);
 	for (; *modules; modules++)
-		PUSH(focus->modules.at, focus->modules.count, module_name(*modules));
+		PUSH(focus->modules.at, focus->modules.count, image_module_name(*modules));
 	return true;
 }
 

@@ -63,6 +63,7 @@ struct conf_section *guest_board_section(const char *name, enum arch arch, const
 	conf_set(board, "power", "qemu", 1);
 	conf_set(board, "console", "qemu", 1);
 	conf_set(board, "deploy", "qemu", 1);
+	conf_set(board, "qemu.snapshot", "off", 1);
 	for (; keys && keys[0]; keys += 2)
 		conf_set(board, keys[0], keys[1], 1);
 	conf_declare(board, arch_key, problems);

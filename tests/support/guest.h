@@ -61,7 +61,7 @@ void guest_set_known(struct guest *guest, const uint64_t *signal, size_t count, 
 struct dut *guest_dut(struct guest *guest);
 struct link *guest_link(struct guest *guest);
 
-/* The declared [board] section of an emulated board, for tests of the agent itself. The caller frees it. */
+/* The declared [board] section of an emulated board, without snapshots unless keys ask. The caller frees it. */
 struct conf_section *guest_board_section(const char *name, enum arch arch, const char *const *keys);
 
 #endif
