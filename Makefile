@@ -40,7 +40,7 @@ EXECUTOR_SOURCES := $(call find,executor,-name '*.c')
 SUPPORT_SOURCES := $(wildcard tests/support/*.c bench/support/*.c)
 EXECUTORS := $(ARCHES:%=build/labfuzz-executor-%)
 DASHBOARD := $(addprefix build/web/assets/,app.js app.css licences.txt)
-ASSETS := $(call find,sys/linux web/assets web/openapi demo executor/runtime) $(DASHBOARD)
+ASSETS := $(call find,sys/linux web/assets web/openapi demo executor/runtime include) $(DASHBOARD)
 
 # A test's name says when it runs. A *.board.c file is a static program that a test or benchmark runs in a guest.
 programs = $(patsubst %.c,$(OUT)/%,$(filter-out %.board.c,$(1)))

@@ -25,12 +25,6 @@ const char *verdict_name(enum verdict verdict)
 	return names[verdict];
 }
 
-static bool take_note(void *agent, const struct note *note, struct error *err)
-{
-	reset_count(agent, RESET_WORKER, (uint32_t)note->number);
-	return true;
-}
-
 struct agent *agent_new(const struct conf_section *board, const char *state_dir, struct error *err)
 {
 	struct agent *agent = xcalloc(1, sizeof(*agent));
@@ -47,7 +41,7 @@ struct agent *agent_new(const struct conf_section *board, const char *state_dir,
 	agent->record = record_new(agent->dut.settings.record_bytes, RECORD_KEEP_MS);
 	agent->watch = watch_new(agent->record);
 	agent->pump.record = agent->record;
-	agent->dut.note_taker = (struct note_taker){ take_note, agent };
+	agent->dut.note_taker = (struct note_taker){ notes_take, agent };
 	return agent;
 }
 
@@ -64,6 +58,7 @@ void agent_free(struct agent *agent)
 		agent_stop(agent);
 	rig_close(agent->dut.rig);
 	pump_free(&agent->pump);
+	map_free(&agent->hearing.told_ms);
 	snapshot_free(&agent->restorer.snapshot);
 	free(agent->forgiving_cmdline);
 	watch_free(agent->watch);
@@ -144,7 +139,7 @@ void agent_give_back(struct agent *agent)
 	lift_interrupt(agent);
 	agent->holder = HOLDER_NONE;
 	agent->status.state = AGENT_IDLE;
-	agent->status.quarantined = agent->status.kernel_blamed = false;
+	agent->status.quarantined = agent->status.kernel_blamed = agent->status.refused = false;
 	pthread_cond_broadcast(&agent->given_back);
 }
 
@@ -171,6 +166,8 @@ void agent_start(struct agent *agent, const struct image *image, const struct ag
 	agent->pump.ctx = ctx;
 	agent->warned = agent->restorer.gave_up = false;
 	agent->damage = DAMAGE_BOARD;
+	map_free(&agent->hearing.told_ms);
+	agent->hearing = (struct hearing){ 0 };
 	for (enum reset reset = 0; reset < RESETS; reset++)
 		agent->costs[reset].failures_in_a_row = 0;
 	int status = pthread_create(&agent->thread, NULL, agent_thread, agent);

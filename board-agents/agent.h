@@ -8,6 +8,7 @@
 
 #include "base/buf.h"
 #include "base/conf.h"
+#include "board-agents/harness/kit.h"
 #include "board-agents/image.h"
 #include "board-agents/ladder.h"
 #include "board-agents/observer.h"
@@ -40,11 +41,12 @@ struct agent_status {
 	unsigned failures; /* attempts in a row that did not get as far as running */
 	/* At most one is set. They stay set through further attempts, until one gets as far as running. */
 	bool quarantined, kernel_blamed;
+	bool refused; /* the harness or the focus cannot work, as the cause says; no further attempt is made */
 };
 
 /* Why a board stopped running programs. */
 enum verdict {
-	VERDICT_REPORT,	       /* the kernel printed a crash report */
+	VERDICT_REPORT,	       /* the kernel printed a crash report, or a harness crashed */
 	VERDICT_SILENT,	       /* no answer over SSH or on the console */
 	VERDICT_RESET,	       /* it restarted unasked */
 	VERDICT_STUCK,	       /* programs get no answer though the kernel lives */
@@ -70,6 +72,7 @@ struct incident {
 	size_t nunanswered;
 	uint64_t last_seq; /* of the last program that was sent */
 	uint64_t boot_ms;  /* how long the board's last boot or restore took, up to running */
+	const struct kit *harness; /* or NULL; with one, the programs on record are its inputs */
 	bool survivable;   /* the agent will try to go on with this boot, unless agent_reboot() is called */
 };
 
@@ -86,6 +89,10 @@ struct agent_client {
 	const char *const *(*globs)(void *ctx);
 	/* Optional. The next executor's sandbox in place of the board's own, or 0. */
 	enum wire_sandbox (*sandbox)(void *ctx);
+	/* Optional. The harness that the next executor is to run, or NULL. It must last until agent_stop(). */
+	const struct kit *(*harness)(void *ctx);
+	/* Optional. What ftrace is to follow, if it is used: see struct hello. */
+	const char *const *(*traced)(void *ctx);
 	/* An executor has started, and knows no signal. info is valid during the call. */
 	void (*ready)(void *ctx, const struct executor_info *info);
 	/* Fills in the next job. After false, the agent asks again shortly. */
@@ -112,6 +119,10 @@ struct agent_client {
 	 * An incident or a reboot ends the file without this call.
 	 */
 	void (*launched)(void *ctx, const char *complaint);
+	/* Optional. A printable line that the harness has logged. */
+	void (*logged)(void *ctx, const char *line);
+	/* Optional. The harness or the focus cannot work. True has the agent boot again, for other work. */
+	bool (*refused)(void *ctx, const char *cause);
 };
 
 struct agent;

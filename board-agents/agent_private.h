@@ -2,6 +2,7 @@
 #ifndef BOARD_AGENTS_AGENT_PRIVATE_H
 #define BOARD_AGENTS_AGENT_PRIVATE_H
 
+#include "base/map.h"
 #include "board-agents/emulated/snapshot.h"
 #include "board-agents/fit.h"
 #include "board-agents/incident.h"
@@ -18,6 +19,17 @@ struct restorer {
 	bool gave_up;	     /* until the next agent_start() */
 	enum { RESTORER_OUT, RESTORER_SAVING, RESTORER_RESTORED } role; /* in this boot */
 	bool each_program;						/* likewise */
+};
+
+/* What the agent has heard from executors, beside results. */
+struct hearing {
+	const struct kit *harness; /* of this executor, or NULL */
+	struct crash *death;	   /* that the client has yet to be told of, or NULL */
+	struct map told_ms;	   /* when it was last told of each, by the title's hash */
+	bool refused;
+	struct error refusal;
+	unsigned lines;	 /* since agent_start() */
+	bool complained; /* of the inbox, likewise */
 };
 
 struct agent {
@@ -56,6 +68,7 @@ struct agent {
 	uint64_t reset_us;  /* when that was */
 	uint64_t boot_ms;   /* how long the last whole boot took */
 	struct restorer restorer;
+	struct hearing hearing;
 	const char *cmdline;		  /* the image's own */
 	char *forgiving_cmdline;
 	struct launch launch;
@@ -95,7 +108,7 @@ void agent_watch_kernel(struct agent *agent);
 /* After a failed step: where a kernel report or a stop was behind it, err says so instead. */
 void agent_explain(struct agent *agent, struct error *err);
 
-/* The board's settings with the client's wishes for the next executor. */
+/* The board's settings with the client's wishes for the next executor. It sets hearing.harness. */
 struct settings agent_wanted_settings(struct agent *agent);
 
 /* agent_reset.c: the ladder. */
@@ -109,6 +122,9 @@ void reset_end(struct agent *agent, const struct error *failure);
 void reset_count(struct agent *agent, enum reset reset, uint64_t took_us);
 /* In place of agent_step_power_on(), for RESET_KEXEC and RESET_WARM. */
 MUST_CHECK bool reset_restart(struct agent *agent, struct error *err);
+
+/* agent_notes.c: the dut's note taker. */
+bool notes_take(void *agent, const struct note *note, struct error *err);
 
 /* agent_restore.c: snapshots. */
 bool restore_is_wanted(const struct agent *agent);

@@ -38,6 +38,9 @@ static void end_executor(struct agent *agent)
 	link_close(agent->link);
 	agent->link = NULL;
 	pump_abandon(&agent->pump);
+	crash_free(agent->hearing.death);
+	agent->hearing.death = NULL;
+	agent->hearing.refused = false;
 }
 
 static void start_afresh(struct agent *agent)
@@ -194,6 +197,9 @@ static void log_warnings_once(struct agent *agent)
 	if (agent->warned)
 		return;
 	agent->warned = true;
+	if (info->feedback != WIRE_FEEDBACK_KCOV)
+		log_info("board %s: feedback comes from %s, not from KCOV", board_name(agent),
+			 info->feedback == WIRE_FEEDBACK_FTRACE ? "ftrace's function tracer" : "the results of calls");
 	for (size_t i = 0; i < info->nmissing_fences; i++)
 		log_warn("board %s: sandbox: %s", board_name(agent), info->missing_fences[i]);
 	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
@@ -210,6 +216,23 @@ static bool prepare_boot(struct agent *agent, struct error *err)
 	if (!pstore_clear(&agent->dut, &agent->has_pstore, err) && !agent->warned && !agent->stopping)
 		log_warn("board %s: %s", board_name(agent), err->text);
 	return dut_upload_executor(&agent->dut, err);
+}
+
+/* Neither the board nor the kernel is at fault, and another attempt would end in the same way. */
+static enum agent_state refuse(struct agent *agent)
+{
+	const struct agent_client *client = agent->pump.client;
+	const char *cause = agent->hearing.refusal.text;
+
+	end_executor(agent);
+	restore_abandon(agent);
+	if (client->refused && client->refused(agent->pump.ctx, cause))
+		return AGENT_POWERING_OFF;
+	log_warn("board %s: %s", board_name(agent), cause);
+	set_cause(agent, cause, false);
+	LOCKED(&agent->lock);
+	agent->status.refused = true;
+	return AGENT_FAILED;
 }
 
 static bool start_executor(struct agent *agent, struct error *err)
@@ -231,8 +254,12 @@ static enum agent_state upload(struct agent *agent)
 	struct restorer *restorer = &agent->restorer;
 	struct error err;
 
-	if (restorer->role != RESTORER_RESTORED && !start_executor(agent, &err))
-		return fail(agent, &err);
+	if (restorer->role != RESTORER_RESTORED && !start_executor(agent, &err)) {
+		if (!agent->hearing.refused)
+			return fail(agent, &err);
+		/* Earlier inputs may have left a device in a state that the harness cannot start from. */
+		return agent->executor_starts > 1 ? AGENT_POWERING_OFF : refuse(agent);
+	}
 	log_warnings_once(agent);
 	if (restorer->role == RESTORER_SAVING && !restore_save(agent))
 		return AGENT_POWERING_OFF;
@@ -276,6 +303,21 @@ static bool attend_launch(struct agent *agent, struct error *cause)
 	return true;
 }
 
+/* Fuzzing goes on at once. Whoever checks answers must not get those of programs that were sent before. */
+static enum agent_state mourn(struct agent *agent)
+{
+	bool starts_over = agent->asked_survival == SURVIVE_ALL, restored = agent->restorer.role == RESTORER_RESTORED;
+
+	incident_open_death(agent);
+	agent->evidence.survivable = !starts_over || !restored;
+	incident_close(agent);
+	if (!starts_over)
+		return AGENT_RUNNING;
+	end_executor(agent);
+	reset_begin(agent, RESET_EXECUTOR);
+	return restored || agent->reboot_asked ? AGENT_POWERING_OFF : AGENT_UPLOADING;
+}
+
 static enum agent_state run(struct agent *agent)
 {
 	uint64_t stuck_ms = agent->dut.settings.hung_task_timeout_ms + STUCK_MARGIN_MS, entered_ms = clock_ms();
@@ -288,6 +330,8 @@ static enum agent_state run(struct agent *agent)
 			error_format(cause, ERROR_KERNEL, "the connection was lost");
 			return meet(agent, TROUBLE_ALARM);
 		}
+		if (agent->hearing.death)
+			return mourn(agent);
 		if (agent->reboot_asked)
 			return AGENT_POWERING_OFF;
 		if (agent->restorer.each_program && agent->pump.results) {
@@ -297,7 +341,7 @@ static enum agent_state run(struct agent *agent)
 		}
 		if ((launch_is_active(&agent->launch) && !attend_launch(agent, cause)) ||
 		    !pump_step(&agent->pump, agent->link, cause))
-			return meet(agent, TROUBLE_LINK);
+			return agent->hearing.refused ? refuse(agent) : meet(agent, TROUBLE_LINK);
 		uint64_t now_ms = clock_ms(), heard_ms = link_heard_ms(agent->link);
 
 		if (now_ms - MIN(heard_ms, agent->pump.progress_ms) > stuck_ms) {
@@ -380,7 +424,7 @@ static enum agent_state back_off(struct agent *agent)
 	watch_reset(agent->watch);
 	if (agent_rig(agent) && !dut_power_off(&agent->dut, &err))
 		log_debug("board %s: %s", board_name(agent), err.text);
-	while (!agent->stopping && clock_ms() < until_ms)
+	while (!agent->stopping && (status->refused || clock_ms() < until_ms))
 		clock_sleep_ms(INTERRUPT_POLL_MS);
 	return AGENT_POWERING_OFF;
 }

@@ -52,6 +52,8 @@ struct settings agent_wanted_settings(struct agent *agent)
 	enum wire_sandbox sandbox = client->sandbox ? client->sandbox(agent->pump.ctx) : 0;
 
 	settings.globs = client->globs ? client->globs(agent->pump.ctx) : NULL;
+	settings.traced = client->traced ? client->traced(agent->pump.ctx) : NULL;
+	settings.harness = agent->hearing.harness = client->harness ? client->harness(agent->pump.ctx) : NULL;
 	settings.sandbox = sandbox ? sandbox : settings.sandbox;
 	return settings;
 }

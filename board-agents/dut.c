@@ -81,6 +81,7 @@ void dut_forget_boot(struct dut *dut)
 {
 	dut_disconnect(dut);
 	dut->proved = dut->ticks = false;
+	dut->harness_hash = 0;
 	dut->kernel_start = dut->console_start = console_position(rig_console(dut->rig));
 }
 

@@ -45,7 +45,8 @@ struct dut {
 	char fingerprint[KEY_FINGERPRINT_SIZE]; /* the host key to expect; empty takes any */
 	char boot_id[BOOT_ID_SIZE];		/* of the last proved boot */
 	bool proved;
-	bool ticks; /* see pulse.h */
+	bool ticks;	       /* see pulse.h */
+	uint64_t harness_hash; /* of the one that has been uploaded, or 0 */
 	uint64_t rig_checked_ms;
 };
 

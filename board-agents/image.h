@@ -3,6 +3,7 @@
 #define BOARD_AGENTS_IMAGE_H
 
 #include "base/arch.h"
+#include "executor/wire.h"
 
 struct image {
 	const char *name; /* of its [kernel] section */
@@ -16,6 +17,7 @@ struct image {
 	bool stock_root;	    /* where root is NULL, a board may boot labfuzz's own */
 	/* Folders, or NULL: an installed lib/modules/VERSION, the contents of /lib/firmware, device trees. */
 	const char *module_tree, *firmware, *dtbs;
+	enum wire_feedback feedback;
 
 	/* What one board adds, or NULL: see fit_image(). */
 	const char *dtb, *overlay;

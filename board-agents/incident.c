@@ -59,7 +59,7 @@ bool incident_open(struct agent *agent, const struct finding *finding)
 		watch_flush(agent->watch);
 		crash = watch_take_report(agent->watch);
 	}
-	*evidence = (struct evidence){ .finding = *finding };
+	*evidence = (struct evidence){ .finding = *finding, .harness = agent->hearing.harness };
 	/* The console of a restored board has not shown the boot. */
 	if (crash && !crash->banner && agent->restorer.role == RESTORER_RESTORED && agent->image.banner)
 		crash->banner = xstrdup(agent->image.banner);
@@ -80,6 +80,14 @@ bool incident_open(struct agent *agent, const struct finding *finding)
 	record_hold(agent->record, true);
 	evidence->open = true;
 	return true;
+}
+
+void incident_open_death(struct agent *agent)
+{
+	agent->evidence = (struct evidence){ .open = true, .harness = agent->hearing.harness };
+	blame_report(&agent->evidence, agent->hearing.death);
+	agent->hearing.death = NULL;
+	add_console_tail(&agent->evidence.console, &agent->dut);
 }
 
 static void record_pstore(struct agent *agent)
@@ -167,6 +175,7 @@ void incident_close(struct agent *agent)
 		.nunanswered = agent->pump.flights.count,
 		.last_seq = agent->pump.last_seq,
 		.boot_ms = agent->boot_ms,
+		.harness = evidence->harness,
 		.survivable = evidence->survivable,
 	};
 

@@ -12,6 +12,7 @@ struct evidence {
 	struct buf console, pstore;
 	bool seen_alive; /* the board has booted since */
 	bool survivable;
+	const struct kit *harness;
 };
 
 /*
@@ -19,6 +20,8 @@ struct evidence {
  * Returns whether there is a verdict then, in which case agent->evidence is open.
  */
 bool incident_open(struct agent *agent, const struct finding *finding);
+/* Opens it for agent->hearing.death, which it takes over. */
+void incident_open_death(struct agent *agent);
 /* Where the kernel died without a report and keeps a pstore: restarts it warm, and adds what that holds. */
 void incident_add_pstore(struct agent *agent);
 /* Whether the verdict rests on silence alone, which a broken board would give too. */

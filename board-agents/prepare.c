@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "board-agents/harness/kit.h"
 #include "board-agents/ramroot.h"
 #include "board-agents/ramroot_pack.h"
 #include "board-agents/ssh/shell.h"
@@ -12,6 +13,8 @@
 #include <elf.h>
 #include <string.h>
 
+/* ftrace patches every function of the kernel, and a harness may be slow to start. */
+#define START_MS 180000
 #define MAX_MODULE_BYTES (1UL << 30)
 /* The slowest link that an upload allows for, beyond the time of a command. */
 #define UPLOAD_BYTES_PER_MS 100
@@ -226,9 +229,33 @@ bool dut_upload_executor(struct dut *dut, struct error *err)
 	return executor && upload(dut, path, executor->data, executor->len, 0755, err);
 }
 
+/* The sandbox sees nothing of the board but this folder, so the executor's commands need a copy in it. */
+static bool upload_harness(struct dut *dut, const char *dir, struct error *err)
+{
+	static const char *const commands[] = { WIRE_HARNESS_COMMANDS };
+	SCOPED(buf_free) struct buf script = { 0 }, tar = { 0 };
+
+	if (dut->harness_hash == dut->settings.harness->hash)
+		return true;
+	shell_add_variable(&script, "d", dir);
+	buf_printf(&script, "set -e; umask 022; rm -rf \"$d\"; mkdir \"$d\"; tar -xmf - -C \"$d\"; cd \"$d/bin\"\n"
+			    "cp ../../" DUT_EXECUTOR " %s", commands[0]);
+	for (size_t i = 1; i < ARRAY_LEN(commands); i++)
+		buf_printf(&script, "; ln %s %s", commands[0], commands[i]);
+	if (!kit_write(dut->settings.harness, true, &tar, err) ||
+	    !shell_feed(dut->remote, buf_str(&script), tar.data, tar.len, upload_deadline(tar.len), err))
+		return error_prefix(err, "upload the harness");
+	dut->harness_hash = dut->settings.harness->hash;
+	return true;
+}
+
 struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct error *err)
 {
 	SCOPED(freep) char *path = executor_path(dut);
+	SCOPED(freep) char *harness_dir = xasprintf("%s/harness", dut->settings.upload_dir);
+	const struct kit *kit = dut->settings.harness;
+	SCOPED(freep) char *program = kit ? xasprintf(WIRE_PACK_DIR "/bin/%s", kit->argv.at[0]) : NULL;
+	const char *argv[WIRE_MAX_HARNESS_ARGS + 1] = { program };
 	SCOPED(buf_free) struct buf command = { 0 };
 	struct hello hello = {
 		.board_boot_id = dut->boot_id,
@@ -238,10 +265,20 @@ struct link *dut_start_executor(struct dut *dut, const char *wrapper, struct err
 		.writable_sysfs = dut->settings.writable_sysfs,
 		.globs = dut->settings.globs,
 		.sandbox = dut->settings.sandbox,
+		.feedback = dut->image->feedback,
+		.traced = dut->settings.traced,
+		.harness_argv = kit ? argv : NULL,
+		.harness_dir = harness_dir,
+		.input = kit ? kit->input : 0,
+		.timeout_ms = kit ? kit->timeout_ms : 0,
 	};
 
 	assert(dut->proved);
+	for (size_t i = 1; kit && i < kit->argv.count; i++)
+		argv[i] = kit->argv.at[i];
+	if (kit && !upload_harness(dut, harness_dir, err))
+		return NULL;
 	buf_printf(&command, "%s ", wrapper ? wrapper : "exec");
 	shell_add_quoted(&command, path);
-	return link_open(dut->remote, buf_str(&command), &hello, dut->note_taker, clock_ms() + DUT_COMMAND_MS, err);
+	return link_open(dut->remote, buf_str(&command), &hello, dut->note_taker, clock_ms() + START_MS, err);
 }

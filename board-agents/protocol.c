@@ -58,6 +58,12 @@ void protocol_put_hello(struct buf *out, const struct hello *hello)
 	put_texts(out, hello->devices);
 	put_texts(out, hello->writable_sysfs);
 	put_texts(out, hello->globs);
+	buf_put_varint(out, hello->feedback);
+	put_texts(out, hello->traced);
+	put_text(out, hello->harness_argv ? hello->harness_dir : "");
+	buf_put_varint(out, hello->input);
+	buf_put_varint(out, hello->timeout_ms);
+	put_texts(out, hello->harness_argv);
 	end_frame(out, start);
 }
 
@@ -142,7 +148,8 @@ static void take_info(struct reader *in, struct arena *arena, struct executor_in
 	info->sandbox = take_at_most(in, WIRE_SANDBOXES - 1);
 	if (!info->cpus || !info->workers || !info->sandbox)
 		in->failed = true;
-	info->features = take_at_most(in, UINT16_MAX);
+	info->features = take_at_most(in, (WIRE_FEEDBACKS << WIRE_FEEDBACK_SHIFT) - 1);
+	info->feedback = info->features >> WIRE_FEEDBACK_SHIFT;
 	info->missing_fences = take_texts(in, arena, MAX_FENCES, &info->nmissing_fences);
 
 	info->ndisabled_calls = take_count(in, MAX_DISABLED_CALLS);

@@ -19,6 +19,13 @@ struct hello {
 	const char *const *writable_sysfs; /* the same under /sys, which they may write */
 	const char *const *globs;	   /* syzlang patterns to expand, such as "/dev/?*:-/dev/null" */
 	enum wire_sandbox sandbox;
+	enum wire_feedback feedback;
+	const char *const *traced; /* as the lists above: see WIRE_MAX_TRACED */
+	/* The rest counts only with harness_argv. */
+	const char *const *harness_argv;
+	const char *harness_dir;
+	enum wire_input input;
+	unsigned timeout_ms;
 };
 
 void protocol_put_hello(struct buf *out, const struct hello *hello);

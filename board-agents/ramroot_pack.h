@@ -10,7 +10,7 @@
 /* Of a file, and of all that go into one archive. */
 #define PACK_MAX_BYTES (2047UL << 20)
 
-enum pack_format { PACK_CPIO, PACK_CPIO_GZIP, PACK_TAR };
+enum pack_format { PACK_CPIO, PACK_CPIO_GZIP, PACK_TAR, PACK_TAR_GZIP };
 
 struct pack;
 

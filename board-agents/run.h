@@ -5,6 +5,11 @@
 #include "base/util.h"
 #include "executor/wire.h"
 
+static inline const char *feedback_name(enum wire_feedback feedback)
+{
+	return (const char *const[]){ WIRE_FEEDBACK_NAMES }[feedback];
+}
+
 /* What one pattern of the hello matched inside the sandbox. */
 struct glob_matches {
 	const char *const *paths; /* files and devices, not folders; printable */
@@ -16,6 +21,7 @@ struct executor_info {
 	unsigned cpus, workers;
 	enum wire_sandbox sandbox; /* of runs that name none; what follows is about that sandbox */
 	unsigned features;	   /* enum wire_feature */
+	enum wire_feedback feedback;
 	/* What the sandbox had to do without, one sentence each, such as "no PID namespace: ...". */
 	const char *const *missing_fences;
 	size_t nmissing_fences;

@@ -68,9 +68,12 @@ static enum selftest_result measure_signal(struct selftest *test)
 	}
 	for (size_t i = 0; i < info->nmissing_fences; i++)
 		buf_printf(&fences, "; %s", info->missing_fences[i]);
-	selftest_say(test, "getpid() reached %zu kernel PCs, with %u workers on %u CPU%s%s", result->calls[0].nsignal,
+	selftest_say(test, "getpid() %s %zu %s, with %u workers on %u CPU%s%s", info->feedback == WIRE_FEEDBACK_RESULTS ? "gave" : "reached", result->calls[0].nsignal,
+		     info->feedback == WIRE_FEEDBACK_KCOV ? "kernel PCs" : info->feedback == WIRE_FEEDBACK_FTRACE ? "functions by ftrace" : "kinds of result",
 		     info->workers, info->cpus, info->cpus == 1 ? "" : "s",
 		     fences.len ? buf_str(&fences) : "; the sandbox has every fence");
+	if (info->feedback != WIRE_FEEDBACK_KCOV)
+		test->fix = "Build the kernel with CONFIG_KCOV if you can: it guides the fuzzer far better.";
 	if (fences.len)
 		test->fix = "Build the missing fences into the kernel: the calls that need them are not fuzzed.";
 	return SELFTEST_PASSED;

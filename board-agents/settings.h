@@ -11,6 +11,8 @@ enum host_key_policy {
 	HOST_KEY_FINGERPRINT, /* the key that lab.conf names */
 };
 
+struct kit;
+
 /* Plain data. The strings belong to the section. */
 struct settings {
 	const char *user;
@@ -21,7 +23,9 @@ struct settings {
 	const char *dtb, *overlay, *setup; /* or NULL; dtb is a path only if it starts with a slash */
 	const char *upload_dir;
 	const char *const *devices, *const *writable_sysfs;
-	const char *const *globs; /* no key: whoever has the descriptions sets it before the executor starts */
+	/* These three have no key: whoever starts an executor sets them, or leaves them NULL. */
+	const char *const *globs, *const *traced;
+	const struct kit *harness;
 	enum wire_sandbox sandbox;
 	unsigned workers_per_cpu;
 	unsigned boot_timeout_ms, setup_timeout_ms, silence_timeout_ms, lockup_timeout_ms, hung_task_timeout_ms;

@@ -79,6 +79,8 @@ static void print_config(const struct config *config)
 		add_section(&text, "kernel", config->kernels[i].section);
 	for (size_t i = 0; i < config->nmodules; i++)
 		add_section(&text, "module", config->modules[i].section);
+	for (size_t i = 0; i < config->nharnesses; i++)
+		add_section(&text, "harness", config->harnesses[i]);
 	for (size_t i = 0; i < config->ncampaigns; i++) {
 		const struct campaign_config *campaign = &config->campaigns[i];
 
@@ -155,7 +157,7 @@ static json_t *campaign_json(const struct campaign_config *campaign)
 static json_t *config_json(const struct config *config)
 {
 	json_t *boards = json_array(), *kernels = json_array(), *campaigns = json_array();
-	json_t *modules = json_array(), *notifies = json_array();
+	json_t *modules = json_array(), *notifies = json_array(), *harnesses = json_array();
 
 	for (size_t i = 0; i < config->nboards; i++)
 		json_array_append_new(boards, section_json(config->boards[i].section));
@@ -167,8 +169,10 @@ static json_t *config_json(const struct config *config)
 		json_array_append_new(modules, section_json(config->modules[i].section));
 	for (size_t i = 0; i < config->nnotifies; i++)
 		json_array_append_new(notifies, section_json(config->notifies[i]));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o?}", "lab", section_json(config->section), "boards", boards,
-			 "kernels", kernels, "modules", modules, "campaigns", campaigns, "notify", notifies, "hub",
+	for (size_t i = 0; i < config->nharnesses; i++)
+		json_array_append_new(harnesses, section_json(config->harnesses[i]));
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}", "lab", section_json(config->section), "boards", boards,
+			 "kernels", kernels, "modules", modules, "harnesses", harnesses, "campaigns", campaigns, "notify", notifies, "hub",
 			 config->hub ? section_json(config->hub) : NULL);
 }
 

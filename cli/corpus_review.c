@@ -71,7 +71,7 @@ static void print_minimization(const json_t *result)
 /* An array of the kernels' names, in which null leaves the choice to the lab. */
 static json_t *choose_kernels(struct client *client, const struct cli_args *args, struct error *err)
 {
-	if (cli_switch(args, "kernel") || cli_switch(args, "board"))
+	if (cli_switch(args, "kernel") || cli_switch(args, "board") || cli_switch(args, "harness"))
 		return json_pack("[o]", json_text(cli_value(args, "kernel")));
 
 	json_auto_t *reply = client_get(client, "corpus", err);
@@ -152,6 +152,7 @@ static enum exit_status review(const struct cli_args *args, const struct review_
 		return cli_fail(&err);
 	}
 	json_set_text(body, "board", board);
+	json_set_text(body, "harness", cli_value(args, "harness"));
 	signals_block();
 	return board_access_close(&access, board_access_open(&access, args, &err)
 						   ? review_each(access.client, args, kind, body)
@@ -186,6 +187,7 @@ const struct command corpus_audit_command = {
 		(const struct cli_option[]){
 			{ "kernel", "NAME", "only this kernel's (default: each one's)" },
 			{ "board", "NAME", "the board to use (default: any free one)" },
+			{ "harness", "NAME", "take this harness's corpus on the kernel" },
 			{ "runs", "N", "boots on which a program may show its signal (default: 1)" },
 			CLIENT_OPTIONS,
 			{ 0 },
@@ -201,6 +203,7 @@ const struct command corpus_minimize_command = {
 		(const struct cli_option[]){
 			{ "kernel", "NAME", "only this kernel's (default: each one's)" },
 			{ "board", "NAME", "the board to use (default: any free one)" },
+			{ "harness", "NAME", "take this harness's corpus on the kernel" },
 			{ "dry-run", NULL, "say what would be kept, and change nothing" },
 			CLIENT_OPTIONS,
 			{ 0 },

@@ -85,6 +85,7 @@ static void close_build(const struct campaign_plan *plan, struct campaign_build 
 {
 	if (running->target)
 		targets_release(plan->targets, running->target);
+	harness_close(running->harness);
 	origin_free(running->origin);
 	free(running->enabled);
 	focus_free(&running->focus);
@@ -106,8 +107,12 @@ static struct campaign_build swap_running(struct campaign_kernel *kernel, struct
 static bool load(struct campaign_kernel *kernel, struct kernel_build *build, struct error *err)
 {
 	const struct campaign_plan *plan = &kernel->campaign->plan;
-	struct campaign_build next = { build, origin_new(build), .target = targets_acquire(plan->targets, build, err) };
+	struct campaign_build next = { build, .origin = origin_new(build) };
 
+	if (!plan->config->harness)
+		next.target = targets_acquire(plan->targets, build, err);
+	else if ((next.harness = harness_open(plan->config->harness, build, true, err)))
+		next.target = targets_acquire_for(plan->targets, next.harness, err);
 	if (next.target)
 		next.enabled = choice_of_calls(next.target->sys, plan->config->enable, plan->config->disable, err);
 	if (!next.enabled || !focus_resolve(plan->config->section, build, &next.focus, err)) {

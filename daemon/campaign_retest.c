@@ -55,7 +55,7 @@ static struct retesting *retesting_new(struct campaign_kernel *kernel)
 		.triage = plan->triage,
 		.build = kernel->running.build,
 		.origin = kernel->running.origin,
-		.sys = kernel->running.target->sys,
+		.sys = kernel->running.target->descriptions,
 		.boards = retesting->boards,
 		.nboards = nboards,
 		.budget_ms = budget_of(plan),

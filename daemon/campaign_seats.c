@@ -120,6 +120,8 @@ static void give_build(struct campaign_seat *seat)
 					   .build = running->build,
 					   .origin = running->origin,
 					   .target = running->target,
+					   .harness = running->harness,
+					   .traced = (const char *const *)running->focus.traced.at,
 					   .enabled = running->enabled,
 					   .focus = running->focus.blocks.len ? &running->focus.blocks : NULL,
 				   });

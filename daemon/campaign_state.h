@@ -15,6 +15,7 @@
 struct campaign_build {
 	struct kernel_build *build;
 	struct origin *origin;
+	struct harness *harness; /* or NULL */
 	const struct target *target;
 	bool *enabled;
 	struct focus focus;
@@ -147,9 +148,9 @@ void campaign_follow_reproducers(struct campaign *campaign);
 void campaign_restore(struct campaign *campaign, const json_t *summary, struct board *const *boards, size_t nboards);
 
 /* campaign_verdict.c */
-/* Whether its board is quarantined, blames the kernel or cannot be opened. */
+/* Whether its board is quarantined, blames the kernel, cannot be opened or has refused the work. */
 bool seat_has_given_up(struct seat *seat);
-/* Whether no board has run a program, and none is likely to. */
+/* Whether no board has run a program and none is likely to, or all have refused the work. */
 bool campaign_is_hopeless(struct campaign *campaign);
 /* Why the kernel's boards have not booted it. */
 void kernel_explain_boot(struct campaign_kernel *kernel, struct error *cause);

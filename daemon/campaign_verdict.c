@@ -18,7 +18,7 @@ bool seat_has_given_up(struct seat *seat)
 
 	if (figures.agent.state == AGENT_IDLE)
 		return !board_is_held(seat_plan(seat)->board) && board_lacks_agent(seat_plan(seat)->board);
-	return figures.agent.quarantined || figures.agent.kernel_blamed;
+	return figures.agent.quarantined || figures.agent.kernel_blamed || figures.agent.refused;
 }
 
 static bool expects_more_boards(struct campaign *campaign)
@@ -42,7 +42,7 @@ static bool kernel_is_hopeless(struct campaign_kernel *kernel)
 
 		if (seat->kernel != kernel || (seat_is_dismissed(seat->seat) && !figures.programs))
 			continue;
-		if (figures.programs || !seat_has_given_up(seat->seat) ||
+		if ((figures.programs && !figures.agent.refused) || !seat_has_given_up(seat->seat) ||
 		    (kernel->stage == KERNEL_BOOT_TEST && figures.agent.kernel_blamed))
 			return false;
 		present++;
@@ -63,7 +63,7 @@ bool campaign_is_hopeless(struct campaign *campaign)
 struct tally {
 	uint64_t programs, boots;
 	uint64_t fuzzing_ms; /* a kernel has been fuzzed for as long as the best of its boards */
-	bool crashed_in_work, blamed, unproven;
+	bool crashed_in_work, blamed, unproven, refused;
 	struct buf causes, states;
 };
 
@@ -85,6 +85,7 @@ static void count_seat(struct tally *tally, struct seat *seat)
 	tally->boots += figures.agent.boots;
 	tally->fuzzing_ms = MAX(tally->fuzzing_ms, figures.time.ms[ACTIVITY_FUZZING]);
 	tally->crashed_in_work |= figures.crashed_in_work;
+	tally->refused |= figures.agent.refused;
 	tally->blamed |= figures.agent.kernel_blamed;
 	tally->unproven |= figures.agent.kernel_blamed && figures.blame == BLAME_KERNEL_OR_NEW_BOARD;
 	if (cause)
@@ -149,6 +150,9 @@ static bool check_focus(struct campaign_kernel *kernel, struct error *err)
 	const json_t *entry = json_array_get(json_object_get(summary, "kernels"), kernel - kernel->campaign->kernels);
 	const json_t *focus = json_object_get(entry, "focus");
 
+	if (json_array_size(json_object_get(entry, "traced")) && !field_integer(entry, "coverage") && !kernel->crashed_in_focus)
+		return error_set(err, ERROR_LAB, "kernel %s never reached its focus: no program calls any of its functions",
+				 kernel->config->name);
 	return !field_integer(focus, "blocks") || field_integer(focus, "reached") || field_is_true(focus, "crashed") ||
 	       error_set(err, ERROR_LAB,
 			 "kernel %s never reached its focus: no program covers any of its %" JSON_INTEGER_FORMAT
@@ -174,6 +178,8 @@ static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct er
 
 	const char *causes = buf_str(&tally.causes), *states = buf_str(&tally.states);
 
+	if (tally.refused)
+		return error_set(err, ERROR_LAB, "the work on kernel %s was given up%s", name, causes);
 	if (!tally.programs && !tally.boots && tally.blamed)
 		return blame_kernel(name, &tally, err);
 	if (!tally.programs && !tally.crashed_in_work && (!stopped || causes[0]))

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "board-agents/agent.h"
 #include "board-agents/rig.h"
+#include "daemon/harness.h"
 #include "daemon/hub/settings.h"
 #include "daemon/notify/settings.h"
 #include "daemon/repro/settings.h"
@@ -166,8 +167,10 @@ static void read_sections(struct loaded *loaded)
 	size_t count = loaded->file.nsections;
 	struct board_config *boards = arena_array(&loaded->arena, count, sizeof(*boards));
 	const struct conf_section **notifies = arena_array(&loaded->arena, count, sizeof(struct conf_section *));
+	const struct conf_section **harnesses = arena_array(&loaded->arena, count, sizeof(struct conf_section *));
 
 	config->boards = boards;
+	config->harnesses = harnesses;
 	config->notifies = notifies;
 	for (size_t i = 0; i < count; i++) {
 		if (sections[i].damaged)
@@ -184,6 +187,10 @@ static void read_sections(struct loaded *loaded)
 
 		if (sections[i].kind == SECTION_TEMPLATE) {
 			check_template(loaded, conf);
+		} else if (sections[i].kind == SECTION_HARNESS) {
+			conf_declare(conf, harness_keys, loaded->problems);
+			conf_finish(conf, loaded->problems);
+			harnesses[config->nharnesses++] = conf;
 		} else if (sections[i].kind == SECTION_NOTIFY) {
 			notify_declare(conf, config, loaded->problems);
 			notifies[config->nnotifies++] = conf;

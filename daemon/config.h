@@ -27,6 +27,8 @@ struct config {
 	size_t nmodules;
 	const struct campaign_config *campaigns;
 	size_t ncampaigns;
+	const struct conf_section *const *harnesses;
+	size_t nharnesses;
 	const struct conf_section *const *notifies;
 	size_t nnotifies;
 	const struct conf_section *hub;	    /* or NULL */

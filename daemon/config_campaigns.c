@@ -29,6 +29,7 @@ static const struct conf_key campaign_keys[] = {
 	{ .name = "minimum", .type = CONF_DURATION },
 	{ .name = "priority", .type = CONF_NUMBER, .fallback = "50", .max = 100 },
 	{ .name = "sandbox", .type = CONF_CHOICE, .choices = sandbox_names, .fallback = "board" },
+	{ .name = "harness" },
 	{ .name = "enable", .type = CONF_LIST },
 	{ .name = "disable", .type = CONF_LIST },
 	{ .name = "strategies-off", .type = CONF_LIST },
@@ -140,6 +141,18 @@ static void seat_boards(struct loaded *loaded, struct campaign_config *campaign)
 				     arch_names[arch]);
 }
 
+static const struct conf_section *choose_harness(struct loaded *loaded, const struct conf_section *conf)
+{
+	const char *name = conf_text(conf, "harness");
+	const struct config_section *harness = name ? config_file_find(&loaded->file, SECTION_HARNESS, name) : NULL;
+
+	if (name && !harness)
+		config_report_dangling(loaded, conf, "harness", SECTION_HARNESS, name);
+	if (name && (*conf_words(conf, "enable") || *conf_words(conf, "disable")))
+		conf_problem(loaded->problems, conf, "harness", "harness: it makes no calls to enable or disable");
+	return harness ? harness->conf : NULL;
+}
+
 static struct campaign_config read_campaign(struct loaded *loaded, struct conf_section *conf)
 {
 	conf_declare(conf, campaign_keys, loaded->problems);
@@ -156,6 +169,7 @@ static struct campaign_config read_campaign(struct loaded *loaded, struct conf_s
 		.priority = conf_number(conf, "priority"),
 		.enable = conf_words(conf, "enable"),
 		.disable = conf_words(conf, "disable"),
+		.harness = choose_harness(loaded, conf),
 		.section = conf,
 	};
 	struct error err;

@@ -16,6 +16,7 @@ static const struct conf_key kernel_keys[] = {
 	{ .name = "firmware", .type = CONF_PATH },
 	{ .name = "dtbs", .type = CONF_PATH },
 	{ .name = "cmdline" },
+	{ .name = "feedback", .type = CONF_CHOICE, .fallback = "auto", .choices = (const char *const[]){ WIRE_FEEDBACK_NAMES, NULL } },
 	{ 0 },
 };
 
@@ -40,6 +41,7 @@ static struct kernel_config read_kernel(struct loaded *loaded, struct conf_secti
 		.firmware = conf_text(conf, "firmware"),
 		.dtbs = conf_text(conf, "dtbs"),
 		.cmdline = conf_has(conf, "cmdline") ? conf_text(conf, "cmdline") : "",
+		.feedback = conf_number(conf, "feedback"),
 		.source = source,
 		.section = conf,
 	};

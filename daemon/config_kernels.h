@@ -4,6 +4,7 @@
 
 #include "base/arch.h"
 #include "base/conf.h"
+#include "executor/wire.h"
 
 /* Where a kernel or module comes from. At most one of git, folder and url is set, and none for prebuilt files. */
 struct source_config {
@@ -31,6 +32,7 @@ struct kernel_config {
 	const char *cmdline;			   /* never NULL */
 	const char *module_tree, *firmware, *dtbs; /* folders, or NULL */
 	const char *debug_tree;			   /* module_tree before it was stripped, or NULL */
+	enum wire_feedback feedback;
 	struct source_config source;
 	const struct module_config *const *externals; /* the [module] sections that name it, in order */
 	size_t nexternals;

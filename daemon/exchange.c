@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/json.h"
+#include "daemon/harness.h"
 #include "daemon/lab_state.h"
 
 #include <string.h>
@@ -218,6 +219,7 @@ json_t *exchange_export(struct lab *lab, struct export_filter filter, struct err
 	enum arch arch;
 
 	if ((filter.arch && !arch_parse(filter.arch, &arch, err)) ||
+	    (filter.harness && !harness_find(lab_config(lab), filter.harness, err)) ||
 	    (filter.kernel && !narrow_to_kernel(lab, &filter, err)) ||
 	    !store_each_export(lab->store, &filter, add_program, programs, err))
 		return NULL;

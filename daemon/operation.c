@@ -6,6 +6,7 @@
 #include "board-agents/selftest.h"
 #include "daemon/describe/describe.h"
 #include "daemon/json.h"
+#include "daemon/loan.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -30,6 +31,7 @@ struct operation {
 	char *kernel_name, *device; /* or NULL */
 	char *holder;		    /* of a hold that ends with it, or NULL */
 	struct operation_task task;
+	struct loan loan; /* of a task with a lender, on the operation's thread */
 	int64_t start_date;
 	uint64_t start_ms;
 	pthread_t thread;
@@ -190,22 +192,40 @@ static bool note_progress(void *ctx, size_t done, size_t total)
 		operation->done = done;
 		operation->total = total;
 	}
-	return should_stop(operation);
+	return should_stop(operation) || (operation->loan.board && loan_is_recalled(&operation->loan));
+}
+
+static bool may_wait(void *operation, struct error *err)
+{
+	return !should_stop(operation) || error_set(err, ERROR_LAB, "the wait for the board was cut short");
 }
 
 static bool run_task(struct operation *operation, struct agent *agent, struct error *err)
 {
-	const struct operation_site site = { agent, operation->task.build, note_progress, operation };
-	json_t *result = operation->task.run(operation->task.arg, &site, err);
+	const struct operation_task *task = &operation->task;
+	const struct board_config *board = board_config(operation->board);
+	const struct loan_request request = { board->arch, board->name, .purpose = task->name };
+	const struct operation_site site = { agent, task->build, note_progress, operation, board };
 
+	if (task->lender && !loan_take(task->lender, &request, &(struct interrupt){ may_wait, operation }, &operation->loan, err))
+		return false;
+	json_t *result = task->run(task->arg, &site, err);
+
+	loan_return(&operation->loan);
 	LOCKED(&operation->all->lock);
 	operation->result = result;
 	return result != NULL;
 }
 
+/* Otherwise it only keeps the board's agent from closing. */
+static bool takes_turn(const struct operation *operation)
+{
+	return operation->kind != OPERATION_POWER_STATUS && !operation->task.lender;
+}
+
 static void let_go(const struct operation *operation)
 {
-	if (operation->kind == OPERATION_POWER_STATUS)
+	if (!takes_turn(operation))
 		board_leave(operation->board);
 	else
 		board_give_back(operation->board);
@@ -271,7 +291,7 @@ static int64_t launch(struct operations *operations, struct operation *operation
 
 	LOCKED(&operations->lock);
 	operation->id = operations->last_id + 1;
-	if (kind == OPERATION_POWER_STATUS ? !board_enter(operation->board, err)
+	if (!takes_turn(operation) ? !board_enter(operation->board, err)
 					   : !board_borrow(operation->board, operation->id, kind_name(operation), err))
 		return 0;
 	errno = pthread_create(&operation->thread, NULL, run, operation);

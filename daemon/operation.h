@@ -23,6 +23,7 @@ enum operation_kind {
 /* The names of the power operations, in the same order, then NULL. */
 extern const char *const operation_power_actions[];
 
+struct lab;
 struct operations;
 
 struct operations *operations_new(void);
@@ -49,6 +50,7 @@ struct operation_site {
 	const struct kernel_build *build;
 	bool (*should_stop)(void *ctx, size_t done, size_t total); /* also notes the progress */
 	void *ctx;
+	const struct board_config *board;
 };
 
 /* Work on a board that its caller defines. */
@@ -60,6 +62,7 @@ struct operation_task {
 	/* Called once a task that has started needs neither arg nor build, before it is seen to have ended. */
 	void (*release)(void *arg);
 	void *arg;
+	struct lab *lender; /* or NULL. With it, the operation waits for a loan of the board: see daemon/loan.h. */
 };
 
 int64_t operation_start_task(struct operations *operations, struct board *board, const struct operation_task *task,

@@ -48,6 +48,8 @@ void seat_set_build(struct seat *seat, const struct seat_plan *with)
 	seat->plan.build = with->build;
 	seat->plan.origin = with->origin;
 	seat->plan.target = with->target;
+	seat->plan.harness = with->harness;
+	seat->plan.traced = with->traced;
 	seat->plan.enabled = with->enabled;
 	seat->plan.focus = with->focus;
 	seat->figures.has_booted = false;
@@ -98,12 +100,13 @@ static struct fuzzer *new_fuzzer(const struct seat *seat)
 		.strategies_off = seat->plan.config->strategies_off,
 		.leak_scan_ms = conf_number(seat->plan.config->section, "leak-scans"),
 		.seed = seed_of(seat),
+		.havoc = seat->plan.harness ? &seat->plan.harness->havoc : NULL,
 	});
 }
 
 static struct tryout *new_tryout(const struct seat_plan *plan)
 {
-	return tryout_new(&(struct tryout_plan){ plan->store, plan->target->sys, board_name(plan->board),
+	return tryout_new(&(struct tryout_plan){ plan->store, plan->target->descriptions, board_name(plan->board),
 						 repro_model(board_config(plan->board)), plan->build->image.name,
 						 plan->build->identity });
 }
@@ -127,8 +130,8 @@ static void sit_down(struct seat *seat)
 		seat->window_programs = seat->figures.programs;
 	}
 	seat->shift.site = (struct site){
-		plan->store, *plan->triage, board_config(plan->board),
-		plan->build, target->sys,   plan->config ? plan->config->sandbox : WIRE_SANDBOX_DEFAULT
+		plan->store, *plan->triage, board_config(plan->board), plan->build, target->descriptions,
+		.sandbox = plan->config ? plan->config->sandbox : WIRE_SANDBOX_DEFAULT,
 	};
 	shift_start(&seat->shift, seat->agent);
 	agent_start(seat->agent, &seat->plan.build->image, &seat_client, seat);
@@ -297,6 +300,7 @@ json_t *seat_summary(struct seat *seat)
 	json_object_set_new(board, "reproducing_seconds", json_seconds(figures->time.ms[ACTIVITY_REPRODUCING]));
 	json_object_set_new(board, "calls", json_integer(figures->calls));
 	json_object_set_new(board, "time", timesheet_describe(&figures->time));
+	json_set_text(board, "feedback", figures->feedback ? feedback_name(figures->feedback) : NULL);
 	json_object_set_new(board, "missing_fences", json_deep_copy(seat->missing_fences));
 	return board;
 }

@@ -23,10 +23,12 @@ struct seat_plan {
 	int64_t campaign;
 	const struct campaign_config *config;
 	struct board *board;
-	/* These five are NULL until seat_set_build(), where the seat is made without. */
+	/* These seven are NULL until seat_set_build(), where the seat is made without. */
 	const struct kernel_build *build;
 	struct origin *origin;
 	const struct target *target;
+	const struct harness *harness; /* or NULL */
+	const char *const *traced;     /* or NULL: see struct hello */
 	const bool *enabled;	    /* for each call */
 	const struct signal *focus; /* or NULL */
 	struct store *store;
@@ -43,6 +45,7 @@ struct seat_figures {
 	uint64_t programs, calls, crashes, ignored;
 	struct timesheet time;
 	bool has_booted;	    /* an executor has started on its present build */
+	enum wire_feedback feedback; /* of the last that did, or 0 */
 	double programs_per_second; /* over the last few seconds */
 	bool crashed_in_work; /* a crash came while its fuzzer's programs ran, which may have left all unanswered */
 	enum blame blame;     /* the last answer to the agent */
@@ -53,7 +56,7 @@ struct seat *seat_new(const struct seat_plan *plan);
 const struct seat_plan *seat_plan(const struct seat *seat);
 /* Before its first tick: takes up the figures of a seat_summary() from before a restart. */
 void seat_restore(struct seat *seat, const json_t *summary);
-/* Replaces the five fields that depend on the build, and forgets how the last one fared. The seat must be stopped. */
+/* Replaces the seven fields that depend on the build, and forgets how the last one fared. The seat must be stopped. */
 void seat_set_build(struct seat *seat, const struct seat_plan *with);
 /* On the thread that ticks. A benched seat gives its board back at once, for the campaign's retests. */
 void seat_bench(struct seat *seat, bool benched);

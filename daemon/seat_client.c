@@ -28,6 +28,28 @@ static enum wire_sandbox on_sandbox(void *ctx)
 	return seat->shift.site.sandbox;
 }
 
+static const struct kit *on_harness(void *ctx)
+{
+	const struct seat *seat = ctx;
+	const struct harness *harness = seat->shift.owns_boot ? shift_harness(&seat->shift) : seat->plan.harness;
+
+	return harness ? &harness->kit : NULL;
+}
+
+static const char *const *on_traced(void *ctx)
+{
+	const struct seat *seat = ctx;
+
+	return seat->plan.traced;
+}
+
+static bool on_refused(void *ctx, const char *cause)
+{
+	struct seat *seat = ctx;
+
+	return shift_refused(&seat->shift, cause);
+}
+
 static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct seat *seat = ctx;
@@ -46,6 +68,7 @@ static void on_ready(void *ctx, const struct executor_info *info)
 
 	LOCKED(&seat->lock);
 	seat->figures.has_booted = true;
+	seat->figures.feedback = info->feedback;
 	json_decref(seat->missing_fences);
 	seat->missing_fences = fences;
 }
@@ -77,7 +100,7 @@ static bool on_next(void *ctx, struct job *job)
 		return false;
 	const char *const *why_off = fuzzer_take_why_off(seat->fuzzer);
 
-	if (why_off) {
+	if (why_off && !seat->plan.harness) {
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
 		/* Another lab's bug is no finding about a working tree. */
@@ -132,7 +155,7 @@ static bool file(struct seat *seat, const struct incident *incident, const struc
 		.board = board_name(plan->board),
 		.kernel = plan->build->image.name,
 		.identity = plan->build->identity,
-		.sys = plan->target->sys,
+		.sys = plan->target->descriptions,
 		.model = repro_model(seat->shift.site.board),
 		.culprit = culprit,
 		.origin = plan->origin,
@@ -173,7 +196,7 @@ static void fuzz_on(struct seat *seat, const struct incident *incident, const st
 	seat->met_harmless |= harmless;
 	if (incident->survivable && filing && filing->is_first)
 		agent_reboot(seat->agent);
-	if (lesson.culprit)
+	if (lesson.culprit && (!incident->crash || strcmp(incident->crash->kind, CRASH_OF_HARNESS) != 0))
 		fuzzer_blame(seat->fuzzer, &lesson);
 }
 
@@ -197,7 +220,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 		note_unfiled(seat, "while reproducing", incident);
 		return;
 	}
-	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, seat->plan.target->sys);
+	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, bugs_sys_of(incident, seat->plan.target->descriptions));
 	bool filed = file(seat, incident, culprit, &filing);
 
 	if (!filed) {
@@ -252,6 +275,8 @@ static bool on_blame_kernel(void *ctx)
 const struct agent_client seat_client = {
 	.globs = on_globs,
 	.sandbox = on_sandbox,
+	.harness = on_harness,
+	.traced = on_traced,
 	.ready = on_ready,
 	.next = on_next,
 	.result = on_result,
@@ -260,4 +285,5 @@ const struct agent_client seat_client = {
 	.blame_kernel = on_blame_kernel,
 	.booting = on_booting,
 	.launched = on_launched,
+	.refused = on_refused,
 };

@@ -15,7 +15,8 @@ static struct corpus_size size_of(const struct campaign_kernel *kernel)
 	if (kernel->running.target)
 		return corpus_size(kernel->running.target->corpus);
 	return (struct corpus_size){ .entries = field_integer(kernel->entry, "corpus"),
-				     .coverage = field_integer(kernel->entry, "coverage") };
+				     .coverage = field_integer(kernel->entry, "coverage"),
+				     .harness_coverage = field_integer(kernel->entry, "harness_coverage") };
 }
 
 static struct totals add_up(const struct campaign *campaign)
@@ -80,6 +81,15 @@ static json_t *describe_focus(const struct campaign_kernel *kernel)
 			 kernel->crashed_in_focus);
 }
 
+static json_t *describe_traced(const struct campaign_kernel *kernel)
+{
+	json_t *patterns = json_array();
+
+	for (size_t i = 0; i + 1 < kernel->running.focus.traced.count; i++)
+		json_array_append_new(patterns, json_text(kernel->running.focus.traced.at[i]));
+	return patterns;
+}
+
 static json_t *previous_coverage(const struct campaign_kernel *kernel)
 {
 	const json_t *entry;
@@ -95,17 +105,26 @@ static json_t *describe_kernel(const struct campaign_kernel *kernel, const json_
 {
 	json_t *entry = json_deep_copy(kernel->entry);
 	struct corpus_size size = size_of(kernel);
+	const char *feedback = NULL;
 	json_int_t programs = 0;
 	const json_t *board;
 	size_t i;
 
-	json_array_foreach(boards, i, board)
-		programs += field_is(board, "kernel", kernel->config->name) ? field_integer(board, "programs") : 0;
+	json_array_foreach(boards, i, board) {
+		if (!field_is(board, "kernel", kernel->config->name))
+			continue;
+		programs += field_integer(board, "programs");
+		feedback = *field_text(board, "feedback") ? field_text(board, "feedback") : feedback;
+	}
+	json_set_text(entry, "feedback", feedback);
+	json_object_set_new(entry, "harness_coverage", json_integer((json_int_t)size.harness_coverage));
 	json_object_update_new(entry, json_pack("{s:I, s:I, s:I, s:o}", "coverage", (json_int_t)size.coverage, "corpus",
 						(json_int_t)size.entries, "programs", programs, "previous_coverage",
 						previous_coverage(kernel)));
-	if (kernel->running.target)
+	if (kernel->running.target) {
 		json_object_set_new(entry, "focus", describe_focus(kernel));
+		json_object_set_new(entry, "traced", describe_traced(kernel));
+	}
 	return entry;
 }
 
@@ -144,6 +163,7 @@ static json_t *describe_run(const struct campaign *campaign)
 					      (json_int_t)plan->config->priority, "sandbox",
 					      plan->config->sandbox ? wire_sandbox_name(plan->config->sandbox) : NULL,
 					      "tree", plan->tree));
+	json_set_text(run, "harness", plan->config->harness ? conf_name(plan->config->harness) : NULL);
 	return run;
 }
 

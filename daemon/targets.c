@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "prog/input.h"
 
 #include <malloc.h>
 #include <string.h>
@@ -34,26 +35,29 @@ void targets_free(struct targets *targets)
 	free(targets);
 }
 
-static struct held_target *load(const struct targets *targets, const struct kernel_build *build, struct error *err)
+static struct held_target *load(const struct targets *targets, const struct kernel_build *build, const struct harness *harness, struct error *err)
 {
 	const struct image *image = &build->image;
 	const struct build_row row = { build->identity, image->name, arch_names[image->arch], image->build_id };
 	struct sys *sys = sys_load_with(targets->config->descriptions, targets->config->extra_descriptions, image->arch,
 					NULL, err);
-	struct corpus *corpus = sys ? corpus_open(targets->store, sys, &row, err) : NULL;
+	const struct sys *fuzzed = harness ? input_sys(image->arch) : sys;
+	struct corpus *corpus = sys ? corpus_open(targets->store, fuzzed, &row, err) : NULL;
 
 	if (!corpus) {
 		sys_free(sys);
 		return NULL;
 	}
+	for (size_t i = 0; harness && i < harness->seeds.count; i++)
+		legacy_add(corpus_legacy(corpus), harness->seeds.at[i]);
 	/* The compiler's scratch is as large as the descriptions, and lies in between them. */
 	malloc_trim(0);
 
 	const struct held_target held = {
-		.target = { .sys = sys,
+		.target = { .sys = fuzzed, .descriptions = sys,
 			    .corpus = corpus,
 			    .backoff = backoff_new(image->name, corpus),
-			    .tally = tally_new(targets->store, sys, build->identity) },
+			    .tally = harness ? NULL : tally_new(targets->store, sys, build->identity) },
 		.sys = sys,
 		.identity = xstrdup(build->identity),
 	};
@@ -95,7 +99,7 @@ void targets_unreserve(struct targets *targets, const struct kernel_build *build
 	free(held);
 }
 
-const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err)
+static const struct target *acquire(struct targets *targets, const struct kernel_build *build, const struct harness *harness, struct error *err)
 {
 	LOCKED(&targets->lock);
 	struct held_target **link = link_to(targets, build);
@@ -105,11 +109,21 @@ const struct target *targets_acquire(struct targets *targets, const struct kerne
 		return NULL;
 	}
 	if (!*link)
-		*link = load(targets, build, err);
+		*link = load(targets, build, harness, err);
 	if (!*link)
 		return NULL;
 	(*link)->users++;
 	return &(*link)->target;
+}
+
+const struct target *targets_acquire(struct targets *targets, const struct kernel_build *build, struct error *err)
+{
+	return acquire(targets, build, NULL, err);
+}
+
+const struct target *targets_acquire_for(struct targets *targets, const struct harness *harness, struct error *err)
+{
+	return acquire(targets, &harness->corpus_build, harness, err);
 }
 
 void targets_list_backoffs(struct targets *targets, const char *identity, json_t *array)
@@ -132,7 +146,8 @@ void targets_release(struct targets *targets, const struct target *target)
 	if (!held || --held->users)
 		return;
 	*link = held->next;
-	tally_close(held->target.tally);
+	if (held->target.tally)
+		tally_close(held->target.tally);
 	backoff_free(held->target.backoff);
 	corpus_close(held->target.corpus);
 	sys_free(held->sys);

@@ -25,9 +25,10 @@ static void put_words(struct mailbox *mailbox, uint32_t *at, const uint32_t *wor
 		mailbox->ring[(*at)++ % RING_WORDS] = words[i];
 }
 
-static bool is_reported(const struct run *run, const struct call_record *call)
+/* Where the supervisor gathers the signal, any call may turn out to have some. */
+static bool is_reported(const struct worker *worker, const struct call_record *call)
 {
-	return (run->flags & RUN_REPORTS_ALL_CALLS || call->count) && call->first <= MAX_RUN_SIGNAL &&
+	return (worker->run->flags & RUN_REPORTS_ALL_CALLS || call->count || worker->setup->feedback->take) && call->first <= MAX_RUN_SIGNAL &&
 	       call->count <= MAX_RUN_SIGNAL - call->first;
 }
 
@@ -45,7 +46,7 @@ void answer_send(struct worker *worker, enum wire_outcome outcome)
 	};
 
 	for (unsigned i = 0; i < started; i++) {
-		if (is_reported(run, &run->calls[i])) {
+		if (is_reported(worker, &run->calls[i])) {
 			header[RESULT_CALLS]++;
 			size += 3 + run->calls[i].count;
 		}
@@ -59,7 +60,7 @@ void answer_send(struct worker *worker, enum wire_outcome outcome)
 	for (unsigned i = 0; i < started; i++) {
 		const struct call_record *call = &run->calls[i];
 
-		if (is_reported(run, call)) {
+		if (is_reported(worker, call)) {
 			put_words(mailbox, &at, (uint32_t[]){ i, call->status, call->count }, 3);
 			put_words(mailbox, &at, &run->signal[call->first], call->count);
 		}

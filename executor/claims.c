@@ -27,15 +27,13 @@ void claims_wake(const struct setup *setup, unsigned cpu)
 	os_wake(&setup->claims->wakeups[cpu]);
 }
 
-static bool try_claim(const struct setup *setup, unsigned worker, _Atomic uint32_t *id)
+static bool try_claim(const struct setup *setup, unsigned worker, uint32_t next)
 {
 	struct claims *claims = setup->claims;
-	uint32_t next = claims->next;
 	uint32_t unclaimed = claim_word(next, 0);
 
 	if (next == setup->queue->end)
 		return false;
-	*id = next;
 	bool won = atomic_compare_exchange_strong(&claims->owners[next % QUEUE_JOBS], &unclaimed,
 						  claim_word(next, worker + 1));
 	/* The loser moves on as well, in case the winner has just been killed. */
@@ -56,7 +54,8 @@ void claims_take(const struct setup *setup, unsigned worker, int doorbell, _Atom
 		bool work = jobs_wait(setup);
 		if (work && !cpu_is_busy(setup, cpu)) {
 			claims->busy[worker] = true;
-			if (try_claim(setup, worker, id))
+			*id = claims->next;
+			if (try_claim(setup, worker, *id))
 				break;
 			continue;
 		}
@@ -66,4 +65,16 @@ void claims_take(const struct setup *setup, unsigned worker, int doorbell, _Atom
 	}
 	if (*id == setup->queue->ring_at)
 		claims_ring(doorbell);
+}
+
+bool claims_take_more(const struct setup *setup, unsigned worker, int doorbell, unsigned unwanted, uint32_t *id)
+{
+	uint32_t next = setup->claims->next;
+
+	if (!jobs_wait(setup) || setup->queue->jobs[next % QUEUE_JOBS].flags & unwanted || !try_claim(setup, worker, next))
+		return false;
+	if (next == setup->queue->ring_at)
+		claims_ring(doorbell);
+	*id = next;
+	return true;
 }

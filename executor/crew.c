@@ -32,11 +32,13 @@ void crew_install(struct worker *worker)
 
 static bool enlist(struct thread *thread)
 {
+	const struct feedback *feedback = thread->worker->setup->feedback;
+
 	thread->recovery = NULL;
 	thread->mask_changed = false;
 	thread->worker->run->callers[thread->index].tid = (int)raw(SYS_gettid);
 	/* Only a child's crew collects comparisons: a thread that changed its mode would lose its remote handle. */
-	return kcov_enable(&thread->kcov, thread->index >= CREW_THREADS &&
+	return !feedback->enlist || feedback->enlist(thread, thread->index >= CREW_THREADS &&
 						  thread->worker->run->flags & WIRE_RUN_COMPARISONS &&
 						  thread->worker->setup->features & WIRE_HAS_COMPARISONS);
 }
@@ -170,6 +172,8 @@ static void serve(struct thread *thread, bool named)
 		if (!named)
 			raw(SYS_prctl, PR_SET_NAME, thread->worker->task_name);
 		take_turns(thread);
+		if (thread->worker->setup->feedback->marker)
+			raw(SYS_write, FD_TRACE, &(uint64_t){ 0 }, sizeof(uint64_t));
 		if (thread->mask_changed && !is_first)
 			signals_restore_thread();
 		thread->mask_changed = false;

@@ -25,13 +25,13 @@ static inline uint32_t add_position(struct scratch *scratch, uint32_t count, uin
 	return count + 1;
 }
 
-static uint32_t add_trace(struct thread *thread, const struct kcov *kcov, size_t count, uint32_t found)
+static uint32_t add_trace(struct thread *thread, const uint64_t *pcs, size_t count, uint32_t found)
 {
 	const struct text *text = &thread->worker->setup->text;
 	const uint64_t kernel_pc = text->regions[0].first_pc, kernel_size = text->regions[0].size;
 	const uint8_t *known = thread->worker->run->flags & WIRE_RUN_ALL_SIGNAL ? NULL : text->known;
 
-	for (const uint64_t *pc = kcov->area + 1, *end = pc + count; pc < end; pc++) {
+	for (const uint64_t *pc = pcs, *end = pc + count; pc < end; pc++) {
 		uint64_t position = *pc - kernel_pc;
 
 		if (__builtin_expect(position >= kernel_size, 0)) {
@@ -62,16 +62,11 @@ static struct call_record *reserve(struct run *run, unsigned call, uint32_t coun
 	return record;
 }
 
-static void fold_signal(struct thread *thread, size_t count, unsigned call)
+void fold_pcs(struct thread *thread, const uint64_t *pcs, size_t count, const uint64_t *more, size_t nmore, unsigned call)
 {
 	struct worker *worker = thread->worker;
-	uint32_t found = add_trace(thread, &thread->kcov, count, 0);
-	size_t remote = kcov_count(&worker->remote);
+	uint32_t found = add_trace(thread, more, nmore, add_trace(thread, pcs, count, 0));
 
-	if (remote) {
-		found = add_trace(thread, &worker->remote, remote, found);
-		kcov_reset(&worker->remote);
-	}
 	if (!found)
 		return;
 	clear_table(&thread->scratch, found);
@@ -103,15 +98,14 @@ static uint32_t add_comparison(struct scratch *scratch, uint32_t count, const st
 	return count + 1;
 }
 
-static void fold_comparisons(struct thread *thread, size_t count, unsigned call)
+void fold_comparisons(struct thread *thread, const uint64_t *words, size_t count, unsigned call)
 {
-	const struct traced_comparison *trace = (const struct traced_comparison *)(thread->kcov.area + 1);
+	const struct traced_comparison *trace = (const struct traced_comparison *)words;
 	const struct text *text = &thread->worker->setup->text;
 	struct scratch *scratch = &thread->scratch;
 	struct run *run = thread->worker->run;
 	uint32_t found = 0;
 
-	count = MIN(count, (KCOV_BYTES - sizeof(uint64_t)) / sizeof(*trace));
 	for (uint32_t i = 0; i < count && found < WIRE_MAX_CALL_COMPARISONS; i++)
 		if (!is_kernel_address(trace[i].first) && !is_kernel_address(trace[i].second) &&
 		    text_position_of_pc(text, trace[i].pc) != TEXT_NOWHERE)
@@ -130,12 +124,14 @@ static void fold_comparisons(struct thread *thread, size_t count, unsigned call)
 
 void fold_trace(struct thread *thread, size_t count, unsigned call)
 {
+	const struct kcov *remote = &thread->worker->remote;
 	unsigned flags = thread->worker->run->flags;
+	size_t nremote = kcov_count(remote);
 
-	if (!WIRE_RUN_TRACES_CALL(flags, call))
-		kcov_reset(&thread->worker->remote);
-	else if (!(flags & WIRE_RUN_COMPARISONS))
-		fold_signal(thread, count, call);
-	else if (thread->worker->setup->features & WIRE_HAS_COMPARISONS)
-		fold_comparisons(thread, count, call);
+	if (WIRE_RUN_TRACES_CALL(flags, call) && !(flags & WIRE_RUN_COMPARISONS))
+		fold_pcs(thread, thread->kcov.area + 1, count, remote->area + 1, nremote, call);
+	else if (WIRE_RUN_TRACES_CALL(flags, call) && thread->worker->setup->features & WIRE_HAS_COMPARISONS)
+		fold_comparisons(thread, thread->kcov.area + 1, MIN(count, (KCOV_WORDS - 1) / 4), call);
+	if (nremote)
+		kcov_reset(remote);
 }

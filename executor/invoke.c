@@ -132,16 +132,23 @@ static void make_call(struct attempt *attempt)
 }
 
 /* Returns whether a fault was injected. */
-static bool make_first_call(struct attempt *attempt)
+static bool make_first_call(struct attempt *attempt, unsigned index)
 {
+	const struct worker *worker = attempt->thread->worker;
+	const struct feedback *feedback = worker->setup->feedback;
 	const struct call *call = attempt->call;
+
+	if (feedback->marker)
+		raw(SYS_write, FD_TRACE, &(uint64_t){ feedback->marker(worker->run->job, index) }, sizeof(uint64_t));
 	int counter = call->fail_nth ? fault_arm(call->fail_nth) : -1;
 
 	survive(attempt, make_call);
+	if (feedback->judge)
+		feedback->judge(attempt->thread, call, attempt->args, attempt->result);
 	attempt->traced = kcov_count(&attempt->thread->kcov);
 	bool injected = fault_disarm(counter);
 	if (call->flags & WIRE_CALL_REMOTE && !raw_failed(attempt->result))
-		remote_await(attempt->thread->worker);
+		remote_await(worker);
 	return injected;
 }
 
@@ -229,7 +236,7 @@ bool invoke_call(struct thread *thread, unsigned index)
 		run->holder = thread->index;
 		run->ticket = ticket;
 	}
-	bool injected = make_first_call(&attempt);
+	bool injected = make_first_call(&attempt, index);
 	if (call->reruns) {
 		record_result(&attempt, index, injected);
 		rerun(&attempt, caller);

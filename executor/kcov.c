@@ -6,12 +6,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-bool kcov_open(struct kcov *kcov)
+bool kcov_open(struct kcov *kcov, size_t words)
 {
+	kcov->words = words;
 	kcov->fd = open(KCOV_PATH, O_RDWR | O_CLOEXEC);
-	if (kcov->fd < 0 || ioctl(kcov->fd, KCOV_INIT_TRACE, (unsigned long)KCOV_WORDS))
+	if (kcov->fd < 0 || ioctl(kcov->fd, KCOV_INIT_TRACE, (unsigned long)words))
 		return false;
-	kcov->area = mmap(NULL, KCOV_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, kcov->fd, 0);
+	kcov->area = mmap(NULL, words * sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, kcov->fd, 0);
 	return kcov->area != MAP_FAILED;
 }
 
@@ -24,7 +25,7 @@ bool kcov_has_comparisons(void)
 {
 	struct kcov kcov;
 
-	if (!kcov_open(&kcov))
+	if (!kcov_open(&kcov, KCOV_WORDS))
 		return false;
 	bool enabled = kcov_enable(&kcov, true);
 	kcov_close(&kcov);
@@ -34,6 +35,6 @@ bool kcov_has_comparisons(void)
 void kcov_close(struct kcov *kcov)
 {
 	ioctl(kcov->fd, KCOV_DISABLE, 0UL);
-	munmap(kcov->area, KCOV_BYTES);
+	munmap(kcov->area, kcov->words * sizeof(uint64_t));
 	close(kcov->fd);
 }

@@ -7,14 +7,17 @@
 #define KCOV_PATH "/sys/kernel/debug/kcov"
 #define KCOV_WORDS (64U << 10)
 #define KCOV_BYTES (KCOV_WORDS * sizeof(uint64_t))
+/* It holds a batch of inputs, or the whole start of a process. */
+#define KCOV_HARNESS_WORDS (1U << 20)
 
 struct kcov {
 	int fd;
+	size_t words;
 	uint64_t *area; /* a count, then that many PCs, or comparisons of four words */
 };
 
 /* Both set errno on failure. Old kernels let a buffer be mapped only once, so children inherit it. */
-bool kcov_open(struct kcov *kcov);
+bool kcov_open(struct kcov *kcov, size_t words);
 bool kcov_enable(const struct kcov *kcov, bool comparisons);
 bool kcov_has_comparisons(void);
 /* Stops tracing the calling thread, and frees the buffer. */
@@ -29,7 +32,7 @@ static inline size_t kcov_count(const struct kcov *kcov)
 {
 	uint64_t count = __atomic_load_n(kcov->area, __ATOMIC_RELAXED);
 
-	return MIN(count, KCOV_WORDS - 1);
+	return MIN(count, kcov->words - 1);
 }
 
 #endif

@@ -22,6 +22,26 @@ bool worker_keep_fd(int from, int to)
 	return moved;
 }
 
+static bool make_plain(struct kcov *trace)
+{
+	if (!trace->area)
+		*trace = (struct kcov){ -1, KCOV_WORDS, os_map_shared(KCOV_BYTES) };
+	return trace->area;
+}
+
+static bool make_traces(struct worker *worker)
+{
+	const struct feedback *feedback = worker->setup->feedback;
+	bool made = (!feedback->equip || feedback->equip(worker)) && make_plain(&worker->remote);
+
+	for (unsigned i = 0; i < CALLERS; i++) {
+		worker->threads[i].worker = worker;
+		worker->threads[i].index = i;
+		made = made && make_plain(&worker->threads[i].kcov);
+	}
+	return made;
+}
+
 /* Everything that needs root, or the board's own file system. */
 static bool equip(struct worker *worker, struct sandbox *box)
 {
@@ -35,19 +55,12 @@ static bool equip(struct worker *worker, struct sandbox *box)
 	if (dup2(setup->doorbell, FD_DOORBELL) < 0)
 		return sandbox_fail(box, "keep", "the doorbell");
 	pseudo_broker_fd = dup2(setup->broker, FD_BROKER);
+	if (setup->harness && dup2(setup->notes, FD_NOTES) < 0)
+		return sandbox_fail(box, "keep", "the socket for notes");
 	os_close_fds(STDERR_FILENO + 1, FD_DOORBELL - 1);
-	os_close_fds(FD_BROKER + 1, 1023);
-	if (!remote_start(worker, setup->instance))
-		return sandbox_fail(box, "open", KCOV_PATH);
-	for (unsigned i = 0; i < CALLERS; i++) {
-		struct thread *thread = &worker->threads[i];
-
-		thread->worker = worker;
-		thread->index = i;
-		if (!kcov_open(&thread->kcov) || !os_move_fd(thread->kcov.fd, (int)(FD_FIRST_KCOV + i)))
-			return sandbox_fail(box, "open", KCOV_PATH);
-		thread->kcov.fd = (int)(FD_FIRST_KCOV + i);
-	}
+	os_close_fds(setup->harness ? FD_NOTES + 1 : FD_NOTES, 1023);
+	if (!make_traces(worker))
+		return sandbox_fail(box, "open", "a worker's traces");
 	worker->run = os_map_shared(sizeof(*worker->run));
 	if (!worker->run || mprotect(setup->queue, sizeof(*setup->queue), PROT_READ) ||
 	    mprotect(setup->text.known, setup->text.known_bytes, PROT_READ))
@@ -155,9 +168,13 @@ void keeper_main(const struct setup *setup, struct sandbox *box, struct mailbox 
 	worker.mailbox = mailbox;
 
 	bool ok = equip(&worker, box) && sandbox_enter(box) && settle(&worker, box);
+	if (ok && setup->harness && !harness_prepare(&worker, setup->survey && !worker.index))
+		ok = sandbox_fail(box, "start", "the harness");
 	mailbox->sandbox = *box;
 	mailbox->state = ok ? MAILBOX_READY : MAILBOX_FAILED;
 	os_wake(&mailbox->state);
+	if (ok && setup->harness)
+		harness_main(&worker);
 	while (ok) {
 		pid_t runner = fork();
 

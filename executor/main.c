@@ -1,10 +1,12 @@
 /* The executor's start: the host's hello, the proof of boot, and what all workers share. */
 #include "executor/boot.h"
-#include "executor/kcov.h"
+#include "executor/feedback.h"
+#include "executor/harness_commands.h"
 #include "executor/runtime/fault.h"
 #include "executor/runtime/paths.h"
 #include "executor/runtime/pseudo.h"
 #include "executor/supervisor.h"
+#include "include/labfuzz.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -12,6 +14,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define DEFAULT_WORKERS_PER_CPU 4
@@ -22,6 +25,9 @@ struct hello {
 	uint64_t workers_per_cpu;
 	enum wire_sandbox sandbox;
 	const char *devices[WIRE_MAX_DEVICES + 1], *writable_sysfs[WIRE_MAX_DEVICES + 1], *globs[WIRE_MAX_GLOBS + 1];
+	enum wire_feedback feedback;
+	const char *traced[WIRE_MAX_TRACED + 1];
+	struct harness harness;
 };
 
 static void take_patterns(struct link *link, struct reader *in, const char **patterns, unsigned max, const char *top)
@@ -42,6 +48,14 @@ static void take_patterns(struct link *link, struct reader *in, const char **pat
 	}
 }
 
+static unsigned take_below(struct reader *in, unsigned bound)
+{
+	uint64_t number = reader_varint(in);
+
+	in->failed |= number >= bound;
+	return number;
+}
+
 static void take_hello(struct link *link, struct hello *hello)
 {
 	struct reader frame;
@@ -54,12 +68,17 @@ static void take_hello(struct link *link, struct hello *hello)
 	link_take_text(&frame, hello->host_boot_id);
 	hello->workers_per_cpu = reader_varint(&frame);
 
-	uint64_t sandbox = reader_varint(&frame);
-	frame.failed |= sandbox >= WIRE_SANDBOXES;
+	unsigned sandbox = take_below(&frame, WIRE_SANDBOXES);
 	hello->sandbox = sandbox ? sandbox : WIRE_SANDBOX_NAMESPACE;
 	take_patterns(link, &frame, hello->devices, WIRE_MAX_DEVICES, "/dev/");
 	take_patterns(link, &frame, hello->writable_sysfs, WIRE_MAX_DEVICES, "/sys/");
 	take_patterns(link, &frame, hello->globs, WIRE_MAX_GLOBS, "");
+	hello->feedback = take_below(&frame, WIRE_FEEDBACKS);
+	take_patterns(link, &frame, hello->traced, WIRE_MAX_TRACED, "");
+	link_take_text(&frame, hello->harness.dir);
+	hello->harness.input = take_below(&frame, WIRE_INPUTS);
+	hello->harness.timeout_ms = take_below(&frame, WIRE_MAX_HARNESS_TIMEOUT_MS + 1);
+	take_patterns(link, &frame, hello->harness.argv, WIRE_MAX_HARNESS_ARGS, "");
 	if (frame.failed || reader_left(&frame))
 		link_fatal(link, "the host sent a malformed hello");
 	link_drop(link, &frame);
@@ -75,7 +94,7 @@ static void count_workers(struct setup *setup, uint64_t per_cpu)
 	for (int cpu = 0; cpu < CPU_SETSIZE && setup->cpus < WIRE_MAX_WORKERS; cpu++)
 		if (CPU_ISSET(cpu, &allowed))
 			setup->cpu_ids[setup->cpus++] = cpu;
-	per_cpu = per_cpu ? MIN(per_cpu, WIRE_MAX_WORKERS) : DEFAULT_WORKERS_PER_CPU;
+	per_cpu = per_cpu ? MIN(per_cpu, WIRE_MAX_WORKERS) : setup->harness ? 1 : DEFAULT_WORKERS_PER_CPU;
 	setup->workers = MIN(setup->cpus * per_cpu, WIRE_MAX_WORKERS);
 }
 
@@ -110,12 +129,42 @@ static void warn_of_unmatched(const char *const *patterns)
 			fprintf(stderr, "labfuzz-executor: the board lists %s, but has no such file\n", *patterns);
 }
 
+static void start_feedback(struct supervisor *self, const struct hello *hello)
+{
+	struct setup *setup = &self->setup;
+	const char *problem = feedback_start(setup, hello->feedback);
+
+	if (problem)
+		link_fatal(&self->link, "%s", problem);
+	if (setup->harness)
+		text_add_region(&setup->text, WIRE_HARNESS_MODULE, TEXT_HARNESS_PC, 4 * LABFUZZ_PLACES * LABFUZZ_BUCKETS);
+	if (!text_lay_out(&setup->text))
+		link_fatal(&self->link, "no memory for the known signal");
+	problem = setup->feedback->focus ? setup->feedback->focus(hello->traced) : NULL;
+	if (!problem && hello->traced[0] && setup->feedback->kind == WIRE_FEEDBACK_RESULTS)
+		problem = "a focus needs KCOV or ftrace, and this kernel has neither";
+	if (!problem)
+		return;
+	link_note(&self->link, WIRE_NOTE_ABORT, 0, "", problem, strlen(problem));
+	link_fatal(&self->link, "%s", problem);
+}
+
+static void open_notes(struct supervisor *self)
+{
+	int ends[2] = { -1, -1 };
+
+	if (self->setup.harness && socketpair(AF_UNIX, SOCK_DGRAM, 0, ends))
+		link_fatal(&self->link, "a harness needs Unix sockets (CONFIG_UNIX): %s", strerror(errno));
+	self->notes = ends[0];
+	self->setup.notes = ends[1];
+}
+
 static void start_workers(struct supervisor *self, const struct hello *hello)
 {
 	struct setup *setup = &self->setup;
 
-	count_workers(setup, hello->workers_per_cpu);
-	setup->broker = pseudo_broker_start();
+	setup->broker = setup->harness ? -1 : pseudo_broker_start();
+	open_notes(self);
 	setup->queue = os_map_shared(sizeof(*setup->queue));
 	setup->claims = os_map_shared(sizeof(*setup->claims));
 	setup->survey = os_map_shared(sizeof(*setup->survey));
@@ -127,6 +176,7 @@ static void start_workers(struct supervisor *self, const struct hello *hello)
 	setup->instance = (uint32_t)getpid() << 16;
 	setup->sandbox.devices = hello->devices;
 	setup->sandbox.writable_sysfs = hello->writable_sysfs;
+	setup->sandbox.pack = setup->harness ? setup->harness->dir : NULL;
 	sandbox_prepare(&setup->sandbox);
 
 	self->default_mode = hello->sandbox;
@@ -144,6 +194,8 @@ int main(int argc, char **argv)
 	static struct hello hello;
 	struct setup *setup = &self.setup;
 
+	if (argc && harness_is_command(argv[0]))
+		return harness_run_command(argc, argv);
 	if (argc == 2 + KEXEC_WORDS && !strcmp(argv[1], "kexec"))
 		return boot_kexec(argv + 2);
 	if (argc > 1 || isatty(STDIN_FILENO)) {
@@ -160,12 +212,11 @@ int main(int argc, char **argv)
 
 	stop_loading_modules();
 
-	problem = text_load(&setup->text);
-	if (problem)
-		link_fatal(&self.link, "%s", problem);
-	setup->features = (kcov_has_comparisons() ? WIRE_HAS_COMPARISONS : 0) |
-			  (fault_prepare() ? WIRE_HAS_FAULTS : 0) |
-			  (leaks_prepare(&self.leaks) ? WIRE_HAS_LEAK_SCANS : 0);
+	setup->harness = hello.harness.argv[0] ? &hello.harness : NULL;
+	count_workers(setup, hello.workers_per_cpu);
+	start_feedback(&self, &hello);
+	setup->features |= (!setup->harness && fault_prepare() ? WIRE_HAS_FAULTS : 0) |
+			   (leaks_prepare(&self.leaks) ? WIRE_HAS_LEAK_SCANS : 0);
 	start_workers(&self, &hello);
 	supervisor_serve(&self);
 }

@@ -20,7 +20,7 @@
 /* From the order to kill a program until its worker counts as stuck. */
 #define KILL_DEADLINE_MS 4000
 #define RESCUE_EVERY_MS 200
-#define START_DEADLINE_MS 25000
+#define START_DEADLINE_MS 50000
 #define MAX_FAILED_STARTS 8
 
 /* down_us is when the worker that it replaces was lost, or 0. */
@@ -101,11 +101,14 @@ const char *posts_start(struct supervisor *self, enum wire_sandbox mode)
 
 		while (mailbox->state == MAILBOX_STARTING && os_now_us() < deadline_us) {
 			os_wait(&mailbox->state, MAILBOX_STARTING, WIRE_HEARTBEAT_MS);
+			supervisor_pass_notes(self);
 			if (mailbox->state == MAILBOX_STARTING)
 				link_heartbeat(&self->link);
 		}
-		if (mailbox->state != MAILBOX_READY)
+		if (mailbox->state != MAILBOX_READY) {
+			supervisor_pass_notes(self);
 			return start_problem(mailbox);
+		}
 		for (unsigned fence = 0; fence < FENCE_COUNT; fence++)
 			if (mailbox->sandbox.lacks[fence])
 				box->lacks[fence] = mailbox->sandbox.lacks[fence];

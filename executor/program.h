@@ -33,6 +33,7 @@ struct slots {
 	unsigned worker;
 	bool filled[WIRE_MAX_SLOTS];
 	uint64_t values[WIRE_MAX_SLOTS];
+	uint64_t makers[WIRE_MAX_SLOTS]; /* for feedback from results: the kind of call that gave each */
 };
 
 struct write {

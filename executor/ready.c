@@ -107,7 +107,8 @@ void ready_send(struct supervisor *self)
 	link_put(link, self->setup.cpus);
 	link_put(link, self->setup.workers);
 	link_put(link, self->setup.mode);
-	link_put(link, self->setup.features);
+	/* A harness may have comparisons of its own. */
+	link_put(link, self->setup.features | (self->setup.harness ? WIRE_HAS_COMPARISONS : 0));
 	put_missing_fences(link, &self->setup.sandbox);
 	put_disabled_calls(self);
 	put_globs(link, self->setup.survey);

@@ -33,7 +33,7 @@ bool remote_start(struct worker *worker, uint32_t instance)
 	struct kcov *kcov = &worker->remote;
 	char pattern[64];
 
-	if (!kcov_open(kcov) || !os_move_fd(kcov->fd, FD_REMOTE))
+	if (!kcov_open(kcov, KCOV_WORDS) || !os_move_fd(kcov->fd, FD_REMOTE))
 		return false;
 	snprintf(pattern, sizeof(pattern), "/sys/devices/platform/dummy_hcd.%u/usb[0-9]*", worker->index);
 	paths_match(pattern, add_bus, &request);

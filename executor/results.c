@@ -1,6 +1,8 @@
 /* From the workers' rings to RESULT frames. Nothing in a ring is trusted. */
 #include "executor/supervisor.h"
 
+#include "executor/feedback.h"
+
 #include <string.h>
 
 #define INSERTION_SORT_MAX 32
@@ -144,6 +146,8 @@ static void send_result(struct supervisor *self, unsigned worker, const uint32_t
 				compares ? MIN(call->count / COMPARISON_WORDS, WIRE_MAX_CALL_COMPARISONS) : 0);
 	}
 	link_end(link);
+	if (self->setup.feedback->forget)
+		self->setup.feedback->forget(header[RESULT_JOB]);
 	self->jobs[slot].answered = true;
 	self->unanswered--;
 	self->unsent++;
@@ -164,6 +168,7 @@ static void take_result(struct supervisor *self, unsigned worker, struct ring_re
 	};
 	static uint32_t positions[MAX_RUN_SIGNAL];
 	static struct checked_call calls[WIRE_MAX_CALLS];
+	const struct feedback *feedback = self->setup.feedback;
 	uint32_t header[RESULT_WORDS], used = 0;
 
 	for (unsigned i = 0; i < RESULT_WORDS; i++)
@@ -181,6 +186,12 @@ static void take_result(struct supervisor *self, unsigned worker, struct ring_re
 		call->positions = &positions[used];
 		for (uint32_t j = 0; j < call->count; j++)
 			positions[used++] = take_word(in, is_signal ? self->setup.text.size - 1 : UINT32_MAX);
+		if (is_signal && feedback->take &&
+		    WIRE_RUN_TRACES_CALL(self->jobs[header[RESULT_JOB] % QUEUE_JOBS].flags, call->index)) {
+			call->count += feedback->take(header[RESULT_JOB], call->index, &positions[used],
+						      MIN(MAX_CALL_SIGNAL - call->count, MAX_RUN_SIGNAL - used));
+			used = call->positions - positions + call->count;
+		}
 		in->failed |= call->status % STATUS_FAULT_INJECTED > WIRE_MAX_ERRNO + 1;
 		if (call->index >= header[RESULT_STARTED] || (i && call->index <= call[-1].index))
 			in->failed = true;
@@ -196,6 +207,8 @@ bool results_collect(struct supervisor *self, unsigned worker)
 
 	if (in.end - in.at > RING_WORDS)
 		return false;
+	if (self->setup.feedback->gather && (in.at != in.end || !worker))
+		self->setup.feedback->gather();
 	while (in.at != in.end && !in.failed)
 		take_result(self, worker, &in);
 	post->mailbox->read = post->read = in.at;

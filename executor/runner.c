@@ -24,18 +24,18 @@ struct runner {
 	const struct kept_fd *kept[MAX_KEPT_FDS]; /* from FD_FIRST_KEPT on, or NULL */
 };
 
-static void name_task(struct worker *worker, uint64_t seq)
+void worker_name_task(char *name, uint64_t seq)
 {
-	char digits[20], *name = stpcpy(worker->task_name, WIRE_TASK_PREFIX);
+	char digits[12];
 	size_t count = 0;
 
+	name = stpcpy(name, WIRE_TASK_PREFIX);
 	do
 		digits[count++] = (char)('0' + seq % 10);
-	while (seq /= 10);
+	while ((seq /= 10) && count < sizeof(digits));
 	while (count)
 		*name++ = digits[--count];
 	*name = '\0';
-	raw(SYS_prctl, PR_SET_NAME, worker->task_name);
 }
 
 /* Writing also faults the pages in, which would otherwise show in the first call that used each. */
@@ -157,7 +157,8 @@ static void begin_job(struct worker *worker, const struct job *job)
 	run->flags = job->flags;
 	run->phase = PHASE_CLEANING;
 	watcher_step(worker);
-	name_task(worker, job->seq);
+	worker_name_task(worker->task_name, job->seq);
+	raw(SYS_prctl, PR_SET_NAME, worker->task_name);
 }
 
 /* Returns the exit status that asks the keeper for a new start, or 0 to go on. */

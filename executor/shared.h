@@ -101,6 +101,13 @@ static inline void mailbox_note_runner(struct mailbox *mailbox)
 		mailbox->renewal_us = os_now_us() - down_us;
 }
 
+struct harness {
+	char dir[WIRE_MAX_TEXT_BYTES + 1];
+	enum wire_input input;
+	unsigned timeout_ms;
+	const char *argv[WIRE_MAX_HARNESS_ARGS + 1];
+};
+
 /* What every worker starts from. It changes only between one set of workers and the next. */
 struct setup {
 	unsigned cpus, workers;
@@ -111,6 +118,9 @@ struct setup {
 	struct survey *survey; /* for the first worker to take, or NULL once it has */
 	uint32_t instance;     /* differs for each keeper of a boot */
 	int broker;	       /* see pseudo_broker_start() */
+	int notes;		       /* a socket for struct labfuzz_note, which the supervisor passes on */
+	const struct harness *harness; /* or NULL */
+	const struct feedback *feedback;
 	struct text text;
 	struct queue *queue;
 	struct claims *claims;
@@ -121,6 +131,8 @@ struct setup {
 void claims_wake(const struct setup *setup, unsigned cpu);
 /* Waits for a job and for the worker's turn on its CPU. *id is set before the claim is made. */
 void claims_take(const struct setup *setup, unsigned worker, int doorbell, _Atomic uint32_t *id);
+/* For a worker that has its turn: takes the next job too, unless there is none or it has one of those flags. */
+bool claims_take_more(const struct setup *setup, unsigned worker, int doorbell, unsigned unwanted, uint32_t *id);
 void claims_ring(int doorbell);
 
 #endif

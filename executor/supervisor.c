@@ -1,15 +1,24 @@
 /* The supervisor's loop: frames into the queue, and results out in batches. */
 #include "executor/supervisor.h"
 
+#include "executor/feedback.h"
+#include "include/labfuzz.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define TICK_MS 50
 /* A packet over SSH costs the board as much as several programs, so results wait for company. */
 #define MAX_HOLD_MS 100
+#define MAX_NOTES_AT_ONCE 64
+
+_Static_assert((int)LABFUZZ_NOTE_LOG == WIRE_NOTE_LOG && (int)LABFUZZ_NOTE_PUSH == WIRE_NOTE_PUSH &&
+		       (int)LABFUZZ_NOTE_ABORT == WIRE_NOTE_ABORT && LABFUZZ_MAX_PIECE <= WIRE_MAX_NOTE_BYTES,
+	       "a harness's notes are passed on as they are");
 
 static void take_known(struct supervisor *self, struct reader *frame)
 {
@@ -20,8 +29,11 @@ static void take_known(struct supervisor *self, struct reader *frame)
 		element += reader_varint(frame);
 
 		uint32_t position = text_position_of_element(&self->setup.text, element);
-		if (position != TEXT_NOWHERE)
-			text_set_known(&self->setup.text, position, known);
+		if (position == TEXT_NOWHERE)
+			continue;
+		text_set_known(&self->setup.text, position, known);
+		if (known && self->setup.feedback->settle)
+			self->setup.feedback->settle(position);
 	}
 }
 
@@ -136,13 +148,27 @@ static void set_doorbell(struct supervisor *self)
 	self->setup.queue->ring_at = self->end - waiting + (waiting - MIN(waiting, self->unsent) + 1) / 2;
 }
 
+void supervisor_pass_notes(struct supervisor *self)
+{
+	static struct labfuzz_note note;
+	const ssize_t head = offsetof(struct labfuzz_note, bytes);
+	ssize_t len;
+
+	for (unsigned i = 0; i < MAX_NOTES_AT_ONCE && (len = recv(self->notes, &note, sizeof(note), MSG_DONTWAIT)) >= 0; i++) {
+		note.name[sizeof(note.name) - 1] = '\0';
+		if (len >= head && note.kind >= WIRE_NOTE_LOG && note.kind < WIRE_NOTES)
+			link_note(&self->link, note.kind, note.number, note.name, note.bytes, len - head);
+	}
+	link_flush(&self->link);
+}
+
 void supervisor_serve(struct supervisor *self)
 {
 	uint64_t tended_ms = os_now_us() / 1000, sent_ms = tended_ms, rung;
 
 	for (;;) {
 		bool room = take_frames(self);
-		struct pollfd fds[] = { { self->setup.doorbell, POLLIN, 0 }, { STDIN_FILENO, room ? POLLIN : 0, 0 } };
+		struct pollfd fds[] = { { self->setup.doorbell, POLLIN, 0 }, { STDIN_FILENO, room ? POLLIN : 0, 0 }, { self->notes, POLLIN, 0 } };
 
 		set_doorbell(self);
 		for (unsigned cpu = 0; cpu < self->setup.cpus; cpu++)
@@ -153,6 +179,8 @@ void supervisor_serve(struct supervisor *self)
 			link_fatal(&self->link, "the workers' doorbell is broken");
 		if (fds[1].revents)
 			link_receive(&self->link);
+		if (fds[2].revents)
+			supervisor_pass_notes(self);
 
 		/* A longer gap means that the whole board stood still, which is no program's doing. */
 		uint64_t now_ms = os_now_us() / 1000;

@@ -21,6 +21,7 @@ struct supervisor {
 	struct setup setup;
 	struct link link;
 	struct leaks leaks;
+	int notes; /* the other end of setup.notes */
 	enum wire_sandbox default_mode;
 	unsigned broken_modes; /* a bit for each sandbox that could not be built */
 	struct post posts[WIRE_MAX_WORKERS];
@@ -41,7 +42,9 @@ void ready_send(struct supervisor *self);
 /* park.c: after PARK, until WAKE has been answered. */
 void park(struct link *link);
 
-/* supervisor.c: after READY. */
+/* supervisor.c: sends the host the notes that workers have written. */
+void supervisor_pass_notes(struct supervisor *self);
+/* After READY. */
 __attribute__((noreturn)) void supervisor_serve(struct supervisor *self);
 
 /* posts.c */

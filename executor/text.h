@@ -25,13 +25,23 @@ struct text {
 	size_t known_bytes;
 };
 
-/* As root. Returns NULL, or why it failed. Modules that are loaded later give no signal. */
-const char *text_load(struct text *text);
+/* The made-up PCs of the regions that are not the kernel's code start at these. */
+#define TEXT_RESULTS_PC (1ULL << 32)
+#define TEXT_HARNESS_PC (2ULL << 32)
+
+/* As root: finds _stext and the entry of getppid(). Returns NULL, or why it failed. */
+const char *text_find_symbols(uint64_t *start, uint64_t *getppid);
+/* Adds the kernel and its modules. Modules that are loaded later give no signal. */
+void text_add_kernel(struct text *text, uint64_t start, uint64_t kaslr_offset);
+void text_add_region(struct text *text, const char *name, uint64_t first_pc, uint32_t size);
+/* After the last of those. False without memory. */
+bool text_lay_out(struct text *text);
 
 uint32_t text_position_of_pc(const struct text *text, uint64_t pc);
 uint32_t text_position_of_element(const struct text *text, uint64_t element);
-/* position is below text->size. */
+/* In both, position is below text->size. */
 uint64_t text_element(const struct text *text, uint32_t position);
+uint64_t text_pc(const struct text *text, uint32_t position);
 
 static inline bool text_is_known(const uint8_t *known, uint32_t position)
 {

@@ -137,6 +137,40 @@ enum wire_feature {
 	WIRE_HAS_LEAK_SCANS = 1 << 3,
 };
 
+/* Where signal comes from, best first. */
+enum wire_feedback {
+	WIRE_FEEDBACK_BEST, /* in the hello: the first that the kernel has */
+	WIRE_FEEDBACK_KCOV,
+	WIRE_FEEDBACK_FTRACE,  /* an element is the start of a function */
+	WIRE_FEEDBACK_RESULTS, /* an element stands for a kind of call with its error */
+	WIRE_FEEDBACKS
+};
+
+/* As in lab.conf. */
+#define WIRE_FEEDBACK_NAMES "auto", "kcov", "ftrace", "results"
+/* READY has the one in use among its features. */
+#define WIRE_FEEDBACK_SHIFT 8
+
+/* These stand in for modules in the elements that are not the kernel's code. */
+#define WIRE_RESULTS_MODULE "<results>"
+#define WIRE_HARNESS_MODULE "<harness>"
+
+/*
+ * How a harness gets its input. With a harness, each call of a program is one input: its first two arguments point
+ * at the bytes and count them, and its number means nothing.
+ */
+enum wire_input { WIRE_INPUT_MEMORY, WIRE_INPUT_STDIN, WIRE_INPUT_FILE, WIRE_INPUTS };
+
+/* Where a harness finds its pack. */
+#define WIRE_PACK_DIR "/harness"
+/* Among a harness's arguments, this stands for the file with the input. */
+#define WIRE_INPUT_MARK "@@"
+/* The executor is these commands too, where it is started under their names. */
+#define WIRE_HARNESS_COMMANDS "labfuzz-log", "labfuzz-get", "labfuzz-push", "labfuzz-abort"
+#define WIRE_MAX_INPUT_BYTES (128U << 10)
+#define WIRE_MAX_HARNESS_ARGS 64
+#define WIRE_MAX_HARNESS_TIMEOUT_MS 20000
+
 /* A comparison's type is KCOV's: this bit if the first operand is a constant, and the size's logarithm above it. */
 #define WIRE_COMPARISON_CONST 1
 #define WIRE_MAX_CALL_COMPARISONS 4096
@@ -158,7 +192,8 @@ enum wire_outcome {
  * signal    := count gap*            ascending; each gap is from the element before, or from 0
  *
  * HELLO     := text board_boot_id, text host_boot_id, workers_per_cpu, sandbox,
- *              texts devices, texts writable_sysfs, texts globs
+ *              texts devices, texts writable_sysfs, texts globs, feedback, texts traced,
+ *              text harness_dir, input, timeout_ms, texts harness_argv       no argv: no harness
  * KNOWN     := u8 known, signal
  * RUN       := seq flags program
  * PARK      :=                       move to the line, send a HEARTBEAT there, and then nothing until WAKE
@@ -194,6 +229,15 @@ enum wire_frame {
 /* What an executor says unasked. */
 enum wire_note {
 	WIRE_NOTE_RENEWAL, /* a worker has been replaced, which took `number` microseconds */
+	/* These three are a harness's, and have the numbers of labfuzz.h. */
+	WIRE_NOTE_LOG,
+	WIRE_NOTE_PUSH,	 /* a piece of the file `name`, from offset `number` on */
+	WIRE_NOTE_ABORT, /* also the executor's, where the hello asks for what cannot work: the bytes say why */
+	/*
+	 * The harness ended during the program `number`. The bytes are the end of its output, and the name is "hang",
+	 * "exit STATUS" or "signal NUMBER ADDRESS OFFSET", the last in the harness's file or 0. The numbers are decimal.
+	 */
+	WIRE_NOTE_DEATH,
 	WIRE_NOTES,
 };
 
@@ -206,6 +250,7 @@ enum wire_note {
 #define WIRE_MAX_TEXT_BYTES 1024
 #define WIRE_MAX_DEVICES 64 /* and as many sysfs paths */
 #define WIRE_MAX_GLOBS 256
+#define WIRE_MAX_TRACED 256 /* patterns of functions; ":" and a name is a module */
 #define WIRE_MAX_GLOB_BYTES (1U << 20) /* of all matches together */
 #define WIRE_MAX_NOTE_BYTES (32U << 10)
 #define WIRE_MAX_ERRNO 4095

@@ -10,8 +10,8 @@
 #ifndef EXECUTOR_WORKER_H
 #define EXECUTOR_WORKER_H
 
+#include "executor/feedback.h"
 #include "executor/kcov.h"
-#include "executor/shared.h"
 #include "executor/undo.h"
 
 #include <setjmp.h>
@@ -26,10 +26,12 @@
 enum worker_fd {
 	FD_DOORBELL = PROGRAM_FDS,
 	FD_BROKER,
+	FD_NOTES,
 	FD_NETWORK,
 	FD_FIREWALL,
 	FD_IPSEC,
 	FD_REMOTE,
+	FD_TRACE = FD_REMOTE, /* where there is no remote signal: for markers, or a harness's KCOV */
 	FD_FIRST_KEPT,
 	FD_FIRST_KCOV = FD_FIRST_KEPT + MAX_KEPT_FDS,
 	FD_END = FD_FIRST_KCOV + CALLERS
@@ -128,7 +130,13 @@ __attribute__((noreturn)) void keeper_main(const struct setup *setup, struct san
 bool worker_keep_fd(int from, int to);
 
 /* runner.c */
+/* name has room for WIRE_TASK_PREFIX, twelve digits and a NUL. */
+void worker_name_task(char *name, uint64_t seq);
 __attribute__((noreturn)) void runner_main(struct worker *worker);
+
+/* harness_loop.c: the keeper's work in place of runners. A harness that fails its trial gets a note. */
+bool harness_prepare(struct worker *worker, bool on_trial);
+__attribute__((noreturn)) void harness_main(struct worker *worker);
 
 /* crew.c */
 static inline unsigned crew_first(const struct run *run)
@@ -161,6 +169,9 @@ uint32_t watcher_step(struct worker *worker);
 
 /* fold.c: turns the first `count` entries of the thread's trace into the record of a call. */
 void fold_trace(struct thread *thread, size_t count, unsigned call);
+/* The same from other entries: two runs of PCs, or comparisons of four words. */
+void fold_pcs(struct thread *thread, const uint64_t *pcs, size_t count, const uint64_t *more, size_t nmore, unsigned call);
+void fold_comparisons(struct thread *thread, const uint64_t *words, size_t count, unsigned call);
 
 /* remote.c */
 /* In the keeper, as root. False, with errno, if there is no buffer; a kernel that cannot fill one is no failure. */

@@ -1,5 +1,7 @@
 #include "prog/simplify.h"
 
+#include "prog/input.h"
+
 #include <string.h>
 
 /* Each try costs a run, so long arrays and dense flags are not taken apart to the last piece. */
@@ -8,6 +10,10 @@
 /* Cut everything, then a half, a quarter and an eighth. */
 #define CUT_STEPS 4
 #define PROPERTY_STEPS 3
+/* An input is worked on in blocks of each power of two below 1 << BLOCK_SIZES, but in no more than so many. */
+#define BLOCK_SIZES 18
+#define MAX_REMOVED_BLOCKS 16
+#define MAX_ZEROED_BLOCKS 128
 
 enum outcome { CHANGED, UNCHANGED, NO_MORE_STEPS };
 
@@ -146,6 +152,44 @@ static enum outcome simplify_call(struct call *call, unsigned step)
 	return CHANGED;
 }
 
+/* First its end is cut off, then blocks are taken out, and then zeroed. Here way->arg counts passes and block sizes. */
+static enum outcome simplify_bytes(struct arg *bytes, const struct simplification *way)
+{
+	enum { CUT, REMOVE, ZERO } pass = way->arg / BLOCK_SIZES;
+	size_t block = 1U << (BLOCK_SIZES - 1 - way->arg % BLOCK_SIZES), at = way->step * block;
+	size_t most_blocks = pass == CUT ? SIZE_MAX : pass == REMOVE ? MAX_REMOVED_BLOCKS : MAX_ZEROED_BLOCKS;
+
+	if (block > bytes->len || bytes->len / block > most_blocks || (pass == CUT && at) ||
+	    (pass == REMOVE ? at + block : at) >= bytes->len)
+		return NO_MORE_STEPS;
+	if (pass == ZERO) {
+		size_t len = MIN(block, bytes->len - at);
+		bool was_zero = !bytes->data[at] && !memcmp(bytes->data + at, bytes->data + at + 1, len - 1);
+
+		memset(bytes->data + at, 0, len);
+		return was_zero ? UNCHANGED : CHANGED;
+	}
+	bytes->len -= block;
+	if (pass == REMOVE)
+		memmove(bytes->data + at, bytes->data + at + block, bytes->len - at);
+	return CHANGED;
+}
+
+static bool simplify_input(struct call *call, struct simplification *way)
+{
+	struct arg *bytes = arg_has_pointee(call->args) && !arg_is_squashed(call->args) ? call->args->items : NULL;
+
+	while (bytes && way->arg < 3UL * BLOCK_SIZES) {
+		enum outcome outcome = simplify_bytes(bytes, way);
+
+		if (outcome == CHANGED)
+			return true;
+		way->step = outcome == UNCHANGED ? way->step + 1 : 0;
+		way->arg += outcome == NO_MORE_STEPS;
+	}
+	return false;
+}
+
 static bool simplify_within(struct call *call, struct simplification *way)
 {
 	struct arg *arg = NULL;
@@ -176,7 +220,7 @@ bool prog_simplify(struct prog *prog, struct simplification *way)
 		struct call *call = original->desc->no_minimize ? NULL : call_copy(prog, original);
 		struct error err;
 
-		if (!call || !simplify_within(call, way)) {
+		if (!call || !(input_is_call(call->desc) ? simplify_input(call, way) : simplify_within(call, way))) {
 			*way = (struct simplification){ .call = way->call + 1 };
 			continue;
 		}

@@ -22,6 +22,8 @@ bool strings_contain(const struct strings *strings, const char *name);
 void strings_free(struct strings *strings);
 
 #define CRASH_MAX_FRAMES 16
+/* The kind of a crash that is not the kernel's, and that no parser gives. */
+#define CRASH_OF_HARNESS "HARNESS"
 
 /* Plain data. All text is valid UTF-8 without control characters, apart from text's newlines and tabs. */
 struct crash {

@@ -29,10 +29,9 @@ static bool read_request(const json_t *body, struct review_request *request, str
 {
 	const json_t *runs = given(body, "runs"), *dry_run = given(body, "dry_run");
 
-	request->kernel = json_string_value(given(body, "kernel"));
-	request->board = json_string_value(given(body, "board"));
-	if ((given(body, "kernel") && !request->kernel) || (given(body, "board") && !request->board))
-		return error_set(err, ERROR_INPUT, "'kernel' and 'board' must be names or null");
+	if (!api_body_text(body, "kernel", &request->kernel, err) || !api_body_text(body, "board", &request->board, err) ||
+	    !api_body_text(body, "harness", &request->harness, err))
+		return false;
 	if (runs && (json_integer_value(runs) < 1 || json_integer_value(runs) > AUDIT_MAX_RUNS))
 		return error_set(err, ERROR_INPUT, "'runs' must be a whole number from 1 to %d", AUDIT_MAX_RUNS);
 	if (dry_run && !json_is_boolean(dry_run))
@@ -44,7 +43,7 @@ static bool read_request(const json_t *body, struct review_request *request, str
 
 static void start_review(const struct api_call *call, struct api_reply *reply, bool minimize)
 {
-	const char *const keys[] = { "kernel", "board", minimize ? "dry_run" : "runs", NULL };
+	const char *const keys[] = { "kernel", "board", "harness", minimize ? "dry_run" : "runs", NULL };
 	struct review_request request = { .minimize = minimize };
 	struct error err;
 	json_auto_t *body = api_read_optional_body(call, keys, &err);

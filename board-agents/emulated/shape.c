@@ -1,6 +1,7 @@
 #include "board-agents/emulated/shape.h"
 
 #include "base/file.h"
+#include "board-agents/harness/kit.h"
 #include "board-agents/ramroot.h"
 #include "board-agents/ramroot_pack.h"
 
@@ -66,6 +67,10 @@ bool shape_of_board(const struct dut *dut, const struct settings *settings, uint
 	*shape = *image_hash;
 	add_text(shape, dut->cmdline);
 	add_text(shape, wire_sandbox_name(settings->sandbox));
+	add_text(shape, feedback_name(dut->image->feedback));
+	add(shape, &(uint64_t){ shape_of_globs(settings->traced) }, sizeof(uint64_t));
+	if (settings->harness)
+		add(shape, (uint64_t[]){ settings->harness->hash, settings->harness->timeout_ms }, sizeof(uint64_t[2]));
 	for (size_t cursor = 0; (key = conf_next_key(dut->board, &cursor));)
 		if (is_of_the_machine(key->name))
 			add_text(shape, conf_text(dut->board, key->name));

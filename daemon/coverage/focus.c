@@ -7,6 +7,7 @@
 #include "daemon/coverage/diffs.h"
 #include "executor/wire.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static bool check_commits(const char *value, struct error *err)
@@ -18,6 +19,7 @@ static bool check_commits(const char *value, struct error *err)
 const struct conf_key focus_keys[] = {
 	{ .name = "focus.paths", .type = CONF_LIST },
 	{ .name = "focus.modules", .type = CONF_LIST },
+	{ .name = "focus.functions", .type = CONF_LIST },
 	{ .name = "focus.patch", .type = CONF_PATH },
 	{ .name = "focus.commits", .check = check_commits },
 	{ 0 },
@@ -32,7 +34,7 @@ struct diff {
 enum { FROM_FILE, FROM_GIT, FROM_TREE, DIFFS };
 
 struct aim {
-	const char *const *paths;
+	const char *const *paths, *const *functions;
 	struct diff diffs[DIFFS];
 	struct source_map map;
 	bool *chosen; /* for each block */
@@ -92,7 +94,18 @@ static bool is_wanted(const void *ctx, const char *file)
 	for (size_t i = 0; i < DIFFS; i++)
 		if (changes_touch(&aim->diffs[i].patch, file))
 			return true;
-	return false;
+	return *aim->functions;
+}
+
+static bool choose_function(struct aim *aim, const char *pattern, struct error *err)
+{
+	const struct source_map *map = &aim->map;
+	bool found = false;
+
+	for (size_t i = 0; i < map->nmarks; i++)
+		if (fnmatch(pattern, map->names + map->marks[i].function, 0) == 0)
+			found = aim->chosen[map->marks[i].block] = true;
+	return found || error_set(err, ERROR_INPUT, "focus.functions: no instrumented function matches '%s'", pattern);
 }
 
 static bool choose_path(struct aim *aim, const char *path, struct error *err)
@@ -148,6 +161,9 @@ static bool choose(struct aim *aim, const char *const *modules, struct error *er
 	for (const char *const *path = aim->paths; *path; path++)
 		if (!choose_path(aim, *path, err))
 			return false;
+	for (const char *const *pattern = aim->functions; *pattern; pattern++)
+		if (!choose_function(aim, *pattern, err))
+			return false;
 	for (; *modules; modules++)
 		if (!choose_module(aim, *modules, err))
 			return false;
@@ -168,6 +184,29 @@ static void name_functions(const struct aim *aim, struct strings *functions)
 	map_free(&seen);
 }
 
+static bool names_source(const struct aim *aim)
+{
+	return *aim->paths || aim->diffs[FROM_FILE].value || aim->diffs[FROM_GIT].value || aim->diffs[FROM_TREE].value;
+}
+
+/* Only the board knows which functions ftrace has. */
+static bool choose_traced(const struct aim *aim, const char *const *modules, struct focus *focus, struct error *err)
+{
+	struct strings *traced = &focus->traced;
+
+	if (names_source(aim))
+		return error_set(err, ERROR_INPUT, "a focus on paths or changes needs KCOV: use focus.modules or focus.functions");
+	for (const char *const *pattern = aim->functions; *pattern; pattern++)
+		PUSH(traced->at, traced->count, xstrndup(*pattern, WIRE_MAX_TEXT_BYTES));
+	for (size_t i = 0; modules[i]; i++) {
+		PUSH(focus->modules.at, focus->modules.count, image_module_name(modules[i]));
+		PUSH(traced->at, traced->count, xasprintf(":%.200s", focus->modules.at[i]));
+	}
+	PUSH(traced->at, traced->count, NULL);
+	return traced->count <= WIRE_MAX_TRACED + 1 ||
+	       error_set(err, ERROR_INPUT, "ftrace takes a focus of at most %d modules and patterns", WIRE_MAX_TRACED);
+}
+
 bool focus_resolve(const struct conf_section *campaign, const struct kernel_build *build, struct focus *focus,
 		   struct error *err)
 {
@@ -176,6 +215,7 @@ bool focus_resolve(const struct conf_section *campaign, const struct kernel_buil
 	SCOPED(aim_free)
 	struct aim aim = {
 		.paths = conf_words(campaign, "focus.paths"),
+		.functions = conf_words(campaign, "focus.functions"),
 		.diffs = { [FROM_FILE] = { .key = "focus.patch", .value = conf_text(campaign, "focus.patch") },
 			   [FROM_GIT] = { .key = "focus.commits", .value = conf_text(campaign, "focus.commits") },
 			   [FROM_TREE] = { .key = "--tree" } },
@@ -186,12 +226,13 @@ bool focus_resolve(const struct conf_section *campaign, const struct kernel_buil
 		return false;
 	/* Or a run could reach the section's focus, and pass without touching the change. */
 	if (aim.diffs[FROM_TREE].value) {
-		aim.paths = modules = nothing;
+		aim.paths = aim.functions = modules = nothing;
 		aim.diffs[FROM_FILE].value = aim.diffs[FROM_GIT].value = NULL;
 	}
-	if (!*aim.paths && !*modules && !aim.diffs[FROM_FILE].value && !aim.diffs[FROM_GIT].value &&
-	    !aim.diffs[FROM_TREE].value)
+	if (!*modules && !*aim.functions && !names_source(&aim))
 		return true;
+	if (build->lacks_kcov)
+		return choose_traced(&aim, modules, focus, err);
 	if (!read_diff(&aim.diffs[FROM_FILE], NULL, err) || !read_diff(&aim.diffs[FROM_GIT], build, err))
 		return false;
 	if (!source_map_read(&aim.map, build->config, build, is_wanted, &aim, err))
@@ -212,13 +253,18 @@ void focus_free(struct focus *focus)
 	signal_free(&focus->blocks);
 	strings_free(&focus->functions);
 	strings_free(&focus->modules);
+	strings_free(&focus->traced);
 }
 
 bool focus_holds_crash(const struct focus *focus, const struct crash *crash)
 {
-	for (size_t i = 0; i < crash->frames.count; i++)
+	for (size_t i = 0; i < crash->frames.count; i++) {
 		if (strings_contain(&focus->functions, crash->frames.at[i]))
 			return true;
+		for (size_t k = 0; k + 1 < focus->traced.count; k++)
+			if (fnmatch(focus->traced.at[k], crash->frames.at[i], 0) == 0)
+				return true;
+	}
 	for (size_t i = 0; i < focus->modules.count; i++) {
 		SCOPED(freep) char *tag = xasprintf(" [%s]", focus->modules.at[i]);
 

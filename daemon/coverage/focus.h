@@ -1,4 +1,4 @@
-/* What a campaign aims at: source paths, modules, and the lines that a patch or some commits changed. */
+/* What a campaign aims at: source paths, modules, functions, and the lines that a patch or some commits changed. */
 #ifndef DAEMON_COVERAGE_FOCUS_H
 #define DAEMON_COVERAGE_FOCUS_H
 
@@ -14,6 +14,7 @@ struct focus {
 	struct signal blocks;
 	struct strings functions; /* that hold the blocks of paths and changes */
 	struct strings modules;	  /* that are named whole, as a stack trace spells them */
+	struct strings traced;	  /* in place of blocks where the build lacks KCOV: see struct hello. The last is NULL. */
 };
 
 void focus_free(struct focus *focus);

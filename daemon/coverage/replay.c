@@ -31,6 +31,11 @@ static enum wire_sandbox on_sandbox(void *ctx)
 	return ((const struct replay *)ctx)->plan->sandbox;
 }
 
+static const struct kit *on_harness(void *ctx)
+{
+	return ((const struct replay *)ctx)->plan->harness;
+}
+
 static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct replay *replay = ctx;
@@ -100,7 +105,7 @@ static bool await(struct replay *replay, struct agent *agent, struct error *err)
 		agent_status(agent, &status);
 		if (plan->should_stop && plan->should_stop(plan->ctx, replay->done))
 			return error_set(err, ERROR_LAB, "the replay was cut short");
-		if (status.failures >= MAX_FAILED_BOOTS || status.quarantined || status.kernel_blamed)
+		if (status.failures >= MAX_FAILED_BOOTS || status.quarantined || status.kernel_blamed || status.refused)
 			return error_set(err, ERROR_LAB, "%s", status.cause);
 		if (replay->barren_boots > MAX_BOOTS_WITHOUT_ANSWER)
 			return error_set(err, ERROR_LAB, "it went down %d times in a row without finishing a program",
@@ -113,6 +118,7 @@ bool replay_run(struct agent *agent, const struct image *image, const struct rep
 {
 	static const struct agent_client client = {
 		.sandbox = on_sandbox,
+		.harness = on_harness,
 		.ready = on_ready,
 		.next = on_next,
 		.result = on_result,

@@ -30,6 +30,7 @@ struct replay_plan {
 	bool (*should_stop)(void *ctx, size_t done);
 	void *ctx;
 	enum wire_sandbox sandbox; /* or 0 for the board's own */
+	const struct kit *harness; /* whose inputs the programs are, or NULL */
 };
 
 /* Starts the idle agent and leaves it idle. Fails if it was stopped, or the board does not come up. */

@@ -6,6 +6,7 @@
 
 struct review_request {
 	const char *kernel, *board; /* NULL for the only kernel, and for any free board */
+	const char *harness;	    /* whose corpus it is, or NULL for the kernel's own */
 	bool minimize;
 	bool dry_run;  /* of a minimization */
 	unsigned runs; /* of an audit */
@@ -15,7 +16,5 @@ struct review_request {
 json_t *review_list(struct lab *lab, struct error *err);
 /* Returns the operation's id, or 0. */
 int64_t review_start(struct lab *lab, const struct review_request *request, struct error *err);
-/* The kernel of that name, or without a name the lab's only one. */
-const struct kernel_config *review_find_kernel(const struct config *config, const char *name, struct error *err);
 
 #endif

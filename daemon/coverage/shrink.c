@@ -137,5 +137,5 @@ json_t *shrink_corpus(struct stock *stock, const struct operation_site *site, st
 		return NULL;
 	size_t unproved = choose(&shrink);
 
-	return !store || revise(&shrink, store, site->build->identity, err) ? describe(&shrink, unproved, store) : NULL;
+	return !store || revise(&shrink, store, stock->identity, err) ? describe(&shrink, unproved, store) : NULL;
 }

@@ -1,7 +1,7 @@
 #include "daemon/coverage/source.h"
 
 #include "daemon/coverage/atlas.h"
-#include "daemon/coverage/review.h"
+#include "daemon/posting.h"
 #include "daemon/coverage/source_text.h"
 #include "daemon/coverage/source_view.h"
 #include "daemon/fields.h"
@@ -52,7 +52,7 @@ static bool take_turn(struct survey *survey, struct error *err)
 static bool read_map(struct survey *survey, struct lab *lab, const struct source_query *query, struct error *err)
 {
 	survey->path = query->path ? query->path : "";
-	survey->kernel = review_find_kernel(lab_config(lab), query->kernel, err);
+	survey->kernel = posting_find_kernel(lab_config(lab), query->kernel, err);
 	if (!survey->kernel || !take_turn(survey, err) || !atlas_open(&survey->atlas, lab, survey->kernel, err))
 		return false;
 	atlas_narrow(&survey->atlas, survey->path);

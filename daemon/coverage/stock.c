@@ -1,6 +1,7 @@
 #include "daemon/coverage/stock.h"
 
 #include "daemon/json.h"
+#include "prog/input.h"
 
 #include <string.h>
 
@@ -27,11 +28,15 @@ static void add_entry(void *ctx, const struct corpus_row *row)
 bool stock_load(struct stock *stock, struct store *store, const struct config *config, const struct kernel_build *build,
 		struct error *err)
 {
-	const struct image *image = &build->image;
+	const struct kernel_build *stored = stock->harness ? &stock->harness->corpus_build : build;
+	const struct image *image = &stored->image;
 
 	stock->crashes = json_array();
-	stock->sys = sys_load_with(config->descriptions, config->extra_descriptions, image->arch, NULL, err);
-	if (!stock->sys || !store_flush(store, err) || !store_each_entry(store, build->identity, add_entry, stock, err))
+	stock->identity = stored->identity;
+	if (!stock->harness)
+		stock->descriptions = sys_load_with(config->descriptions, config->extra_descriptions, image->arch, NULL, err);
+	stock->sys = stock->harness ? input_sys(image->arch) : stock->descriptions;
+	if (!stock->sys || !store_flush(store, err) || !store_each_entry(store, stock->identity, add_entry, stock, err))
 		return false;
 	for (size_t i = 0; i < stock->count; i++)
 		if (stock->entries[i].claimed.len)
@@ -49,7 +54,8 @@ void stock_free(struct stock *stock)
 		signal_free(&stock->entries[i].claimed);
 	free(stock->entries);
 	json_decref(stock->crashes);
-	sys_free(stock->sys);
+	sys_free(stock->descriptions);
+	harness_close(stock->harness);
 	arena_free(&stock->arena);
 }
 
@@ -97,7 +103,7 @@ bool stock_replay(struct stock *stock, const struct operation_site *site, const 
 		  stock_visitor *visit, void *ctx, struct error *err)
 {
 	struct pass pass = { stock, site, entries, visit, ctx };
-	const struct replay_plan plan = { count, on_program, on_result, on_crash, should_stop, &pass, stock->sandbox };
+	const struct replay_plan plan = { count, on_program, on_result, on_crash, should_stop, &pass, stock->sandbox, stock->harness ? &stock->harness->kit : NULL };
 
 	stock->planned = MAX(stock->planned, stock->replayed + count);
 	if (!replay_run(site->agent, &site->build->image, &plan, err))

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "daemon/coverage/replay.h"
+#include "daemon/harness.h"
 #include "daemon/operation.h"
 
 struct stock_entry {
@@ -16,7 +17,10 @@ struct stock_entry {
 /* A zeroed struct is empty. */
 struct stock {
 	struct arena arena;
-	struct sys *sys;
+	struct harness *harness; /* or NULL; set before stock_load(), it becomes the stock's */
+	struct sys *descriptions;
+	const struct sys *sys; /* of its programs */
+	const char *identity;  /* under which it is stored */
 	struct stock_entry *entries; /* oldest first */
 	size_t count;
 	enum wire_sandbox sandbox; /* to replay in, or 0 for the board's own */

@@ -14,8 +14,6 @@
 #define HOLD_PER_COST 30
 /* A crash that costs this much counts as one miss, and one that costs four times as much as two. */
 #define USUAL_COST_MS 10000
-/* A new executor on the same boot. */
-#define LEAST_COST_MS 2500
 
 /* Culprits often share a trait only because they share an ancestor, and each crash that shows it costs board time. */
 static const unsigned traits_after_misses[] = { 3, 2, 1, 1, 0 };
@@ -110,7 +108,7 @@ static bool got_past(const struct hold *hold, const struct lesson *lesson)
 void backoff_learn(struct backoff *backoff, const struct lesson *lesson, uint64_t now_ms)
 {
 	const struct prog *culprit = lesson->culprit;
-	uint64_t cost_ms = MAX(lesson->boot_ms, LEAST_COST_MS);
+	uint64_t cost_ms = MAX(lesson->boot_ms, LEAST_CRASH_MS);
 
 	LOCKED(&backoff->lock);
 	struct hold *hold = find_nearest(backoff, lesson->title, culprit);

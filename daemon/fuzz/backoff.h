@@ -10,6 +10,9 @@
 
 #include <jansson.h>
 
+/* What a crash costs where it takes only a new executor, or a snapshot and the emulator's warm-up. */
+#define LEAST_CRASH_MS 2500
+
 struct backoff;
 
 /* kernel names the kernel in messages. corpus, its programs that do not crash, must outlive it. */

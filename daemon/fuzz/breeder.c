@@ -3,6 +3,7 @@
 #include "daemon/fuzz/call_stats.h"
 #include "daemon/fuzz/chores.h"
 #include "daemon/fuzz/tariff.h"
+#include "prog/input.h"
 
 #define MOST_GENERATED_CALLS 12
 /* Decoding an entry costs more than mutating it, so each pick has several children. */
@@ -18,9 +19,14 @@
 #define WALK_ONE_IN 2
 /* The last is taken at any price. */
 #define MOST_OFFERS 24
+#define STRATEGIES_OF_INPUTS \
+	(STRATEGY_BIT(MUTATE_ARGUMENT) | STRATEGY_BIT(MUTATE_SPLICE) | STRATEGY_BIT(STRATEGY_STACK) | \
+	 STRATEGY_BIT(STRATEGY_GENERATE) | STRATEGY_BIT(STRATEGY_HINTS))
 
 struct breeder {
 	struct corpus *corpus;
+	enum arch arch;
+	const struct havoc *havoc; /* or NULL */
 	struct rng rng;
 	struct picker picker;
 	struct schedule schedule;
@@ -47,7 +53,7 @@ struct breeder *breeder_new(const struct sys *sys, struct corpus *corpus, const 
 {
 	struct breeder *breeder = xmalloc(sizeof(*breeder));
 
-	*breeder = (struct breeder){ .corpus = corpus, .rng = { seed }, .off = strategies_off };
+	*breeder = (struct breeder){ .corpus = corpus, .arch = sys->arch, .rng = { seed }, .off = strategies_off };
 	breeder->picker = (struct picker){ &breeder->rng, focus, .ignore_rarity = !is_on(breeder, STRATEGY_RARITY),
 					   .favour_modules = is_on(breeder, STRATEGY_MODULES) };
 	breeder->schedule = schedule_of(!is_on(breeder, STRATEGY_YIELDS));
@@ -66,6 +72,12 @@ void breeder_free(struct breeder *breeder)
 	prog_free(breeder->donor);
 	picker_free(&breeder->picker);
 	free(breeder);
+}
+
+void breeder_use_havoc(struct breeder *breeder, const struct havoc *havoc)
+{
+	breeder->havoc = havoc;
+	breeder->off |= ~STRATEGIES_OF_INPUTS;
 }
 
 void breeder_meet(struct breeder *breeder, const struct executor_info *info)
@@ -135,8 +147,31 @@ static struct prog *mutate(struct breeder *breeder, struct prog_source source, s
 	return prog;
 }
 
+static struct prog *make_input(struct breeder *breeder, struct origin *origin)
+{
+	SCOPED(buf_free) struct buf input = { 0 };
+
+	if (origin->strategy == STRATEGY_GENERATE) {
+		havoc_generate(breeder->havoc, &breeder->rng, &input);
+		return input_prog(breeder->arch, input.data, input.len);
+	}
+	if (!next_parent(breeder))
+		return NULL;
+	origin->parent = breeder->parent_entry;
+	buf_add(&input, input_bytes(breeder->parent).data, input_bytes(breeder->parent).len);
+	if (origin->strategy == STRATEGY_STACK)
+		havoc_stack(breeder->havoc, &breeder->rng, &input);
+	else if (origin->strategy == (enum strategy)MUTATE_SPLICE && breeder->donor)
+		havoc_splice(breeder->havoc, &breeder->rng, &input, input_bytes(breeder->donor));
+	else
+		havoc_change(breeder->havoc, &breeder->rng, &input);
+	return input_prog(breeder->arch, input.data, input.len);
+}
+
 static struct prog *make(struct breeder *breeder, struct prog_source source, struct origin *origin)
 {
+	if (breeder->havoc)
+		return make_input(breeder, origin);
 	if (origin->strategy != STRATEGY_GENERATE)
 		return mutate(breeder, source, origin);
 	return prog_generate_from(&source, 2 + rng_below(&breeder->rng, MOST_GENERATED_CALLS - 1));

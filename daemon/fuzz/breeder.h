@@ -4,6 +4,7 @@
 
 #include "daemon/fuzz/origin.h"
 #include "daemon/fuzz/vetting.h"
+#include "prog/havoc.h"
 
 struct breeder;
 
@@ -11,6 +12,8 @@ struct breeder;
 struct breeder *breeder_new(const struct sys *sys, struct corpus *corpus, const struct signal *focus,
 			    unsigned strategies_off, uint64_t seed);
 void breeder_free(struct breeder *breeder);
+/* For input_sys(), before anything else: it then makes a harness's inputs. havoc must outlive it. */
+void breeder_use_havoc(struct breeder *breeder, const struct havoc *havoc);
 /* Says which strategies the board's CPUs and kernel allow. */
 void breeder_meet(struct breeder *breeder, const struct executor_info *info);
 

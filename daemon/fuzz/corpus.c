@@ -35,7 +35,7 @@ struct corpus {
 	struct map hashes;
 	struct map elements;
 	uint64_t *covered, *freed; /* in order of events, for cursors */
-	size_t ncovered, nfreed;
+	size_t ncovered, nfreed, nof_harness;
 	struct wait *waits;
 	size_t nwaits;
 	uint64_t next_wake_ms;
@@ -77,6 +77,7 @@ static void insert(struct corpus *corpus, uint64_t hash, const struct corpus_fin
 			continue;
 		*map_put(&corpus->elements, signal->elements[i]) = COVERED;
 		PUSH(corpus->covered, corpus->ncovered, signal->elements[i]);
+		corpus->nof_harness += signal->elements[i] >> 32 == wire_module_hash(WIRE_HARNESS_MODULE);
 	}
 }
 
@@ -123,7 +124,7 @@ struct corpus *corpus_open(struct store *store, const struct sys *sys, const str
 	}
 	if (corpus->entries.count)
 		log_info("kernel %s: resuming with %zu programs that reach %zu PCs", build->kernel,
-			 corpus->entries.count, corpus->ncovered);
+			 corpus->entries.count, corpus->ncovered - corpus->nof_harness);
 	if (legacy_count(corpus->legacy))
 		log_info("kernel %s: trying %zu programs of its earlier builds or descriptions", build->kernel,
 			 legacy_count(corpus->legacy));
@@ -151,7 +152,7 @@ void corpus_close(struct corpus *corpus)
 struct corpus_size corpus_size(struct corpus *corpus)
 {
 	LOCKED(&corpus->lock);
-	return (struct corpus_size){ .entries = corpus->entries.count, .coverage = corpus->ncovered };
+	return (struct corpus_size){ corpus->entries.count, corpus->ncovered - corpus->nof_harness, corpus->nof_harness };
 }
 
 static void add_wait(struct corpus *corpus, uint64_t element, uint64_t value, uint64_t until_ms)

@@ -22,6 +22,7 @@ void corpus_close(struct corpus *corpus);
 
 struct corpus_size {
 	size_t entries, coverage;
+	size_t harness_coverage; /* of a harness's own code, which the other leaves out */
 };
 struct corpus_size corpus_size(struct corpus *corpus);
 

@@ -39,6 +39,7 @@ struct fuzzer {
 	unsigned slow_lanes, nslow;
 	struct history history;
 	struct buf culprit;    /* the wire form of the last one */
+	uint64_t culprit_ms;   /* the board's time that it took */
 	uint64_t leak_scan_ms; /* when the next is due, or 0 */
 	uint64_t explorations;
 };
@@ -46,12 +47,14 @@ struct fuzzer {
 struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan)
 {
 	struct fuzzer *fuzzer = xmalloc(sizeof(*fuzzer));
-	bool probing = !(plan->strategies_off & STRATEGY_BIT(STRATEGY_PROBE));
+	bool probing = !plan->havoc && !(plan->strategies_off & STRATEGY_BIT(STRATEGY_PROBE));
 
 	*fuzzer = (struct fuzzer){ .plan = *plan, .rng = { plan->seed } };
 	fuzzer->repertoire = repertoire_new(plan->sys, plan->enabled, probing);
 	fuzzer->breeder =
 		breeder_new(plan->sys, plan->corpus, plan->focus, plan->strategies_off, rng_next(&fuzzer->rng));
+	if (plan->havoc)
+		breeder_use_havoc(fuzzer->breeder, plan->havoc);
 	for (size_t rank = 0; rank < RANKS; rank++)
 		TAILQ_INIT(&fuzzer->waiting[rank]);
 	TAILQ_INIT(&fuzzer->waiting_for_lane);
@@ -343,8 +346,11 @@ static bool comes_once(enum strategy strategy)
 void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 {
 	struct task *task = tag;
-	bool again = ++task->losses <= MAX_LOSSES && !is_culprit(fuzzer, task->prog);
+	bool guilty = is_culprit(fuzzer, task->prog), again = ++task->losses <= MAX_LOSSES && !guilty;
 
+	/* A harness's one call cannot be held back, so the entry that leads to crashes pays for them. */
+	if (guilty && fuzzer->plan.havoc && task->origin.parent != ORIGIN_NO_PARENT)
+		corpus_charge(fuzzer->plan.corpus, task->origin.parent, 1000.0 * (double)fuzzer->culprit_ms, 0);
 	fuzzer->nslow -= task->slow;
 	if (task->vetting && !again)
 		vetting_answer(task->vetting, NULL, clock_ms());
@@ -360,5 +366,7 @@ void fuzzer_blame(struct fuzzer *fuzzer, const struct lesson *lesson)
 {
 	fuzzer->culprit.len = 0;
 	prog_encode(lesson->culprit, &fuzzer->culprit);
-	backoff_learn(fuzzer->plan.backoff, lesson, clock_ms());
+	fuzzer->culprit_ms = MAX(lesson->boot_ms, LEAST_CRASH_MS);
+	if (!fuzzer->plan.havoc)
+		backoff_learn(fuzzer->plan.backoff, lesson, clock_ms());
 }

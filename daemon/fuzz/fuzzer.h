@@ -10,6 +10,7 @@
 #include "daemon/fuzz/corpus.h"
 #include "daemon/fuzz/strategy.h"
 #include "daemon/fuzz/tally.h"
+#include "prog/havoc.h"
 
 struct fuzzer;
 
@@ -23,7 +24,8 @@ struct fuzzer_plan {
 	unsigned strategies_off;    /* a set of strategies */
 	uint64_t leak_scan_ms;	    /* the time between kmemleak scans, or 0 for none */
 	uint64_t seed;
-	struct tally *tally; /* or NULL */
+	struct tally *tally;	   /* or NULL */
+	const struct havoc *havoc; /* where sys is input_sys(), and otherwise NULL */
 };
 
 struct fuzzer *fuzzer_new(const struct fuzzer_plan *plan);

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/log.h"
 #include "daemon/fuzz/imported.h"
+#include "prog/input.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 struct heir {
 	uint64_t calls_hash;
 	size_t taken;
-	struct imported *imported; /* NULL if they cannot be read */
+	struct imported *imported; /* NULL for a harness, or if they cannot be read */
 };
 
 struct legacy {
@@ -79,9 +80,10 @@ static struct heir *find_heir(struct legacy *legacy, uint64_t calls_hash)
 			return &legacy->heirs[i];
 	build.identity = arena_printf(&legacy->arena, "%s/%016" PRIx64, build.identity, calls_hash);
 
-	struct heir heir = { calls_hash, .imported = imported_open(legacy->store, legacy->sys, &build, &err) };
+	bool imports = !legacy->sys->ncalls || !input_is_call(legacy->sys->calls);
+	struct heir heir = { calls_hash, .imported = imports ? imported_open(legacy->store, legacy->sys, &build, &err) : NULL };
 
-	if (!heir.imported)
+	if (imports && !heir.imported)
 		log_error("kernel %s: cannot read the imported programs: %s", build.kernel, err.text);
 	PUSH(legacy->heirs, legacy->nheirs, heir);
 	return &legacy->heirs[legacy->nheirs - 1];

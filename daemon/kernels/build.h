@@ -26,6 +26,7 @@ struct kernel_build {
 	int64_t id;			    /* from 1, for good; 0 unless it came from the workshop */
 	const struct build_part *parts;	    /* the kernel, then its [module] sections */
 	size_t nparts;
+	bool lacks_kcov; /* so its signal is no basic blocks */
 	bool trial; /* it was made in a workspace, and is not what lab.conf asks for */
 };
 

@@ -143,6 +143,13 @@ static void find_banner(struct bytes in, struct file_facts *facts)
 	}
 }
 
+/* KCOV's file in debugfs has that name. */
+static void read_texts(struct bytes in, struct file_facts *facts)
+{
+	find_banner(in, facts);
+	facts->lacks_kcov = !find_from(in, in.data, "kcov", sizeof("kcov"));
+}
+
 /* Whether the note at `id` belongs to an ELF file inside the image: a vDSO, or built-in firmware. */
 static bool is_embedded_id(struct bytes in, const char *id, size_t len)
 {
@@ -163,7 +170,7 @@ static bool read_arm64_image(struct bytes in, struct file_facts *facts, struct e
 
 	facts->kind = FILE_KIND_IMAGE;
 	facts->arch = ARCH_ARM64;
-	find_banner(in, facts);
+	read_texts(in, facts);
 	for (char *at = in.data + 8; (at = find_from(in, at, type_and_name, sizeof(type_and_name))); at++) {
 		const char *id = at + sizeof(type_and_name);
 		size_t len = le32(at - 4);
@@ -202,7 +209,7 @@ static bool read_bzimage(struct bytes in, struct file_facts *facts, struct error
 	if (!facts->opaque && !read_elf((struct bytes){ vmlinux.data, vmlinux.len }, facts, err))
 		return error_prefix(err, "its payload");
 	if (!facts->opaque)
-		find_banner((struct bytes){ vmlinux.data, vmlinux.len }, facts);
+		read_texts((struct bytes){ vmlinux.data, vmlinux.len }, facts);
 	facts->kind = FILE_KIND_IMAGE;
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "board-agents/run.h"
 #include "board-agents/tree.h"
 #include "daemon/kernels/identify.h"
 
@@ -146,6 +147,8 @@ static bool inspect(const struct kernel_config *config, struct prebuilt *prebuil
 			return error_prefix(err, "modules");
 	if (config->module_tree && !add_module_tree(config->module_tree, &marks, err))
 		return error_prefix(err, "module-tree");
+	if (config->feedback > WIRE_FEEDBACK_KCOV)
+		buf_printf(&marks, " %s", feedback_name(config->feedback));
 	snprintf(prebuilt->identity, sizeof(prebuilt->identity), "%016" PRIx64, XXH3_64bits(marks.data, marks.len));
 	return true;
 }
@@ -161,6 +164,7 @@ struct kernel_build *prebuilt_open(const struct kernel_config *config, struct er
 	}
 	prebuilt->build.identity = prebuilt->identity;
 	prebuilt->build.config = config;
+	prebuilt->build.lacks_kcov = prebuilt->kernel.lacks_kcov || config->feedback > WIRE_FEEDBACK_KCOV;
 	prebuilt->build.image = (struct image){
 		.name = config->name,
 		.arch = config->arch,
@@ -174,6 +178,7 @@ struct kernel_build *prebuilt_open(const struct kernel_config *config, struct er
 		.module_tree = config->module_tree,
 		.firmware = config->firmware,
 		.dtbs = config->dtbs,
+		.feedback = config->feedback,
 	};
 	return &prebuilt->build;
 }

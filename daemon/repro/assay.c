@@ -25,6 +25,8 @@
 struct assay {
 	const struct assay_plan *plan;
 	struct agent *agent;
+	struct site site; /* the plan's, with the reproducer's harness */
+	struct harness_shelf shelf;
 	struct specimen specimen;
 	struct runner runner;
 	struct score score;
@@ -80,6 +82,13 @@ static enum wire_sandbox on_sandbox(void *ctx)
 	const struct assay *assay = ctx;
 
 	return assay->specimen.sandbox;
+}
+
+static const struct kit *on_harness(void *ctx)
+{
+	const struct assay *assay = ctx;
+
+	return assay->site.harness ? &assay->site.harness->kit : NULL;
 }
 
 static void on_ready(void *ctx, const struct executor_info *info)
@@ -209,6 +218,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 static const struct agent_client client = {
 	.sandbox = on_sandbox,
+	.harness = on_harness,
 	.ready = on_ready,
 	.next = on_next,
 	.result = on_result,
@@ -232,7 +242,7 @@ static char *printable(const char *text, size_t len, bool keep_lines)
 
 static bool has_failed_to_boot(const struct agent_status *status)
 {
-	return status->failures >= MAX_FAILED_BOOTS || status->quarantined ||
+	return status->failures >= MAX_FAILED_BOOTS || status->quarantined || status->refused ||
 	       (status->state == AGENT_IDLE && status->failures);
 }
 
@@ -271,7 +281,7 @@ static enum assay_verdict attend(struct assay *assay, unsigned *boots)
 		return ASSAY_INTERRUPTED;
 	}
 	error_format(&assay->trouble, ERROR_LAB, "%s", status.cause);
-	return blame_boot(assay);
+	return status.refused ? ASSAY_UNABLE : blame_boot(assay);
 }
 
 /* The bug, or the duplicate whose reproducer stands in for its own. */
@@ -288,8 +298,10 @@ static bool prepare(struct assay *assay, struct error *err)
 	const struct assay_plan *plan = assay->plan;
 	const struct specimen *specimen = &assay->specimen;
 	json_auto_t *bug = read_bug(plan->site.store, plan->bug, err);
+	const json_t *reproducer = json_object_get(json_object_get(bug, "repro"), "reproducer");
 
-	if (!bug || !specimen_prepare(&assay->specimen, &plan->site, bug, err))
+	if (!bug || !site_use_harness(&assay->site, &assay->shelf, field_text(reproducer, "harness"), err) ||
+	    !specimen_prepare(&assay->specimen, &assay->site, bug, err))
 		return false;
 	unsigned needed =
 		odds_tries_needed(specimen->hits, specimen->tries, repro_confidence(plan->site.triage.settings));
@@ -323,7 +335,7 @@ static enum assay_verdict conduct(struct assay *assay, unsigned *boots)
 
 void assay_run(struct agent *agent, const struct assay_plan *plan, struct assay_result *result)
 {
-	struct assay assay = { .plan = plan, .agent = agent };
+	struct assay assay = { .plan = plan, .agent = agent, .site = plan->site };
 	uint64_t start_ms = clock_ms();
 	unsigned boots = 0;
 	enum assay_verdict verdict = conduct(&assay, &boots);
@@ -344,6 +356,7 @@ void assay_run(struct agent *agent, const struct assay_plan *plan, struct assay_
 		.log = printable(assay.console.data, assay.console.len, true),
 	};
 	specimen_free(&assay.specimen);
+	harness_shelf_clear(&assay.shelf);
 	buf_free(&assay.title);
 	buf_free(&assay.report);
 	buf_free(&assay.console);

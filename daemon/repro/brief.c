@@ -1,8 +1,11 @@
 #include "daemon/repro/brief.h"
 
+#include "board-agents/emulated/qemu.h"
 #include "board-agents/settings.h"
 #include "daemon/fields.h"
+#include "daemon/lab.h"
 #include "daemon/triage/sample.h"
+#include "prog/input.h"
 
 #include <string.h>
 
@@ -14,6 +17,15 @@ enum wire_sandbox site_sandbox(const struct site *site)
 	enum wire_sandbox sandbox = site->sandbox ? site->sandbox : settings_of(site->board->section).sandbox;
 
 	return sandbox ? sandbox : WIRE_SANDBOX_NAMESPACE;
+}
+
+bool site_use_harness(struct site *site, struct harness_shelf *shelf, const char *name, struct error *err)
+{
+	if (!*name)
+		return true;
+	site->harness = harness_shelf_get(shelf, lab_config(site->triage.lab), name, site->build, err);
+	site->sys = input_sys(site->sys->arch);
+	return site->harness;
 }
 
 /* Higher is better. A crash of this very kernel and model is the likeliest to come again. */
@@ -44,7 +56,7 @@ static bool read_suspects(struct brief *brief, const struct site *site, const js
 }
 
 /* Among equals the newest, and failing that the next. */
-static bool choose_sample(struct brief *brief, const struct site *site, json_t *samples, struct error *err)
+static bool choose_sample(struct brief *brief, struct site *site, struct harness_shelf *shelf, json_t *samples, struct error *err)
 {
 	error_format(err, ERROR_INPUT, "no crash of the bug has a record of what the board ran");
 	while (json_array_size(samples)) {
@@ -54,9 +66,13 @@ static bool choose_sample(struct brief *brief, const struct site *site, json_t *
 			if (worth(json_array_get(samples, i), site) > worth(json_array_get(samples, best), site))
 				best = i;
 		const json_t *sample = json_array_get(samples, best);
+		struct site fitted = *site;
 
-		if (json_is_string(json_object_get(sample, "record_file")) && read_suspects(brief, site, sample, err))
+		if (json_is_string(json_object_get(sample, "record_file")) &&
+		    site_use_harness(&fitted, shelf, field_text(sample, "harness"), err) && read_suspects(brief, &fitted, sample, err)) {
+			*site = fitted;
 			return true;
+		}
 		json_array_remove(samples, best);
 	}
 	return false;
@@ -90,13 +106,22 @@ static struct search_plan plan_for(const json_t *bug, const struct site *site)
 		.hang_ms = (spins ? board.lockup_timeout_ms * 3 / 2 : board.hung_task_timeout_ms) + DETECTOR_MARGIN_MS,
 		.is_hang = is_hang,
 		.is_leak = field_is(bug, "kind", "LEAK"),
+		.boots_are_cheap = qemu_snapshot_mode(site->board->section) != QEMU_SNAPSHOT_OFF,
 		.may_run_bare = settings.may_run_bare,
 		.tries = settings.tries,
 		.budget_ms = settings.budget_ms,
 	};
 }
 
-bool brief_read(struct brief *brief, const struct site *site, const struct task *task, struct error *err)
+static bool read_reproducer(struct brief *brief, struct site *site, struct harness_shelf *shelf, const json_t *reproducer, struct error *err)
+{
+	brief->plan.progress = (struct search_progress){ .draft = &brief->draft, .reduced = true };
+	return site_use_harness(site, shelf, field_text(reproducer, "harness"), err) &&
+	       (recipe_parse(site->sys, field_text(reproducer, "program"), &brief->pool, &brief->draft, err) ||
+		error_prefix(err, "the descriptions for %s do not fit", arch_names[site->sys->arch]));
+}
+
+bool brief_read(struct brief *brief, struct site *site, struct harness_shelf *shelf, const struct task *task, struct error *err)
 {
 	json_auto_t *bug = store_get_bug(site->store, task->bug, err);
 
@@ -104,16 +129,17 @@ bool brief_read(struct brief *brief, const struct site *site, const struct task 
 	if (!bug)
 		return false;
 	brief->plan = plan_for(bug, site);
-	if (task->replay) {
-		const char *program = field_text(json_object_get(task->repro, "reproducer"), "program");
-
-		brief->plan.progress = (struct search_progress){ .draft = &brief->draft, .reduced = true };
-		return recipe_parse(site->sys, program, &brief->pool, &brief->draft, err) ||
-		       error_prefix(err, "the descriptions for %s do not fit", arch_names[site->sys->arch]);
-	}
+	if (task->replay ? !read_reproducer(brief, site, shelf, json_object_get(task->repro, "reproducer"), err)
+			 : !choose_sample(brief, site, shelf, json_object_get(bug, "samples"), err))
+		return false;
+	brief->plan.is_of_harness = site->harness;
+	if (task->replay)
+		return true;
+	if (task->rehearsal)
+		brief->plan.budget_ms = MIN(brief->plan.budget_ms, DESK_REHEARSAL_MS);
 	brief->plan.suspects = &brief->suspects;
 	resume(brief, site, json_object_get(task->repro, "progress"));
-	return choose_sample(brief, site, json_object_get(bug, "samples"), err);
+	return true;
 }
 
 void brief_free(struct brief *brief)

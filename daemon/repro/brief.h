@@ -2,6 +2,7 @@
 #ifndef DAEMON_REPRO_BRIEF_H
 #define DAEMON_REPRO_BRIEF_H
 
+#include "daemon/harness.h"
 #include "daemon/repro/search.h"
 #include "daemon/repro/settings.h"
 #include "daemon/repro/triage.h"
@@ -14,7 +15,11 @@ struct site {
 	const struct kernel_build *build;
 	const struct sys *sys;
 	enum wire_sandbox sandbox; /* the campaign's, or 0 for the board's own */
+	const struct harness *harness; /* or NULL */
 };
+
+/* Makes it the site of the harness with that name, if the name is not empty. The shelf must outlive that. */
+MUST_CHECK bool site_use_harness(struct site *site, struct harness_shelf *shelf, const char *name, struct error *err);
 
 /* The one with the most rights that anything may have there. */
 enum wire_sandbox site_sandbox(const struct site *site);
@@ -27,8 +32,8 @@ struct brief {
 	struct search_plan plan; /* points into the rest */
 };
 
-/* Free it whether or not this works. */
-MUST_CHECK bool brief_read(struct brief *brief, const struct site *site, const struct task *task, struct error *err);
+/* Where the bug needs a harness, the site gets that. Free the brief whether or not this works. */
+MUST_CHECK bool brief_read(struct brief *brief, struct site *site, struct harness_shelf *shelf, const struct task *task, struct error *err);
 void brief_free(struct brief *brief);
 
 #endif

@@ -12,7 +12,7 @@
 struct entry {
 	int64_t bug;
 	json_t *repro;
-	uint64_t reproduced_ms;
+	uint64_t queued_ms, reproduced_ms;
 	unsigned workers;
 	bool shelved;
 };
@@ -23,6 +23,7 @@ struct desk {
 	struct entry *entries;
 	size_t count;
 	unsigned seats, busy;
+	json_t *stand_ins; /* by kernel, then by model: how many are seated, if any */
 };
 
 static json_t *reproducer_of(const struct entry *entry)
@@ -76,13 +77,14 @@ struct desk *desk_open(struct store *store, struct error *err)
 		return NULL;
 	struct desk *desk = xmalloc(sizeof(*desk));
 
-	*desk = (struct desk){ .store = store, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*desk = (struct desk){ .store = store, .lock = PTHREAD_MUTEX_INITIALIZER, .stand_ins = json_object() };
 	json_array_foreach(rows, i, row) {
 		struct entry entry = {
 			.bug = field_integer(row, "bug"),
 			.repro = json_incref(json_object_get(row, "repro")),
 		};
 
+		entry.queued_ms = clock_ms();
 		requeue(desk, &entry);
 		PUSH(desk->entries, desk->count, entry);
 	}
@@ -95,6 +97,7 @@ void desk_close(struct desk *desk)
 		return;
 	for (size_t i = 0; i < desk->count; i++)
 		json_decref(desk->entries[i].repro);
+	json_decref(desk->stand_ins);
 	free(desk->entries);
 	free(desk);
 }
@@ -136,6 +139,8 @@ static void queue(struct entry *entry, const char *model, const char *kernel)
 			       json_pack("{s:s, s:I, s:o, s:o, s:n, s:n, s:n, s:n, s:f, s:i, s:n}", "state", "queued",
 					 "attempts", attempts, "model", json_text(model), "kernel", json_text(kernel),
 					 "board", "stage", "result", "note", "seconds", 0.0, "boots", 0, "progress"));
+	json_object_del(entry->repro, "rehearsal");
+	entry->queued_ms = clock_ms();
 }
 
 void desk_note_crash(struct desk *desk, int64_t bug, const struct applicant *crashed)
@@ -229,6 +234,37 @@ void desk_count_seat(struct desk *desk, int change)
 	desk->seats += change;
 }
 
+void desk_count_stand_in(struct desk *desk, const char *model, const char *kernel, int change)
+{
+	LOCKED(&desk->lock);
+	if (!json_object_get(desk->stand_ins, kernel))
+		json_object_set_new(desk->stand_ins, kernel, json_object());
+	json_t *models = json_object_get(desk->stand_ins, kernel);
+	json_int_t count = field_integer(models, model) + change;
+
+	if (count)
+		json_object_set_new(models, model, json_integer(count));
+	else
+		json_object_del(models, model);
+}
+
+/* The models of emulated boards that a search is still waiting for, or NULL. */
+static const json_t *awaited_stand_ins(const struct desk *desk, const struct entry *entry)
+{
+	const json_t *models = json_object_get(desk->stand_ins, field_text(entry->repro, "kernel"));
+	bool is_new = field_is(entry->repro, "state", "queued") && !json_object_get(entry->repro, "rehearsal") &&
+		      !json_is_object(json_object_get(entry->repro, "progress")) &&
+		      clock_ms() - entry->queued_ms < DESK_REHEARSAL_MS;
+
+	return is_new && json_object_size(models) && !json_object_get(models, field_text(entry->repro, "model")) ? models : NULL;
+}
+
+static bool wants_rehearsal(const struct desk *desk, const struct entry *entry, const struct applicant *applicant)
+{
+	return !entry->workers && field_is(entry->repro, "kernel", applicant->kernel) &&
+	       json_object_get(awaited_stand_ins(desk, entry), applicant->model);
+}
+
 static bool wants_search(const struct entry *entry, const struct applicant *applicant)
 {
 	return field_is(entry->repro, "state", "queued") && !entry->workers &&
@@ -266,7 +302,8 @@ bool desk_wants(struct desk *desk, int64_t bug, const char *model, char **kernel
 /* 0 where the entry has nothing for the board. */
 static unsigned urgency(const struct desk *desk, const struct entry *entry, const struct applicant *applicant)
 {
-	unsigned kind = wants_search(entry, applicant) ? 2 : wants_replay(entry, applicant);
+	bool searches = awaited_stand_ins(desk, entry) ? wants_rehearsal(desk, entry, applicant) : wants_search(entry, applicant);
+	unsigned kind = searches ? 2 : wants_replay(entry, applicant);
 
 	if (is_requested(entry))
 		return kind ? kind + 2 : 0;
@@ -290,7 +327,8 @@ bool desk_take(struct desk *desk, const struct applicant *applicant, struct task
 	}
 	if (!entry)
 		return false;
-	*task = (struct task){ entry->bug, !wants_search(entry, applicant), is_requested(entry), NULL };
+	*task = (struct task){ entry->bug, wants_replay(entry, applicant), .requested = is_requested(entry) };
+	task->rehearsal = !task->replay && !wants_search(entry, applicant);
 	if (task->replay)
 		json_array_append_new(json_object_get(entry->repro, "replays"),
 				      json_pack("{s:o, s:o, s:s}", "model", json_text(applicant->model), "board",

@@ -8,6 +8,9 @@
 #include "daemon/store/store.h"
 #include "prog/prog.h"
 
+/* The most that a search waits for an emulated board, and that such a board spends on it. */
+#define DESK_REHEARSAL_MS (5 * 60 * 1000)
+
 struct desk;
 
 /* What an earlier process left running is queued again. store must outlive it. */
@@ -39,11 +42,14 @@ void desk_end_request(struct desk *desk, int64_t bug, const char *note);
 struct task {
 	int64_t bug;
 	bool replay, requested;
+	bool rehearsal; /* a search on an emulated board, ahead of that on the model that crashed */
 	json_t *repro; /* a copy from when it was taken */
 };
 
 /* Call with 1 when a campaign's board sits down, and with -1 when it stands up. */
 void desk_count_seat(struct desk *desk, int change);
+/* The same for an emulated board that takes part in searches. Those for other models on its kernel begin there. */
+void desk_count_stand_in(struct desk *desk, const char *model, const char *kernel, int change);
 /* Whether that bug has a task for the model. If so, *kernel, which the caller frees, is the one of its search. */
 bool desk_wants(struct desk *desk, int64_t bug, const char *model, char **kernel, bool *replay);
 /* Requests come first, then searches, then replays. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "prog/csource.h"
+#include "prog/input.h"
 
 #include <string.h>
 
@@ -128,6 +129,19 @@ bool recipe_parse(const struct sys *sys, const char *text, struct prog_pool *poo
 	for (size_t i = 0; i < recipe->nsteps; i++)
 		recipe->steps[i].rank = recipe->nsteps - 1 - i;
 	return recipe->nsteps || error_set(err, ERROR_INPUT, "there is no program");
+}
+
+bool recipe_sole_input(const char *text, struct buf *out)
+{
+	SCOPED(pool_free) struct prog_pool pool = { 0 };
+	SCOPED(recipe_free) struct recipe recipe = { 0 };
+	struct error unfit;
+
+	if (!recipe_parse(input_sys(ARCH_X86_64), text, &pool, &recipe, &unfit) || recipe.nsteps != 1 ||
+	    prog_len(recipe.steps[0].prog) != 1)
+		return false;
+	buf_add(out, input_bytes(recipe.steps[0].prog).data, input_bytes(recipe.steps[0].prog).len);
+	return true;
 }
 
 bool recipe_write_c(const struct recipe *recipe, struct c_form form, const char *heading, const struct settings *board,

@@ -45,6 +45,8 @@ void recipe_format(const struct recipe *recipe, struct buf *out);
 /* Reads that back into a zeroed recipe. Free it whether or not this works. */
 MUST_CHECK bool recipe_parse(const struct sys *sys, const char *text, struct prog_pool *pool, struct recipe *recipe,
 			     struct error *err);
+/* Whether that text is one input of a harness. If so, it appends the bytes. */
+bool recipe_sole_input(const char *text, struct buf *out);
 
 /* One of the C files that a recipe can become. */
 struct c_form {

@@ -32,7 +32,7 @@ static bool is_worth_trying(const struct search *search, const struct c_form *fo
 {
 	if (!form)
 		return !search->checker.confirmed;
-	if (search->plan.is_leak || (form->bare && !search->plan.may_run_bare))
+	if (search->plan.is_leak || search->plan.is_of_harness || (form->bare && !search->plan.may_run_bare))
 		return false;
 	if (form->repeat)
 		return true;

@@ -25,31 +25,36 @@ static void discard(struct session *session)
 	free(session);
 }
 
-struct session *session_begin(const struct site *site, struct agent *agent, struct task *task)
+struct session *session_begin(const struct site *site, struct harness_shelf *shelf, struct agent *agent, struct task *task)
 {
 	struct session *session = xmalloc(sizeof(*session));
 	struct error err;
 
-	*session = (struct session){ .site = site, .agent = agent, .task = *task, .start_ms = clock_ms() };
+	*session = (struct session){ *site, &session->own_site, .agent = agent, .task = *task, .start_ms = clock_ms() };
 	if (!task->replay) {
 		session->earlier_ms = (uint64_t)(1000 * json_number_value(json_object_get(task->repro, "seconds")));
 		session->boots = json_integer_value(json_object_get(task->repro, "boots"));
 	}
-	if (!brief_read(&session->brief, site, task, &err)) {
+	if (!brief_read(&session->brief, &session->own_site, shelf, task, &err)) {
 		session_note_end(session, true, err.text);
 		discard(session);
 		return NULL;
 	}
-	log_info("board %s: %s bug %" PRId64, site->board->name, task->replay ? "replaying" : "reproducing", task->bug);
+	log_info("board %s: %s bug %" PRId64, site->board->name, task->replay ? "replaying" : task->rehearsal ? "rehearsing" : "reproducing", task->bug);
 	session->search = search_new(&session->brief.plan);
 	session_note_progress(session);
 	return session;
 }
 
-void session_end(struct session *session)
+void session_end(struct session *session, const char *failure)
 {
-	session_note_end(session, session_is_over(session), NULL);
+	session_note_end(session, failure || session_is_over(session), failure);
 	discard(session);
+}
+
+const struct harness *session_harness(const struct session *session)
+{
+	return session->site->harness;
 }
 
 int64_t session_bug(const struct session *session)
@@ -69,7 +74,7 @@ bool session_is_unwanted(const struct session *session)
 
 bool session_may_pause(const struct session *session)
 {
-	return session->between_rungs && !session->task.requested;
+	return session->between_rungs && !session->task.requested && !session->task.rehearsal;
 }
 
 void session_ready(struct session *session, bool fresh)

@@ -7,10 +7,12 @@
 struct session;
 
 /* Takes over the task. NULL where there is nothing to run: the task has then been given back, with the cause. */
-struct session *session_begin(const struct site *site, struct agent *agent, struct task *task);
-/* Gives the task back, finished or not. */
-void session_end(struct session *session);
+struct session *session_begin(const struct site *site, struct harness_shelf *shelf, struct agent *agent, struct task *task);
+/* Gives the task back, finished or not. failure is NULL, or why it cannot be done. */
+void session_end(struct session *session, const char *failure);
 
+/* Or NULL. */
+const struct harness *session_harness(const struct session *session);
 int64_t session_bug(const struct session *session);
 bool session_is_over(struct session *session);
 /* Whether nobody waits for it, and its bug is no longer open. */

@@ -6,6 +6,7 @@
 #include "daemon/repro/session.h"
 
 struct session {
+	struct site own_site; /* the board's, with the bug's harness */
 	const struct site *site;
 	struct agent *agent;
 	struct task task;

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 #define POLL_MS 500
 /* Unrequested work ends a boot that fuzzes well only once that boot has paid for itself. */
 #define MIN_FUZZING_MS 30000
@@ -24,11 +26,11 @@ static bool is_beyond_share(struct shift *shift, uint64_t by_ms)
 	return shift->repro_ms > shift->total_ms * shift->share / 100 + by_ms;
 }
 
-static void end_session(struct shift *shift)
+static void end_session(struct shift *shift, const char *failure)
 {
 	count_time(shift);
 	if (shift->session)
-		session_end(shift->session);
+		session_end(shift->session, failure);
 	shift->session = NULL;
 	shift->bug = 0;
 }
@@ -46,9 +48,21 @@ static void take_task(struct shift *shift, bool may_volunteer)
 	struct task task;
 
 	while (!shift->session && desk_take(site->triage.desk, &applicant, &task))
-		shift->session = session_begin(site, shift->agent, &task);
+		shift->session = session_begin(site, &shift->shelf, shift->agent, &task);
+	shift->harness = shift->session ? session_harness(shift->session) : NULL;
 	shift->bug = shift->session ? session_bug(shift->session) : 0;
 	shift->has_idled = !shift->session && !shift->fuzzes;
+}
+
+static void count_seat(const struct shift *shift, int change)
+{
+	const struct site *site = &shift->site;
+
+	if (!shift->fuzzes)
+		return;
+	desk_count_seat(site->triage.desk, change);
+	if (shift->share && strcmp(conf_text(site->board->section, "power"), "qemu") == 0)
+		desk_count_stand_in(site->triage.desk, repro_model(site->board), site->build->image.name, change);
 }
 
 void shift_start(struct shift *shift, struct agent *agent)
@@ -57,13 +71,14 @@ void shift_start(struct shift *shift, struct agent *agent)
 	shift->counted_ms = clock_ms();
 	shift->owns_boot = false;
 	shift->boot_attempts = 0;
-	desk_count_seat(shift->site.triage.desk, shift->fuzzes);
+	count_seat(shift, 1);
 }
 
 void shift_stop(struct shift *shift)
 {
-	end_session(shift);
-	desk_count_seat(shift->site.triage.desk, -shift->fuzzes);
+	end_session(shift, NULL);
+	count_seat(shift, -1);
+	harness_shelf_clear(&shift->shelf);
 }
 
 static bool end_session_if_due(struct shift *shift)
@@ -73,7 +88,7 @@ static bool end_session_if_due(struct shift *shift)
 	if (!session || (!session_is_over(session) && !session_is_unwanted(session) &&
 			 !(session_may_pause(session) && is_beyond_share(shift, MAX_DEBT_MS))))
 		return false;
-	end_session(shift);
+	end_session(shift, NULL);
 	return true;
 }
 
@@ -82,7 +97,7 @@ bool shift_booting(struct shift *shift)
 	end_session_if_due(shift);
 	/* A board that does not boot leaves the task to others, until it has fuzzed again. */
 	if (shift->boot_attempts++ >= MAX_FAILED_BOOTS && shift->fuzzes)
-		end_session(shift);
+		end_session(shift, NULL);
 	else
 		take_task(shift, true);
 	if (shift->has_idled)
@@ -133,6 +148,18 @@ void shift_launched(struct shift *shift, const char *complaint)
 {
 	if (shift->session)
 		session_launched(shift->session, complaint);
+}
+
+const struct harness *shift_harness(const struct shift *shift)
+{
+	return shift->harness;
+}
+
+bool shift_refused(struct shift *shift, const char *cause)
+{
+	if (shift->owns_boot)
+		end_session(shift, cause);
+	return shift->owns_boot;
 }
 
 bool shift_incident(struct shift *shift, const struct incident *incident)

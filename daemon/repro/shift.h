@@ -17,6 +17,8 @@ struct shift {
 
 	struct agent *agent;
 	struct session *session;
+	struct harness_shelf shelf;
+	const struct harness *harness; /* of the last session, or NULL */
 	bool owns_boot;
 	unsigned boot_attempts; /* since an executor last started */
 	uint64_t counted_ms, total_ms, repro_ms;
@@ -38,6 +40,8 @@ void shift_ready(struct shift *shift);
 bool shift_next(struct shift *shift, struct job *job);
 void shift_result(struct shift *shift);
 void shift_launched(struct shift *shift, const char *complaint);
+const struct harness *shift_harness(const struct shift *shift);
+bool shift_refused(struct shift *shift, const char *cause);
 /* Returns whether the incident is to be filed. */
 bool shift_incident(struct shift *shift, const struct incident *incident);
 

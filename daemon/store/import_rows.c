@@ -98,13 +98,14 @@ bool store_each_export(struct store *store, const struct export_filter *filter, 
 		"   row_number() OVER (PARTITION BY kernel, arch ORDER BY last_used DESC, builds.rowid DESC) AS age,"
 		"   row_number() OVER (PARTITION BY kernel, arch ORDER BY count(*) DESC, builds.rowid DESC) AS size"
 		"  FROM builds JOIN corpus ON build = identity"
-		"  WHERE kernel = ifnull(?1, kernel) AND arch = ifnull(?2, arch) GROUP BY identity)"
+		"  WHERE iif(?4 IS NULL, kernel = ifnull(?1, kernel) AND NOT " SQL_IS_HARNESS_CORPUS ","
+		"   kernel GLOB ifnull(?1, '*') || '+' || ?4) AND arch = ifnull(?2, arch) GROUP BY identity)"
 		" SELECT 0, program FROM ("
 		"  SELECT hash, program FROM corpus WHERE build IN (SELECT identity FROM ranked WHERE 1 IN (age, size))"
 		"  UNION ALL SELECT hash, program FROM imports"
-		"  WHERE NOT ?3 AND kernel IN (ifnull(?1, kernel), '') AND arch = ifnull(?2, arch))"
+		"  WHERE NOT ?3 AND ?4 IS NULL AND kernel IN (ifnull(?1, kernel), '') AND arch = ifnull(?2, arch))"
 		" GROUP BY hash",
-		{ sql_text(filter->kernel), sql_text(filter->arch), sql_integer(filter->confirmed) },
+		{ sql_text(filter->kernel), sql_text(filter->arch), sql_integer(filter->confirmed), sql_text(filter->harness) },
 	};
 
 	return store_read(store, &query, visit_program, &(struct program_walk){ visit, ctx }, err);

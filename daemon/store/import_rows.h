@@ -30,6 +30,7 @@ MUST_CHECK bool store_get_imports_tried(struct store *store, const char *identit
 struct export_filter {
 	const char *kernel, *arch; /* NULL for any */
 	bool confirmed;		   /* leave out what is only imported */
+	const char *harness;	   /* whose inputs are wanted in place of programs, or NULL */
 };
 
 /* Each distinct program of each kernel's latest and largest corpus, and of the imported ones. Ids are 0. */

@@ -57,4 +57,7 @@ MUST_CHECK bool schema_version(sqlite3 *db, const char *const *steps, int64_t *v
 /* Applies the missing steps, all or none. */
 MUST_CHECK bool schema_upgrade(sqlite3 *db, const char *const *steps, struct error *err);
 
+/* Of a row of `builds`: see HARNESS_CORPUS_MARK. */
+#define SQL_IS_HARNESS_CORPUS "instr(kernel, '+')"
+
 #endif

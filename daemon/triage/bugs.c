@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "daemon/json.h"
 #include "daemon/triage/sample.h"
+#include "prog/input.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -112,6 +113,11 @@ const char *bugs_title_of(const struct incident *incident)
 	const struct crash *crash = crash_of(incident);
 
 	return crash ? crash->title : NULL;
+}
+
+const struct sys *bugs_sys_of(const struct incident *incident, const struct sys *descriptions)
+{
+	return incident->harness ? input_sys(incident->harness->arch) : descriptions;
 }
 
 /* A title that was pasted as it is may have brackets. */

@@ -42,6 +42,8 @@ struct filing {
 
 /* The crash's title, or that of the verdict. NULL for a verdict that does not accuse the kernel. */
 const char *bugs_title_of(const struct incident *incident);
+/* The descriptions of the programs on its record: these, unless they are a harness's inputs. */
+const struct sys *bugs_sys_of(const struct incident *incident, const struct sys *descriptions);
 bool bugs_ignores(const struct bugs *bugs, const struct incident *incident);
 /* The bug on file that the incident belongs to, or 0. */
 int64_t bugs_match(struct bugs *bugs, const struct incident *incident);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "daemon/fields.h"
+#include "daemon/repro/recipe.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -20,12 +21,11 @@ static la_ssize_t collect(struct archive *archive, void *out, const void *data, 
 	return (la_ssize_t)len;
 }
 
-/* An empty text is left out. */
-static void add_file(struct packing *packing, const char *name, const char *text)
+/* An empty file is left out. */
+static void add_bytes(struct packing *packing, const char *name, const char *text, la_ssize_t len)
 {
 	SCOPED(freep)
 	char *path = xasprintf("bug-%" JSON_INTEGER_FORMAT "/%s", field_integer(packing->bug, "id"), name);
-	la_ssize_t len = (la_ssize_t)strlen(text);
 
 	if (!len || packing->failed)
 		return;
@@ -39,6 +39,11 @@ static void add_file(struct packing *packing, const char *name, const char *text
 	packing->failed = archive_write_header(packing->archive, entry) != ARCHIVE_OK ||
 			  archive_write_data(packing->archive, text, len) != len;
 	archive_entry_free(entry);
+}
+
+static void add_file(struct packing *packing, const char *name, const char *text)
+{
+	add_bytes(packing, name, text, (la_ssize_t)strlen(text));
 }
 
 /* The bug with its one sample, and without the texts that have files of their own. */
@@ -70,7 +75,7 @@ static bool add_files(struct packing *packing, const char *state_dir, struct err
 	SCOPED(freep) char *config_path = xasprintf("%s/%s", state_dir, field_text(sample, "config_file"));
 	SCOPED(freep) char *facts = describe(bug, sample);
 	SCOPED(buf_free) struct buf config = { 0 };
-	SCOPED(buf_free) struct buf mail = { 0 };
+	SCOPED(buf_free) struct buf mail = { 0 }, input = { 0 };
 
 	if (field_text(sample, "config_file")[0] && !file_read(config_path, MAX_CONFIG_BYTES, &config, err)) {
 		err->kind = ERROR_LAB;
@@ -82,6 +87,8 @@ static bool add_files(struct packing *packing, const char *state_dir, struct err
 	add_file(packing, "console.log", field_text(sample, "log"));
 	add_file(packing, "repro.c", field_text(reproducer, "c"));
 	add_file(packing, "repro.syz", field_text(reproducer, "program"));
+	if (recipe_sole_input(field_text(reproducer, "program"), &input))
+		add_bytes(packing, "repro.input", input.data, (la_ssize_t)input.len);
 	add_file(packing, "running.syz", field_text(sample, "program"));
 	add_file(packing, "kernel.config", buf_str(&config));
 	add_file(packing, "bug.json", facts);

@@ -75,7 +75,7 @@ static void name_missing_modules(const struct crash *crash, struct error *proble
 			     crash->missing_modules.at[0]);
 }
 
-static void describe_report(struct sample *sample, const struct crash *crash, const struct scene *scene,
+static void describe_report(struct sample *sample, const struct crash *crash, const struct kit *harness, const struct scene *scene,
 			    const char *state_dir)
 {
 	json_auto_t *details = json_object();
@@ -88,11 +88,12 @@ static void describe_report(struct sample *sample, const struct crash *crash, co
 
 	for (size_t i = 0; i < crash->alt_titles.count; i++)
 		PUSH(copy->alt_titles.at, copy->alt_titles.count, xstrdup(crash->alt_titles.at[i]));
-	if (scene->origin && crash->title && origin_annotate(scene->origin, copy, &problem))
+	if (scene->origin && crash->title && strcmp(crash->kind, CRASH_OF_HARNESS) != 0 && origin_annotate(scene->origin, copy, &problem))
 		name_missing_modules(copy, &problem);
 	text_add_printable(&sample->report, copy->text, strlen(copy->text), true);
 	json_set_text(details, "title", crash->title);
 	json_set_text(details, "model", scene->model);
+	json_set_text(details, "harness", harness ? harness->name : NULL);
 	json_set_text(details, "banner", crash->banner);
 	json_set_text(details, "syscall", crash->syscall);
 	json_set_text(details, "guilty_file", copy->guilty_file);
@@ -114,15 +115,16 @@ void sample_take(struct sample *sample, const struct incident *incident, const s
 	const struct crash *crash = incident->crash ? incident->crash : &verdict;
 
 	*sample = (struct sample){ 0 };
-	describe_report(sample, crash, scene, state_dir);
+	describe_report(sample, crash, incident->harness, scene, state_dir);
 	add_console_tail(&sample->log, incident);
 	if (scene->culprit)
 		prog_format(scene->culprit, &sample->program);
 	if (incident->record) {
+		const struct sys *sys = bugs_sys_of(incident, scene->sys);
 		SCOPED(clues_freep)
-		struct clues *clues = scene->culprit ? clues_new(scene->sys, crash, scene->culprit) : NULL;
+		struct clues *clues = scene->culprit ? clues_new(sys, crash, scene->culprit) : NULL;
 
-		timeline_export(incident, scene->sys, clues, &sample->timeline);
+		timeline_export(incident, sys, clues, &sample->timeline);
 	}
 	sample->row = (struct sample_row){
 		.campaign = scene->campaign,

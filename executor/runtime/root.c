@@ -59,6 +59,18 @@ static bool seal_proc(struct sandbox *box)
 	return ok;
 }
 
+/* Loaders and interpreters are asked for by their usual paths. */
+static bool bind_pack(struct sandbox *box)
+{
+	const char *place = &SANDBOX_PACK_DIR[1];
+
+	return (!mkdir(place, 0755) && !mount(box->pack, place, NULL, MS_BIND, NULL) &&
+		!mount(NULL, place, NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID | MS_NODEV, NULL) &&
+		!symlink(SANDBOX_PACK_DIR, "usr") && !symlink("usr/bin", "bin") && !symlink("usr/lib", "lib") &&
+		!symlink("usr/lib", "lib64")) ||
+	       sandbox_fail(box, "mount", box->pack);
+}
+
 static bool switch_to_root(struct sandbox *box)
 {
 	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_BIND | MS_RDONLY | MS_NOSUID, NULL))
@@ -90,6 +102,7 @@ bool sandbox_build_root(struct sandbox *box)
 
 	snprintf(work, sizeof(work), "size=16m,nr_inodes=1024,mode=777,uid=%u,gid=%u", id, id);
 	return mount_at(box, "/sys", "sysfs", ROOT_INERT, NULL, false) && sandbox_make_devices(box) &&
+	       (!box->pack || bind_pack(box)) &&
 	       mount_at(box, SANDBOX_WORK_DIR, "tmpfs", MS_NOSUID | MS_NODEV, work, true) &&
 	       mount_at(box, "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "newinstance,ptmxmode=666,max=64", false) &&
 	       (box->lacks[FENCE_IPC] || mount_at(box, SANDBOX_QUEUE_DIR, "mqueue", ROOT_INERT, NULL, false)) &&

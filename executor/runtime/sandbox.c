@@ -151,7 +151,8 @@ static bool set_limits(struct sandbox *box)
 		rlim_t value;
 	} limits[] = {
 		{ RLIMIT_NPROC, SANDBOX_MAX_TASKS },
-		{ RLIMIT_AS, 256 << 20 },
+		/* A sanitizer reserves terabytes. */
+		{ RLIMIT_AS, box->pack ? RLIM_INFINITY : 256 << 20 },
 		{ RLIMIT_FSIZE, 160 << 20 },
 		{ RLIMIT_MEMLOCK, 8 << 20 },
 		{ RLIMIT_SIGPENDING, 256 },

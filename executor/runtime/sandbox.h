@@ -36,6 +36,7 @@ enum fence {
 #define SANDBOX_FIRST_UID 61000
 #define SANDBOX_MAX_TASKS 48
 #define SANDBOX_WORK_DIR "/tmp"
+#define SANDBOX_PACK_DIR "/harness"
 #define SANDBOX_QUEUE_DIR "/dev/mqueue"
 /* The first of the loop devices that no other sandbox has, where the kernel has them. */
 #define SANDBOX_LOOPS 2
@@ -47,6 +48,7 @@ struct sandbox {
 	unsigned index; /* sandboxes that run side by side differ in this */
 	/* What programs may open under /dev and write under /sys: patterns, then NULL. Either may be NULL. */
 	const char *const *devices, *const *writable_sysfs;
+	const char *pack; /* a harness's folder, which appears as SANDBOX_PACK_DIR, or NULL */
 	/* Filled in along the way. */
 	int lacks[FENCE_COUNT]; /* the errno that kept each fence from being built, or 0 */
 	char cgroup_procs[128];
