@@ -133,7 +133,7 @@ deps:
 	@scripts/install-packages --tests
 
 kernels: deps
-	@for arch in $(ARCHES); do demo/prepare $$arch >/dev/null || exit; done
+	@for arch in $(ARCHES); do { demo/prepare $$arch && demo/build-driver $$arch small loader; } >/dev/null || exit; done
 
 demo:
 	@scripts/install-packages
@@ -166,13 +166,13 @@ bench-%: kernels
 
 SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(EXECUTOR_SOURCES)
 TEST_SOURCES := $(call find,tests bench,-name '*.c')
-DRIVER_SOURCES := $(call find,demo,-name '*.c')
+DEMO_SOURCES := $(call find,demo contrib,-name '*.c')
 HEADERS := $(call find,$(filter-out build/ node_modules/,$(wildcard */)),-name '*.h')
 SCRIPTS = $(shell grep -rlE '^(#!.*sh|# shellcheck shell)' .ci scripts demo tests)
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
 	$(call say,TIDY)
-	$(Q)scripts/tidy $< -- $(LANGUAGE)
+	$(Q)scripts/tidy $< -- $(LANGUAGE) -Iinclude
 	@mkdir -p $(@D) && touch $@
 
 build/analyze/%.ok: %.c $(HEADERS)
@@ -184,8 +184,8 @@ lint-dashboard: build/web/openapi.d.ts
 	@node_modules/.bin/biome ci --error-on-warnings --colors=off
 	@node_modules/.bin/tsc
 
-lint: lint-dashboard $(patsubst %.c,build/tidy/%.ok,$(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES))
-	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES) $(HEADERS)
+lint: lint-dashboard $(patsubst %.c,build/tidy/%.ok,$(SOURCES) $(TEST_SOURCES) $(DEMO_SOURCES))
+	@clang-format --dry-run --Werror $(SOURCES) $(TEST_SOURCES) $(DEMO_SOURCES) $(HEADERS)
 	@shellcheck -x $(SCRIPTS)
 	@flake8 --max-line-length 120 $(call find,tests scripts,-name '*.py')
 	@scripts/check-includes
@@ -194,7 +194,7 @@ analyze: $(SOURCES:%.c=build/analyze/%.ok)
 
 format: $(NPM_PACKAGES)
 	@node_modules/.bin/biome check --write --linter-enabled=false
-	@clang-format -i $(SOURCES) $(TEST_SOURCES) $(DRIVER_SOURCES) $(HEADERS)
+	@clang-format -i $(SOURCES) $(TEST_SOURCES) $(DEMO_SOURCES) $(HEADERS)
 
 clean:
 	rm -rf build

@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_OPTIONS 24
 /* getopt_long() returns this plus an option's position. */
@@ -176,4 +177,24 @@ bool cli_arch(const struct cli_args *args, enum arch *arch, struct error *err)
 	const char *text = cli_value(args, "arch");
 
 	return !text || arch_parse(text, arch, err) || error_prefix(err, "--arch");
+}
+
+const char *const *cli_list(const struct cli_args *args, const char *name, const char *separators, struct arena *arena)
+{
+	const char *list = cli_value(args, name);
+	char *rest = arena_strdup(arena, list ? list : "");
+	const char **words = arena_array(arena, strlen(rest) + 1, sizeof(*words));
+
+	for (const char **word = words; (*word = strtok_r(rest, separators, &rest));)
+		word++;
+	return words;
+}
+
+bool cli_check_output(const struct cli_args *args, const char *name, struct error *err)
+{
+	const char *output = cli_value(args, name), *input = cli_operand(args, 0);
+	struct stat a, b;
+
+	return !output || !input || stat(output, &a) != 0 || stat(input, &b) != 0 || a.st_dev != b.st_dev ||
+	       a.st_ino != b.st_ino || error_set(err, ERROR_INPUT, "--%s: %s is the input", name, output);
 }

@@ -11,6 +11,7 @@
 #include "daemon/fields.h"
 #include "daemon/json.h"
 #include "daemon/lab_bugs.h"
+#include "daemon/repro/recipe.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -44,23 +45,29 @@ static enum exit_status run_list(const struct cli_args *args)
 			   cli_operand(args, 0) ? bug_print_chosen : bug_print_list);
 }
 
-static bool print_c(const struct cli_args *args, const char *path, struct error *err)
+static bool print_reproducer(const struct cli_args *args, const char *path, struct error *err)
 {
-	if (cli_switch(args, "json"))
-		return error_set(err, ERROR_INPUT, "--c and --json each choose the output: give only one");
+	bool wants_c = cli_switch(args, "c");
+
+	if (wants_c + cli_switch(args, "input") + cli_switch(args, "json") > 1)
+		return error_set(err, ERROR_INPUT, "--c, --input and --json each choose the output: give only one");
+	if (!wants_c && isatty(STDOUT_FILENO))
+		return error_set(err, ERROR_INPUT, "an input is not for a terminal: send it to a file");
 
 	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED, err);
 	json_auto_t *bug = client ? client_get(client, path, err) : NULL;
-	const char *c = field_text(json_object_get(json_object_get(bug, "repro"), "reproducer"), "c");
-	SCOPED(buf_free) struct buf text = { 0 };
+	const json_t *reproducer = json_object_get(json_object_get(bug, "repro"), "reproducer");
+	const char *c = field_text(reproducer, "c");
+	SCOPED(buf_free) struct buf out = { 0 };
 
 	if (!bug)
 		return false;
-	if (!c[0])
-		return error_set(err, ERROR_INPUT, "bug %s has no C file; 'labfuzz bug repro' looks for one",
-				 cli_operand(args, 0));
-	text_add_printable(&text, c, strlen(c), true);
-	fputs(buf_str(&text), stdout);
+	if (wants_c ? !c[0] : !recipe_sole_input(field_text(reproducer, "program"), &out))
+		return error_set(err, ERROR_INPUT, "bug %s has no %s; 'labfuzz bug repro' looks for one",
+				 cli_operand(args, 0), wants_c ? "C file" : "single input of a harness");
+	if (wants_c)
+		text_add_printable(&out, c, strlen(c), true);
+	fwrite(buf_str(&out), 1, out.len, stdout);
 	return true;
 }
 
@@ -69,9 +76,9 @@ static enum exit_status run_show(const struct cli_args *args)
 	struct error err;
 	SCOPED(freep) char *path = bug_path(args, "", &err);
 
-	if (path && !cli_switch(args, "c"))
+	if (path && !cli_switch(args, "c") && !cli_switch(args, "input"))
 		return client_show(args, CLIENT_STORED, path, bug_print);
-	return path && print_c(args, path, &err) ? EXIT_DONE : cli_fail(&err);
+	return path && print_reproducer(args, path, &err) ? EXIT_DONE : cli_fail(&err);
 }
 
 static void show_progress(const json_t *repro)
@@ -183,7 +190,7 @@ static const struct command bug_show_command = {
 	.name = "bug show",
 	.operands = "ID",
 	.summary = "Show a bug with its state, history, report and reproducer",
-	.options = (const struct cli_option[]){ { "c", NULL, "print only the C reproducer" }, CLIENT_OPTIONS, { 0 } },
+	.options = (const struct cli_option[]){ { "c", NULL, "print only the C reproducer" }, { "input", NULL, "write only the bytes of the harness's input" }, CLIENT_OPTIONS, { 0 }, },
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,

@@ -85,7 +85,7 @@ void bug_print_repro(const json_t *bug)
 		print_search(bug);
 		return;
 	}
-	printf("Reproducer:  %s", field_is(reproducer, "kind", "c") ? "a C file" : "programs only");
+	view_print(field_is(reproducer, "kind", "c") ? "Reproducer:  a C file" : *field_text(reproducer, "harness") ? "Reproducer:  input for harness {harness}" : "Reproducer:  programs only", reproducer);
 	view_print(", with this bug in {hits} of {tries} tries on {board} ({kernel})\nSandbox:     {sandbox}\n",
 		   reproducer);
 	print_search(bug);
@@ -93,6 +93,8 @@ void bug_print_repro(const json_t *bug)
 	view_print_block(reproducer, "program");
 	if (field_is(reproducer, "kind", "c"))
 		view_print("\n'labfuzz bug show {id} --c' prints the C file.\n", bug);
+	if (*field_text(reproducer, "harness"))
+		view_print("\n'labfuzz prog run --bug {id}' replays it, and 'labfuzz bug show {id} --input' writes its bytes.\n", bug);
 	if (json_array_size(replays)) {
 		putchar('\n');
 		view_print_table(columns, replays);

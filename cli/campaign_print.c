@@ -41,6 +41,8 @@ static void print_heading(const json_t *summary)
 		   summary);
 	if (*field_text(summary, "tree"))
 		view_print("Working tree: {tree}\n", summary);
+	if (*field_text(summary, "harness"))
+		view_print("Harness: {harness}\n", summary);
 	if (field_integer(summary, "restarts"))
 		view_print("Restarts of the daemon: {restarts}\n", summary);
 	view_print("\nPrograms: {programs} ({calls} calls)\nCoverage: {coverage} kernel PCs", summary);
@@ -90,6 +92,10 @@ static void print_kernel(const json_t *kernel)
 		   build);
 	view_print(*field_text(kernel, "boot_test") ? ", boot test {boot_test}\n" : "\n", kernel);
 	print_parts(build);
+	if (*field_text(kernel, "feedback") && !field_is(kernel, "feedback", "kcov"))
+		puts(field_is(kernel, "feedback", "ftrace") ? "  Feedback: ftrace, so its coverage counts functions" : "  Feedback: the results of calls, so its coverage counts those");
+	if (field_integer(kernel, "harness_coverage"))
+		view_print("  The harness's own coverage: {harness_coverage}\n", kernel);
 	if (json_is_object(focus))
 		view_print(field_is_true(focus, "crashed")
 				   ? "  Focus: {reached} of {blocks} blocks reached, and a bug fired in it\n"

@@ -3,6 +3,7 @@
 #define CLI_CLI_H
 
 #include "base/arch.h"
+#include "base/arena.h"
 #include "base/error.h"
 
 #include <jansson.h>
@@ -40,6 +41,10 @@ bool cli_switch(const struct cli_args *args, const char *name);
 MUST_CHECK bool cli_number(const struct cli_args *args, const char *name, uint64_t min, uint64_t max, uint64_t *number,
 			   struct error *err);
 MUST_CHECK bool cli_arch(const struct cli_args *args, enum arch *arch, struct error *err);
+/* The option's value cut at each of the separators, then NULL. */
+const char *const *cli_list(const struct cli_args *args, const char *name, const char *separators, struct arena *arena);
+/* Fails where the option names the same file as the first operand. */
+MUST_CHECK bool cli_check_output(const struct cli_args *args, const char *name, struct error *err);
 
 /* Prints the error, and returns the exit status for its kind. */
 enum exit_status cli_fail(const struct error *err);

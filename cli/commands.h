@@ -31,6 +31,7 @@ extern const struct command *const hub_commands[];
 extern const struct command *const token_commands[];
 extern const struct command *const corpus_commands[];
 extern const struct command *const prog_commands[];
+extern const struct command *const harness_commands[];
 extern const struct command *const sys_commands[];
 
 #endif

@@ -119,6 +119,8 @@ static bool choose_format(const struct cli_args *args, enum corpus_format *forma
 		return error_set(err, ERROR_INPUT, "--format: '%s' is not db, folder or text", name);
 	if (!*path)
 		return error_set(err, ERROR_INPUT, "the destination's name is empty");
+	if (cli_switch(args, "harness") && *format == CORPUS_DB)
+		return error_set(err, ERROR_INPUT, "a harness's inputs go into a folder or a text, not a corpus.db");
 	if (to_stdout && (*format == CORPUS_FOLDER || cli_switch(args, "json")))
 		return error_set(err, ERROR_INPUT, "%s needs a destination other than standard output",
 				 *format == CORPUS_FOLDER ? "--format folder" : "--json");
@@ -132,6 +134,7 @@ static json_t *fetch_programs(const struct cli_args *args, struct error *err)
 
 	buf_printf(&path, "corpus/export?confirmed=%s", cli_switch(args, "confirmed") ? "true" : "false");
 	reach_add_variable(&path, "kernel", cli_value(args, "kernel"));
+	reach_add_variable(&path, "harness", cli_value(args, "harness"));
 	reach_add_variable(&path, "arch", cli_value(args, "arch"));
 
 	json_auto_t *reply =
@@ -154,7 +157,7 @@ static enum exit_status run_export(const struct cli_args *args)
 	struct error err;
 
 	if (!choose_format(args, &format, &err) || !(programs = fetch_programs(args, &err)) ||
-	    !corpus_files_write(programs, path, format, cli_switch(args, "force"), &err))
+	    !corpus_files_write(programs, path, format == CORPUS_FOLDER && cli_switch(args, "harness") ? CORPUS_INPUTS : format, cli_switch(args, "force"), &err))
 		return cli_fail(&err);
 
 	json_auto_t *result = json_pack("{s:I, s:o, s:s}", "programs", (json_int_t)json_array_size(programs), "path",
@@ -192,6 +195,7 @@ static const struct command corpus_export_command = {
 		(const struct cli_option[]){
 			{ "kernel", "NAME", "only this kernel's (default: all)" },
 			{ "arch", "ARCH", "only this architecture's (default: all)" },
+			{ "harness", "NAME", "this harness's inputs, in place of programs; in a folder, as their bytes" },
 			{ "confirmed", NULL, "leave out imported programs that have not joined a corpus" },
 			{ "format", "FORMAT", "db, folder or text (default: by the name)" },
 			{ "force", NULL, "replace the file if it exists" },

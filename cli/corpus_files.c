@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/json.h"
+#include "daemon/repro/recipe.h"
 #include "prog/paragraph.h"
 
 #include <dirent.h>
@@ -186,21 +187,24 @@ bool corpus_files_read(struct corpus_files *files, const char *path, struct erro
 }
 
 /* file_write() would wait for the disk once for each of a great many files. */
-static bool write_program(const char *folder, const json_t *text, struct error *err)
+static bool write_program(const char *folder, const json_t *text, enum corpus_format format, struct error *err)
 {
+	SCOPED(buf_free) struct buf bytes = { 0 };
 	char key[CORPUS_DB_KEY_SIZE];
 
-	corpus_db_key(json_string_value(text), json_string_length(text), key);
+	if (format != CORPUS_INPUTS || !recipe_sole_input(json_string_value(text), &bytes))
+		buf_add(&bytes, json_string_value(text), json_string_length(text));
+	corpus_db_key(buf_str(&bytes), bytes.len, key);
 
 	SCOPED(freep) char *path = xasprintf("%s/%s", folder, key);
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	bool written = fd >= 0 && file_write_all(fd, json_string_value(text), json_string_length(text));
+	bool written = fd >= 0 && file_write_all(fd, bytes.data, bytes.len);
 
 	return (fd >= 0 && close(fd) == 0 && written) || error_errno(err, ERROR_LAB, "%s", path);
 }
 
 /* It is filled under another name, so that the folder appears whole. */
-static bool write_folder(const json_t *texts, const char *path, struct error *err)
+static bool write_folder(const json_t *texts, const char *path, enum corpus_format format, struct error *err)
 {
 	size_t len = strlen(path);
 
@@ -214,7 +218,7 @@ static bool write_folder(const json_t *texts, const char *path, struct error *er
 	if (mkdir(draft, 0777) != 0)
 		return error_errno(err, ERROR_INPUT, "cannot make a folder beside %s", path);
 	for (size_t i = 0; ok && i < json_array_size(texts); i++)
-		ok = write_program(draft, json_array_get(texts, i), err);
+		ok = write_program(draft, json_array_get(texts, i), format, err);
 	if (ok && rename(draft, path) == 0)
 		return true;
 	if (ok)
@@ -230,8 +234,8 @@ bool corpus_files_write(const json_t *texts, const char *path, enum corpus_forma
 	SCOPED(buf_free) struct buf out = { 0 };
 	bool to_stdout = strcmp(path, "-") == 0;
 
-	if (format == CORPUS_FOLDER)
-		return write_folder(texts, path, err);
+	if (format == CORPUS_FOLDER || format == CORPUS_INPUTS)
+		return write_folder(texts, path, format, err);
 	if (!to_stdout && !replace && access(path, F_OK) == 0)
 		return error_set(err, ERROR_INPUT, "%s exists; --force replaces it", path);
 	if (format == CORPUS_DB)

@@ -20,7 +20,12 @@ struct corpus_files {
 MUST_CHECK bool corpus_files_read(struct corpus_files *files, const char *path, struct error *err);
 void corpus_files_free(struct corpus_files *files);
 
-enum corpus_format { CORPUS_DB, CORPUS_FOLDER, CORPUS_TEXT };
+enum corpus_format {
+	CORPUS_DB,
+	CORPUS_FOLDER,
+	CORPUS_TEXT,
+	CORPUS_INPUTS, /* a folder with the bytes of a harness's inputs */
+};
 
 /* Writes all of texts or nothing. It replaces a file only if told to, and a folder only if that is empty. */
 MUST_CHECK bool corpus_files_write(const json_t *texts, const char *path, enum corpus_format format, bool replace,

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/prog.h"
 #include "daemon/repro/recipe.h"
 #include "daemon/triage/compile.h"
 #include "executor/wire.h"
@@ -14,7 +15,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define MAX_FILE_BYTES (256U << 20)
 #define MAX_COUNT 1000000
@@ -231,17 +231,6 @@ static bool read_c_options(const struct cli_args *args, struct csource_options *
 	return true;
 }
 
-/* The words of a list, then NULL. */
-static const char *const *split_list(struct arena *arena, const char *list)
-{
-	char *rest = arena_strdup(arena, list ? list : "");
-	const char **words = arena_array(arena, strlen(rest) + 1, sizeof(*words));
-
-	for (const char **word = words; (*word = strtok_r(rest, ", ", &rest));)
-		word++;
-	return words;
-}
-
 static bool write_c(const struct job *job, const struct cli_args *args, struct buf *source, struct error *err)
 {
 	SCOPED(freep) struct csource_step *steps = xcalloc(job->ninputs + 1, sizeof(*steps));
@@ -257,20 +246,12 @@ static bool write_c(const struct job *job, const struct cli_args *args, struct b
 		log_warn("the '# options' and '# pause' lines of %s are only comments here: give --sandbox, --procs, "
 			 "--repeat and --pause to match, or take the C file from 'labfuzz bug export'",
 			 input_name(args));
-	options.devices = split_list(&arena, cli_value(args, "devices"));
-	options.writable_sysfs = split_list(&arena, cli_value(args, "writable-sysfs"));
+	options.devices = cli_list(args, "devices", ", ", &arena);
+	options.writable_sysfs = cli_list(args, "writable-sysfs", ", ", &arena);
 	options.threads |= has_async_call(job);
 	for (size_t i = 0; i < job->ninputs; i++)
 		steps[i] = (struct csource_step){ job->inputs[i], i ? pause_ms : 0 };
 	return csource_write(steps, job->ninputs, &options, source, err);
-}
-
-static bool check_not_input(const char *output, const char *input, struct error *err)
-{
-	struct stat a, b;
-
-	return !output || stat(output, &a) != 0 || stat(input, &b) != 0 || a.st_dev != b.st_dev ||
-	       a.st_ino != b.st_ino || error_set(err, ERROR_INPUT, "--binary: %s is the input", output);
 }
 
 static enum exit_status run_to_c(const struct cli_args *args)
@@ -280,7 +261,7 @@ static enum exit_status run_to_c(const struct cli_args *args)
 	const char *binary_path = cli_value(args, "binary");
 	struct error err = { 0 };
 
-	if (!check_not_input(binary_path, cli_operand(args, 0), &err) || !load_descriptions(&job, args, &err) ||
+	if (!cli_check_output(args, "binary", &err) || !load_descriptions(&job, args, &err) ||
 	    !read_programs(&job, args, &err) || !write_c(&job, args, &source, &err))
 		return cli_fail(&err);
 	/* It is not made executable: it is for a board, and must not be started here by a slip. */
@@ -367,5 +348,5 @@ static const struct command prog_to_c_command = {
 };
 
 const struct command *const prog_commands[] = {
-	&prog_gen_command, &prog_mutate_command, &prog_fmt_command, &prog_to_c_command, NULL,
+	&prog_gen_command, &prog_mutate_command, &prog_fmt_command, &prog_to_c_command, &prog_run_command, &prog_minimize_command, &prog_analyze_command, NULL,
 };

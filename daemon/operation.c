@@ -399,13 +399,13 @@ json_t *operation_describe(struct operations *operations, int64_t id, struct err
 				   : NULL;
 	uint64_t end_ms = operation->ended ? operation->end_ms : clock_ms();
 
-	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o, s:o?, s:o?, s:o?}", "id",
+	return json_pack("{s:I, s:s, s:s, s:s?, s:s?, s:s, s:o, s:I, s:o, s:s?, s:o, s:o?, s:o?, s:o?, s:b}", "id",
 			 (json_int_t)id, "board", board_name(operation->board), "kind", kind_name(operation), "action",
 			 action_name(operation->kind), "kernel", operation->kernel_name, "state", operation->state,
 			 "error", json_text(operation->failure.text), "started", (json_int_t)operation->start_date,
 			 "seconds", json_seconds(end_ms - operation->start_ms), "power", operation->power, "steps",
 			 json_deep_copy(operation->steps), "draft", json_deep_copy(operation->draft), "progress",
-			 progress, "result", json_deep_copy(operation->result));
+			 progress, "result", json_deep_copy(operation->result), "bad_input", operation->failure.text[0] && operation->failure.kind == ERROR_INPUT);
 }
 
 void operation_stop(struct operations *operations, int64_t id)

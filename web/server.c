@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "web/api_corpus.h"
 #include "web/api_inquiries.h"
+#include "web/api_programs.h"
 #include "web/guard.h"
 #include "web/live.h"
 
@@ -64,6 +65,8 @@ static long long body_limit(const char *path)
 {
 	if (path && strcmp(path, API_IMPORT_PATH) == 0)
 		return API_MAX_IMPORT_BYTES;
+	if (path && fnmatch(API_PROGRAMS_PATTERN, path, FNM_PATHNAME) == 0)
+		return API_MAX_PROGRAMS_BYTES;
 	return path && fnmatch(API_TEST_PATTERN, path, FNM_PATHNAME) == 0 ? API_MAX_TEST_BYTES : API_MAX_BODY_BYTES;
 }
 

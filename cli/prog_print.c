@@ -1,0 +1,106 @@
+/* What prog run, prog minimize and prog analyze print. */
+#include "cli/prog.h"
+
+#include "cli/view.h"
+#include "daemon/fields.h"
+
+#include <stdio.h>
+
+static void print_calls(const json_t *calls)
+{
+	static const struct view_column columns[] = {
+		{ "PROGRAM", "program", VIEW_NUMBER }, { "CALL", "index", VIEW_NUMBER },
+		{ "NAME", "call", VIEW_TEXT }, { "RESULT", "result", VIEW_TEXT },
+		{ "COVERAGE", "coverage", VIEW_NUMBER }, { 0 },
+	};
+	json_auto_t *rows = json_deep_copy(calls);
+	bool is_one_program = !field_integer(json_array_get(rows, json_array_size(rows) - 1), "program");
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		SCOPED(buf_free) struct buf text = { 0 };
+
+		view_format(&text, !field_is(row, "state", "returned") ? "{state}" : *field_text(row, "error") ? "{error}" : field_integer(row, "errno") ? "error {errno}" : "ok", row);
+		json_object_set_new(row, "result", json_string(buf_str(&text)));
+	}
+	view_print_table(columns + is_one_program, rows);
+}
+
+static void print_block(const json_t *result, const char *key, const char *heading)
+{
+	if (!*field_text(result, key))
+		return;
+	printf("\n%s:\n", heading);
+	view_print_block(result, key);
+}
+
+void prog_print_run(const json_t *result)
+{
+	static const struct view_column columns[] = { { "FUNCTION", "function", VIEW_TEXT }, { "FILE", "file", VIEW_TEXT }, { 0 } };
+	const json_t *crash = json_object_get(result, "crash"), *functions = json_object_get(result, "functions");
+
+	view_print("Kernel {kernel} on {board}: coverage {coverage}, from {feedback}\n\n", result);
+	print_calls(json_object_get(result, "calls"));
+	if (json_array_size(functions)) {
+		putchar('\n');
+		view_print_table(columns, functions);
+	}
+	print_block(result, "log", "The harness's log");
+	print_block(result, "console", "Console");
+	if (field_is(crash, "kind", "HARNESS") || !*field_text(result, "console"))
+		print_block(crash, "report", "Report");
+	if (json_is_object(crash))
+		view_print(field_integer(crash, "bug") ? "\nCrashed: {title} (bug {bug})\n" : "\nCrashed: {title}\n", crash);
+}
+
+static void print_aim(const json_t *result)
+{
+	view_print(field_is(result, "keep", "crash") ? "Kernel {kernel} on {board}, {runs} runs, for the crash: {crash}\n"
+						     : "Kernel {kernel} on {board}, {runs} runs, for a coverage of {coverage}\n", result);
+}
+
+void prog_print_minimization(const json_t *result, bool with_program)
+{
+	print_aim(result);
+	view_print(json_object_get(result, "bytes") ? "Bytes left: {bytes}\n" : "Calls left: {calls} of {calls_before}\n", result);
+	if (*field_text(result, "unfinished"))
+		view_print("Not finished, and not tried on a fresh boot: {unfinished}\n", result);
+	else if (!field_is_true(result, "confirmed"))
+		puts("It does NOT do the same on a fresh boot: it needs something that earlier runs left behind.");
+	if (with_program)
+		print_block(result, "program", "Result");
+}
+
+static const char *effect_of(const json_t *part)
+{
+	return field_is(part, "effect", "none") ? "no effect" : field_is(part, "effect", "crash") ? "changes the crash" : "changes the coverage";
+}
+
+static void print_argument(const json_t *argument)
+{
+	const json_t *ranges = json_object_get(argument, "bytes"), *range;
+	size_t i;
+
+	view_print(*field_text(argument, "value") ? "    {name} = {value}" : "    {name}", argument);
+	printf(": %s\n", effect_of(argument));
+	for (i = 0; json_array_size(ranges) > 1 && (range = json_array_get(ranges, i)); i++)
+		printf("      bytes %lld to %lld: %s\n", field_integer(range, "offset"),
+		       field_integer(range, "offset") + field_integer(range, "length") - 1, effect_of(range));
+}
+
+void prog_print_analysis(const json_t *result)
+{
+	const json_t *call, *argument;
+	size_t i, k;
+
+	print_aim(result);
+	json_array_foreach(json_object_get(result, "calls"), i, call) {
+		if (!field_integer(call, "index"))
+			view_print("\nProgram {program}\n", call);
+		view_print("  {index} {call}", call);
+		puts(field_is(call, "effect", "none") ? ": not needed" : ": needed");
+		json_array_foreach(json_object_get(call, "arguments"), k, argument)
+			print_argument(argument);
+	}
+}
