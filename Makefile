@@ -22,7 +22,7 @@ CC_x86_64 ?= x86_64-linux-gnu-gcc
 CC_arm64 ?= aarch64-linux-gnu-gcc
 
 CFLAGS ?= -O2 -g
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wstrict-prototypes \
 	-Wmissing-prototypes -Wmissing-declarations -Wold-style-definition -Wredundant-decls -Wno-unused-parameter
 HARDENING := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer,\
@@ -134,6 +134,7 @@ deps:
 
 kernels: deps
 	@for arch in $(ARCHES); do { demo/prepare $$arch && demo/build-driver $$arch small loader; } >/dev/null || exit; done
+	@demo/fetch-stock-kernel x86_64 >/dev/null
 
 demo:
 	@scripts/install-packages
@@ -172,7 +173,7 @@ SCRIPTS = $(shell grep -rlE '^(#!.*sh|# shellcheck shell)' .ci scripts demo test
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
 	$(call say,TIDY)
-	$(Q)scripts/tidy $< -- $(LANGUAGE) -Iinclude
+	$(Q)scripts/tidy $< -- $(LANGUAGE)
 	@mkdir -p $(@D) && touch $@
 
 build/analyze/%.ok: %.c $(HEADERS)

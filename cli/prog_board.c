@@ -21,7 +21,7 @@
 	{ "keep", "WHAT", "crash or coverage (default: the crash, if there is one)" }, \
 	{ "function", "NAME", "keep only the coverage in this kernel function" }
 
-struct tool {
+struct board_tool {
 	const char *route;
 	enum exit_status (*conclude)(json_t *result, const struct cli_args *args);
 };
@@ -71,7 +71,7 @@ static bool fill_request(json_t *body, const struct cli_args *args, struct error
 	return json_object_set_new(body, bug ? "bug" : "program", bug ? json_integer((json_int_t)bug) : read_input(args, err)) == 0;
 }
 
-static enum exit_status ask(struct client *client, const struct cli_args *args, const struct tool *tool, json_t *body)
+static enum exit_status ask(struct client *client, const struct cli_args *args, const struct board_tool *tool, json_t *body)
 {
 	struct error err;
 	json_auto_t *operation = board_follow(client, client_post(client, tool->route, json_incref(body), &err), true, &err);
@@ -88,7 +88,7 @@ static enum exit_status ask(struct client *client, const struct cli_args *args, 
 	return tool->conclude(result, args);
 }
 
-static enum exit_status use(const struct cli_args *args, const struct tool *tool)
+static enum exit_status use(const struct cli_args *args, const struct board_tool *tool)
 {
 	json_auto_t *body = json_object();
 	struct board_access access;
@@ -136,7 +136,7 @@ static enum exit_status conclude_analysis(json_t *result, const struct cli_args 
 
 static enum exit_status run(const struct cli_args *args)
 {
-	return use(args, &(struct tool){ "programs/run", conclude_run });
+	return use(args, &(struct board_tool){ "programs/run", conclude_run });
 }
 
 static enum exit_status minimize(const struct cli_args *args)
@@ -145,12 +145,12 @@ static enum exit_status minimize(const struct cli_args *args)
 
 	if (!cli_check_output(args, "output", &err))
 		return cli_fail(&err);
-	return use(args, &(struct tool){ "programs/minimize", conclude_minimization });
+	return use(args, &(struct board_tool){ "programs/minimize", conclude_minimization });
 }
 
 static enum exit_status analyze(const struct cli_args *args)
 {
-	return use(args, &(struct tool){ "programs/analyze", conclude_analysis });
+	return use(args, &(struct board_tool){ "programs/analyze", conclude_analysis });
 }
 
 const struct command prog_run_command = {

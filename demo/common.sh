@@ -31,3 +31,19 @@ select_arch() {
 	*) die "unknown architecture '$arch': use x86_64 or arm64" ;;
 	esac
 }
+
+# The machine's sources with a private state: this needs no root and adds no architecture to dpkg.
+# It is kept in $work.
+# shellcheck disable=SC2154
+private_apt() {
+	"apt-$1" -qq -o APT::Architecture="$debian_arch" -o APT::Architectures="$debian_arch" \
+		-o Dir::State::Lists="$work/lists" -o Dir::State::status="$work/status" -o Dir::Cache="$work/cache" \
+		-o APT::Sandbox::User="$(id -un)" "${@:2}"
+}
+
+start_private_apt() {
+	mkdir -p "$work/lists/partial" "$work/cache/archives/partial" "$work/debs"
+	: >"$work/status"
+	# A third party's source may fail or lack this architecture. Only the download has to work.
+	private_apt get update >"$work/apt.log" 2>&1 || true
+}

@@ -20,6 +20,16 @@
 
 #define LABFUZZ_VERSION 1
 
+#ifdef __cplusplus
+#define LABFUZZ_C extern "C"
+#else
+#define LABFUZZ_C
+#endif
+
+/* The harness defines the first, which returns 0, or -1 to keep an input out of the corpus. It may define the second. */
+LABFUZZ_C int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+LABFUZZ_C int LLVMFuzzerInitialize(int *argc, char ***argv);
+
 /* Adds a line to the harness's log on the lab host. */
 static inline void labfuzz_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A file of the pack's data, with a NUL after it, or NULL. The caller frees it. size may be NULL. */
@@ -167,11 +177,6 @@ static inline int labfuzz_push(const char *name, const void *data, size_t size)
 #else
 #define LABFUZZ_PLAIN __attribute__((no_sanitize_coverage, no_sanitize("address", "undefined")))
 #endif
-#ifdef __cplusplus
-#define LABFUZZ_C extern "C"
-#else
-#define LABFUZZ_C
-#endif
 #define LABFUZZ_HOOK(declaration) \
 	LABFUZZ_C declaration; \
 	LABFUZZ_C LABFUZZ_PLAIN declaration
@@ -305,8 +310,7 @@ __thread uintptr_t __sancov_lowest_stack;
 #endif
 #ifdef LABFUZZ_MAIN
 
-LABFUZZ_C int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-LABFUZZ_C __attribute__((weak)) int LLVMFuzzerInitialize(int *argc, char ***argv);
+LABFUZZ_C __attribute__((weak)) int LLVMFuzzerInitialize(int *argc, char ***argv); /* NOLINT: now optional */
 
 /* The copy is exactly as long as the input, so that a sanitizer sees a read past its end. */
 LABFUZZ_PLAIN static void labfuzz_run(struct labfuzz_input *input, const volatile uint64_t *trace)

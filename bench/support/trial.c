@@ -46,7 +46,7 @@ char *trial_setup(const struct trial *trial)
 	add_key(&conf, "descriptions", trial->descriptions);
 	buf_printf(&conf,
 		   "[board qemu]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\nsandbox = " TRIAL_SANDBOX
-		   "\nqemu.accel = tcg\nqemu.memory = %dM\nqemu.cpus = %" PRIu64 "\n",
+		   "\nqemu.accel = tcg\nqemu.snapshot = off\nqemu.memory = %dM\nqemu.cpus = %" PRIu64 "\n",
 		   TRIAL_MEMORY_MB, trial->cpus);
 	add_key(&conf, "devices", trial->planted ? "/dev/planted" : NULL);
 	if (trial->boot_seconds)

@@ -1,5 +1,4 @@
 /* An example harness: it gives each input to the demo's firmware loader as one image. See docs/harnesses.md. */
-#define LABFUZZ_MAIN
 #include "labfuzz.h"
 
 #include <errno.h>

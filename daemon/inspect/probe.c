@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "board-agents/emulated/qemu.h"
+#include "board-agents/rig.h"
 #include "daemon/repro/runner.h"
 
 #define LOOK_EVERY_MS 100

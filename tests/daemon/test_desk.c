@@ -71,6 +71,30 @@ static void a_search_runs_where_it_crashed_and_a_replay_everywhere_else(void **s
 	assert_string_equal(text_at(bug, "repro.replays.0.result"), "fires");
 }
 
+static void an_emulated_board_with_the_same_kernel_searches_first(void **state)
+{
+	const struct applicant guest = { "qemu-1", "qemu", "next", 100, 0 };
+	SCOPED(desk_closep) struct desk *desk = open_desk(*state);
+	struct task task;
+
+	desk_count_stand_in(desk, guest.model, guest.kernel, 1);
+	desk_note_crash(desk, 1, &pi);
+	assert_int_equal(work(desk, &pi, NULL), 0);
+	assert_true(desk_take(desk, &guest, &task) && task.rehearsal);
+	desk_update(desk, &task, json_pack("{s:{s:b}, s:{s:s}}", "rehearsal", "hit", true, "progress", "draft", "sync()"));
+	desk_give_back(desk, &task, false, NULL);
+	assert_int_equal(work(desk, &guest, NULL), 0);
+	assert_true(desk_take(desk, &pi, &task) && !task.rehearsal);
+	assert_string_equal(text_at(task.repro, "progress.draft"), "sync()");
+	desk_give_back(desk, &task, true, NULL);
+
+	desk_note_crash(desk, 2, &nuc);
+	assert_int_equal(work(desk, &nuc, NULL), 2);
+	desk_note_crash(desk, 3, &pi);
+	desk_count_stand_in(desk, guest.model, guest.kernel, -1);
+	assert_int_equal(work(desk, &pi, NULL), 3);
+}
+
 static void later_crashes_give_a_failed_search_three_attempts(void **state)
 {
 	SCOPED(desk_closep) struct desk *desk = open_desk(*state);
@@ -161,6 +185,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		toy_test(the_trigger_is_the_last_program_of_the_reproducer),
 		toy_test(a_search_runs_where_it_crashed_and_a_replay_everywhere_else),
+		toy_test(an_emulated_board_with_the_same_kernel_searches_first),
 		toy_test(later_crashes_give_a_failed_search_three_attempts),
 		toy_test(the_share_bounds_all_but_requests),
 		toy_test(a_later_search_never_loses_a_c_file),

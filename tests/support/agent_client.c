@@ -25,6 +25,7 @@ struct client {
 	uint64_t results, next_job_ms;
 	struct seen_incident *incidents;
 	size_t nincidents, awaited;
+	bool wants_reboot;
 };
 
 static void expect(struct client *client, bool kept, const char *promise)
@@ -59,6 +60,11 @@ static bool on_next(void *ctx, struct job *job)
 	struct client *client = ctx;
 
 	LOCKED(&client->lock);
+	if (client->wants_reboot) {
+		client->wants_reboot = false;
+		agent_reboot(client->agent);
+		return false;
+	}
 	if (clock_ms() < client->next_job_ms)
 		return false;
 	client->next_job_ms = clock_ms() + client->options.job_gap_ms;
@@ -270,6 +276,26 @@ void client_await_failures(struct client *client, unsigned failures)
 {
 	for (uint64_t start_ms = clock_ms(); client_status(client).failures < failures;)
 		wait_a_little(client, start_ms, "failed attempts");
+}
+
+void client_reboot(struct client *client)
+{
+	uint64_t boots = client_status(client).boots;
+
+	{
+		LOCKED(&client->lock);
+		client->wants_reboot = true;
+	}
+	for (uint64_t start_ms = clock_ms(); client_status(client).boots == boots;)
+		wait_a_little(client, start_ms, "another boot");
+}
+
+uint64_t client_resets(struct client *client, enum reset reset)
+{
+	struct reset_cost costs[RESETS];
+
+	agent_reset_costs(client->agent, costs);
+	return costs[reset].count;
 }
 
 uint64_t client_results(struct client *client)

@@ -37,6 +37,11 @@ void client_restart(struct client *client);
 /* A cmocka teardown for a state that is a client or NULL. */
 int client_teardown(void **state);
 
+/* Has the agent give up this boot, as a search for a reproducer does. */
+void client_reboot(struct client *client);
+/* How many resets of that kind have brought the board back. */
+uint64_t client_resets(struct client *client, enum reset reset);
+
 struct agent *client_agent(struct client *client);
 struct agent_status client_status(struct client *client);
 void client_await_state(struct client *client, enum agent_state state);

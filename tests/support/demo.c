@@ -12,18 +12,22 @@ static const char *first_line(const char *text)
 	return arena_strndup(&kept, text, strcspn(text, "\n"));
 }
 
+static const char *output_of(const char *const *argv)
+{
+	struct outcome run = test_run(NULL, argv);
+
+	if (run.status != 0)
+		test_fail("%s %s failed:\n%s", argv[0], argv[1], run.err);
+	return run.out;
+}
+
 static const char *build(enum product product, enum arch arch)
 {
 	static const char *const scripts[] = { "demo/build-kernel", "demo/build-root", "demo/build-driver" };
 	static const char *paths[PRODUCT_COUNT][ARCH_COUNT];
 
-	if (!paths[product][arch]) {
-		struct outcome run = test_run(NULL, (const char *const[]){ scripts[product], arch_names[arch], NULL });
-
-		if (run.status != 0)
-			test_fail("%s %s failed:\n%s", scripts[product], arch_names[arch], run.err);
-		paths[product][arch] = first_line(run.out);
-	}
+	if (!paths[product][arch])
+		paths[product][arch] = first_line(output_of((const char *const[]){ scripts[product], arch_names[arch], NULL }));
 	return paths[product][arch];
 }
 
@@ -45,6 +49,16 @@ const char *demo_root(enum arch arch)
 const char *demo_module(enum arch arch)
 {
 	return build(PRODUCT_MODULE, arch);
+}
+
+const char *demo_loader(enum arch arch)
+{
+	return first_line(output_of((const char *const[]){ "demo/build-driver", arch_names[arch], "small", "loader", NULL }));
+}
+
+const char *demo_stock_kernel_keys(enum arch arch)
+{
+	return output_of((const char *const[]){ "demo/fetch-stock-kernel", arch_names[arch], NULL });
 }
 
 /* From binutils, so that labfuzz's own reader can be checked against it. */
@@ -84,14 +98,8 @@ static const char *full_setting(enum arch arch, const char *key)
 	static const char *outputs[ARCH_COUNT];
 	const char *label = arena_printf(&kept, "\n%s=", key);
 
-	if (!outputs[arch]) {
-		struct outcome run =
-			test_run(NULL, (const char *const[]){ "demo/prepare", arch_names[arch], "full", NULL });
-
-		if (run.status != 0)
-			test_fail("demo/prepare %s full failed:\n%s", arch_names[arch], run.err);
-		outputs[arch] = arena_printf(&kept, "\n%s", run.out);
-	}
+	if (!outputs[arch])
+		outputs[arch] = arena_printf(&kept, "\n%s", output_of((const char *const[]){ "demo/prepare", arch_names[arch], "full", NULL }));
 	const char *found = strstr(outputs[arch], label);
 
 	if (!found)

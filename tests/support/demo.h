@@ -12,6 +12,10 @@ const char *demo_vmlinux(enum arch arch);
 const char *demo_root(enum arch arch);
 /* The driver with the planted bugs. */
 const char *demo_module(enum arch arch);
+/* The driver of the example harness. */
+const char *demo_loader(enum arch arch);
+/* The keys of a [kernel] section for Debian's own kernel, which is downloaded on first use. */
+const char *demo_stock_kernel_keys(enum arch arch);
 
 const struct image *demo_image(enum arch arch, bool with_module);
 

@@ -219,7 +219,7 @@ static uint64_t crash_and_file(const struct config *config, const struct planted
 
 char *planted_lab_sections(const char *name, enum arch arch, bool with_module)
 {
-	return xasprintf("[board %s]\narch = %s\npower = qemu\nconsole = qemu\ndeploy = qemu\n%s"
+	return xasprintf("[board %s]\narch = %s\npower = qemu\nconsole = qemu\ndeploy = qemu\nqemu.snapshot = off\n%s"
 			 "[kernel %s]\narch = %s\nimage = %s\nvmlinux = %s\nroot = %s\n%s%s\n",
 			 name, arch_names[arch], with_module ? "devices = /dev/planted\n" : "", name, arch_names[arch],
 			 demo_kernel(arch), demo_vmlinux(arch), demo_root(arch), with_module ? "modules = " : "",

@@ -33,7 +33,7 @@ struct planted_lab {
 
 /* Writes test_path(name)/lab.conf with the board and the kernel "first", and files the crash as bug 1. */
 struct planted_lab planted_lab_crash(const char *name, struct planted_options options);
-/* A board and a kernel of that name. The caller frees the text. */
+/* A board without snapshots, as one in a rack is, and a kernel of that name. The caller frees the text. */
 char *planted_lab_sections(const char *name, enum arch arch, bool with_module);
 
 #endif

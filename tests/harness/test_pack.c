@@ -1,0 +1,105 @@
+/* `harness pack` and `harness header`, and what a pack is refused for before it reaches a board. */
+#include "board-agents/harness/kit.h"
+#include "tests/support/harness_lab.h"
+
+#include <unistd.h>
+
+#define HARNESS \
+	"#include \"labfuzz.h\"\nint helper(void);\n" \
+	"int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) { labfuzz_log(\"%zu bytes\", size); return HELP; }\n"
+
+static void assert_refused(struct outcome run, const char *cause)
+{
+	assert_int_equal(run.status, 2);
+	assert_contains(run.err, cause);
+}
+
+static void a_pack_has_the_libraries_of_its_architecture(void **state)
+{
+	static const char *const loaders[ARCH_COUNT] = { "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1" };
+
+	for (enum arch arch = 0; arch < ARCH_COUNT; arch++) {
+		SCOPED(kit_free) struct kit kit = { 0 };
+		struct error err;
+
+		assert_ok(kit_read(&kit, harness_make(arch, "plain", HARNESS, "-DLABFUZZ_MAIN -DHELP=0"), &err), &err);
+		assert_int_equal(kit.arch, arch);
+		assert_int_equal(kit.input, WIRE_INPUT_MEMORY);
+		assert_non_null(kit_find(&kit, "lib", "libc.so.6"));
+		assert_non_null(kit_find(&kit, "lib", loaders[arch]));
+	}
+}
+
+static void a_missing_library_is_named_until_its_folder_is(void **state)
+{
+	SCOPED(freep) char *flags = xasprintf("-DLABFUZZ_MAIN -DHELP=helper() -L%s -lhelper", test_path("libs"));
+
+	harness_compile(ARCH_X86_64, "libs/libhelper.so", test_write("libs/helper.c", "int helper(void) { return 0; }\n"), "-shared -fPIC");
+	const char *program = harness_compile(ARCH_X86_64, "needy", test_write("needy.c", HARNESS), flags);
+
+	assert_refused(run_labfuzz(NULL, "harness", "pack", program), "needs the library libhelper.so");
+	assert_int_equal(access(test_path("needy.pack"), F_OK), -1);
+	assert_contains(run_labfuzz(NULL, "harness", "pack", program, "--libs", test_path("libs")).out, "lib/libhelper.so");
+}
+
+static void arguments_and_data_go_with_it(void **state)
+{
+	const char *program = harness_compile(ARCH_X86_64, "tool", test_write("tool.c", "int main(void) { return 0; }\n"), "");
+	SCOPED(kit_free) struct kit kit = { 0 };
+	struct error err;
+
+	test_write("data/sub/table", "1\r\n2");
+	assert_int_equal(run_labfuzz(NULL, "harness", "pack", program, "--data", test_path("data"), "--", "-x", "a b", "@@").status, 0);
+	assert_ok(kit_read(&kit, test_path("tool.pack"), &err), &err);
+	assert_int_equal(kit.input, WIRE_INPUT_FILE);
+	assert_string_equal(kit.argv.at[2], "a b");
+	assert_memory_equal(kit_find(&kit, "data", "sub/table")->data, "1\r\n2", 4);
+	assert_contains(run_labfuzz(NULL, "harness", "pack", program).out, "input by stdin");
+	assert_refused(run_labfuzz(NULL, "harness", "pack", program, "--input", "memory"), "-DLABFUZZ_MAIN");
+	assert_refused(run_labfuzz(NULL, "harness", "pack", program, "--output", program), "is the input");
+}
+
+static void what_is_no_program_is_refused(void **state)
+{
+	assert_refused(run_labfuzz(NULL, "harness", "pack", test_write("notes", "hello\n")), "neither an ELF program nor a script");
+	assert_refused(run_labfuzz(NULL, "harness", "pack", test_write("script", "#!/bin/sh\r\ncat\r\n")), "--tools sh=FILE");
+}
+
+static void a_pack_that_is_cut_short_is_refused(void **state)
+{
+	const char *path = harness_make(ARCH_X86_64, "cut", HARNESS, "-DLABFUZZ_MAIN -DHELP=0");
+
+	for (off_t size = 100000; size; size /= 100) {
+		SCOPED(kit_free) struct kit kit = { 0 };
+		struct error err;
+
+		assert_int_equal(truncate(path, size), 0);
+		assert_false(kit_read(&kit, path, &err));
+		assert_contains(err.text, "cut.pack");
+	}
+}
+
+static void the_header_works_outside_labfuzz(void **state)
+{
+	const char *program = harness_compile(ARCH_X86_64, "alone", test_write("alone.c", HARNESS),
+					      "-DLABFUZZ_MAIN -DHELP=0 -fsanitize-coverage=trace-pc,trace-cmp");
+	struct outcome run = test_run(NULL, (const char *const[]){ program, test_write("input", "12345"), NULL });
+
+	assert_string_equal(run_labfuzz(NULL, "harness", "header").out, test_read("include/labfuzz.h"));
+	assert_int_equal(run.status, 0);
+	assert_string_equal(run.err, "5 bytes\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_pack_has_the_libraries_of_its_architecture),
+		cmocka_unit_test(a_missing_library_is_named_until_its_folder_is),
+		cmocka_unit_test(arguments_and_data_go_with_it),
+		cmocka_unit_test(what_is_no_program_is_refused),
+		cmocka_unit_test(a_pack_that_is_cut_short_is_refused),
+		cmocka_unit_test(the_header_works_outside_labfuzz),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
