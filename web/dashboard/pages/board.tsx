@@ -156,6 +156,13 @@ function Work({ board, lab }: { board: Brief; lab: Api["Overview"] }): JSX.Eleme
 							</a>
 						),
 					],
+					["Feedback", figures.feedback],
+					[
+						"Resets",
+						(board.resets ?? [])
+							.map((reset) => `${reset.kind}: ${count(reset.count)}${reset.mean_ms === null ? "" : `, ${count(reset.mean_ms)} ms each`}${reset.failures ? `, ${count(reset.failures)} failed` : ""}`)
+							.join("\n"),
+					],
 					["Its sandbox lacks", figures.missing_fences.join("\n")],
 				]}
 			/>

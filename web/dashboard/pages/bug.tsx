@@ -133,6 +133,12 @@ function Reproducers({ bug }: { bug: Bug }): JSX.Element {
 					{found.sandbox} sandbox. Run it only on a machine that may crash.
 				</p>
 			)}
+			{found?.harness && (
+				<p>
+					It is an input of the harness {found.harness}. <code>labfuzz prog run --bug {bug.id}</code> replays it, and{" "}
+					<code>labfuzz bug show {bug.id} --input</code> writes its bytes.
+				</p>
+			)}
 			{found?.c && <Listing title="C file" file="repro.c" text={found.c} />}
 			{found && <Listing title="Program" file="repro.syz" text={found.program} />}
 		</Card>

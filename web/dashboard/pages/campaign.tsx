@@ -112,6 +112,11 @@ function Kernels({ run }: { run: Run }): JSX.Element {
 									</Note>
 								)}
 								{kernel.error && !kernel.failure && <Note tone="bad">{sentence(kernel.error)}</Note>}
+								{kernel.feedback && kernel.feedback !== "kcov" && (
+									<p class="muted">
+										Its coverage counts {kernel.feedback === "ftrace" ? "the functions that ftrace sees" : "the results of calls"}.
+									</p>
+								)}
 								{kernel.focus && (
 									<p class="muted">
 										It has reached {count(kernel.focus.reached)} of the {count(kernel.focus.blocks)}{" "}
