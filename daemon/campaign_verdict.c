@@ -179,7 +179,7 @@ static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct er
 	const char *causes = buf_str(&tally.causes), *states = buf_str(&tally.states);
 
 	if (tally.refused)
-		return error_set(err, ERROR_LAB, "the work on kernel %s was given up%s", name, causes);
+		return error_set(err, tally.programs ? ERROR_LAB : ERROR_INPUT, "the work on kernel %s was given up%s", name, causes);
 	if (!tally.programs && !tally.boots && tally.blamed)
 		return blame_kernel(name, &tally, err);
 	if (!tally.programs && !tally.crashed_in_work && (!stopped || causes[0]))

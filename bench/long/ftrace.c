@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "bench/support/bench.h"
 #include "bench/support/trial.h"
+#include "board-agents/agent.h"
 #include "daemon/fuzz/repertoire.h"
 #include "daemon/fuzz/signal.h"
 #include "daemon/kernels/prebuilt.h"
