@@ -49,6 +49,8 @@ static bool start_machine(struct agent *agent, const char *message, struct error
 	const struct snapshot *snapshot = &agent->restorer.snapshot;
 	struct rig *rig = agent->dut.rig;
 
+	/* The old line is closed whether or not this works. */
+	link_wake(agent->link, -1, snapshot->facts.boot_id, "");
 	if (!rig_restore(rig, snapshot->memory_file, snapshot->devices_file, err))
 		return false;
 	link_wake(agent->link, machine_line_fd(rig_machine(rig)), snapshot->facts.boot_id, message);
@@ -136,6 +138,21 @@ static bool try_restore(struct agent *agent, uint64_t globs)
 	return false;
 }
 
+/*
+ * The memory file may be why an attempt failed, so every other one does without. And where another board has just
+ * failed to boot, the rest do not queue up to fail one by one.
+ */
+static bool should_boot_plainly(const struct agent *agent, uint64_t waited_ms)
+{
+	bool is_needed = qemu_snapshot_mode(agent->dut.board) == QEMU_SNAPSHOT_PROGRAM;
+	bool other_failed = waited_ms > BOOTING_MS && !snapshot_exists(&agent->restorer.snapshot);
+
+	if (agent->status.failures % 2 == 0 && (is_needed || !other_failed))
+		return false;
+	log_warn("board %s: this boot makes no snapshot, since the last one that was to has failed", conf_name(agent->dut.board));
+	return true;
+}
+
 bool restore_or_prepare(struct agent *agent, struct error *err)
 {
 	struct restorer *restorer = &agent->restorer;
@@ -155,8 +172,7 @@ bool restore_or_prepare(struct agent *agent, struct error *err)
 	agent->reset_us += waited_ms * 1000;
 	if (snapshot_exists(snapshot) && try_restore(agent, globs))
 		return true;
-	/* Where another board has just failed to boot, the rest do not queue up to fail one by one. */
-	if (agent->stopping || (waited_ms > BOOTING_MS && !snapshot_exists(snapshot))) {
+	if (agent->stopping || should_boot_plainly(agent, waited_ms)) {
 		snapshot_unlock(snapshot);
 		return agent_may_go_on(agent, err);
 	}

@@ -79,6 +79,17 @@ static enum agent_state count_failure(struct agent *agent, struct error cause, b
 	return status->quarantined ? AGENT_QUARANTINED : AGENT_FAILED;
 }
 
+/* For a short cut that has failed without counting against the board. What the kernel reported still counts. */
+static enum agent_state fall_back(struct agent *agent)
+{
+	if (!agent->evidence.open && watch_has_report(agent->watch) &&
+	    incident_open(agent, &(struct finding){ .remedy = REMEDY_NONE })) {
+		agent->damage = MAX(agent->damage, DAMAGE_MEMORY);
+		incident_close(agent);
+	}
+	return AGENT_POWERING_OFF;
+}
+
 /* A step on the way to running has failed. Unless a report or the lab explains it, the cause is all there is. */
 static enum agent_state fail(struct agent *agent, const struct error *err)
 {
@@ -93,7 +104,7 @@ static enum agent_state fail(struct agent *agent, const struct error *err)
 	reset_end(agent, err);
 	/* Whatever went wrong may be the short cut's doing, so only a boot from power-off is held against anyone. */
 	if (agent->reset == RESET_KEXEC || agent->reset == RESET_WARM)
-		return AGENT_POWERING_OFF;
+		return fall_back(agent);
 	agent->damage = DAMAGE_BOARD;
 	if (evidence->open && agent->stopping)
 		return AGENT_IDLE;
@@ -262,7 +273,7 @@ static enum agent_state upload(struct agent *agent)
 	}
 	log_warnings_once(agent);
 	if (restorer->role == RESTORER_SAVING && !restore_save(agent))
-		return AGENT_POWERING_OFF;
+		return fall_back(agent);
 	restorer->each_program = restorer->role == RESTORER_RESTORED && agent->asked_survival != SURVIVE_ALL &&
 				 qemu_snapshot_mode(agent->dut.board) == QEMU_SNAPSHOT_PROGRAM;
 	agent->pump.one_at_a_time = restorer->each_program;
@@ -334,7 +345,7 @@ static enum agent_state run(struct agent *agent)
 			return mourn(agent);
 		if (agent->reboot_asked)
 			return AGENT_POWERING_OFF;
-		if (agent->restorer.each_program && agent->pump.results) {
+		if (agent->restorer.each_program && agent->pump.results && clock_ms() >= agent->pump.watch_until_ms) {
 			if (!restore_again(agent))
 				return AGENT_POWERING_OFF;
 			continue;
@@ -369,7 +380,7 @@ static enum agent_state go_on(struct agent *agent)
 	}
 	if (agent->reset == RESET_MODULES && !dut_reload_modules(&agent->dut, &err)) {
 		reset_end(agent, &err);
-		return AGENT_POWERING_OFF;
+		return fall_back(agent);
 	}
 	agent->executor_starts = 1;
 	return AGENT_UPLOADING;
@@ -411,6 +422,8 @@ static enum agent_state recover(struct agent *agent)
 	end_executor(agent);
 	bool restart = found->remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
 
+	if (agent->executor_starts >= MAX_EXECUTOR_STARTS)
+		agent->damage = MAX(agent->damage, DAMAGE_MEMORY);
 	return restart && keeps_kernel && !agent->reboot_asked ? AGENT_UPLOADING : AGENT_POWERING_OFF;
 }
 

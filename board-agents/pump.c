@@ -69,8 +69,10 @@ static bool deliver(struct pump *pump, const struct run_result *result, struct e
 		return error_set(err, ERROR_KERNEL, "executor: it started %u calls of a program that has %u",
 				 result->calls_started, flight->ncalls);
 	flights_land(&pump->flights, flight);
-	if (result->outcome == WIRE_STUCK)
+	if (result->outcome == WIRE_STUCK) {
 		record_pin(pump->record, result->seq);
+		pump->watch_until_ms = clock_ms() + pump->overtaken_ms;
+	}
 	pump->results++;
 	pump->client->result(pump->ctx, flight->tag, result);
 
@@ -129,5 +131,5 @@ void pump_abandon(struct pump *pump)
 		pump->client->lost(pump->ctx, flight->tag);
 	flights_free(&pump->flights);
 	pump->batch.len = 0;
-	pump->results = 0;
+	pump->results = pump->watch_until_ms = 0;
 }

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/json.h"
-#include "daemon/repro/recipe.h"
+#include "prog/input.h"
 #include "prog/paragraph.h"
 
 #include <dirent.h>
@@ -187,20 +187,30 @@ bool corpus_files_read(struct corpus_files *files, const char *path, struct erro
 }
 
 /* file_write() would wait for the disk once for each of a great many files. */
-static bool write_program(const char *folder, const json_t *text, enum corpus_format format, struct error *err)
+static bool write_bytes(const char *folder, const void *data, size_t len, struct error *err)
 {
-	SCOPED(buf_free) struct buf bytes = { 0 };
 	char key[CORPUS_DB_KEY_SIZE];
 
-	if (format != CORPUS_INPUTS || !recipe_sole_input(json_string_value(text), &bytes))
-		buf_add(&bytes, json_string_value(text), json_string_length(text));
-	corpus_db_key(buf_str(&bytes), bytes.len, key);
+	corpus_db_key(data, len, key);
 
 	SCOPED(freep) char *path = xasprintf("%s/%s", folder, key);
 	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	bool written = fd >= 0 && file_write_all(fd, bytes.data, bytes.len);
+	bool written = fd >= 0 && file_write_all(fd, data, len);
 
 	return (fd >= 0 && close(fd) == 0 && written) || error_errno(err, ERROR_LAB, "%s", path);
+}
+
+static bool write_program(const char *folder, const json_t *text, enum corpus_format format, struct error *err)
+{
+	if (format != CORPUS_INPUTS)
+		return write_bytes(folder, json_string_value(text), json_string_length(text), err);
+
+	SCOPED(prog_freep) struct prog *prog = prog_parse(input_sys(ARCH_X86_64), json_string_value(text), json_string_length(text), err);
+
+	for (; prog && prog_len(prog); prog_remove_call(prog, prog_len(prog) - 1))
+		if (!write_bytes(folder, input_bytes(prog).data, input_bytes(prog).len, err))
+			return false;
+	return prog;
 }
 
 /* It is filled under another name, so that the folder appears whole. */

@@ -172,6 +172,8 @@ void harness_close(struct harness *harness)
 const struct harness *harness_shelf_get(struct harness_shelf *shelf, const struct config *config, const char *name,
 					const struct kernel_build *build, struct error *err)
 {
+	if (shelf->lent && strcmp(shelf->lent->kit.name, name) == 0)
+		return shelf->lent;
 	for (size_t i = 0; i < shelf->count; i++)
 		if (strcmp(shelf->all[i]->kit.name, name) == 0)
 			return shelf->all[i];

@@ -32,6 +32,7 @@ void harness_close(struct harness *harness);
 struct harness_shelf {
 	struct harness **all;
 	size_t count;
+	const struct harness *lent; /* or NULL: one that is open elsewhere, and outlives the shelf */
 };
 
 /* Opens it unless the shelf has it. Every call must give the same build. */

@@ -133,6 +133,7 @@ static void sit_down(struct seat *seat)
 		plan->store, *plan->triage, board_config(plan->board), plan->build, target->descriptions,
 		.sandbox = plan->config ? plan->config->sandbox : WIRE_SANDBOX_DEFAULT,
 	};
+	seat->shift.shelf.lent = seat->plan.harness;
 	shift_start(&seat->shift, seat->agent);
 	agent_start(seat->agent, &seat->plan.build->image, &seat_client, seat);
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "board-agents/emulated/qemu.h"
 #include "daemon/board_calls.h"
 #include "daemon/json.h"
 #include "daemon/life/life.h"
@@ -18,7 +19,7 @@ static const char *const *on_globs(void *ctx)
 {
 	struct seat *seat = ctx;
 
-	return seat->fuzzer ? fuzzer_globs(seat->fuzzer) : NULL;
+	return seat->fuzzer && !seat->shift.owns_boot ? fuzzer_globs(seat->fuzzer) : NULL;
 }
 
 static enum wire_sandbox on_sandbox(void *ctx)
@@ -103,8 +104,8 @@ static bool on_next(void *ctx, struct job *job)
 	if (why_off && !seat->plan.harness) {
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
-		/* Another lab's bug is no finding about a working tree. */
-		if (!seat->plan.build->trial)
+		/* Another lab's bug is no finding about a working tree, and may need more than one program. */
+		if (!seat->plan.build->trial && qemu_snapshot_mode(seat->shift.site.board->section) != QEMU_SNAPSHOT_PROGRAM)
 			tryout_allow(seat->tryout, why_off);
 	}
 	follow_corpus(seat);

@@ -84,6 +84,7 @@ static json_t *analyze_call(struct subject *subject, size_t step, size_t index, 
 {
 	const struct prog *prog = subject->recipe.steps[step].prog;
 	SCOPED(prog_freep) struct prog *without = prog_clone(prog);
+	SCOPED(recipe_free) struct recipe fewer = { 0 };
 	json_auto_t *arguments = json_array();
 	/* Without any call, nothing is left of the crash or the coverage. */
 	enum effect effect = subject->crash ? EFFECT_CRASH : EFFECT_COVERAGE;
@@ -91,7 +92,8 @@ static json_t *analyze_call(struct subject *subject, size_t step, size_t index, 
 	SCOPED(freep) struct variable *variables = prog_variables(prog, index, &count);
 
 	prog_remove_call(without, index);
-	if ((prog_len(without) || subject->recipe.nsteps > 1) && !subject_try_step(subject, step, without, &effect, err))
+	if (prog_len(without) ? !subject_try_step(subject, step, without, &effect, err)
+			      : subject->recipe.nsteps > 1 && !subject_try_without(subject, step, &fewer, &effect, err))
 		return NULL;
 	for (size_t i = 0; effect != EFFECT_NONE && i < count; i++)
 		if (json_array_append_new(arguments, analyze_variable(&(struct spot){ subject, step, &variables[i] }, err)) != 0)

@@ -34,7 +34,7 @@ struct inspection {
 	struct site site;
 	struct subject subject;
 	char *function;
-	bool needs_map;
+	bool needs_map, finds_leaks;
 };
 
 static json_t *run(void *arg, const struct operation_site *operation, struct error *err)
@@ -54,7 +54,7 @@ static json_t *run(void *arg, const struct operation_site *operation, struct err
 	subject->recipe.sandbox = subject->recipe.sandbox ? subject->recipe.sandbox : site->sandbox;
 	subject->map = inspection->needs_map ? &atlas.map : NULL;
 	subject->function = inspection->function;
-	subject->probe = probe_open(operation, site, NULL);
+	subject->probe = probe_open(operation, site, inspection->finds_leaks);
 
 	json_t *result = tools[inspection->tool].use(subject, err);
 
@@ -169,7 +169,7 @@ int64_t inspect_start(struct lab *lab, const struct inspect_request *asked, stru
 	struct inspection *inspection = xmalloc(sizeof(*inspection));
 	int64_t id = 0;
 
-	*inspection = (struct inspection){ lab, posting.kernel, .tool = request.tool };
+	*inspection = (struct inspection){ lab, posting.kernel, .tool = request.tool, .finds_leaks = field_is(bug, "kind", "LEAK") };
 	if (prepare(inspection, &request, err)) {
 		const struct operation_task task = { tools[request.tool].name, inspection->build, run, release, .arg = inspection };
 

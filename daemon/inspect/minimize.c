@@ -9,13 +9,9 @@ static bool drop_steps(struct subject *subject, struct error *err)
 	SCOPED(recipe_free) struct recipe fewer = { 0 };
 
 	for (size_t step = subject->recipe.nsteps; step-- && subject->recipe.nsteps > 1;) {
-		SCOPED(freep) bool *keep = xcalloc(subject->recipe.nsteps, sizeof(*keep));
 		enum effect effect;
 
-		for (size_t i = 0; i < subject->recipe.nsteps; i++)
-			keep[i] = i != step;
-		recipe_copy(&fewer, &subject->recipe, keep);
-		if (!subject_try(subject, &fewer, false, &effect, err))
+		if (!subject_try_without(subject, step, &fewer, &effect, err))
 			return false;
 		if (effect == EFFECT_NONE)
 			recipe_copy(&subject->recipe, &fewer, NULL);

@@ -6,6 +6,8 @@
 #include "board-agents/rig.h"
 #include "daemon/repro/runner.h"
 
+#include <string.h>
+
 #define LOOK_EVERY_MS 100
 #define MAX_FAILED_BOOTS 2
 #define MAX_SPOILED_TRIES 3
@@ -15,8 +17,7 @@
 struct probe {
 	const struct operation_site *operation;
 	const struct site *site;
-	const char *const *traced;
-	bool restores;
+	bool finds_leaks, restores;
 	size_t runs;
 
 	/* The lock guards the rest. */
@@ -83,11 +84,6 @@ static const struct kit *on_harness(void *ctx)
 	return site->harness ? &site->harness->kit : NULL;
 }
 
-static const char *const *on_traced(void *ctx)
-{
-	return ((const struct probe *)ctx)->traced;
-}
-
 static void on_ready(void *ctx, const struct executor_info *info)
 {
 	struct probe *probe = ctx;
@@ -106,7 +102,7 @@ static void start(struct probe *probe)
 	probe->observation->feedback = probe->feedback;
 	probe->is_used = true;
 	probe->cursor = console_position(console_of(probe));
-	runner_start(&probe->runner, &probe->trial, false, clock_ms());
+	runner_start(&probe->runner, &probe->trial, probe->finds_leaks, clock_ms());
 }
 
 static bool on_next(void *ctx, struct job *job)
@@ -182,7 +178,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 	LOCKED(&probe->lock);
 	/* A board that fell silent is reported only during its next boot, which is then fresh. */
-	if (probe->is_up && (!probe->runner.trial || !bugs_title_of(incident)))
+	if (probe->is_up && !(probe->runner.trial && incident->crash && strcmp(incident->crash->kind, CRASH_OF_HARNESS) == 0))
 		reboot(probe);
 	if (!probe->runner.trial)
 		return;
@@ -209,12 +205,11 @@ static void on_logged(void *ctx, const char *line)
 		buf_printf(&probe->observation->log, "%s\n", line);
 }
 
-struct probe *probe_open(const struct operation_site *operation, const struct site *site, const char *const *traced)
+struct probe *probe_open(const struct operation_site *operation, const struct site *site, bool finds_leaks)
 {
 	static const struct agent_client client = {
 		.sandbox = on_sandbox,
 		.harness = on_harness,
-		.traced = on_traced,
 		.ready = on_ready,
 		.next = on_next,
 		.result = on_result,
@@ -226,7 +221,7 @@ struct probe *probe_open(const struct operation_site *operation, const struct si
 	struct probe *probe = xmalloc(sizeof(*probe));
 
 	*probe = (struct probe){
-		operation, site, traced,
+		operation, site, finds_leaks,
 		.restores = qemu_snapshot_mode(operation->board->section) != QEMU_SNAPSHOT_OFF,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};

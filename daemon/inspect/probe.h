@@ -29,8 +29,8 @@ void observation_free(struct observation *observation);
 
 struct probe;
 
-/* Starts the site's idle agent. All that the arguments point to must outlive the probe. traced is as in struct hello. */
-struct probe *probe_open(const struct operation_site *operation, const struct site *site, const char *const *traced);
+/* Starts the site's idle agent. All that the arguments point to must outlive the probe. */
+struct probe *probe_open(const struct operation_site *operation, const struct site *site, bool finds_leaks);
 /* Leaves the agent idle. */
 void probe_close(struct probe *probe);
 

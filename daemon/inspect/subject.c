@@ -88,6 +88,16 @@ bool subject_try_step(struct subject *subject, size_t step, const struct prog *p
 	return subject_try(subject, &changed, false, effect, err);
 }
 
+bool subject_try_without(struct subject *subject, size_t step, struct recipe *fewer, enum effect *effect, struct error *err)
+{
+	SCOPED(freep) bool *keep = xcalloc(subject->recipe.nsteps, sizeof(*keep));
+
+	for (size_t i = 0; i < subject->recipe.nsteps; i++)
+		keep[i] = i != step;
+	recipe_copy(fewer, &subject->recipe, keep);
+	return subject_try(subject, fewer, false, effect, err);
+}
+
 json_t *subject_describe(const struct subject *subject)
 {
 	return json_pack("{s:s, s:o, s:o, s:I}", "keep", subject->crash ? "crash" : "coverage", "crash",

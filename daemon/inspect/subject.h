@@ -33,6 +33,8 @@ MUST_CHECK bool subject_study(struct subject *subject, struct error *err);
 MUST_CHECK bool subject_try(struct subject *subject, const struct recipe *changed, bool fresh, enum effect *effect, struct error *err);
 /* The same with one step's program replaced. */
 MUST_CHECK bool subject_try_step(struct subject *subject, size_t step, const struct prog *prog, enum effect *effect, struct error *err);
+/* The same without that step, which is not the only one. *fewer gets that recipe. */
+MUST_CHECK bool subject_try_without(struct subject *subject, size_t step, struct recipe *fewer, enum effect *effect, struct error *err);
 /* An object with `keep`, `crash`, `coverage` and `runs`. */
 json_t *subject_describe(const struct subject *subject);
 

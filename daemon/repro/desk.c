@@ -252,7 +252,7 @@ void desk_count_stand_in(struct desk *desk, const char *model, const char *kerne
 static const json_t *awaited_stand_ins(const struct desk *desk, const struct entry *entry)
 {
 	const json_t *models = json_object_get(desk->stand_ins, field_text(entry->repro, "kernel"));
-	bool is_new = field_is(entry->repro, "state", "queued") && !json_object_get(entry->repro, "rehearsal") &&
+	bool is_new = field_is(entry->repro, "state", "queued") && !field_is_true(entry->repro, "requested") && !json_object_get(entry->repro, "rehearsal") &&
 		      !json_is_object(json_object_get(entry->repro, "progress")) &&
 		      clock_ms() - entry->queued_ms < DESK_REHEARSAL_MS;
 

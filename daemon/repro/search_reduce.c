@@ -134,7 +134,7 @@ bool arguments_ask(struct search *search)
 	struct reducer *reducer = &search->reducer;
 
 	if (!reducer->step || reducer->asked == MAX_ARGUMENT_TRIES ||
-	    (hit_costs_a_boot(search) && !search->plan.boots_are_cheap && search->boots >= POLISHING_BOOTS)) {
+	    (hit_costs_a_boot(search) && !search->plan.boots_are_cheap && !search->plan.is_of_harness && search->boots >= POLISHING_BOOTS)) {
 		search_enter(search, STAGE_OPTIONS);
 		return false;
 	}
@@ -208,7 +208,8 @@ static bool weaken_to(struct search *search, enum wire_sandbox sandbox)
 	bool weaker = sandbox < search->candidate.sandbox;
 
 	search->candidate.sandbox = sandbox;
-	return weaker;
+	/* A harness that cannot start there would end the search. */
+	return weaker && !search->plan.is_of_harness;
 }
 
 static bool as_plain_user(struct search *search)

@@ -259,7 +259,7 @@ bool store_each_own_reproducer(struct store *store, const char *kernels, hub_ent
 	const struct statement query = {
 		"SELECT bug, 0, repro ->> '$.reproducer.arch', repro ->> '$.reproducer.program', title"
 		" FROM repros JOIN bugs ON bugs.id = bug WHERE bugs.state = 'open' AND repro ->> '$.state' = 'done'"
-		" AND NOT life ->> '$.only_in_trees'"
+		" AND NOT life ->> '$.only_in_trees' AND repro ->> '$.reproducer.harness' IS NULL"
 		" AND " KERNEL_IS_SHARED("repro ->> '$.reproducer.kernel'") " ORDER BY bug",
 		{ sql_text(kernels) },
 	};
