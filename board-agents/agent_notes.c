@@ -60,12 +60,12 @@ static void take_death(struct agent *agent, const struct note *note)
 		map_free(&hearing->told_ms);
 	uint64_t *told_ms = map_put(&hearing->told_ms, XXH3_64bits(crash->title, strlen(crash->title)));
 
-	if (hearing->death || (*told_ms && clock_ms() - *told_ms < REPEAT_MS && agent->asked_survival != SURVIVE_ALL)) {
+	if (hearing->ndeaths == ARRAY_LEN(hearing->deaths) || (*told_ms && clock_ms() - *told_ms < REPEAT_MS && agent->asked_survival != SURVIVE_ALL)) {
 		crash_free(crash);
 		return;
 	}
 	*told_ms = clock_ms();
-	hearing->death = crash;
+	hearing->deaths[hearing->ndeaths++] = crash;
 }
 
 static bool take_refusal(struct hearing *hearing, const struct note *note, struct error *err)

@@ -24,7 +24,8 @@ struct restorer {
 /* What the agent has heard from executors, beside results. */
 struct hearing {
 	const struct kit *harness; /* of this executor, or NULL */
-	struct crash *death;	   /* that the client has yet to be told of, or NULL */
+	struct crash *deaths[16]; /* that the client has yet to be told of, oldest first */
+	size_t ndeaths;
 	struct map told_ms;	   /* when it was last told of each, by the title's hash */
 	bool refused;
 	struct error refusal;

@@ -38,8 +38,8 @@ static void end_executor(struct agent *agent)
 	link_close(agent->link);
 	agent->link = NULL;
 	pump_abandon(&agent->pump);
-	crash_free(agent->hearing.death);
-	agent->hearing.death = NULL;
+	while (agent->hearing.ndeaths)
+		crash_free(agent->hearing.deaths[--agent->hearing.ndeaths]);
 	agent->hearing.refused = false;
 }
 
@@ -211,6 +211,8 @@ static void log_warnings_once(struct agent *agent)
 	if (info->feedback != WIRE_FEEDBACK_KCOV)
 		log_info("board %s: feedback comes from %s, not from KCOV", board_name(agent),
 			 info->feedback == WIRE_FEEDBACK_FTRACE ? "ftrace's function tracer" : "the results of calls");
+	if (info->feedback == WIRE_FEEDBACK_RESULTS && agent->hearing.harness)
+		log_warn("board %s: an input has no result, so only the harness's own coverage guides it", board_name(agent));
 	for (size_t i = 0; i < info->nmissing_fences; i++)
 		log_warn("board %s: sandbox: %s", board_name(agent), info->missing_fences[i]);
 	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
@@ -341,7 +343,7 @@ static enum agent_state run(struct agent *agent)
 			error_format(cause, ERROR_KERNEL, "the connection was lost");
 			return meet(agent, TROUBLE_ALARM);
 		}
-		if (agent->hearing.death)
+		if (agent->hearing.ndeaths)
 			return mourn(agent);
 		if (agent->reboot_asked)
 			return AGENT_POWERING_OFF;

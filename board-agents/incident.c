@@ -85,8 +85,8 @@ bool incident_open(struct agent *agent, const struct finding *finding)
 void incident_open_death(struct agent *agent)
 {
 	agent->evidence = (struct evidence){ .open = true, .harness = agent->hearing.harness };
-	blame_report(&agent->evidence, agent->hearing.death);
-	agent->hearing.death = NULL;
+	blame_report(&agent->evidence, agent->hearing.deaths[0]);
+	memmove(agent->hearing.deaths, agent->hearing.deaths + 1, --agent->hearing.ndeaths * sizeof(struct crash *));
 	add_console_tail(&agent->evidence.console, &agent->dut);
 }
 

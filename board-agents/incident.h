@@ -20,7 +20,7 @@ struct evidence {
  * Returns whether there is a verdict then, in which case agent->evidence is open.
  */
 bool incident_open(struct agent *agent, const struct finding *finding);
-/* Opens it for agent->hearing.death, which it takes over. */
+/* Opens it for the first of agent->hearing.deaths, which it takes over. */
 void incident_open_death(struct agent *agent);
 /* Where the kernel died without a report and keeps a pstore: restarts it warm, and adds what that holds. */
 void incident_add_pstore(struct agent *agent);

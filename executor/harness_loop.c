@@ -4,6 +4,7 @@
  */
 #include "executor/harness_process.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/kcov.h>
@@ -184,6 +185,17 @@ static bool add_job(uint32_t id)
 	return fits;
 }
 
+/* In either byte order. Most of what a whole process compares has nothing to do with its input. */
+static bool is_in_input(const struct labfuzz_input *input, uint64_t value)
+{
+	const uint8_t *bytes = loop.process.area->data + input->offset % sizeof(loop.process.area->data);
+	size_t size = MIN(input->size, (size_t)(loop.process.area->data + sizeof(loop.process.area->data) - bytes));
+	size_t len = 8 - __builtin_clzll(value | 1) / 8;
+	uint64_t swapped = __builtin_bswap64(value) >> 8 * (8 - len);
+
+	return memmem(bytes, size, &value, len) || memmem(bytes, size, &swapped, len);
+}
+
 static void fold_own_and_kernel(const struct labfuzz_input *input, uint32_t first_feature, unsigned call)
 {
 	const struct labfuzz_area *area = loop.process.area;
@@ -204,8 +216,10 @@ static void fold_own_and_kernel(const struct labfuzz_input *input, uint32_t firs
 	/* A process's start comes first in its trace, and says the least. */
 	end = area->trace_mode == KCOV_TRACE_CMP ? MIN(end, (thread->kcov.words - 1) / 4) : 0;
 	start = MIN(MAX(start, end - MIN(end, KCOV_WORDS)), end);
-	memcpy(&loop.pcs[4 * count], thread->kcov.area + 1 + 4 * start, (end - start) * sizeof(area->comparisons[0]));
-	fold_comparisons(thread, loop.pcs, count + end - start, call);
+	for (const uint64_t *entry = thread->kcov.area + 1 + 4 * start; start < end; start++, entry += 4)
+		if (area->follows_trace || is_in_input(input, entry[2]) || (!(entry[0] & KCOV_CMP_CONST) && is_in_input(input, entry[1])))
+			memcpy(&loop.pcs[4 * count++], entry, sizeof(area->comparisons[0]));
+	fold_comparisons(thread, loop.pcs, count, call);
 }
 
 /* Returns the input, which now counts as started in its job's answer. */
@@ -234,7 +248,7 @@ static void take_finished(void)
 		uint32_t first_feature = loop.taken == first_of_round ? 0 : input[-1].features_end;
 		const struct entry *entry = begin_entry();
 
-		run->calls[entry->call].status = 1;
+		run->calls[entry->call].status = 1 + (input->rejected ? ECANCELED : 0);
 		if (!input->rejected && WIRE_RUN_TRACES_CALL(run->flags, entry->call))
 			fold_own_and_kernel(input, first_feature, entry->call);
 		if (entry->is_last)
@@ -248,10 +262,11 @@ static void mourn(uint64_t since_us)
 	static char output[LABFUZZ_MAX_PIECE];
 	const struct entry *entry = begin_entry();
 	enum wire_outcome outcome = loop.process.pid ? WIRE_TIMED_OUT : WIRE_WORKER_DIED;
+	const char *end = describe_end();
 
-	send_note(WIRE_NOTE_DEATH, job_of(entry->job)->seq, describe_end(), output,
-		  process_read_output(&loop.process, output, sizeof(output)));
+	/* One that cannot be killed is the kernel's doing, and ends as a stuck worker. */
 	process_stop(&loop.process);
+	send_note(WIRE_NOTE_DEATH, job_of(entry->job)->seq, end, output, process_read_output(&loop.process, output, sizeof(output)));
 	bool goes_on = !is_persistent() || restart();
 
 	answer(outcome, os_now_us() - since_us);
@@ -380,8 +395,6 @@ static bool pass_trial(void)
 	struct labfuzz_area *area = loop.process.area;
 	struct stat input;
 
-	if (is_persistent() && !restart())
-		return refuse("before it asks for an input");
 	/* A file must not be empty if it is to be mapped. */
 	area->inputs[0] = (struct labfuzz_input){ .size = !is_persistent(), .task = "harness" };
 	area->data[0] = '\n';
@@ -403,5 +416,7 @@ bool harness_prepare(struct worker *worker, bool on_trial)
 	loop.input_us = BATCH_US;
 	if (!process_prepare(&loop.process, worker))
 		return false;
-	return on_trial ? pass_trial() : !is_persistent() || restart();
+	if (is_persistent() && !restart())
+		return on_trial && refuse("before it asks for an input");
+	return !on_trial || worker->index || pass_trial();
 }

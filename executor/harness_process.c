@@ -32,7 +32,10 @@ bool process_prepare(struct process *process, struct worker *worker)
 	return process->area != MAP_FAILED && signal(SIGCHLD, on_child) != SIG_ERR;
 }
 
-/* Without this, a user other than 0 would lose the sandbox's capabilities in execve(). */
+/*
+ * Without this, a user other than 0 would lose the sandbox's capabilities in execve(). And user 0 would seem to gain
+ * the rest of the bounding set, which switches address randomization back on.
+ */
 static void hand_down_capabilities(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -42,8 +45,10 @@ static void hand_down_capabilities(void)
 	data[0].inheritable = data[0].permitted;
 	data[1].inheritable = data[1].permitted;
 	raw(SYS_capset, &header, data);
-	for (int cap = 0; cap < 64 && getuid(); cap++)
-		if (data[cap / 32].permitted >> cap % 32 & 1)
+	for (int cap = 0; cap < 64; cap++)
+		if (!(data[cap / 32].permitted >> cap % 32 & 1))
+			prctl(PR_CAPBSET_DROP, cap, 0, 0, 0);
+		else if (getuid())
 			prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, cap, 0, 0);
 }
 
@@ -140,9 +145,12 @@ void process_resume(struct process *process)
 }
 
 /* A sanitizer answers a fault with an abort, which says less. */
-static void pass_signal(struct process *process, int signal)
+static void pass_signal(struct process *process, int status)
 {
-	if (signal == SIGTRAP && !process->loaded) {
+	int signal = WSTOPSIG(status);
+
+	if (signal == SIGTRAP && (!process->loaded || status >> 16 == PTRACE_EVENT_EXEC)) {
+		raw(SYS_ptrace, PTRACE_SETOPTIONS, process->pid, 0, PTRACE_O_TRACEEXEC);
 		kcov_reset(&process->worker->threads[0].kcov);
 		signal = 0;
 	} else if (fault_is_fatal(signal) && (signal != SIGABRT || !process->fault.signal)) {
@@ -168,7 +176,7 @@ enum process_event process_await(struct process *process)
 		return PROCESS_IDLE;
 	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
 		if (pid == process->pid && WIFSTOPPED(status)) {
-			pass_signal(process, WSTOPSIG(status));
+			pass_signal(process, status);
 		} else if (pid == process->pid) {
 			process->status = status;
 			process->pid = 0;

@@ -168,7 +168,7 @@ void keeper_main(const struct setup *setup, struct sandbox *box, struct mailbox 
 	worker.mailbox = mailbox;
 
 	bool ok = equip(&worker, box) && sandbox_enter(box) && settle(&worker, box);
-	if (ok && setup->harness && !harness_prepare(&worker, setup->survey && !worker.index))
+	if (ok && setup->harness && !harness_prepare(&worker, setup->survey != NULL))
 		ok = sandbox_fail(box, "start", "the harness");
 	mailbox->sandbox = *box;
 	mailbox->state = ok ? MAILBOX_READY : MAILBOX_FAILED;

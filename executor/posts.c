@@ -20,6 +20,8 @@
 /* From the order to kill a program until its worker counts as stuck. */
 #define KILL_DEADLINE_MS 4000
 #define RESCUE_EVERY_MS 200
+/* A harness that starts waits while its notes are not taken. */
+#define NOTES_EVERY_MS 10
 #define START_DEADLINE_MS 50000
 #define MAX_FAILED_STARTS 8
 
@@ -93,17 +95,19 @@ const char *posts_start(struct supervisor *self, enum wire_sandbox mode)
 						: SANDBOX_NAMESPACE;
 	memcpy(box->lacks, lacks, sizeof(lacks));
 
-	uint64_t deadline_us = os_now_us() + START_DEADLINE_MS * 1000ULL;
+	uint64_t beat_us = os_now_us(), deadline_us = beat_us + START_DEADLINE_MS * 1000ULL;
 	for (unsigned worker = 0; worker < self->setup.workers; worker++)
 		start_worker(self, worker, 0);
 	for (unsigned worker = 0; worker < self->setup.workers; worker++) {
 		struct mailbox *mailbox = self->posts[worker].mailbox;
 
 		while (mailbox->state == MAILBOX_STARTING && os_now_us() < deadline_us) {
-			os_wait(&mailbox->state, MAILBOX_STARTING, WIRE_HEARTBEAT_MS);
+			os_wait(&mailbox->state, MAILBOX_STARTING, self->setup.harness ? NOTES_EVERY_MS : WIRE_HEARTBEAT_MS);
 			supervisor_pass_notes(self);
-			if (mailbox->state == MAILBOX_STARTING)
+			if (mailbox->state == MAILBOX_STARTING && os_now_us() - beat_us >= WIRE_HEARTBEAT_MS * 1000ULL) {
 				link_heartbeat(&self->link);
+				beat_us = os_now_us();
+			}
 		}
 		if (mailbox->state != MAILBOX_READY) {
 			supervisor_pass_notes(self);
@@ -167,7 +171,7 @@ static void hold_to_deadline(struct supervisor *self, unsigned worker, uint32_t 
 		if ((post->overdue_ms + elapsed_ms) / RESCUE_EVERY_MS != post->overdue_ms / RESCUE_EVERY_MS)
 			fuse_rescue();
 		post->overdue_ms += elapsed_ms;
-	} else if (post->stalled_ms > patience_ms || post->running_ms > PROGRAM_DEADLINE_MS) {
+	} else if (post->stalled_ms > patience_ms || (post->running_ms > PROGRAM_DEADLINE_MS && !self->setup.harness)) {
 		post->overdue_ms = 1;
 		post->mailbox->overdue = claim_word(id, worker + 1);
 		kill(post->keeper, SIGUSR1);

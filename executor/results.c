@@ -186,7 +186,8 @@ static void take_result(struct supervisor *self, unsigned worker, struct ring_re
 		call->positions = &positions[used];
 		for (uint32_t j = 0; j < call->count; j++)
 			positions[used++] = take_word(in, is_signal ? self->setup.text.size - 1 : UINT32_MAX);
-		if (is_signal && feedback->take &&
+		/* A harness's input has an error where the harness wants it kept out of the corpus. */
+		if (is_signal && feedback->take && !(self->setup.harness && call->status > 1) &&
 		    WIRE_RUN_TRACES_CALL(self->jobs[header[RESULT_JOB] % QUEUE_JOBS].flags, call->index)) {
 			call->count += feedback->take(header[RESULT_JOB], call->index, &positions[used],
 						      MIN(MAX_CALL_SIGNAL - call->count, MAX_RUN_SIGNAL - used));

@@ -185,7 +185,7 @@ static inline int labfuzz_push(const char *name, const void *data, size_t size)
 #define LABFUZZ_CALLER LABFUZZ_PLACE_OF(__builtin_return_address(0))
 
 static struct labfuzz_area *labfuzz_area;
-static uint8_t labfuzz_counts[LABFUZZ_PLACES];
+static uint8_t labfuzz_counts[LABFUZZ_PLACES], labfuzz_compared[LABFUZZ_PLACES];
 static uint16_t labfuzz_places[LABFUZZ_PLACES];
 static uint32_t labfuzz_nplaces, labfuzz_nguards, labfuzz_nspans;
 static uint8_t *labfuzz_spans[64][2];
@@ -220,12 +220,19 @@ LABFUZZ_PLAIN static void labfuzz_flush(void)
 			labfuzz_area->features[labfuzz_area->nfeatures++] = place * LABFUZZ_BUCKETS + bucket;
 	}
 	labfuzz_nplaces = 0;
+	if (labfuzz_area && labfuzz_area->comparing)
+		memset(labfuzz_compared, 0, sizeof(labfuzz_compared));
 }
 
 LABFUZZ_PLAIN static void labfuzz_compare(uint64_t type, uint64_t first, uint64_t second, uint16_t place)
 {
 	if (!labfuzz_area || !labfuzz_area->comparing || labfuzz_area->ncomparisons >= LABFUZZ_MAX_COMPARISONS)
 		return;
+	/* Or one loop would fill the list. */
+	if (labfuzz_compared[place] == 32)
+		return;
+	labfuzz_compared[place]++;
+
 	uint64_t *entry = labfuzz_area->comparisons[labfuzz_area->ncomparisons++ % LABFUZZ_MAX_COMPARISONS];
 
 	entry[0] = type;
@@ -290,7 +297,7 @@ LABFUZZ_HOOK(void __sanitizer_cov_trace_switch(uint64_t value, void *list))
 
 	for (uint64_t i = 0; labfuzz_area && labfuzz_area->comparing && i < words[0]; i++)
 		labfuzz_compare(KCOV_CMP_SIZE(__builtin_ctzll(words[1] / 8)) | KCOV_CMP_CONST, words[2 + i], value,
-				LABFUZZ_CALLER);
+				LABFUZZ_CALLER + i / 8);
 }
 
 /* Compilers call these too, and nothing is made of them. */
