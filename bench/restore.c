@@ -38,7 +38,9 @@ struct feed {
 
 static double seconds_after_crash(enum arch arch)
 {
-	void *client = client_start(guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "crash", NULL }), demo_image(arch, false));
+	void *client =
+		client_start(guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "crash", NULL }),
+			     demo_image(arch, false));
 	double seconds[CRASHES];
 
 	for (size_t i = 0; i < CRASHES; i++) {
@@ -53,7 +55,8 @@ static double seconds_after_crash(enum arch arch)
 	client_teardown(&client);
 	double median = bench_median(seconds, CRASHES);
 
-	printf("restore, %s: after %d crashes, a median of %.2f s to the next result\n", arch_names[arch], CRASHES, median);
+	printf("restore, %s: after %d crashes, a median of %.2f s to the next result\n", arch_names[arch], CRASHES,
+	       median);
 	return seconds[CRASHES - 1];
 }
 
@@ -104,7 +107,9 @@ static void on_lost(void *ctx, void *tag)
 /* The seconds for all but the slice's first run. */
 static double time_programs(struct agent *agent, enum arch arch, struct feed *feed)
 {
-	static const struct agent_client client = { .ready = on_ready, .next = on_next, .result = on_result, .incident = on_incident, .lost = on_lost };
+	static const struct agent_client client = {
+		.ready = on_ready, .next = on_next, .result = on_result, .incident = on_incident, .lost = on_lost
+	};
 	uint64_t deadline_ms = clock_ms() + PATIENCE_MS;
 
 	feed->first_us = 0;
@@ -140,11 +145,15 @@ static double time_restores(struct rig *rig, bool answering)
 		bench_fail("the board did not leave one snapshot");
 	snapshot_locate(&snapshot, test_path("state"), strtoull(basename(found.gl_pathv[0]), NULL, 16));
 	globfree(&found);
-	struct link *link = snapshot_read(&snapshot, &err) ? link_adopt(&snapshot.ready_frame, (struct note_taker){ 0 }, &err) : NULL;
+	struct link *link = snapshot_read(&snapshot, &err)
+				    ? link_adopt(&snapshot.ready_frame, (struct note_taker){ 0 }, &err)
+				    : NULL;
 	uint64_t start_us = clock_us();
 
 	for (unsigned i = 1; i < 2 * PROGRAMS_IN_SLICE; i++) {
-		bench_check(link && machine_restore(rig_machine(rig), snapshot.memory_file, snapshot.devices_file, &err), &err);
+		bench_check(
+			link && machine_restore(rig_machine(rig), snapshot.memory_file, snapshot.devices_file, &err),
+			&err);
 		link_wake(link, machine_line_fd(rig_machine(rig)), snapshot.facts.boot_id, "");
 		if (answering)
 			await_answer(link);
@@ -164,8 +173,10 @@ int main(int argc, char **argv)
 	struct error err;
 
 	bench_check(argc < 2 || arch_parse(argv[1], &arch, &err), &err);
-	bool met = bench_verdict("longest time from a recorded crash to the next result", seconds_after_crash(arch), UNDER, 1.5, " s");
-	struct conf_section *board = guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "program", NULL });
+	bool met = bench_verdict("longest time from a recorded crash to the next result", seconds_after_crash(arch),
+				 UNDER, 1.5, " s");
+	struct conf_section *board =
+		guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "program", NULL });
 	struct sys *sys = sys_load_with(NULL, NULL, arch, NULL, &err);
 	struct feed feed = { .table = sys ? call_table_new(sys, NULL, &err) : NULL, .rng = { 1 } };
 	struct agent *agent = feed.table ? agent_new(board, test_path("state"), &err) : NULL;
@@ -180,6 +191,7 @@ int main(int argc, char **argv)
 	printf("restore, %s: %.1f programs/s; %.1f bare restores/s, and %.1f without waiting for the guest to run\n",
 	       arch_names[arch], runs / whole, runs / bare, runs / mute);
 	met &= bench_verdict("rate against the bare loop", 100 * bare / whole, AT_LEAST, 80, "%");
-	met &= bench_verdict("signal that repeats", feed.shown ? 100.0 * (double)feed.repeated / (double)feed.shown : NAN, AT_LEAST, 99, "%");
+	met &= bench_verdict("signal that repeats",
+			     feed.shown ? 100.0 * (double)feed.repeated / (double)feed.shown : NAN, AT_LEAST, 99, "%");
 	return !met;
 }

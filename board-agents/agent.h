@@ -70,10 +70,10 @@ struct incident {
 	uint64_t named_seq;	    /* the program that the report's task name gives, or 0 */
 	const uint64_t *unanswered; /* sequence numbers, ascending */
 	size_t nunanswered;
-	uint64_t last_seq; /* of the last program that was sent */
-	uint64_t boot_ms;  /* how long the board's last boot or restore took, up to running */
+	uint64_t last_seq;	   /* of the last program that was sent */
+	uint64_t boot_ms;	   /* how long the board's last boot or restore took, up to running */
 	const struct kit *harness; /* or NULL; with one, the programs on record are its inputs */
-	bool survivable;   /* the agent will try to go on with this boot, unless agent_reboot() is called */
+	bool survivable;	   /* the agent will try to go on with this boot, unless agent_reboot() is called */
 };
 
 struct job {

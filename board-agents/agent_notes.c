@@ -31,7 +31,8 @@ static bool take_line(struct agent *agent, const char *dir, const struct note *n
 
 	add_line(&line, note);
 	if (agent->hearing.lines++ < MAX_SHOWN_LINES)
-		log_info("board %s: harness %s: %s", conf_name(agent->dut.board), agent->hearing.harness->name, buf_str(&line));
+		log_info("board %s: harness %s: %s", conf_name(agent->dut.board), agent->hearing.harness->name,
+			 buf_str(&line));
 	if (agent->pump.client->logged)
 		agent->pump.client->logged(agent->pump.ctx, buf_str(&line));
 	return inbox_log(dir, buf_str(&line), err);
@@ -44,7 +45,8 @@ static void deliver(struct agent *agent, const struct note *note)
 	SCOPED(freep) char *dir = xasprintf("%s/harnesses/%s/%s", agent->dut.state_dir, hearing->harness->name, board);
 	struct error err;
 
-	if ((note->kind == WIRE_NOTE_LOG ? take_line(agent, dir, note, &err) : inbox_push(dir, note, &err)) || hearing->complained)
+	if ((note->kind == WIRE_NOTE_LOG ? take_line(agent, dir, note, &err) : inbox_push(dir, note, &err)) ||
+	    hearing->complained)
 		return;
 	log_warn("board %s: harness %s: not saved: %s", board, hearing->harness->name, err.text);
 	hearing->complained = true;
@@ -60,7 +62,8 @@ static void take_death(struct agent *agent, const struct note *note)
 		map_free(&hearing->told_ms);
 	uint64_t *told_ms = map_put(&hearing->told_ms, XXH3_64bits(crash->title, strlen(crash->title)));
 
-	if (hearing->ndeaths == ARRAY_LEN(hearing->deaths) || (*told_ms && clock_ms() - *told_ms < REPEAT_MS && agent->asked_survival != SURVIVE_ALL)) {
+	if (hearing->ndeaths == ARRAY_LEN(hearing->deaths) ||
+	    (*told_ms && clock_ms() - *told_ms < REPEAT_MS && agent->asked_survival != SURVIVE_ALL)) {
 		crash_free(crash);
 		return;
 	}

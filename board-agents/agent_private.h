@@ -15,8 +15,8 @@
 /* The agent's part in its board's snapshot. */
 struct restorer {
 	struct snapshot snapshot;
-	uint64_t image_hash; /* or 0 until it is needed */
-	bool gave_up;	     /* until the next agent_start() */
+	uint64_t image_hash;						/* or 0 until it is needed */
+	bool gave_up;							/* until the next agent_start() */
 	enum { RESTORER_OUT, RESTORER_SAVING, RESTORER_RESTORED } role; /* in this boot */
 	bool each_program;						/* likewise */
 };
@@ -24,9 +24,9 @@ struct restorer {
 /* What the agent has heard from executors, beside results. */
 struct hearing {
 	const struct kit *harness; /* of this executor, or NULL */
-	struct crash *deaths[16]; /* that the client has yet to be told of, oldest first */
+	struct crash *deaths[16];  /* that the client has yet to be told of, oldest first */
 	size_t ndeaths;
-	struct map told_ms;	   /* when it was last told of each, by the title's hash */
+	struct map told_ms; /* when it was last told of each, by the title's hash */
 	bool refused;
 	struct error refusal;
 	unsigned lines;	 /* since agent_start() */
@@ -56,11 +56,11 @@ struct agent {
 	bool console_doubted; /* the last proof failed, so the console may be another board's or kernel's */
 	struct pump pump;
 	struct link *link;
-	unsigned executor_starts; /* in this boot */
-	bool warned;		  /* of what the executor lacks on this image */
-	bool has_pstore;	  /* in this boot */
-	enum survival survival;	  /* likewise */
-	bool multi_shot;	  /* likewise: see rearm.h */
+	unsigned executor_starts;     /* in this boot */
+	bool warned;		      /* of what the executor lacks on this image */
+	bool has_pstore;	      /* in this boot */
+	enum survival survival;	      /* likewise */
+	bool multi_shot;	      /* likewise: see rearm.h */
 	enum survival asked_survival; /* a board that is restored does without */
 	bool staged_plain;	      /* the deployed command line is that of SURVIVE_NOTHING */
 	bool reboot_asked;
@@ -70,7 +70,7 @@ struct agent {
 	uint64_t boot_ms;   /* how long the last whole boot took */
 	struct restorer restorer;
 	struct hearing hearing;
-	const char *cmdline;		  /* the image's own */
+	const char *cmdline; /* the image's own */
 	char *forgiving_cmdline;
 	struct launch launch;
 	struct evidence evidence;

@@ -98,7 +98,8 @@ void reset_end(struct agent *agent, const struct error *failure)
 	if (agent->stopping)
 		return;
 	if (reset != RESET_POWER)
-		log_warn("board %s: the %s reset failed: %s", conf_name(agent->dut.board), reset_names[reset], failure->text);
+		log_warn("board %s: the %s reset failed: %s", conf_name(agent->dut.board), reset_names[reset],
+			 failure->text);
 	LOCKED(&agent->lock);
 	agent->costs[reset].failures++;
 	agent->costs[reset].failures_in_a_row++;

@@ -149,7 +149,8 @@ static bool should_boot_plainly(const struct agent *agent, uint64_t waited_ms)
 
 	if (agent->status.failures % 2 == 0 && (is_needed || !other_failed))
 		return false;
-	log_warn("board %s: this boot makes no snapshot, since the last one that was to has failed", conf_name(agent->dut.board));
+	log_warn("board %s: this boot makes no snapshot, since the last one that was to has failed",
+		 conf_name(agent->dut.board));
 	return true;
 }
 

@@ -212,7 +212,8 @@ static void log_warnings_once(struct agent *agent)
 		log_info("board %s: feedback comes from %s, not from KCOV", board_name(agent),
 			 info->feedback == WIRE_FEEDBACK_FTRACE ? "ftrace's function tracer" : "the results of calls");
 	if (info->feedback == WIRE_FEEDBACK_RESULTS && agent->hearing.harness)
-		log_warn("board %s: an input has no result, so only the harness's own coverage guides it", board_name(agent));
+		log_warn("board %s: an input has no result, so only the harness's own coverage guides it",
+			 board_name(agent));
 	for (size_t i = 0; i < info->nmissing_fences; i++)
 		log_warn("board %s: sandbox: %s", board_name(agent), info->missing_fences[i]);
 	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)

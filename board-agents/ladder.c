@@ -28,7 +28,8 @@ void ladder_declare(struct conf_section *board, struct conf_problems *problems)
 	conf_declare(board, keys, problems);
 	for (const char *const *words = conf_words(board, "resets"), *const *word = words; *word; word++)
 		if (!bit_of(*word) && (strcmp(*word, "none") != 0 || words[1]))
-			conf_problem(problems, board, "resets", "resets: expected any of modules, kexec and warm, or none alone");
+			conf_problem(problems, board, "resets",
+				     "resets: expected any of modules, kexec and warm, or none alone");
 }
 
 unsigned ladder_allowed(const struct conf_section *board)
@@ -57,7 +58,8 @@ enum reset ladder_choose(const struct reset_cost costs[RESETS], unsigned able, e
 		bool usable = reset == RESET_POWER || (able & RESET_BIT(reset) && mends[reset] >= damage &&
 						       costs[reset].failures_in_a_row < MAX_FAILURES_IN_A_ROW);
 
-		if (usable && (best == RESETS || (best > RESET_MODULES && is_measured_cheaper(&costs[reset], &costs[best]))))
+		if (usable &&
+		    (best == RESETS || (best > RESET_MODULES && is_measured_cheaper(&costs[reset], &costs[best]))))
 			best = reset;
 	}
 	return best;

@@ -209,8 +209,8 @@ bool link_has_news(const struct link *link)
 bool link_exchange(struct link *link, unsigned timeout_ms, struct error *err)
 {
 	if (!link->channel)
-		return line_exchange(link->line_fd, &link->outbox, &link->line_input, link_has_news(link) ? 0 : timeout_ms,
-				     err);
+		return line_exchange(link->line_fd, &link->outbox, &link->line_input,
+				     link_has_news(link) ? 0 : timeout_ms, err);
 	if (send_outbox(link, err) && (link_has_news(link) || remote_poll(link->remote, timeout_ms, err)))
 		return true;
 	return error_prefix(err, "SSH");

@@ -238,8 +238,10 @@ static bool upload_harness(struct dut *dut, const char *dir, struct error *err)
 	if (dut->harness_hash == dut->settings.harness->hash)
 		return true;
 	shell_add_variable(&script, "d", dir);
-	buf_printf(&script, "set -e; umask 022; rm -rf \"$d\"; mkdir \"$d\"; tar -xmf - -C \"$d\"; cd \"$d/bin\"\n"
-			    "cp ../../" DUT_EXECUTOR " %s", commands[0]);
+	buf_printf(&script,
+		   "set -e; umask 022; rm -rf \"$d\"; mkdir \"$d\"; tar -xmf - -C \"$d\"; cd \"$d/bin\"\n"
+		   "cp ../../" DUT_EXECUTOR " %s",
+		   commands[0]);
 	for (size_t i = 1; i < ARRAY_LEN(commands); i++)
 		buf_printf(&script, "; ln %s %s", commands[0], commands[i]);
 	if (!kit_write(dut->settings.harness, true, &tar, err) ||

@@ -11,7 +11,7 @@ struct pump {
 	const struct agent_client *client;
 	void *ctx;
 	struct record *record;
-	uint64_t overtaken_ms; /* a program is forgotten once one sent this much later is answered */
+	uint64_t overtaken_ms;	 /* a program is forgotten once one sent this much later is answered */
 	uint64_t watch_until_ms; /* when the kernel should have reported the last stuck worker */
 	bool one_at_a_time;
 

@@ -34,11 +34,11 @@ static bool set_format(struct archive *archive, enum pack_format format)
 {
 	if (format == PACK_TAR)
 		return archive_write_set_format_gnutar(archive) == ARCHIVE_OK;
-	if (format != PACK_CPIO &&
-	    (archive_write_add_filter_gzip(archive) != ARCHIVE_OK ||
-	     archive_write_set_filter_option(archive, "gzip", "timestamp", NULL) != ARCHIVE_OK))
+	if (format != PACK_CPIO && (archive_write_add_filter_gzip(archive) != ARCHIVE_OK ||
+				    archive_write_set_filter_option(archive, "gzip", "timestamp", NULL) != ARCHIVE_OK))
 		return false;
-	return (format == PACK_TAR_GZIP ? archive_write_set_format_gnutar(archive) : archive_write_set_format_cpio_newc(archive)) == ARCHIVE_OK &&
+	return (format == PACK_TAR_GZIP ? archive_write_set_format_gnutar(archive)
+					: archive_write_set_format_cpio_newc(archive)) == ARCHIVE_OK &&
 	       archive_write_set_bytes_per_block(archive, 0) == ARCHIVE_OK;
 }
 

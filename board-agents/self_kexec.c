@@ -52,10 +52,11 @@ static bool load(struct dut *dut, bool rearmable, struct error *err)
 	shell_add_variable(&script, "host", dut->host_boot_id);
 	shell_add_variable(&script, "option", REARM_CMDLINE " ");
 	/* The boot loader may have added to it. */
-	buf_printf(&script,
-		   "read -r c </proc/cmdline; case $c in *\"$option\"*) c=${c%%%%\"$option\"*}${c#*\"$option\"};; esac\n"
-		   "exec \"$d/" DUT_EXECUTOR "\" kexec \"$boot\" \"$host\" \"$d/kernel.next\" \"$d/initrd.next\" \"%s$c\"",
-		   rearmable ? "$option" : "");
+	buf_printf(
+		&script,
+		"read -r c </proc/cmdline; case $c in *\"$option\"*) c=${c%%%%\"$option\"*}${c#*\"$option\"};; esac\n"
+		"exec \"$d/" DUT_EXECUTOR "\" kexec \"$boot\" \"$host\" \"$d/kernel.next\" \"$d/initrd.next\" \"%s$c\"",
+		rearmable ? "$option" : "");
 	return shell_run(dut->remote, buf_str(&script), NULL, clock_ms() + DUT_COMMAND_MS, err) ||
 	       error_prefix(err, "load the kernel");
 }
@@ -74,7 +75,8 @@ bool self_kexec(struct dut *dut, bool rearmable, struct error *err)
 		if (!interrupt_check(&dut->interrupt, err))
 			return false;
 		if (clock_ms() >= deadline_ms)
-			return error_set(err, ERROR_KERNEL, "the new kernel did not announce itself in %d s", BANNER_MS / 1000);
+			return error_set(err, ERROR_KERNEL, "the new kernel did not announce itself in %d s",
+					 BANNER_MS / 1000);
 	}
 	return true;
 }

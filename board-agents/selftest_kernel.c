@@ -68,8 +68,11 @@ static enum selftest_result measure_signal(struct selftest *test)
 	}
 	for (size_t i = 0; i < info->nmissing_fences; i++)
 		buf_printf(&fences, "; %s", info->missing_fences[i]);
-	selftest_say(test, "getpid() %s %zu %s, with %u workers on %u CPU%s%s", info->feedback == WIRE_FEEDBACK_RESULTS ? "gave" : "reached", result->calls[0].nsignal,
-		     info->feedback == WIRE_FEEDBACK_KCOV ? "kernel PCs" : info->feedback == WIRE_FEEDBACK_FTRACE ? "functions by ftrace" : "kinds of result",
+	selftest_say(test, "getpid() %s %zu %s, with %u workers on %u CPU%s%s",
+		     info->feedback == WIRE_FEEDBACK_RESULTS ? "gave" : "reached", result->calls[0].nsignal,
+		     info->feedback == WIRE_FEEDBACK_KCOV     ? "kernel PCs"
+		     : info->feedback == WIRE_FEEDBACK_FTRACE ? "functions by ftrace"
+							      : "kinds of result",
 		     info->workers, info->cpus, info->cpus == 1 ? "" : "s",
 		     fences.len ? buf_str(&fences) : "; the sandbox has every fence");
 	if (info->feedback != WIRE_FEEDBACK_KCOV)

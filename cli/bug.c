@@ -190,7 +190,13 @@ static const struct command bug_show_command = {
 	.name = "bug show",
 	.operands = "ID",
 	.summary = "Show a bug with its state, history, report and reproducer",
-	.options = (const struct cli_option[]){ { "c", NULL, "print only the C reproducer" }, { "input", NULL, "write only the bytes of the harness's input" }, CLIENT_OPTIONS, { 0 }, },
+	.options =
+		(const struct cli_option[]){
+			{ "c", NULL, "print only the C reproducer" },
+			{ "input", NULL, "write only the bytes of the harness's input" },
+			CLIENT_OPTIONS,
+			{ 0 },
+		},
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,

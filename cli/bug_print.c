@@ -85,7 +85,10 @@ void bug_print_repro(const json_t *bug)
 		print_search(bug);
 		return;
 	}
-	view_print(field_is(reproducer, "kind", "c") ? "Reproducer:  a C file" : *field_text(reproducer, "harness") ? "Reproducer:  input for harness {harness}" : "Reproducer:  programs only", reproducer);
+	view_print(field_is(reproducer, "kind", "c")	? "Reproducer:  a C file"
+		   : *field_text(reproducer, "harness") ? "Reproducer:  input for harness {harness}"
+							: "Reproducer:  programs only",
+		   reproducer);
 	view_print(", with this bug in {hits} of {tries} tries on {board} ({kernel})\nSandbox:     {sandbox}\n",
 		   reproducer);
 	print_search(bug);
@@ -94,7 +97,9 @@ void bug_print_repro(const json_t *bug)
 	if (field_is(reproducer, "kind", "c"))
 		view_print("\n'labfuzz bug show {id} --c' prints the C file.\n", bug);
 	if (*field_text(reproducer, "harness"))
-		view_print("\n'labfuzz prog run --bug {id}' replays it, and 'labfuzz bug show {id} --input' writes its bytes.\n", bug);
+		view_print(
+			"\n'labfuzz prog run --bug {id}' replays it, and 'labfuzz bug show {id} --input' writes its bytes.\n",
+			bug);
 	if (json_array_size(replays)) {
 		putchar('\n');
 		view_print_table(columns, replays);

@@ -93,7 +93,9 @@ static void print_kernel(const json_t *kernel)
 	view_print(*field_text(kernel, "boot_test") ? ", boot test {boot_test}\n" : "\n", kernel);
 	print_parts(build);
 	if (*field_text(kernel, "feedback") && !field_is(kernel, "feedback", "kcov"))
-		puts(field_is(kernel, "feedback", "ftrace") ? "  Feedback: ftrace, so its coverage counts functions" : "  Feedback: the results of calls, so its coverage counts those");
+		puts(field_is(kernel, "feedback", "ftrace")
+			     ? "  Feedback: ftrace, so its coverage counts functions"
+			     : "  Feedback: the results of calls, so its coverage counts those");
 	if (field_integer(kernel, "harness_coverage"))
 		view_print("  The harness's own coverage: {harness_coverage}\n", kernel);
 	if (json_is_object(focus))

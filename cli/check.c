@@ -171,9 +171,9 @@ static json_t *config_json(const struct config *config)
 		json_array_append_new(notifies, section_json(config->notifies[i]));
 	for (size_t i = 0; i < config->nharnesses; i++)
 		json_array_append_new(harnesses, section_json(config->harnesses[i]));
-	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}", "lab", section_json(config->section), "boards", boards,
-			 "kernels", kernels, "modules", modules, "harnesses", harnesses, "campaigns", campaigns, "notify", notifies, "hub",
-			 config->hub ? section_json(config->hub) : NULL);
+	return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?}", "lab", section_json(config->section), "boards",
+			 boards, "kernels", kernels, "modules", modules, "harnesses", harnesses, "campaigns", campaigns,
+			 "notify", notifies, "hub", config->hub ? section_json(config->hub) : NULL);
 }
 
 static enum exit_status run_check(const struct cli_args *args)

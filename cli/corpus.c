@@ -157,7 +157,9 @@ static enum exit_status run_export(const struct cli_args *args)
 	struct error err;
 
 	if (!choose_format(args, &format, &err) || !(programs = fetch_programs(args, &err)) ||
-	    !corpus_files_write(programs, path, format == CORPUS_FOLDER && cli_switch(args, "harness") ? CORPUS_INPUTS : format, cli_switch(args, "force"), &err))
+	    !corpus_files_write(programs, path,
+				format == CORPUS_FOLDER && cli_switch(args, "harness") ? CORPUS_INPUTS : format,
+				cli_switch(args, "force"), &err))
 		return cli_fail(&err);
 
 	json_auto_t *result = json_pack("{s:I, s:o, s:s}", "programs", (json_int_t)json_array_size(programs), "path",
@@ -195,7 +197,8 @@ static const struct command corpus_export_command = {
 		(const struct cli_option[]){
 			{ "kernel", "NAME", "only this kernel's (default: all)" },
 			{ "arch", "ARCH", "only this architecture's (default: all)" },
-			{ "harness", "NAME", "this harness's inputs, in place of programs; in a folder, as their bytes" },
+			{ "harness", "NAME",
+			  "this harness's inputs, in place of programs; in a folder, as their bytes" },
 			{ "confirmed", NULL, "leave out imported programs that have not joined a corpus" },
 			{ "format", "FORMAT", "db, folder or text (default: by the name)" },
 			{ "force", NULL, "replace the file if it exists" },

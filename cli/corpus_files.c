@@ -205,7 +205,8 @@ static bool write_program(const char *folder, const json_t *text, enum corpus_fo
 	if (format != CORPUS_INPUTS)
 		return write_bytes(folder, json_string_value(text), json_string_length(text), err);
 
-	SCOPED(prog_freep) struct prog *prog = prog_parse(input_sys(ARCH_X86_64), json_string_value(text), json_string_length(text), err);
+	SCOPED(prog_freep)
+	struct prog *prog = prog_parse(input_sys(ARCH_X86_64), json_string_value(text), json_string_length(text), err);
 
 	for (; prog && prog_len(prog); prog_remove_call(prog, prog_len(prog) - 1))
 		if (!write_bytes(folder, input_bytes(prog).data, input_bytes(prog).len, err))

@@ -53,8 +53,8 @@ static enum exit_status run_pack(const struct cli_args *args)
 	SCOPED(buf_free) struct buf pack = { 0 };
 	struct error err;
 
-	if (!cli_check_output(args, "output", &err) || !gather(&kit, args, &err) || !kit_write(&kit, false, &pack, &err) ||
-	    !file_write(path, pack.data, pack.len, 0644, &err))
+	if (!cli_check_output(args, "output", &err) || !gather(&kit, args, &err) ||
+	    !kit_write(&kit, false, &pack, &err) || !file_write(path, pack.data, pack.len, 0644, &err))
 		return cli_fail(&err);
 	json_auto_t *result = describe(&kit, path);
 
@@ -75,15 +75,16 @@ static const struct command pack_command = {
 	.name = "harness pack",
 	.operands = "PROGRAM [-- ARGUMENT...]",
 	.summary = "Bundle a harness with its libraries and data; @@ stands for the input's file",
-	.options = (const struct cli_option[]){
-		{ "output", "FILE", "the pack (default: PROGRAM.pack)" },
-		{ "input", "HOW", "memory, stdin or file (default: as the program and its arguments suggest)" },
-		{ "data", "LIST", "files and folders that it reads, with commas between them" },
-		{ "tools", "LIST", "further programs, each PATH or NAME=PATH" },
-		{ "libs", "LIST", "folders in which to look for libraries first" },
-		{ "sysroot", "DIR", "the board's root, searched in place of this machine's" },
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			{ "output", "FILE", "the pack (default: PROGRAM.pack)" },
+			{ "input", "HOW", "memory, stdin or file (default: as the program and its arguments suggest)" },
+			{ "data", "LIST", "files and folders that it reads, with commas between them" },
+			{ "tools", "LIST", "further programs, each PATH or NAME=PATH" },
+			{ "libs", "LIST", "folders in which to look for libraries first" },
+			{ "sysroot", "DIR", "the board's root, searched in place of this machine's" },
+			{ 0 },
+		},
 	.json = true,
 	.min_operands = 1,
 	.max_operands = WIRE_MAX_HARNESS_ARGS,

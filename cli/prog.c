@@ -348,5 +348,6 @@ static const struct command prog_to_c_command = {
 };
 
 const struct command *const prog_commands[] = {
-	&prog_gen_command, &prog_mutate_command, &prog_fmt_command, &prog_to_c_command, &prog_run_command, &prog_minimize_command, &prog_analyze_command, NULL,
+	&prog_gen_command, &prog_mutate_command,   &prog_fmt_command,	  &prog_to_c_command,
+	&prog_run_command, &prog_minimize_command, &prog_analyze_command, NULL,
 };

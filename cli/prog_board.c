@@ -14,12 +14,16 @@
 
 #define INPUT_OPTIONS \
 	{ "bug", "ID", "take this bug's reproducer, in place of a file" }, \
-	{ "harness", "NAME", "the file is an input of this harness" }, \
-	{ "kernel", "NAME", "the kernel to boot (default: the only one that fits)" }, \
-	{ "board", "NAME", "the board to use (default: a free one, or one that a campaign lends)" }
+		{ "harness", "NAME", "the file is an input of this harness" }, \
+		{ "kernel", "NAME", "the kernel to boot (default: the only one that fits)" }, \
+	{ \
+		"board", "NAME", "the board to use (default: a free one, or one that a campaign lends)" \
+	}
 #define KEEP_OPTIONS \
 	{ "keep", "WHAT", "crash or coverage (default: the crash, if there is one)" }, \
-	{ "function", "NAME", "keep only the coverage in this kernel function" }
+	{ \
+		"function", "NAME", "keep only the coverage in this kernel function" \
+	}
 
 struct board_tool {
 	const char *route;
@@ -43,7 +47,8 @@ static json_t *read_input(const struct cli_args *args, struct error *err)
 
 		prog_format(prog, &program);
 	} else {
-		error_format(err, ERROR_INPUT, "%s is longer than the %d bytes that a harness takes", path, WIRE_MAX_INPUT_BYTES);
+		error_format(err, ERROR_INPUT, "%s is longer than the %d bytes that a harness takes", path,
+			     WIRE_MAX_INPUT_BYTES);
 		return NULL;
 	}
 	return json_string(buf_str(&program));
@@ -68,17 +73,21 @@ static bool fill_request(json_t *body, const struct cli_args *args, struct error
 	}
 	if (cli_switch(args, "functions"))
 		json_object_set_new(body, "functions", json_true());
-	return json_object_set_new(body, bug ? "bug" : "program", bug ? json_integer((json_int_t)bug) : read_input(args, err)) == 0;
+	return json_object_set_new(body, bug ? "bug" : "program",
+				   bug ? json_integer((json_int_t)bug) : read_input(args, err)) == 0;
 }
 
-static enum exit_status ask(struct client *client, const struct cli_args *args, const struct board_tool *tool, json_t *body)
+static enum exit_status ask(struct client *client, const struct cli_args *args, const struct board_tool *tool,
+			    json_t *body)
 {
 	struct error err;
-	json_auto_t *operation = board_follow(client, client_post(client, tool->route, json_incref(body), &err), true, &err);
+	json_auto_t *operation =
+		board_follow(client, client_post(client, tool->route, json_incref(body), &err), true, &err);
 	json_t *result = json_object_get(operation, "result");
 
 	if (operation && !json_is_object(result))
-		error_format(&err, field_is_true(operation, "bad_input") ? ERROR_INPUT : ERROR_LAB, "%s", field_text(operation, "error"));
+		error_format(&err, field_is_true(operation, "bad_input") ? ERROR_INPUT : ERROR_LAB, "%s",
+			     field_text(operation, "error"));
 	if (!json_is_object(result))
 		return cli_fail(&err);
 	json_object_set(result, "kernel", json_object_get(operation, "kernel"));
@@ -97,7 +106,9 @@ static enum exit_status use(const struct cli_args *args, const struct board_tool
 	if (!fill_request(body, args, &err))
 		return cli_fail(&err);
 	signals_block();
-	return board_access_close(&access, board_access_open_lab(&access, args, &err) ? ask(access.client, args, tool, body) : cli_fail(&err));
+	return board_access_close(&access, board_access_open_lab(&access, args, &err)
+						   ? ask(access.client, args, tool, body)
+						   : cli_fail(&err));
 }
 
 static enum exit_status conclude_run(json_t *result, const struct cli_args *args)
@@ -157,12 +168,13 @@ const struct command prog_run_command = {
 	.name = "prog run",
 	.operands = "[FILE|-]",
 	.summary = "Run one input on a board, and show its results, coverage and console",
-	.options = (const struct cli_option[]){
-		INPUT_OPTIONS,
-		{ "functions", NULL, "list the kernel functions that it reached" },
-		CLIENT_OPTIONS,
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			INPUT_OPTIONS,
+			{ "functions", NULL, "list the kernel functions that it reached" },
+			CLIENT_OPTIONS,
+			{ 0 },
+		},
 	.json = true,
 	.max_operands = 1,
 	.run = run,
@@ -172,13 +184,14 @@ const struct command prog_minimize_command = {
 	.name = "prog minimize",
 	.operands = "[FILE|-]",
 	.summary = "Shrink one input on a board, keeping its crash or its coverage",
-	.options = (const struct cli_option[]){
-		INPUT_OPTIONS,
-		KEEP_OPTIONS,
-		{ "output", "FILE", "save the result here; a harness's input as its bytes" },
-		CLIENT_OPTIONS,
-		{ 0 },
-	},
+	.options =
+		(const struct cli_option[]){
+			INPUT_OPTIONS,
+			KEEP_OPTIONS,
+			{ "output", "FILE", "save the result here; a harness's input as its bytes" },
+			CLIENT_OPTIONS,
+			{ 0 },
+		},
 	.json = true,
 	.max_operands = 1,
 	.run = minimize,

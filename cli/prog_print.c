@@ -9,8 +9,8 @@
 static void print_calls(const json_t *calls)
 {
 	static const struct view_column columns[] = {
-		{ "PROGRAM", "program", VIEW_NUMBER }, { "CALL", "index", VIEW_NUMBER },
-		{ "NAME", "call", VIEW_TEXT }, { "RESULT", "result", VIEW_TEXT },
+		{ "PROGRAM", "program", VIEW_NUMBER },	 { "CALL", "index", VIEW_NUMBER },
+		{ "NAME", "call", VIEW_TEXT },		 { "RESULT", "result", VIEW_TEXT },
 		{ "COVERAGE", "coverage", VIEW_NUMBER }, { 0 },
 	};
 	json_auto_t *rows = json_deep_copy(calls);
@@ -21,7 +21,12 @@ static void print_calls(const json_t *calls)
 	json_array_foreach(rows, i, row) {
 		SCOPED(buf_free) struct buf text = { 0 };
 
-		view_format(&text, !field_is(row, "state", "returned") ? "{state}" : *field_text(row, "error") ? "{error}" : field_integer(row, "errno") ? "error {errno}" : "ok", row);
+		view_format(&text,
+			    !field_is(row, "state", "returned") ? "{state}"
+			    : *field_text(row, "error")		? "{error}"
+			    : field_integer(row, "errno")	? "error {errno}"
+								: "ok",
+			    row);
 		json_object_set_new(row, "result", json_string(buf_str(&text)));
 	}
 	view_print_table(columns + is_one_program, rows);
@@ -37,7 +42,9 @@ static void print_block(const json_t *result, const char *key, const char *headi
 
 void prog_print_run(const json_t *result)
 {
-	static const struct view_column columns[] = { { "FUNCTION", "function", VIEW_TEXT }, { "FILE", "file", VIEW_TEXT }, { 0 } };
+	static const struct view_column columns[] = { { "FUNCTION", "function", VIEW_TEXT },
+						      { "FILE", "file", VIEW_TEXT },
+						      { 0 } };
 	const json_t *crash = json_object_get(result, "crash"), *functions = json_object_get(result, "functions");
 
 	view_print("Kernel {kernel} on {board}: coverage {coverage}, from {feedback}\n\n", result);
@@ -51,19 +58,24 @@ void prog_print_run(const json_t *result)
 	if (field_is(crash, "kind", "HARNESS") || !*field_text(result, "console"))
 		print_block(crash, "report", "Report");
 	if (json_is_object(crash))
-		view_print(field_integer(crash, "bug") ? "\nCrashed: {title} (bug {bug})\n" : "\nCrashed: {title}\n", crash);
+		view_print(field_integer(crash, "bug") ? "\nCrashed: {title} (bug {bug})\n" : "\nCrashed: {title}\n",
+			   crash);
 }
 
 static void print_aim(const json_t *result)
 {
-	view_print(field_is(result, "keep", "crash") ? "Kernel {kernel} on {board}, {runs} runs, for the crash: {crash}\n"
-						     : "Kernel {kernel} on {board}, {runs} runs, for a coverage of {coverage}\n", result);
+	view_print(field_is(result, "keep", "crash")
+			   ? "Kernel {kernel} on {board}, {runs} runs, for the crash: {crash}\n"
+			   : "Kernel {kernel} on {board}, {runs} runs, for a coverage of {coverage}\n",
+		   result);
 }
 
 void prog_print_minimization(const json_t *result, bool with_program)
 {
 	print_aim(result);
-	view_print(json_object_get(result, "bytes") ? "Bytes left: {bytes}\n" : "Calls left: {calls} of {calls_before}\n", result);
+	view_print(json_object_get(result, "bytes") ? "Bytes left: {bytes}\n"
+						    : "Calls left: {calls} of {calls_before}\n",
+		   result);
 	if (*field_text(result, "unfinished"))
 		view_print("Not finished, and not tried on a fresh boot: {unfinished}\n", result);
 	else if (!field_is_true(result, "confirmed"))
@@ -74,7 +86,9 @@ void prog_print_minimization(const json_t *result, bool with_program)
 
 static const char *effect_of(const json_t *part)
 {
-	return field_is(part, "effect", "none") ? "no effect" : field_is(part, "effect", "crash") ? "changes the crash" : "changes the coverage";
+	return field_is(part, "effect", "none")	   ? "no effect"
+	       : field_is(part, "effect", "crash") ? "changes the crash"
+						   : "changes the coverage";
 }
 
 static void print_argument(const json_t *argument)

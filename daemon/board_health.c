@@ -53,9 +53,12 @@ static json_t *describe_resets(struct agent *agent)
 		const struct reset_cost *cost = &costs[reset];
 
 		if (cost->count || cost->failures)
-			json_array_append_new(resets, json_pack("{s:s, s:I, s:I, s:o}", "kind", reset_names[reset], "count",
-						(json_int_t)cost->count, "failures", (json_int_t)cost->failures, "mean_ms",
-						cost->count ? json_integer((json_int_t)(cost->total_us / cost->count / 1000)) : json_null()));
+			json_array_append_new(
+				resets,
+				json_pack("{s:s, s:I, s:I, s:o}", "kind", reset_names[reset], "count",
+					  (json_int_t)cost->count, "failures", (json_int_t)cost->failures, "mean_ms",
+					  cost->count ? json_integer((json_int_t)(cost->total_us / cost->count / 1000))
+						      : json_null()));
 	}
 	return resets;
 }

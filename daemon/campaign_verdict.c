@@ -150,8 +150,10 @@ static bool check_focus(struct campaign_kernel *kernel, struct error *err)
 	const json_t *entry = json_array_get(json_object_get(summary, "kernels"), kernel - kernel->campaign->kernels);
 	const json_t *focus = json_object_get(entry, "focus");
 
-	if (json_array_size(json_object_get(entry, "traced")) && !field_integer(entry, "coverage") && !kernel->crashed_in_focus)
-		return error_set(err, ERROR_LAB, "kernel %s never reached its focus: no program calls any of its functions",
+	if (json_array_size(json_object_get(entry, "traced")) && !field_integer(entry, "coverage") &&
+	    !kernel->crashed_in_focus)
+		return error_set(err, ERROR_LAB,
+				 "kernel %s never reached its focus: no program calls any of its functions",
 				 kernel->config->name);
 	return !field_integer(focus, "blocks") || field_integer(focus, "reached") || field_is_true(focus, "crashed") ||
 	       error_set(err, ERROR_LAB,
@@ -179,7 +181,8 @@ static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct er
 	const char *causes = buf_str(&tally.causes), *states = buf_str(&tally.states);
 
 	if (tally.refused)
-		return error_set(err, tally.programs ? ERROR_LAB : ERROR_INPUT, "the work on kernel %s was given up%s", name, causes);
+		return error_set(err, tally.programs ? ERROR_LAB : ERROR_INPUT, "the work on kernel %s was given up%s",
+				 name, causes);
 	if (!tally.programs && !tally.boots && tally.blamed)
 		return blame_kernel(name, &tally, err);
 	if (!tally.programs && !tally.crashed_in_work && (!stopped || causes[0]))

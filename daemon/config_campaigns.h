@@ -22,7 +22,7 @@ struct campaign_config {
 	const char *const *enable, *const *disable; /* fnmatch patterns of calls, then NULL */
 	unsigned priority;			    /* the higher gets a board first */
 	unsigned strategies_off;		    /* a set of strategies */
-	const struct conf_section *harness; /* which it runs in place of programs, or NULL */
+	const struct conf_section *harness;	    /* which it runs in place of programs, or NULL */
 	const struct conf_section *section;
 };
 

@@ -21,7 +21,7 @@
 const char *const config_section_names[SECTION_KINDS] = {
 	[SECTION_LAB] = "lab",	     [SECTION_TEMPLATE] = "template", [SECTION_BOARD] = "board",
 	[SECTION_KERNEL] = "kernel", [SECTION_MODULE] = "module",     [SECTION_CAMPAIGN] = "campaign",
-	[SECTION_NOTIFY] = "notify", [SECTION_HUB] = "hub", [SECTION_HARNESS] = "harness",
+	[SECTION_NOTIFY] = "notify", [SECTION_HUB] = "hub",	      [SECTION_HARNESS] = "harness",
 };
 
 struct parser {

@@ -16,7 +16,10 @@ static const struct conf_key kernel_keys[] = {
 	{ .name = "firmware", .type = CONF_PATH },
 	{ .name = "dtbs", .type = CONF_PATH },
 	{ .name = "cmdline" },
-	{ .name = "feedback", .type = CONF_CHOICE, .fallback = "auto", .choices = (const char *const[]){ WIRE_FEEDBACK_NAMES, NULL } },
+	{ .name = "feedback",
+	  .type = CONF_CHOICE,
+	  .fallback = "auto",
+	  .choices = (const char *const[]){ WIRE_FEEDBACK_NAMES, NULL } },
 	{ 0 },
 };
 

@@ -3,8 +3,8 @@
 #include "base/arena.h"
 #include "base/text.h"
 #include "daemon/fuzz/corpus_db.h"
-#include "daemon/json.h"
 #include "daemon/harness.h"
+#include "daemon/json.h"
 #include "daemon/lab_state.h"
 
 #include <string.h>

@@ -59,11 +59,13 @@ static bool is_input_file(const struct tree_entry *entry)
 {
 	struct stat info;
 
-	return entry->name[0] != '.' && !strstr(entry->name, "/.") && stat(entry->path, &info) == 0 && S_ISREG(info.st_mode);
+	return entry->name[0] != '.' && !strstr(entry->name, "/.") && stat(entry->path, &info) == 0 &&
+	       S_ISREG(info.st_mode);
 }
 
 /* Visits a folder's contents with in_folder, and anything else with alone. */
-static bool visit_each(const char *const *paths, file_visitor *in_folder, file_visitor *alone, void *ctx, struct error *err)
+static bool visit_each(const char *const *paths, file_visitor *in_folder, file_visitor *alone, void *ctx,
+		       struct error *err)
 {
 	for (struct stat info; *paths; paths++) {
 		if (stat(*paths, &info) != 0)
@@ -114,7 +116,8 @@ static bool add_seed(void *ctx, const struct tree_entry *entry, struct error *er
 	sowing->longest = MAX(sowing->longest, bytes.len);
 	sowing->bytes += bytes.len;
 	if (sowing->bytes > MAX_ALL_SEEDS_BYTES)
-		return error_set(err, ERROR_INPUT, "with %s, they come to more than %u MB", entry->path, MAX_ALL_SEEDS_BYTES >> 20);
+		return error_set(err, ERROR_INPUT, "with %s, they come to more than %u MB", entry->path,
+				 MAX_ALL_SEEDS_BYTES >> 20);
 	SCOPED(prog_freep) struct prog *prog = input_prog(sowing->harness->kit.arch, bytes.data, bytes.len);
 
 	prog_format(prog, &text);
@@ -132,7 +135,8 @@ static bool read_aids(struct harness *harness, const struct conf_section *sectio
 	if (!visit_each(conf_words(section, "seeds"), add_seed, add_seed, &sowing, err))
 		return error_prefix(err, "seeds");
 	if (sowing.cut)
-		log_warn("harness %s: of %zu seeds, only the first %zu bytes are used", conf_name(section), sowing.cut, sowing.limit);
+		log_warn("harness %s: of %zu seeds, only the first %zu bytes are used", conf_name(section), sowing.cut,
+			 sowing.limit);
 	harness->havoc.max_len = max_len ? max_len : MAX(sowing.longest, USUAL_MAX_LEN);
 	return true;
 }
@@ -152,9 +156,11 @@ struct harness *harness_open(const struct conf_section *section, const struct ke
 	harness->kit.name = conf_name(section);
 	harness->kit.timeout_ms = conf_number(section, "timeout");
 	*stored = *build;
-	stored->image.name = arena_printf(&harness->arena, "%s" HARNESS_CORPUS_MARK "%s", build->image.name, conf_name(section));
-	stored->identity = arena_printf(&harness->arena, "%s" HARNESS_CORPUS_MARK "%s" HARNESS_CORPUS_MARK "%016" PRIx64,
-					build->identity, conf_name(section), harness->kit.hash);
+	stored->image.name =
+		arena_printf(&harness->arena, "%s" HARNESS_CORPUS_MARK "%s", build->image.name, conf_name(section));
+	stored->identity =
+		arena_printf(&harness->arena, "%s" HARNESS_CORPUS_MARK "%s" HARNESS_CORPUS_MARK "%016" PRIx64,
+			     build->identity, conf_name(section), harness->kit.hash);
 	return harness;
 }
 

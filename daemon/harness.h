@@ -22,7 +22,8 @@ struct harness {
 
 /* The error names the nearest one that exists. */
 const struct conf_section *harness_find(const struct config *config, const char *name, struct error *err);
-/* Reads the pack for the build's architecture and, with for_fuzzing, the seeds and dictionaries. Both must outlive it. */
+/* Reads the pack for the build's architecture and, with for_fuzzing, the seeds and dictionaries. Both must outlive it.
+ */
 struct harness *harness_open(const struct conf_section *section, const struct kernel_build *build, bool for_fuzzing,
 			     struct error *err);
 /* Takes NULL. */

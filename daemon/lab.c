@@ -89,7 +89,8 @@ struct board *lab_add_board(struct lab *lab, const struct board_config *config, 
 static bool read_store(struct lab *lab, struct store *store, struct error *err)
 {
 	lab->store = store;
-	lab->triage = (struct triage){ .lab = lab, .state_dir = lab->config->state_dir, .settings = lab->config->section };
+	lab->triage =
+		(struct triage){ .lab = lab, .state_dir = lab->config->state_dir, .settings = lab->config->section };
 	lab->triage.bugs = store ? bugs_open(store, lab->config->state_dir, err) : NULL;
 	if (!lab->triage.bugs)
 		return false;

@@ -207,7 +207,8 @@ static bool run_task(struct operation *operation, struct agent *agent, struct er
 	const struct loan_request request = { board->arch, board->name, .purpose = task->name };
 	const struct operation_site site = { agent, task->build, note_progress, operation, board };
 
-	if (task->lender && !loan_take(task->lender, &request, &(struct interrupt){ may_wait, operation }, &operation->loan, err))
+	if (task->lender &&
+	    !loan_take(task->lender, &request, &(struct interrupt){ may_wait, operation }, &operation->loan, err))
 		return false;
 	json_t *result = task->run(task->arg, &site, err);
 
@@ -292,7 +293,7 @@ static int64_t launch(struct operations *operations, struct operation *operation
 	LOCKED(&operations->lock);
 	operation->id = operations->last_id + 1;
 	if (!takes_turn(operation) ? !board_enter(operation->board, err)
-					   : !board_borrow(operation->board, operation->id, kind_name(operation), err))
+				   : !board_borrow(operation->board, operation->id, kind_name(operation), err))
 		return 0;
 	errno = pthread_create(&operation->thread, NULL, run, operation);
 	if (errno) {
@@ -405,7 +406,8 @@ json_t *operation_describe(struct operations *operations, int64_t id, struct err
 			 "error", json_text(operation->failure.text), "started", (json_int_t)operation->start_date,
 			 "seconds", json_seconds(end_ms - operation->start_ms), "power", operation->power, "steps",
 			 json_deep_copy(operation->steps), "draft", json_deep_copy(operation->draft), "progress",
-			 progress, "result", json_deep_copy(operation->result), "bad_input", operation->failure.text[0] && operation->failure.kind == ERROR_INPUT);
+			 progress, "result", json_deep_copy(operation->result), "bad_input",
+			 operation->failure.text[0] && operation->failure.kind == ERROR_INPUT);
 }
 
 void operation_stop(struct operations *operations, int64_t id)

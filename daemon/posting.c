@@ -49,7 +49,8 @@ static enum wire_sandbox fuzzed_in(const struct posting *posting, const struct b
 	return most;
 }
 
-static int64_t start_on(const struct posting *posting, struct board *board, const struct operation_task *task, enum wire_sandbox *sandbox, struct error *err)
+static int64_t start_on(const struct posting *posting, struct board *board, const struct operation_task *task,
+			enum wire_sandbox *sandbox, struct error *err)
 {
 	const struct board_config *config = board_config(board);
 
@@ -60,7 +61,8 @@ static int64_t start_on(const struct posting *posting, struct board *board, cons
 }
 
 /* A board that no campaign pairs with the kernel may not be able to boot it, and is taken only if none is paired. */
-static int64_t start_on_any(const struct posting *posting, const struct operation_task *task, enum wire_sandbox *sandbox, struct error *err)
+static int64_t start_on_any(const struct posting *posting, const struct operation_task *task,
+			    enum wire_sandbox *sandbox, struct error *err)
 {
 	const struct config *config = posting->config;
 	const struct kernel_config *kernel = posting->kernel;
@@ -82,7 +84,8 @@ static int64_t start_on_any(const struct posting *posting, const struct operatio
 	return id;
 }
 
-int64_t posting_start(const struct posting *posting, const struct operation_task *task, bool may_borrow, enum wire_sandbox *sandbox, struct error *err)
+int64_t posting_start(const struct posting *posting, const struct operation_task *task, bool may_borrow,
+		      enum wire_sandbox *sandbox, struct error *err)
 {
 	struct operation_task borrowing = *task;
 	int64_t id = start_on_any(posting, task, sandbox, err);

@@ -14,11 +14,13 @@ struct posting {
 /* The kernel of that name, or without a name the lab's only one. */
 const struct kernel_config *posting_find_kernel(const struct config *config, const char *name, struct error *err);
 /* Either name may be NULL. */
-MUST_CHECK bool posting_choose(struct posting *posting, struct lab *lab, const char *kernel, const char *board, struct error *err);
+MUST_CHECK bool posting_choose(struct posting *posting, struct lab *lab, const char *kernel, const char *board,
+			       struct error *err);
 /*
  * Starts it on a free board or, with may_borrow and none free, on one that a campaign has to lend. Returns the
  * operation's id, or 0. *sandbox is set first, to the one with the most rights in which that board fuzzes the kernel.
  */
-int64_t posting_start(const struct posting *posting, const struct operation_task *task, bool may_borrow, enum wire_sandbox *sandbox, struct error *err);
+int64_t posting_start(const struct posting *posting, const struct operation_task *task, bool may_borrow,
+		      enum wire_sandbox *sandbox, struct error *err);
 
 #endif

@@ -130,7 +130,11 @@ static void sit_down(struct seat *seat)
 		seat->window_programs = seat->figures.programs;
 	}
 	seat->shift.site = (struct site){
-		plan->store, *plan->triage, board_config(plan->board), plan->build, target->descriptions,
+		plan->store,
+		*plan->triage,
+		board_config(plan->board),
+		plan->build,
+		target->descriptions,
 		.sandbox = plan->config ? plan->config->sandbox : WIRE_SANDBOX_DEFAULT,
 	};
 	seat->shift.shelf.lent = seat->plan.harness;

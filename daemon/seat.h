@@ -29,8 +29,8 @@ struct seat_plan {
 	const struct target *target;
 	const struct harness *harness; /* or NULL */
 	const char *const *traced;     /* or NULL: see struct hello */
-	const bool *enabled;	    /* for each call */
-	const struct signal *focus; /* or NULL */
+	const bool *enabled;	       /* for each call */
+	const struct signal *focus;    /* or NULL */
 	struct store *store;
 	const struct triage *triage;
 	/* Optional. Called on the agent's thread. */
@@ -44,9 +44,9 @@ struct seat_figures {
 	struct agent_status agent;
 	uint64_t programs, calls, crashes, ignored;
 	struct timesheet time;
-	bool has_booted;	    /* an executor has started on its present build */
+	bool has_booted;	     /* an executor has started on its present build */
 	enum wire_feedback feedback; /* of the last that did, or 0 */
-	double programs_per_second; /* over the last few seconds */
+	double programs_per_second;  /* over the last few seconds */
 	bool crashed_in_work; /* a crash came while its fuzzer's programs ran, which may have left all unanswered */
 	enum blame blame;     /* the last answer to the agent */
 	char last_state[16];  /* when the seat was stopped */

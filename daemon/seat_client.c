@@ -105,7 +105,8 @@ static bool on_next(void *ctx, struct job *job)
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
 		/* Another lab's bug is no finding about a working tree, and may need more than one program. */
-		if (!seat->plan.build->trial && qemu_snapshot_mode(seat->shift.site.board->section) != QEMU_SNAPSHOT_PROGRAM)
+		if (!seat->plan.build->trial &&
+		    qemu_snapshot_mode(seat->shift.site.board->section) != QEMU_SNAPSHOT_PROGRAM)
 			tryout_allow(seat->tryout, why_off);
 	}
 	follow_corpus(seat);
@@ -221,7 +222,8 @@ static void on_incident(void *ctx, const struct incident *incident)
 		note_unfiled(seat, "while reproducing", incident);
 		return;
 	}
-	SCOPED(prog_freep) struct prog *culprit = find_culprit(incident, bugs_sys_of(incident, seat->plan.target->descriptions));
+	SCOPED(prog_freep)
+	struct prog *culprit = find_culprit(incident, bugs_sys_of(incident, seat->plan.target->descriptions));
 	bool filed = file(seat, incident, culprit, &filing);
 
 	if (!filed) {

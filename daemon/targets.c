@@ -35,7 +35,8 @@ void targets_free(struct targets *targets)
 	free(targets);
 }
 
-static struct held_target *load(const struct targets *targets, const struct kernel_build *build, const struct harness *harness, struct error *err)
+static struct held_target *load(const struct targets *targets, const struct kernel_build *build,
+				const struct harness *harness, struct error *err)
 {
 	const struct image *image = &build->image;
 	const struct build_row row = { build->identity, image->name, arch_names[image->arch], image->build_id };
@@ -54,7 +55,8 @@ static struct held_target *load(const struct targets *targets, const struct kern
 	malloc_trim(0);
 
 	const struct held_target held = {
-		.target = { .sys = fuzzed, .descriptions = sys,
+		.target = { .sys = fuzzed,
+			    .descriptions = sys,
 			    .corpus = corpus,
 			    .backoff = backoff_new(image->name, corpus),
 			    .tally = harness ? NULL : tally_new(targets->store, sys, build->identity) },
@@ -99,7 +101,8 @@ void targets_unreserve(struct targets *targets, const struct kernel_build *build
 	free(held);
 }
 
-static const struct target *acquire(struct targets *targets, const struct kernel_build *build, const struct harness *harness, struct error *err)
+static const struct target *acquire(struct targets *targets, const struct kernel_build *build,
+				    const struct harness *harness, struct error *err)
 {
 	LOCKED(&targets->lock);
 	struct held_target **link = link_to(targets, build);

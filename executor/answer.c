@@ -28,8 +28,8 @@ static void put_words(struct mailbox *mailbox, uint32_t *at, const uint32_t *wor
 /* Where the supervisor gathers the signal, any call may turn out to have some. */
 static bool is_reported(const struct worker *worker, const struct call_record *call)
 {
-	return (worker->run->flags & RUN_REPORTS_ALL_CALLS || call->count || worker->setup->feedback->take) && call->first <= MAX_RUN_SIGNAL &&
-	       call->count <= MAX_RUN_SIGNAL - call->first;
+	return (worker->run->flags & RUN_REPORTS_ALL_CALLS || call->count || worker->setup->feedback->take) &&
+	       call->first <= MAX_RUN_SIGNAL && call->count <= MAX_RUN_SIGNAL - call->first;
 }
 
 void answer_send(struct worker *worker, enum wire_outcome outcome)

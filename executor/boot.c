@@ -34,8 +34,8 @@ const char *boot_check(const char *board_boot_id, const char *host_boot_id)
 	else if (!strncmp(own, host_boot_id, BOOT_ID_LEN))
 		return "refusing to run programs: this machine is the lab host";
 	else if (strncmp(own, board_boot_id, BOOT_ID_LEN) != 0)
-		snprintf(problem, sizeof(problem), "refusing to run programs: this is boot %s, not the one that was proved",
-			 own);
+		snprintf(problem, sizeof(problem),
+			 "refusing to run programs: this is boot %s, not the one that was proved", own);
 	else
 		return geteuid() ? "the executor needs root to build its sandbox" : NULL;
 	return problem;

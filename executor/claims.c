@@ -71,7 +71,8 @@ bool claims_take_more(const struct setup *setup, unsigned worker, int doorbell, 
 {
 	uint32_t next = setup->claims->next;
 
-	if (!jobs_wait(setup) || setup->queue->jobs[next % QUEUE_JOBS].flags & unwanted || !try_claim(setup, worker, next))
+	if (!jobs_wait(setup) || setup->queue->jobs[next % QUEUE_JOBS].flags & unwanted ||
+	    !try_claim(setup, worker, next))
 		return false;
 	if (next == setup->queue->ring_at)
 		claims_ring(doorbell);

@@ -38,9 +38,10 @@ static bool enlist(struct thread *thread)
 	thread->mask_changed = false;
 	thread->worker->run->callers[thread->index].tid = (int)raw(SYS_gettid);
 	/* Only a child's crew collects comparisons: a thread that changed its mode would lose its remote handle. */
-	return !feedback->enlist || feedback->enlist(thread, thread->index >= CREW_THREADS &&
-						  thread->worker->run->flags & WIRE_RUN_COMPARISONS &&
-						  thread->worker->setup->features & WIRE_HAS_COMPARISONS);
+	return !feedback->enlist ||
+	       feedback->enlist(thread, thread->index >= CREW_THREADS &&
+						thread->worker->run->flags & WIRE_RUN_COMPARISONS &&
+						thread->worker->setup->features & WIRE_HAS_COMPARISONS);
 }
 
 bool crew_found(struct worker *worker, unsigned first)

@@ -95,7 +95,8 @@ static bool make_instance(void)
 	return append(INSTANCE "/set_ftrace_pid", nobody) && !access(INSTANCE "/set_ftrace_notrace", W_OK) &&
 	       sandbox_write_file(INSTANCE "/options/function-fork", "1") &&
 	       sandbox_write_file(INSTANCE "/trace_clock", "counter") &&
-	       sandbox_write_file(INSTANCE "/buffer_size_kb", BUFFER_KB) && sandbox_write_file(INSTANCE "/tracing_on", "1");
+	       sandbox_write_file(INSTANCE "/buffer_size_kb", BUFFER_KB) &&
+	       sandbox_write_file(INSTANCE "/tracing_on", "1");
 }
 
 static bool open_rings(const struct setup *setup)
@@ -202,7 +203,8 @@ static void on_marker(uint32_t tid, uint64_t written)
 	uint32_t job = (uint32_t)written;
 
 	tracer.markers += tracer.markers == UINT32_MAX ? 2 : 1;
-	tracer.threads[tid % THREADS] = (struct activity){ tid, job, (written >> 32) - 1, written ? tracer.markers : 0 };
+	tracer.threads[tid % THREADS] =
+		(struct activity){ tid, job, (written >> 32) - 1, written ? tracer.markers : 0 };
 	if (written && tracer.jobs[job % QUEUE_JOBS].job != job) {
 		forget(job);
 		tracer.jobs[job % QUEUE_JOBS].job = job;
@@ -241,7 +243,8 @@ static void gather(void)
 	ssize_t len;
 
 	for (unsigned ring = 0; ring < tracer.nrings; ring++)
-		for (unsigned i = 0; i < MAX_PAGES_AT_ONCE && (len = read(tracer.rings[ring], page, sizeof(page))) > 0; i++)
+		for (unsigned i = 0; i < MAX_PAGES_AT_ONCE && (len = read(tracer.rings[ring], page, sizeof(page))) > 0;
+		     i++)
 			ring_visit_page(&tracer.layout, page, len, &visitor);
 	if (!tracer.nunmuted || os_now_us() - tracer.muted_us < MUTE_EVERY_US)
 		return;
@@ -255,7 +258,8 @@ static uint32_t take(uint32_t job, unsigned call, uint32_t *positions, uint32_t 
 	const struct tally *tally = &tracer.jobs[job % QUEUE_JOBS];
 	uint32_t count = 0;
 
-	for (uint32_t index = tally->job == job ? tally->first : 0; index && count < room; index = tracer.sightings[index].next)
+	for (uint32_t index = tally->job == job ? tally->first : 0; index && count < room;
+	     index = tracer.sightings[index].next)
 		if (tracer.sightings[index].call == call)
 			positions[count++] = tracer.sightings[index].position;
 	return count;

@@ -45,9 +45,9 @@ static uint64_t operation_of(uint64_t number, const long *args)
 /* Any made-up number may get these, so with them an operation is no news. */
 static bool may_be_unknown(long result)
 {
-	static const int errors[] = { ENOTTY, EINVAL,	    ENOPROTOOPT,  EOPNOTSUPP,	   EBADF,	 ENOTSOCK,
-				      ENOSYS, EAFNOSUPPORT, EPERM,	  EPROTONOSUPPORT, EFAULT,	 EACCES,
-				      ENODEV, EIO,	    ENXIO,	  ESOCKTNOSUPPORT, EPROTOTYPE };
+	static const int errors[] = { ENOTTY, EINVAL,	    ENOPROTOOPT, EOPNOTSUPP,	  EBADF,     ENOTSOCK,
+				      ENOSYS, EAFNOSUPPORT, EPERM,	 EPROTONOSUPPORT, EFAULT,    EACCES,
+				      ENODEV, EIO,	    ENXIO,	 ESOCKTNOSUPPORT, EPROTOTYPE };
 
 	for (size_t i = 0; i < ARRAY_LEN(errors); i++)
 		if (result == -errors[i])

@@ -62,7 +62,8 @@ static struct call_record *reserve(struct run *run, unsigned call, uint32_t coun
 	return record;
 }
 
-void fold_pcs(struct thread *thread, const uint64_t *pcs, size_t count, const uint64_t *more, size_t nmore, unsigned call)
+void fold_pcs(struct thread *thread, const uint64_t *pcs, size_t count, const uint64_t *more, size_t nmore,
+	      unsigned call)
 {
 	struct worker *worker = thread->worker;
 	uint32_t found = add_trace(thread, more, nmore, add_trace(thread, pcs, count, 0));

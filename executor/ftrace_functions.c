@@ -19,7 +19,8 @@ struct symbol {
 /* The text stays for good. */
 static char *read_whole(const char *path, size_t *lines)
 {
-	char *text = mmap(NULL, MAX_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	char *text =
+		mmap(NULL, MAX_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	int fd = text == MAP_FAILED ? -1 : open(path, O_RDONLY | O_CLOEXEC);
 	size_t len = 0;
 
@@ -88,7 +89,8 @@ static void list_functions(struct functions *functions, char *text, struct symbo
 			continue;
 		last = address;
 		line = line && line[0] == '[' ? line + 1 : NULL;
-		functions->all[functions->count++] = (struct function){ address, name, line ? strsep(&line, "]") : "", number, 0 };
+		functions->all[functions->count++] =
+			(struct function){ address, name, line ? strsep(&line, "]") : "", number, 0 };
 	}
 }
 
@@ -102,11 +104,13 @@ static int by_address(const void *a, const void *b)
 bool functions_load(struct functions *functions, const char *list)
 {
 	size_t nsymbols = 0, nlisted = 0;
-	char *listed = read_whole(list, &nlisted), *symbol_text = listed ? read_whole("/proc/kallsyms", &nsymbols) : NULL;
+	char *listed = read_whole(list, &nlisted),
+	     *symbol_text = listed ? read_whole("/proc/kallsyms", &nsymbols) : NULL;
 
 	if (!symbol_text)
 		return false;
-	struct symbol *symbols = calloc(nsymbols, sizeof(*symbols)), **buckets = calloc(BUCKETS, sizeof(struct symbol *));
+	struct symbol *symbols = calloc(nsymbols, sizeof(*symbols)),
+		      **buckets = calloc(BUCKETS, sizeof(struct symbol *));
 
 	*functions = (struct functions){ .all = calloc(nlisted, sizeof(*functions->all)) };
 	if (symbols && buckets && functions->all) {

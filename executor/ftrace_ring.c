@@ -46,7 +46,8 @@ static uint64_t number_at(const uint8_t *at, size_t size)
 	return number;
 }
 
-static void visit_entry(const struct ring_layout *layout, const uint8_t *entry, size_t len, const struct ring_visitor *visitor)
+static void visit_entry(const struct ring_layout *layout, const uint8_t *entry, size_t len,
+			const struct ring_visitor *visitor)
 {
 	unsigned type = len >= sizeof(uint64_t) ? number_at(entry, 2) : 0;
 
@@ -57,15 +58,20 @@ static void visit_entry(const struct ring_layout *layout, const uint8_t *entry, 
 		visitor->marker(number_at(entry + ENTRY_PID, 4), number_at(entry + layout->marker_bytes, 8));
 }
 
-void ring_visit_page(const struct ring_layout *layout, const uint8_t *page, size_t size, const struct ring_visitor *visitor)
+void ring_visit_page(const struct ring_layout *layout, const uint8_t *page, size_t size,
+		     const struct ring_visitor *visitor)
 {
-	size_t end = size < PAGE_HEADER_BYTES ? 0 : MIN(size, PAGE_HEADER_BYTES + (number_at(page + 8, 4) & PAGE_LENGTH_MASK));
+	size_t end = size < PAGE_HEADER_BYTES
+			     ? 0
+			     : MIN(size, PAGE_HEADER_BYTES + (number_at(page + 8, 4) & PAGE_LENGTH_MASK));
 
 	for (size_t at = PAGE_HEADER_BYTES, len; at + 8 <= end; at += len) {
 		uint32_t header = number_at(page + at, 4), kind = header & 31;
 		size_t skipped = kind == LONG_EVENT ? 8 : 4;
 
-		len = kind >= TIME_EXTEND ? 8 : kind == LONG_EVENT || kind == PADDING ? 4 + number_at(page + at + 4, 4) : 4 + 4 * kind;
+		len = kind >= TIME_EXTEND		      ? 8
+		      : kind == LONG_EVENT || kind == PADDING ? 4 + number_at(page + at + 4, 4)
+							      : 4 + 4 * kind;
 		if (header == PADDING || len < 8 || len > end - at)
 			return;
 		if (kind < PADDING)

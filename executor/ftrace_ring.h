@@ -19,6 +19,7 @@ struct ring_visitor {
 /* top is where tracefs is mounted. */
 bool ring_read_layout(struct ring_layout *layout, const char *top);
 /* Visits the events of one page, in order. */
-void ring_visit_page(const struct ring_layout *layout, const uint8_t *page, size_t size, const struct ring_visitor *visitor);
+void ring_visit_page(const struct ring_layout *layout, const uint8_t *page, size_t size,
+		     const struct ring_visitor *visitor);
 
 #endif

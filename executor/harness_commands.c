@@ -38,7 +38,8 @@ static int push(const char *path, const char *name)
 	if (!was_read)
 		perror(path);
 	else if (!sent)
-		fprintf(stderr, "cannot push %s: it takes a plain file name and at most %d MB\n", name, LABFUZZ_MAX_PUSH >> 20);
+		fprintf(stderr, "cannot push %s: it takes a plain file name and at most %d MB\n", name,
+			LABFUZZ_MAX_PUSH >> 20);
 	if (file)
 		fclose(file);
 	free(data);
@@ -69,6 +70,7 @@ int harness_run_command(int argc, char **argv)
 		return get(argv[1]);
 	if ((argc == 2 || argc == 3) && !strcmp(command, "push"))
 		return push(argv[1], argc == 3 ? argv[2] : basename(argv[1]));
-	fputs("usage: labfuzz-log TEXT | labfuzz-get NAME | labfuzz-push FILE|- [NAME] | labfuzz-abort REASON\n", stderr);
+	fputs("usage: labfuzz-log TEXT | labfuzz-get NAME | labfuzz-push FILE|- [NAME] | labfuzz-abort REASON\n",
+	      stderr);
 	return 2;
 }

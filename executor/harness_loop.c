@@ -68,8 +68,8 @@ static const char *describe_end(void)
 		snprintf(text, sizeof(text), "exit %d", WEXITSTATUS(process->status));
 	else
 		snprintf(text, sizeof(text), "signal %d %" PRIu64 " %" PRIu64,
-			 process->fault.signal ? process->fault.signal : WTERMSIG(process->status), process->fault.address,
-			 process->fault.offset);
+			 process->fault.signal ? process->fault.signal : WTERMSIG(process->status),
+			 process->fault.address, process->fault.offset);
 	return text;
 }
 
@@ -134,14 +134,16 @@ static bool add_input(uint32_t id, unsigned index)
 	program_take_args(&arguments, &worker->slots, args);
 	uint64_t offset = args[0] - WIRE_DATA_BASE, size = offset < WIRE_DATA_SIZE ? args[1] : 0;
 
-	if (size > WIRE_MAX_INPUT_BYTES || size > WIRE_DATA_SIZE - offset || loop.bytes + size > sizeof(loop.process.area->data))
+	if (size > WIRE_MAX_INPUT_BYTES || size > WIRE_DATA_SIZE - offset ||
+	    loop.bytes + size > sizeof(loop.process.area->data))
 		return false;
 	uint8_t *bytes = memset(loop.process.area->data + loop.bytes, 0, size);
 
 	for (uint64_t left = reader_varint(&writes); left; left--) {
 		program_take_write(&writes, &worker->slots, &write);
 		if (write.bytes && write.offset - offset < size)
-			memcpy(bytes + write.offset - offset, write.bytes, MIN(write.len, size - (write.offset - offset)));
+			memcpy(bytes + write.offset - offset, write.bytes,
+			       MIN(write.len, size - (write.offset - offset)));
 	}
 	*input = (struct labfuzz_input){ .offset = loop.bytes, .size = size };
 	worker_name_task(input->task, job_of(id)->seq);
@@ -173,8 +175,9 @@ static bool add_job(uint32_t id)
 	struct program *program = &loop.worker->program;
 	const struct job *job = job_of(id);
 	uint32_t count = loop.count, bytes = loop.bytes;
-	bool fits = program_decode(program, &loop.worker->setup->queue->bytes[job->offset], job->len, SANDBOX_USER, 0) &&
-		    program->ncalls && count + program->ncalls <= LABFUZZ_BATCH;
+	bool fits =
+		program_decode(program, &loop.worker->setup->queue->bytes[job->offset], job->len, SANDBOX_USER, 0) &&
+		program->ncalls && count + program->ncalls <= LABFUZZ_BATCH;
 
 	for (unsigned i = 0; fits && i < program->ncalls; i++)
 		fits = add_input(id, i);
@@ -217,7 +220,8 @@ static void fold_own_and_kernel(const struct labfuzz_input *input, uint32_t firs
 	end = area->trace_mode == KCOV_TRACE_CMP ? MIN(end, (thread->kcov.words - 1) / 4) : 0;
 	start = MIN(MAX(start, end - MIN(end, KCOV_WORDS)), end);
 	for (const uint64_t *entry = thread->kcov.area + 1 + 4 * start; start < end; start++, entry += 4)
-		if (area->follows_trace || is_in_input(input, entry[2]) || (!(entry[0] & KCOV_CMP_CONST) && is_in_input(input, entry[1])))
+		if (area->follows_trace || is_in_input(input, entry[2]) ||
+		    (!(entry[0] & KCOV_CMP_CONST) && is_in_input(input, entry[1])))
 			memcpy(&loop.pcs[4 * count++], entry, sizeof(area->comparisons[0]));
 	fold_comparisons(thread, loop.pcs, count, call);
 }
@@ -266,7 +270,8 @@ static void mourn(uint64_t since_us)
 
 	/* One that cannot be killed is the kernel's doing, and ends as a stuck worker. */
 	process_stop(&loop.process);
-	send_note(WIRE_NOTE_DEATH, job_of(entry->job)->seq, end, output, process_read_output(&loop.process, output, sizeof(output)));
+	send_note(WIRE_NOTE_DEATH, job_of(entry->job)->seq, end, output,
+		  process_read_output(&loop.process, output, sizeof(output)));
 	bool goes_on = !is_persistent() || restart();
 
 	answer(outcome, os_now_us() - since_us);
@@ -292,7 +297,8 @@ static bool run_in_own_process(struct labfuzz_input *input, unsigned timeout_ms)
 	struct labfuzz_area *area = loop.process.area;
 
 	begin_afresh();
-	if (!write_input(input) || !process_start(&loop.process, input->task, input->marker, area->trace_mode == KCOV_TRACE_CMP))
+	if (!write_input(input) ||
+	    !process_start(&loop.process, input->task, input->marker, area->trace_mode == KCOV_TRACE_CMP))
 		_exit(EXIT_FAILURE);
 	if (await(timeout_ms, do_nothing) != PROCESS_ENDED || !WIFEXITED(loop.process.status))
 		return false;

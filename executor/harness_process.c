@@ -23,7 +23,8 @@ static void on_child(int signal)
 
 bool process_prepare(struct process *process, struct worker *worker)
 {
-	*process = (struct process){ worker, .area_fd = memfd_create("area", 0), .output_fd = memfd_create("output", 0) };
+	*process =
+		(struct process){ worker, .area_fd = memfd_create("area", 0), .output_fd = memfd_create("output", 0) };
 	if (process->area_fd < 0 || process->output_fd < 0 || ftruncate(process->area_fd, sizeof(*process->area)) ||
 	    fcntl(process->output_fd, F_SETFL, O_APPEND) || pipe2(process->go, O_CLOEXEC) ||
 	    pipe2(process->done, O_CLOEXEC))
@@ -96,7 +97,8 @@ __attribute__((noreturn)) static void become_harness(struct process *process, co
 	sigset_t none;
 
 	for (size_t i = 0; setup->harness->argv[i]; i++)
-		argv[i] = strcmp(setup->harness->argv[i], WIRE_INPUT_MARK) ? setup->harness->argv[i] : HARNESS_INPUT_PATH;
+		argv[i] =
+			strcmp(setup->harness->argv[i], WIRE_INPUT_MARK) ? setup->harness->argv[i] : HARNESS_INPUT_PATH;
 	prctl(PR_SET_DUMPABLE, 1);
 	sandbox_write_file("/proc/self/oom_score_adj", "1000");
 	personality(ADDR_NO_RANDOMIZE);

@@ -26,7 +26,8 @@ void link_begin(struct link *link, enum wire_frame type);
 void link_put_text(struct link *link, const char *text);
 void link_end(struct link *link);
 /* A whole NOTE frame. What passes WIRE_MAX_NOTE_BYTES is left out. */
-void link_note(struct link *link, enum wire_note kind, uint64_t number, const char *name, const void *bytes, size_t len);
+void link_note(struct link *link, enum wire_note kind, uint64_t number, const char *name, const void *bytes,
+	       size_t len);
 void link_flush(struct link *link);
 /* Sends one at once, during a long wait. */
 void link_heartbeat(struct link *link);

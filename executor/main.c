@@ -137,7 +137,8 @@ static void start_feedback(struct supervisor *self, const struct hello *hello)
 	if (problem)
 		link_fatal(&self->link, "%s", problem);
 	if (setup->harness)
-		text_add_region(&setup->text, WIRE_HARNESS_MODULE, TEXT_HARNESS_PC, 4 * LABFUZZ_PLACES * LABFUZZ_BUCKETS);
+		text_add_region(&setup->text, WIRE_HARNESS_MODULE, TEXT_HARNESS_PC,
+				4 * LABFUZZ_PLACES * LABFUZZ_BUCKETS);
 	if (!text_lay_out(&setup->text))
 		link_fatal(&self->link, "no memory for the known signal");
 	problem = setup->feedback->focus ? setup->feedback->focus(hello->traced) : NULL;

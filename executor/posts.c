@@ -102,9 +102,11 @@ const char *posts_start(struct supervisor *self, enum wire_sandbox mode)
 		struct mailbox *mailbox = self->posts[worker].mailbox;
 
 		while (mailbox->state == MAILBOX_STARTING && os_now_us() < deadline_us) {
-			os_wait(&mailbox->state, MAILBOX_STARTING, self->setup.harness ? NOTES_EVERY_MS : WIRE_HEARTBEAT_MS);
+			os_wait(&mailbox->state, MAILBOX_STARTING,
+				self->setup.harness ? NOTES_EVERY_MS : WIRE_HEARTBEAT_MS);
 			supervisor_pass_notes(self);
-			if (mailbox->state == MAILBOX_STARTING && os_now_us() - beat_us >= WIRE_HEARTBEAT_MS * 1000ULL) {
+			if (mailbox->state == MAILBOX_STARTING &&
+			    os_now_us() - beat_us >= WIRE_HEARTBEAT_MS * 1000ULL) {
 				link_heartbeat(&self->link);
 				beat_us = os_now_us();
 			}

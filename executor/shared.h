@@ -80,12 +80,12 @@ enum mailbox_state { MAILBOX_STARTING, MAILBOX_READY, MAILBOX_FAILED };
 /* One for each worker. */
 struct mailbox {
 	_Atomic uint32_t state;
-	struct sandbox sandbox;	   /* as it was built, once the state has changed */
-	bool has_remote;	   /* signal from other threads */
-	_Atomic uint32_t progress; /* changes with every call, and while a wait is on purpose */
-	_Atomic uint32_t calling;  /* the program has control, as against the worker's own code */
-	_Atomic uint32_t grace_ms; /* the timeout of the last call that was started */
-	_Atomic uint32_t overdue;  /* the claim word of a job that the supervisor wants ended */
+	struct sandbox sandbox;	     /* as it was built, once the state has changed */
+	bool has_remote;	     /* signal from other threads */
+	_Atomic uint32_t progress;   /* changes with every call, and while a wait is on purpose */
+	_Atomic uint32_t calling;    /* the program has control, as against the worker's own code */
+	_Atomic uint32_t grace_ms;   /* the timeout of the last call that was started */
+	_Atomic uint32_t overdue;    /* the claim word of a job that the supervisor wants ended */
 	_Atomic uint64_t down_us;    /* since when it has had no runner, or 0 */
 	_Atomic uint32_t renewal_us; /* how long the last such gap was, until the supervisor has told the host */
 	_Atomic uint32_t written, read;
@@ -115,9 +115,9 @@ struct setup {
 	enum wire_sandbox mode;	       /* never the default */
 	unsigned features;
 	struct sandbox sandbox;
-	struct survey *survey; /* for the first worker to take, or NULL once it has */
-	uint32_t instance;     /* differs for each keeper of a boot */
-	int broker;	       /* see pseudo_broker_start() */
+	struct survey *survey;	       /* for the first worker to take, or NULL once it has */
+	uint32_t instance;	       /* differs for each keeper of a boot */
+	int broker;		       /* see pseudo_broker_start() */
 	int notes;		       /* a socket for struct labfuzz_note, which the supervisor passes on */
 	const struct harness *harness; /* or NULL */
 	const struct feedback *feedback;

@@ -154,7 +154,8 @@ void supervisor_pass_notes(struct supervisor *self)
 	const ssize_t head = offsetof(struct labfuzz_note, bytes);
 	ssize_t len;
 
-	for (unsigned i = 0; i < MAX_NOTES_AT_ONCE && (len = recv(self->notes, &note, sizeof(note), MSG_DONTWAIT)) >= 0; i++) {
+	for (unsigned i = 0; i < MAX_NOTES_AT_ONCE && (len = recv(self->notes, &note, sizeof(note), MSG_DONTWAIT)) >= 0;
+	     i++) {
 		note.name[sizeof(note.name) - 1] = '\0';
 		if (len >= head && note.kind >= WIRE_NOTE_LOG && note.kind < WIRE_NOTES)
 			link_note(&self->link, note.kind, note.number, note.name, note.bytes, len - head);
@@ -168,7 +169,9 @@ void supervisor_serve(struct supervisor *self)
 
 	for (;;) {
 		bool room = take_frames(self);
-		struct pollfd fds[] = { { self->setup.doorbell, POLLIN, 0 }, { STDIN_FILENO, room ? POLLIN : 0, 0 }, { self->notes, POLLIN, 0 } };
+		struct pollfd fds[] = { { self->setup.doorbell, POLLIN, 0 },
+					{ STDIN_FILENO, room ? POLLIN : 0, 0 },
+					{ self->notes, POLLIN, 0 } };
 
 		set_doorbell(self);
 		for (unsigned cpu = 0; cpu < self->setup.cpus; cpu++)

@@ -74,7 +74,8 @@ void text_add_kernel(struct text *text, uint64_t start, uint64_t kaslr_offset)
 		if (!blank || !address)
 			continue;
 		*blank = '\0';
-		text_add_region(text, line, strtoull(address + 1, NULL, 16) - kaslr_offset, strtoul(blank + 1, NULL, 10));
+		text_add_region(text, line, strtoull(address + 1, NULL, 16) - kaslr_offset,
+				strtoul(blank + 1, NULL, 10));
 	}
 	if (file)
 		fclose(file);

@@ -235,7 +235,8 @@ enum wire_note {
 	WIRE_NOTE_ABORT, /* also the executor's, where the hello asks for what cannot work: the bytes say why */
 	/*
 	 * The harness ended during the program `number`. The bytes are the end of its output, and the name is "hang",
-	 * "exit STATUS" or "signal NUMBER ADDRESS OFFSET", the last in the harness's file or 0. The numbers are decimal.
+	 * "exit STATUS" or "signal NUMBER ADDRESS OFFSET", the last in the harness's file or 0. The numbers are
+	 * decimal.
 	 */
 	WIRE_NOTE_DEATH,
 	WIRE_NOTES,
@@ -250,7 +251,7 @@ enum wire_note {
 #define WIRE_MAX_TEXT_BYTES 1024
 #define WIRE_MAX_DEVICES 64 /* and as many sysfs paths */
 #define WIRE_MAX_GLOBS 256
-#define WIRE_MAX_TRACED 256 /* patterns of functions; ":" and a name is a module */
+#define WIRE_MAX_TRACED 256	       /* patterns of functions; ":" and a name is a module */
 #define WIRE_MAX_GLOB_BYTES (1U << 20) /* of all matches together */
 #define WIRE_MAX_NOTE_BYTES (32U << 10)
 #define WIRE_MAX_ERRNO 4095

@@ -170,7 +170,8 @@ uint32_t watcher_step(struct worker *worker);
 /* fold.c: turns the first `count` entries of the thread's trace into the record of a call. */
 void fold_trace(struct thread *thread, size_t count, unsigned call);
 /* The same from other entries: two runs of PCs, or comparisons of four words. */
-void fold_pcs(struct thread *thread, const uint64_t *pcs, size_t count, const uint64_t *more, size_t nmore, unsigned call);
+void fold_pcs(struct thread *thread, const uint64_t *pcs, size_t count, const uint64_t *more, size_t nmore,
+	      unsigned call);
 void fold_comparisons(struct thread *thread, const uint64_t *words, size_t count, unsigned call);
 
 /* remote.c */

@@ -26,7 +26,8 @@
 #define LABFUZZ_C
 #endif
 
-/* The harness defines the first, which returns 0, or -1 to keep an input out of the corpus. It may define the second. */
+/* The harness defines the first, which returns 0, or -1 to keep an input out of the corpus. It may define the second.
+ */
 LABFUZZ_C int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 LABFUZZ_C int LLVMFuzzerInitialize(int *argc, char ***argv);
 
@@ -78,7 +79,7 @@ struct labfuzz_area {
 	uint32_t trace_mode, comparing;
 	uint32_t count, done, nfeatures, ncomparisons;
 	struct labfuzz_input inputs[LABFUZZ_BATCH];
-	uint32_t features[LABFUZZ_MAX_FEATURES];	   /* place * LABFUZZ_BUCKETS + how often */
+	uint32_t features[LABFUZZ_MAX_FEATURES];	  /* place * LABFUZZ_BUCKETS + how often */
 	uint64_t comparisons[LABFUZZ_MAX_COMPARISONS][4]; /* as KCOV has them, with a place for the PC */
 	uint8_t data[1 << 20];
 };
@@ -153,7 +154,8 @@ static inline int labfuzz_push(const char *name, const void *data, size_t size)
 {
 	size_t at = 0;
 
-	if (!name[0] || name[0] == '.' || strchr(name, '/') || strlen(name) > LABFUZZ_MAX_NAME || size > LABFUZZ_MAX_PUSH)
+	if (!name[0] || name[0] == '.' || strchr(name, '/') || strlen(name) > LABFUZZ_MAX_NAME ||
+	    size > LABFUZZ_MAX_PUSH)
 		return -1;
 	do {
 		size_t piece = size - at < LABFUZZ_MAX_PIECE ? size - at : LABFUZZ_MAX_PIECE;
@@ -213,7 +215,11 @@ LABFUZZ_PLAIN static void labfuzz_flush(void)
 	}
 	for (uint32_t i = 0; i < labfuzz_nplaces && i < LABFUZZ_PLACES; i++) {
 		unsigned count = labfuzz_counts[place = labfuzz_places[i]];
-		unsigned bucket = count < 4 ? count - 1 : count < 8 ? 3 : count < 16 ? 4 : count < 32 ? 5 : 6 + count / 128;
+		unsigned bucket = count < 4    ? count - 1
+				  : count < 8  ? 3
+				  : count < 16 ? 4
+				  : count < 32 ? 5
+					       : 6 + count / 128;
 
 		labfuzz_counts[place] = 0;
 		if (labfuzz_area && count && labfuzz_area->nfeatures < LABFUZZ_MAX_FEATURES)

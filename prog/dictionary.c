@@ -6,11 +6,13 @@
 bool dictionary_add(struct dictionary *dictionary, const void *word, size_t len, struct error *err)
 {
 	if (len > DICTIONARY_MAX_WORD_BYTES)
-		return error_set(err, ERROR_INPUT, "a word of %zu bytes is longer than %d", len, DICTIONARY_MAX_WORD_BYTES);
+		return error_set(err, ERROR_INPUT, "a word of %zu bytes is longer than %d", len,
+				 DICTIONARY_MAX_WORD_BYTES);
 	if (dictionary->count == DICTIONARY_MAX_WORDS)
 		return error_set(err, ERROR_INPUT, "there are more than %d words", DICTIONARY_MAX_WORDS);
 	if (len)
-		PUSH(dictionary->words, dictionary->count, ((struct bytes){ arena_memdup(&dictionary->arena, word, len), len }));
+		PUSH(dictionary->words, dictionary->count,
+		     ((struct bytes){ arena_memdup(&dictionary->arena, word, len), len }));
 	return true;
 }
 
@@ -27,7 +29,8 @@ static bool unescape(const char *at, const char *end, struct buf *word, struct e
 			buf_putc(word, (int)strtoul((const char[]){ at[2], at[3], '\0' }, NULL, 16));
 			at += 4;
 		} else {
-			return error_set(err, ERROR_INPUT, "a backslash must be followed by \\, \" or x and two hexadecimal digits");
+			return error_set(err, ERROR_INPUT,
+					 "a backslash must be followed by \\, \" or x and two hexadecimal digits");
 		}
 	}
 	return true;

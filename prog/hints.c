@@ -247,7 +247,8 @@ static void search_call(struct search *search, const struct call *call)
 
 	for (struct arg *arg = walk_first(&walk, call); arg; arg = walk_next(&walk), index++) {
 		enum type_kind kind = arg->type->kind;
-		bool is_number = kind == TYPE_INT || kind == TYPE_FLAGS || (kind == TYPE_LEN && !input_is_call(call->desc));
+		bool is_number =
+			kind == TYPE_INT || kind == TYPE_FLAGS || (kind == TYPE_LEN && !input_is_call(call->desc));
 
 		if (!(arg->dir & DIR_IN) || (!is_number && !is_editable_buffer(arg)))
 			continue;

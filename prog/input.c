@@ -13,8 +13,9 @@ static void compile_all(void)
 	struct error err;
 
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++)
-		if (!(descriptions[arch] = sys_compile("harness", "harness(data ptr[in, array[int8]], size len[data])\n",
-						       "arches = amd64, arm64\n__NR_harness = 65535\n", arch, &err)))
+		if (!(descriptions[arch] =
+			      sys_compile("harness", "harness(data ptr[in, array[int8]], size len[data])\n",
+					  "arches = amd64, arm64\n__NR_harness = 65535\n", arch, &err)))
 			abort();
 }
 

@@ -34,7 +34,9 @@ static void name_latest(const struct call *call, const struct walk *walk, struct
 		else if (parent->type->kind == TYPE_ARRAY)
 			buf_printf(name, "[%zu]", index);
 		else if (parent->type->kind != TYPE_PTR)
-			buf_printf(name, ".%s", parent->type->group.fields[parent->type->kind == TYPE_UNION ? parent->option : index].name);
+			buf_printf(name, ".%s",
+				   parent->type->group.fields[parent->type->kind == TYPE_UNION ? parent->option : index]
+					   .name);
 	}
 }
 

@@ -20,6 +20,7 @@ struct variable *prog_variables(const struct prog *prog, size_t call, size_t *co
  * A copy in which len of the buffer's bytes, or else the number, are inverted or zero. A resource loses its source
  * either way. NULL where that changes nothing or makes the call harmful.
  */
-struct prog *prog_vary(const struct prog *prog, const struct variable *variable, size_t offset, size_t len, bool invert);
+struct prog *prog_vary(const struct prog *prog, const struct variable *variable, size_t offset, size_t len,
+		       bool invert);
 
 #endif

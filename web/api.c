@@ -86,7 +86,7 @@ void api_send_body(const struct api_call *call, struct api_reply *reply, const c
 static const struct api_route *const route_lists[] = {
 	api_lab_routes,	     api_access_routes, api_board_routes,  api_console_routes,	api_bug_routes,
 	api_campaign_routes, api_kernel_routes, api_corpus_routes, api_coverage_routes, api_export_routes,
-	api_inquiry_routes,  api_notice_routes, api_hub_routes, api_program_routes,
+	api_inquiry_routes,  api_notice_routes, api_hub_routes,	   api_program_routes,
 };
 
 const struct api_route *api_route_at(size_t index)

@@ -56,7 +56,8 @@ static void get_calls(const struct api_call *call, struct api_reply *reply)
 
 const struct api_route api_corpus_routes[] = {
 	{ "POST", API_IMPORT_PATH, .handle = import },
-	{ "GET", "/api/v1/corpus/export", get_export, QUERY(TEXT("kernel"), TEXT("arch"), TEXT("harness"), SWITCH("confirmed")) },
+	{ "GET", "/api/v1/corpus/export", get_export,
+	  QUERY(TEXT("kernel"), TEXT("arch"), TEXT("harness"), SWITCH("confirmed")) },
 	{ "GET", "/api/v1/corpus/programs", get_programs, QUERY(TEXT("kernel"), TEXT("search"), TEXT("call"), PAGING) },
 	{ "GET", "/api/v1/corpus/calls", get_calls,
 	  QUERY(TEXT("kernel"), TEXT("search"), TEXT("board"), TEXT("show"), TEXT("sort"), PAGING) },

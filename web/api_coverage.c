@@ -29,7 +29,8 @@ static bool read_request(const json_t *body, struct review_request *request, str
 {
 	const json_t *runs = given(body, "runs"), *dry_run = given(body, "dry_run");
 
-	if (!api_body_text(body, "kernel", &request->kernel, err) || !api_body_text(body, "board", &request->board, err) ||
+	if (!api_body_text(body, "kernel", &request->kernel, err) ||
+	    !api_body_text(body, "board", &request->board, err) ||
 	    !api_body_text(body, "harness", &request->harness, err))
 		return false;
 	if (runs && (json_integer_value(runs) < 1 || json_integer_value(runs) > AUDIT_MAX_RUNS))

@@ -1,9 +1,9 @@
 /* The routes for kernels and their builds. */
 #include "web/api_call.h"
 
-#include "daemon/posting.h"
 #include "daemon/kernels/jobs.h"
 #include "daemon/lab_kernels.h"
+#include "daemon/posting.h"
 
 static void get_kernels(const struct api_call *call, struct api_reply *reply)
 {

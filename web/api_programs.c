@@ -13,15 +13,19 @@ static bool read_request(const json_t *body, struct inspect_request *request, st
 		return error_set(err, ERROR_INPUT, "'functions' must be true or false");
 	request->bug = json_integer_value(bug);
 	request->lists_functions = json_is_true(functions);
-	return api_body_text(body, "program", &request->program, err) && api_body_text(body, "kernel", &request->kernel, err) &&
-	       api_body_text(body, "board", &request->board, err) && api_body_text(body, "harness", &request->harness, err) &&
-	       api_body_text(body, "keep", &request->keep, err) && api_body_text(body, "function", &request->function, err);
+	return api_body_text(body, "program", &request->program, err) &&
+	       api_body_text(body, "kernel", &request->kernel, err) &&
+	       api_body_text(body, "board", &request->board, err) &&
+	       api_body_text(body, "harness", &request->harness, err) &&
+	       api_body_text(body, "keep", &request->keep, err) &&
+	       api_body_text(body, "function", &request->function, err);
 }
 
 static void start(const struct api_call *call, struct api_reply *reply, enum inspect_tool tool)
 {
 	static const char *const of_run[] = { "program", "bug", "kernel", "board", "harness", "functions", NULL };
-	static const char *const of_others[] = { "program", "bug", "kernel", "board", "harness", "keep", "function", NULL };
+	static const char *const of_others[] = { "program", "bug",  "kernel",	"board",
+						 "harness", "keep", "function", NULL };
 	struct inspect_request request = { .tool = tool };
 	struct error err;
 	json_auto_t *body = api_read_body(call, tool == INSPECT_RUN ? of_run : of_others, &err);

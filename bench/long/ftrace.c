@@ -71,7 +71,11 @@ static bool generate(struct pass *pass, struct job *job)
 {
 	struct prog *probe = repertoire_next_probe(pass->repertoire, &pass->rng);
 	const struct call_table *table = repertoire_table(pass->repertoire);
-	SCOPED(prog_freep) struct prog *prog = probe || !table ? NULL : prog_generate(table, &pass->rng, MIN_CALLS + rng_below(&pass->rng, MAX_CALLS - MIN_CALLS + 1));
+	SCOPED(prog_freep)
+	struct prog *prog = probe || !table
+				    ? NULL
+				    : prog_generate(table, &pass->rng,
+						    MIN_CALLS + rng_below(&pass->rng, MAX_CALLS - MIN_CALLS + 1));
 
 	job->tag = probe;
 	job->flags = probe ? WIRE_RUN_ALL_CALLS : 0;
@@ -127,7 +131,12 @@ static void on_incident(void *ctx, const struct incident *incident)
 /* It ends after that time, or with 0 once every program has run. */
 static void run_pass(struct pass *pass, const struct config *config, struct image image, uint64_t duration_ms)
 {
-	static const struct agent_client client = { .globs = on_globs, .ready = on_ready, .next = on_next, .result = on_result, .incident = on_incident, .lost = on_lost };
+	static const struct agent_client client = { .globs = on_globs,
+						    .ready = on_ready,
+						    .next = on_next,
+						    .result = on_result,
+						    .incident = on_incident,
+						    .lost = on_lost };
 	struct agent_status status = { 0 };
 	struct error err;
 
@@ -135,7 +144,8 @@ static void run_pass(struct pass *pass, const struct config *config, struct imag
 	pass->agent = agent_new(config->boards->section, config->state_dir, &err);
 	bench_check(pass->agent, &err);
 	agent_start(pass->agent, &image, &client, pass);
-	for (uint64_t end_ms = clock_ms() + duration_ms; duration_ms ? clock_ms() < end_ms : pass->ended < pass->programs.count; clock_sleep_ms(100)) {
+	for (uint64_t end_ms = clock_ms() + duration_ms;
+	     duration_ms ? clock_ms() < end_ms : pass->ended < pass->programs.count; clock_sleep_ms(100)) {
 		agent_status(pass->agent, &status);
 		if (status.failures || status.refused)
 			bench_fail("the board failed: %s", status.cause);
@@ -143,25 +153,28 @@ static void run_pass(struct pass *pass, const struct config *config, struct imag
 	agent_free(pass->agent);
 }
 
-static double count_functions(const char *label, struct programs programs, const struct config *config, const struct image *image)
+static double count_functions(const char *label, struct programs programs, const struct config *config,
+			      const struct image *image)
 {
 	struct pass replay = { .programs = programs };
 
 	run_pass(&replay, config, *image, 0);
-	printf("%s: %zu functions in a replay of %zu programs, of which %zu were lost\n", label, replay.functions.count, programs.count, replay.lost);
+	printf("%s: %zu functions in a replay of %zu programs, of which %zu were lost\n", label, replay.functions.count,
+	       programs.count, replay.lost);
 	fflush(stdout);
 	return (double)replay.functions.count;
 }
 
 static struct programs run_campaign(const struct config *config, const struct sys *sys)
 {
-	json_auto_t *summary = outcome_json(run_labfuzz(NULL, "campaign", "run", "guided", "-c", config->path, "--json"));
+	json_auto_t *summary =
+		outcome_json(run_labfuzz(NULL, "campaign", "run", "guided", "-c", config->path, "--json"));
 	json_auto_t *corpus = trial_corpus(config->state_dir, 0);
 	struct programs programs = { 0 };
 	struct error err;
 
-	printf("the campaign ran %.0f programs with feedback from %s, and counts %.0f functions\n", number_at(summary, "programs"),
-	       text_at(summary, "kernels.0.feedback"), number_at(summary, "coverage"));
+	printf("the campaign ran %.0f programs with feedback from %s, and counts %.0f functions\n",
+	       number_at(summary, "programs"), text_at(summary, "kernels.0.feedback"), number_at(summary, "coverage"));
 	for (size_t i = 0; i < json_array_size(corpus); i++) {
 		const char *text = text_at(json_array_get(corpus, i), "1");
 		SCOPED(prog_freep) struct prog *prog = prog_parse(sys, text, strlen(text), &err);
@@ -175,16 +188,19 @@ static struct programs run_campaign(const struct config *config, const struct sy
 int main(int argc, char **argv)
 {
 	uint64_t duration_ms = 10 * MINUTE_MS, seed = 1;
-	const struct bench_option options[] = { { "duration", OPTION_DURATION, .value = &duration_ms }, { "seed", OPTION_COUNT, &seed, 1, UINT32_MAX }, { 0 } };
+	const struct bench_option options[] = { { "duration", OPTION_DURATION, .value = &duration_ms },
+						{ "seed", OPTION_COUNT, &seed, 1, UINT32_MAX },
+						{ 0 } };
 	struct buf problems = { 0 };
 	struct error err;
 
 	bench_read_options(argc, argv, options, 0, 0, "make bench-ftrace [ARGS=\"--duration TIME --seed N\"]");
 	SCOPED(freep)
-	char *text = xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\n"
-			       "deploy = qemu\nqemu.accel = tcg\n[kernel stock]\n%s[campaign guided]\nkernels = stock\nboards = guest\n"
-			       "repro.share = 0\nduration = %" PRIu64 "s\nseed = %" PRIu64 "\n",
-			       demo_stock_kernel_keys(ARCH_X86_64), duration_ms / 1000, seed);
+	char *text = xasprintf(
+		"[lab]\nstate = state\nlisten = 127.0.0.1:0\n[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\n"
+		"deploy = qemu\nqemu.accel = tcg\n[kernel stock]\n%s[campaign guided]\nkernels = stock\nboards = guest\n"
+		"repro.share = 0\nduration = %" PRIu64 "s\nseed = %" PRIu64 "\n",
+		demo_stock_kernel_keys(ARCH_X86_64), duration_ms / 1000, seed);
 	const struct config *config = config_load(test_write("lab.conf", text), &problems);
 
 	if (!config)

@@ -35,7 +35,9 @@ static double bare_rate(enum arch arch, const char *conf)
 	globfree(&inputs);
 	guest_upload(guest, demo_loader(arch), "/loader.ko");
 	guest_upload(guest, loop, "/loop");
-	double calls = strtod(guest_output(guest, "insmod /loader.ko && /loop 1000 /input-* >/dev/null && /loop 5000 /input-*"), &rest);
+	double calls = strtod(
+		guest_output(guest, "insmod /loader.ko && /loop 1000 /input-* >/dev/null && /loop 5000 /input-*"),
+		&rest);
 	double rate = calls / strtod(rest, NULL) * 1e6;
 
 	guest_close(guest);
@@ -54,12 +56,13 @@ int main(int argc, char **argv)
 	json_auto_t *hunt = harness_hunt("hunt");
 	json_auto_t *replay = outcome_json(run_labfuzz(NULL, "prog", "run", "--bug", "1", "-c", conf, "--json"));
 	json_auto_t *run = outcome_json(run_labfuzz(NULL, "campaign", "run", "rate", "-c", conf, "--json"));
-	double rate = number_at(run, "programs") / number_at(run, "boards.0.fuzzing_seconds"), bare = bare_rate(arch, conf);
+	double rate = number_at(run, "programs") / number_at(run, "boards.0.fuzzing_seconds"),
+	       bare = bare_rate(arch, conf);
 	bool replays = json_integer_value(json_at(replay, "crash.bug")) == 1;
 
 	printf("harness, %s: %s\nfound after %.0f s and minimized after %.0f s; the input %s\n", arch_names[arch],
-	       text_at(hunt, "bugs.0.title"), number_at(hunt, "bugs.0.found_seconds"), number_at(hunt, "bugs.0.repro_seconds"),
-	       replays ? "replays" : "DOES NOT replay");
+	       text_at(hunt, "bugs.0.title"), number_at(hunt, "bugs.0.found_seconds"),
+	       number_at(hunt, "bugs.0.repro_seconds"), replays ? "replays" : "DOES NOT replay");
 	printf("%.0f inputs/s in the campaign, and %.0f in the bare loop\n", rate, bare);
 	return !bench_verdict("rate against the bare loop", 100 * rate / bare, AT_LEAST, 50, "%") || !replays;
 }

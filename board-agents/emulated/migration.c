@@ -51,7 +51,8 @@ static bool check_disks(struct qmp *qmp, struct error *err)
 
 	json_array_foreach(disks, i, disk)
 		if (json_is_false(json_object_get(json_object_get(disk, "inserted"), "ro")))
-			return error_set(err, ERROR_INPUT, "it has a writable disk, which a restore would not put back");
+			return error_set(err, ERROR_INPUT,
+					 "it has a writable disk, which a restore would not put back");
 	return disks != NULL;
 }
 

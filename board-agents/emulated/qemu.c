@@ -65,7 +65,8 @@ enum qemu_snapshot qemu_snapshot_mode(const struct conf_section *board)
 void qemu_check(const struct conf_section *conf, struct conf_problems *problems)
 {
 	if (conf_number(conf, "qemu.snapshot") && !is_all_qemu(conf))
-		conf_problem(problems, conf, "qemu.snapshot", "qemu.snapshot: it needs console = qemu and deploy = qemu");
+		conf_problem(problems, conf, "qemu.snapshot",
+			     "qemu.snapshot: it needs console = qemu and deploy = qemu");
 	/* QEMU's user-mode network reaches whatever the host can, unless it is told not to. */
 	for (const char *const *word = conf_words(conf, "qemu.args"); word[0] && word[1]; word++) {
 		bool user_mode = text_starts_with(word[1], "user") || strstr(word[1], "type=user");
@@ -211,7 +212,8 @@ struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
 		add(&command, *word);
 	add(&command, NULL);
 
-	struct child *child = child_start_with(command.argv, launch->serial_fd, launch->qmp_fd, launch->memory_file ? launch->line_fd : -1, err);
+	struct child *child = child_start_with(command.argv, launch->serial_fd, launch->qmp_fd,
+					       launch->memory_file ? launch->line_fd : -1, err);
 
 	free(command.argv);
 	return child;

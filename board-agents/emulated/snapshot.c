@@ -103,7 +103,8 @@ static uint64_t stamp_of(const struct snapshot *snapshot)
 
 		if (stat(paths[i], &file) != 0)
 			return 0;
-		const int64_t marks[] = { (int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec, file.st_ctim.tv_nsec };
+		const int64_t marks[] = { (int64_t)file.st_ino, file.st_size, file.st_ctim.tv_sec,
+					  file.st_ctim.tv_nsec };
 
 		stamp = XXH3_64bits_withSeed(marks, sizeof(marks), stamp);
 	}
@@ -215,7 +216,8 @@ static void remove_unused(const struct snapshot *snapshot)
 		return;
 	qsort(all.gl_pathv, all.gl_pathc, sizeof(*all.gl_pathv), latest_first);
 	for (size_t i = KEPT; i < all.gl_pathc; i++)
-		if (clock_date() - last_use(all.gl_pathv[i]) > IN_USE_SECONDS && !file_remove_tree(all.gl_pathv[i], &err))
+		if (clock_date() - last_use(all.gl_pathv[i]) > IN_USE_SECONDS &&
+		    !file_remove_tree(all.gl_pathv[i], &err))
 			log_warn("cannot remove an old snapshot: %s", err.text);
 	globfree(&all);
 }

@@ -47,7 +47,8 @@ static bool add_sanitizer_verdict(struct buf *title, const char *output)
 	return true;
 }
 
-static void describe_signal(const struct kit *kit, const char *facts, const char *output, struct buf *title, struct buf *text)
+static void describe_signal(const struct kit *kit, const char *facts, const char *output, struct buf *title,
+			    struct buf *text)
 {
 	char *rest;
 	unsigned long number = strtoul(facts, &rest, 10);

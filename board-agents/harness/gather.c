@@ -15,7 +15,8 @@ struct gathering {
 	bool knows_arch;
 };
 
-static bool add_program(struct gathering *gathering, const char *folder, const char *name, const char *source, struct error *err)
+static bool add_program(struct gathering *gathering, const char *folder, const char *name, const char *source,
+			struct error *err)
 {
 	SCOPED(freep) char *path = xasprintf("%s/%s", folder, name);
 	SCOPED(binary_free) struct binary binary = { 0 };
@@ -28,7 +29,8 @@ static bool add_program(struct gathering *gathering, const char *folder, const c
 		text_normalize(&bytes);
 	if (!text_starts_with(buf_str(&bytes), "#!")) {
 		if (!binary_is_elf(&bytes))
-			return error_set(err, ERROR_INPUT, "%s is neither an ELF program nor a script that starts with #!", source);
+			return error_set(err, ERROR_INPUT,
+					 "%s is neither an ELF program nor a script that starts with #!", source);
 		if (!binary_read(&binary, &bytes, err))
 			return error_prefix(err, "%s", source);
 		gathering->kit->arch = gathering->knows_arch ? gathering->kit->arch : binary.arch;
@@ -43,7 +45,8 @@ static void add_dir(struct strings *dirs, const char *top, const char *rest)
 	PUSH(dirs->at, dirs->count, xasprintf("%s%s", top, rest));
 }
 
-static void list_dirs(const struct gathering *gathering, const struct binary *user, const char *source, struct strings *dirs)
+static void list_dirs(const struct gathering *gathering, const struct binary *user, const char *source,
+		      struct strings *dirs)
 {
 	static const char *const triplets[ARCH_COUNT] = { "x86_64-linux-gnu", "aarch64-linux-gnu" };
 	const char *root = gathering->order->sysroot ? gathering->order->sysroot : "", *triplet = triplets[user->arch];
@@ -60,7 +63,9 @@ static void list_dirs(const struct gathering *gathering, const struct binary *us
 	PUSH(dirs->at, dirs->count, xasprintf("%s/usr/lib/%s", root, triplet));
 	PUSH(dirs->at, dirs->count, xasprintf("%s/lib/%s", root, triplet));
 	PUSH(dirs->at, dirs->count, xasprintf("%s/usr/%s/lib", root, triplet));
-	for (const char *const *dir = (const char *const[]){ "/usr/local/lib", "/usr/lib64", "/lib64", "/usr/lib", "/lib", NULL }; *dir; dir++)
+	for (const char *const *dir =
+		     (const char *const[]){ "/usr/local/lib", "/usr/lib64", "/lib64", "/usr/lib", "/lib", NULL };
+	     *dir; dir++)
 		add_dir(dirs, root, *dir);
 }
 
@@ -70,10 +75,12 @@ static bool is_library_for(const char *path, enum arch arch)
 	SCOPED(buf_free) struct buf bytes = { 0 };
 	struct error unfit;
 
-	return file_read(path, KIT_MAX_BYTES, &bytes, &unfit) && binary_read(&binary, &bytes, &unfit) && binary.arch == arch;
+	return file_read(path, KIT_MAX_BYTES, &bytes, &unfit) && binary_read(&binary, &bytes, &unfit) &&
+	       binary.arch == arch;
 }
 
-static bool add_library(struct gathering *gathering, const char *name, const struct binary *user, const char *source, struct error *err)
+static bool add_library(struct gathering *gathering, const char *name, const struct binary *user, const char *source,
+			struct error *err)
 {
 	SCOPED(strings_free) struct strings dirs = { 0 };
 
@@ -86,8 +93,10 @@ static bool add_library(struct gathering *gathering, const char *name, const str
 		if (is_library_for(path, user->arch))
 			return add_program(gathering, "lib", name, path, err);
 	}
-	return error_set(err, ERROR_INPUT, "%s needs the library %.200s, and there is none for %s: name its folder with --libs, or give --sysroot",
-			 source, name, arch_names[user->arch]);
+	return error_set(
+		err, ERROR_INPUT,
+		"%s needs the library %.200s, and there is none for %s: name its folder with --libs, or give --sysroot",
+		source, name, arch_names[user->arch]);
 }
 
 /* What is added here comes to its own turn later. */
@@ -156,8 +165,8 @@ static bool choose_input(struct kit *kit, const char *name, struct error *err)
 
 	if (!name)
 		name = memmem(program->data, program->len, LABFUZZ_MAIN_MARK, strlen(LABFUZZ_MAIN_MARK)) ? "memory"
-		       : strings_contain(&kit->argv, WIRE_INPUT_MARK)					  ? "file"
-													  : "stdin";
+		       : strings_contain(&kit->argv, WIRE_INPUT_MARK)					 ? "file"
+													 : "stdin";
 	return kit_parse_input(name, &kit->input, err) || error_prefix(err, "--input");
 }
 

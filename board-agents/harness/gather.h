@@ -6,10 +6,10 @@
 
 /* Each list ends with NULL. */
 struct gather_order {
-	const char *const *argv;	 /* the first is the program's path */
-	const char *input;		 /* one of kit_input_names, or NULL for what the program and its arguments suggest */
-	const char *const *tools;	 /* further programs, each PATH or NAME=PATH */
-	const char *const *data;	 /* files, and folders whose contents are wanted */
+	const char *const *argv;  /* the first is the program's path */
+	const char *input;	  /* one of kit_input_names, or NULL for what the program and its arguments suggest */
+	const char *const *tools; /* further programs, each PATH or NAME=PATH */
+	const char *const *data;  /* files, and folders whose contents are wanted */
 	const char *const *library_dirs; /* searched first */
 	const char *sysroot;		 /* searched in place of this machine's own folders, or NULL */
 };

@@ -44,7 +44,8 @@ static bool count_file(void *ctx, const struct tree_entry *entry, struct error *
 
 static bool write_piece(const char *path, const struct note *note, struct error *err)
 {
-	SCOPED(closep) int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (note->number ? 0 : O_CREAT | O_TRUNC), 0644);
+	SCOPED(closep)
+	int fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (note->number ? 0 : O_CREAT | O_TRUNC), 0644);
 
 	if (fd >= 0 && (uint64_t)lseek(fd, 0, SEEK_END) != note->number)
 		return error_set(err, ERROR_INPUT, "the pieces of %s came out of order", note->name);

@@ -42,7 +42,8 @@ static bool stays_inside(const char *path)
 	SCOPED(freep) char *closed = xasprintf("%s/", path);
 
 	return (is_flat ? !strchr(path + strlen("bin/"), '/') : text_starts_with(path, "data/")) &&
-	       !strstr(closed, "/../") && !strstr(closed, "/./") && !strstr(closed, "//") && strlen(path) <= MAX_PATH_BYTES;
+	       !strstr(closed, "/../") && !strstr(closed, "/./") && !strstr(closed, "//") &&
+	       strlen(path) <= MAX_PATH_BYTES;
 }
 
 static const struct buf *find_path(const struct kit *kit, const char *path)
@@ -97,7 +98,8 @@ static bool read_manifest(struct kit *kit, struct buf *text, struct error *err)
 			PUSH(kit->argv.at, kit->argv.count, xstrdup(json_string_value(word)));
 	if (!kit->argv.count || kit->argv.count != json_array_size(argv))
 		return error_set(err, ERROR_INPUT, MANIFEST ": 'argv' must be a list of words");
-	return (arch_parse(arch, &kit->arch, err) && kit_parse_input(input, &kit->input, err)) || error_prefix(err, MANIFEST);
+	return (arch_parse(arch, &kit->arch, err) && kit_parse_input(input, &kit->input, err)) ||
+	       error_prefix(err, MANIFEST);
 }
 
 static bool not_a_pack(struct archive *archive, struct error *err)
@@ -119,11 +121,13 @@ static bool read_entry(struct kit *kit, struct archive *archive, struct archive_
 		return true;
 	if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry))
 		return error_set(err, ERROR_INPUT, "'%.200s' is not a plain file", path);
-	while (bytes.len <= KIT_MAX_BYTES && (got = archive_read_data(archive, buf_reserve(&bytes, READ_BYTES), READ_BYTES)) > 0)
+	while (bytes.len <= KIT_MAX_BYTES &&
+	       (got = archive_read_data(archive, buf_reserve(&bytes, READ_BYTES), READ_BYTES)) > 0)
 		bytes.len += got;
 	if (got < 0)
 		return not_a_pack(archive, err);
-	return strcmp(path, MANIFEST) == 0 && !kit->argv.count ? read_manifest(kit, &bytes, err) : kit_add(kit, path, &bytes, err);
+	return strcmp(path, MANIFEST) == 0 && !kit->argv.count ? read_manifest(kit, &bytes, err)
+							       : kit_add(kit, path, &bytes, err);
 }
 
 static void archive_freep(struct archive **archive)
@@ -164,8 +168,8 @@ bool kit_read(struct kit *kit, const char *path, struct error *err)
 
 static bool write_manifest(const struct kit *kit, struct pack *pack, struct error *err)
 {
-	json_auto_t *manifest = json_pack("{s:i, s:s, s:s, s:[]}", "format", FORMAT, "arch", arch_names[kit->arch], "input",
-					  kit_input_names[kit->input], "argv");
+	json_auto_t *manifest = json_pack("{s:i, s:s, s:s, s:[]}", "format", FORMAT, "arch", arch_names[kit->arch],
+					  "input", kit_input_names[kit->input], "argv");
 	SCOPED(buf_free) struct buf text = { 0 };
 
 	for (size_t i = 0; i < kit->argv.count; i++)

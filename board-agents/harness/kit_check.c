@@ -43,12 +43,16 @@ static bool check_input(const struct kit *kit, const struct buf *program, struct
 	bool names_file = strings_contain(&kit->argv, WIRE_INPUT_MARK);
 
 	if (version > LABFUZZ_VERSION)
-		return error_set(err, ERROR_INPUT, "%s has version %lu of labfuzz.h, from a newer labfuzz", kit->argv.at[0], version);
+		return error_set(err, ERROR_INPUT, "%s has version %lu of labfuzz.h, from a newer labfuzz",
+				 kit->argv.at[0], version);
 	if (kit->input == WIRE_INPUT_MEMORY && !mark)
-		return error_set(err, ERROR_INPUT, "input by memory needs the main() of labfuzz.h, and %s lacks it: build it with -DLABFUZZ_MAIN",
-				 kit->argv.at[0]);
+		return error_set(
+			err, ERROR_INPUT,
+			"input by memory needs the main() of labfuzz.h, and %s lacks it: build it with -DLABFUZZ_MAIN",
+			kit->argv.at[0]);
 	if (kit->input != WIRE_INPUT_MEMORY && mark)
-		return error_set(err, ERROR_INPUT, "%s has the main() of labfuzz.h, which takes its input by memory", kit->argv.at[0]);
+		return error_set(err, ERROR_INPUT, "%s has the main() of labfuzz.h, which takes its input by memory",
+				 kit->argv.at[0]);
 	return names_file == (kit->input == WIRE_INPUT_FILE) ||
 	       error_set(err, ERROR_INPUT, "input by file, and no other, has " WIRE_INPUT_MARK " among the arguments");
 }
@@ -62,7 +66,8 @@ bool kit_check(const struct kit *kit, struct error *err)
 		return error_set(err, ERROR_INPUT, "it lacks its program, bin/%.200s", kit->argv.at[0]);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (kit_find(kit, "bin", commands[i]))
-			return error_set(err, ERROR_INPUT, "%s is the name of a command that labfuzz adds", commands[i]);
+			return error_set(err, ERROR_INPUT, "%s is the name of a command that labfuzz adds",
+					 commands[i]);
 	for (size_t i = 0; i < kit->argv.count; i++)
 		if (i >= WIRE_MAX_HARNESS_ARGS || strlen(kit->argv.at[i]) > WIRE_MAX_TEXT_BYTES / 2)
 			return error_set(err, ERROR_INPUT, "a harness takes at most %d arguments of %d bytes",

@@ -2,12 +2,12 @@
 
 #include "base/arena.h"
 #include "base/map.h"
-#include "daemon/posting.h"
 #include "daemon/fields.h"
 #include "daemon/fuzz/signal.h"
 #include "daemon/json.h"
 #include "daemon/kernels/workshop.h"
 #include "daemon/lab_state.h"
+#include "daemon/posting.h"
 #include "daemon/store/catalog_rows.h"
 
 #include <xxhash.h>

@@ -17,12 +17,9 @@ static bool check_commits(const char *value, struct error *err)
 }
 
 const struct conf_key focus_keys[] = {
-	{ .name = "focus.paths", .type = CONF_LIST },
-	{ .name = "focus.modules", .type = CONF_LIST },
-	{ .name = "focus.functions", .type = CONF_LIST },
-	{ .name = "focus.patch", .type = CONF_PATH },
-	{ .name = "focus.commits", .check = check_commits },
-	{ 0 },
+	{ .name = "focus.paths", .type = CONF_LIST },	     { .name = "focus.modules", .type = CONF_LIST },
+	{ .name = "focus.functions", .type = CONF_LIST },    { .name = "focus.patch", .type = CONF_PATH },
+	{ .name = "focus.commits", .check = check_commits }, { 0 },
 };
 
 struct diff {
@@ -195,7 +192,8 @@ static bool choose_traced(const struct aim *aim, const char *const *modules, str
 	struct strings *traced = &focus->traced;
 
 	if (names_source(aim))
-		return error_set(err, ERROR_INPUT, "a focus on paths or changes needs KCOV: use focus.modules or focus.functions");
+		return error_set(err, ERROR_INPUT,
+				 "a focus on paths or changes needs KCOV: use focus.modules or focus.functions");
 	for (const char *const *pattern = aim->functions; *pattern; pattern++)
 		PUSH(traced->at, traced->count, xstrndup(*pattern, WIRE_MAX_TEXT_BYTES));
 	for (size_t i = 0; modules[i]; i++) {

@@ -14,7 +14,7 @@ struct focus {
 	struct signal blocks;
 	struct strings functions; /* that hold the blocks of paths and changes */
 	struct strings modules;	  /* that are named whole, as a stack trace spells them */
-	struct strings traced;	  /* in place of blocks where the build lacks KCOV: see struct hello. The last is NULL. */
+	struct strings traced; /* in place of blocks where the build lacks KCOV: see struct hello. The last is NULL. */
 };
 
 void focus_free(struct focus *focus);

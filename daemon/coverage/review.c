@@ -65,16 +65,19 @@ static void release(void *arg)
 	free(review);
 }
 
-static bool prepare(struct review *review, const struct kernel_config *kernel, const struct review_request *request, struct error *err)
+static bool prepare(struct review *review, const struct kernel_config *kernel, const struct review_request *request,
+		    struct error *err)
 {
 	struct lab *lab = review->lab;
 	bool to_change = request->minimize && !request->dry_run;
-	const struct conf_section *harness = request->harness ? harness_find(lab_config(lab), request->harness, err) : NULL;
+	const struct conf_section *harness =
+		request->harness ? harness_find(lab_config(lab), request->harness, err) : NULL;
 
 	if ((request->harness && !harness) || !lab_check_writable(lab, err))
 		return false;
 	review->build = workshop_choose(lab->workshop, kernel, BUILD_CURRENT, err);
-	if (!review->build || (harness && !(review->stock.harness = harness_open(harness, review->build, false, err))) ||
+	if (!review->build ||
+	    (harness && !(review->stock.harness = harness_open(harness, review->build, false, err))) ||
 	    (to_change && !targets_reserve(lab->targets, stored_build(review), err)))
 		return false;
 	review->reserved = to_change;
@@ -92,7 +95,8 @@ int64_t review_start(struct lab *lab, const struct review_request *request, stru
 
 	*review = (struct review){ .lab = lab, .minimize = request->minimize, .runs = request->runs };
 	if (prepare(review, posting.kernel, request, err)) {
-		const struct operation_task task = { review->minimize ? "minimize" : "audit", review->build, run, release, .arg = review };
+		const struct operation_task task = { review->minimize ? "minimize" : "audit", review->build, run,
+						     release, .arg = review };
 
 		id = posting_start(&posting, &task, false, &review->stock.sandbox, err);
 	}

@@ -1,13 +1,13 @@
 #include "daemon/coverage/source.h"
 
 #include "daemon/coverage/atlas.h"
-#include "daemon/posting.h"
 #include "daemon/coverage/source_text.h"
 #include "daemon/coverage/source_view.h"
 #include "daemon/fields.h"
 #include "daemon/fuzz/signal.h"
 #include "daemon/json.h"
 #include "daemon/lab_state.h"
+#include "daemon/posting.h"
 
 #include <stdatomic.h>
 #include <string.h>

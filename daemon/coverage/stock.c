@@ -34,7 +34,8 @@ bool stock_load(struct stock *stock, struct store *store, const struct config *c
 	stock->crashes = json_array();
 	stock->identity = stored->identity;
 	if (!stock->harness)
-		stock->descriptions = sys_load_with(config->descriptions, config->extra_descriptions, image->arch, NULL, err);
+		stock->descriptions =
+			sys_load_with(config->descriptions, config->extra_descriptions, image->arch, NULL, err);
 	stock->sys = stock->harness ? input_sys(image->arch) : stock->descriptions;
 	if (!stock->sys || !store_flush(store, err) || !store_each_entry(store, stock->identity, add_entry, stock, err))
 		return false;
@@ -103,7 +104,10 @@ bool stock_replay(struct stock *stock, const struct operation_site *site, const 
 		  stock_visitor *visit, void *ctx, struct error *err)
 {
 	struct pass pass = { stock, site, entries, visit, ctx };
-	const struct replay_plan plan = { count, on_program, on_result, on_crash, should_stop, &pass, stock->sandbox, stock->harness ? &stock->harness->kit : NULL };
+	const struct replay_plan plan = { count,	  on_program,
+					  on_result,	  on_crash,
+					  should_stop,	  &pass,
+					  stock->sandbox, stock->harness ? &stock->harness->kit : NULL };
 
 	stock->planned = MAX(stock->planned, stock->replayed + count);
 	if (!replay_run(site->agent, &site->build->image, &plan, err))

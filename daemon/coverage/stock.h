@@ -19,8 +19,8 @@ struct stock {
 	struct arena arena;
 	struct harness *harness; /* or NULL; set before stock_load(), it becomes the stock's */
 	struct sys *descriptions;
-	const struct sys *sys; /* of its programs */
-	const char *identity;  /* under which it is stored */
+	const struct sys *sys;	     /* of its programs */
+	const char *identity;	     /* under which it is stored */
 	struct stock_entry *entries; /* oldest first */
 	size_t count;
 	enum wire_sandbox sandbox; /* to replay in, or 0 for the board's own */

@@ -152,7 +152,8 @@ void corpus_close(struct corpus *corpus)
 struct corpus_size corpus_size(struct corpus *corpus)
 {
 	LOCKED(&corpus->lock);
-	return (struct corpus_size){ corpus->entries.count, corpus->ncovered - corpus->nof_harness, corpus->nof_harness };
+	return (struct corpus_size){ corpus->entries.count, corpus->ncovered - corpus->nof_harness,
+				     corpus->nof_harness };
 }
 
 static void add_wait(struct corpus *corpus, uint64_t element, uint64_t value, uint64_t until_ms)

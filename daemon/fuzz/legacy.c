@@ -81,7 +81,8 @@ static struct heir *find_heir(struct legacy *legacy, uint64_t calls_hash)
 	build.identity = arena_printf(&legacy->arena, "%s/%016" PRIx64, build.identity, calls_hash);
 
 	bool imports = !legacy->sys->ncalls || !input_is_call(legacy->sys->calls);
-	struct heir heir = { calls_hash, .imported = imports ? imported_open(legacy->store, legacy->sys, &build, &err) : NULL };
+	struct heir heir = { calls_hash,
+			     .imported = imports ? imported_open(legacy->store, legacy->sys, &build, &err) : NULL };
 
 	if (imports && !heir.imported)
 		log_error("kernel %s: cannot read the imported programs: %s", build.kernel, err.text);

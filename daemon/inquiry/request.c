@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/posting.h"
 #include "daemon/fields.h"
 #include "daemon/inquiry/inquiry.h"
 #include "daemon/inquiry/patches.h"
 #include "daemon/json.h"
+#include "daemon/posting.h"
 #include "daemon/repro/settings.h"
 #include "daemon/triage/bundle.h"
 

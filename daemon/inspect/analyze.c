@@ -39,7 +39,8 @@ static void add_range(json_t *ranges, size_t offset, size_t len, enum effect eff
 	if (field_is(last, "effect", effect_names[effect]))
 		json_object_set_new(last, "length", json_integer(field_integer(last, "length") + (json_int_t)len));
 	else
-		json_array_append_new(ranges, json_pack("{s:I, s:I, s:s}", "offset", (json_int_t)offset, "length", (json_int_t)len, "effect", effect_names[effect]));
+		json_array_append_new(ranges, json_pack("{s:I, s:I, s:s}", "offset", (json_int_t)offset, "length",
+							(json_int_t)len, "effect", effect_names[effect]));
 }
 
 /* A range that matters is halved, and one that does not is passed over whole. */
@@ -77,7 +78,8 @@ static json_t *analyze_variable(const struct spot *spot, struct error *err)
 	else if (ranges && !try_bytes(spot, ranges, err))
 		return NULL;
 	return json_pack("{s:s, s:o, s:s, s:O?}", "name", variable->name, "value",
-			 is_number ? json_sprintf("0x%" PRIx64, variable->value) : json_null(), "effect", effect_names[effect], "bytes", ranges);
+			 is_number ? json_sprintf("0x%" PRIx64, variable->value) : json_null(), "effect",
+			 effect_names[effect], "bytes", ranges);
 }
 
 static json_t *analyze_call(struct subject *subject, size_t step, size_t index, struct error *err)
@@ -96,7 +98,8 @@ static json_t *analyze_call(struct subject *subject, size_t step, size_t index, 
 			      : subject->recipe.nsteps > 1 && !subject_try_without(subject, step, &fewer, &effect, err))
 		return NULL;
 	for (size_t i = 0; effect != EFFECT_NONE && i < count; i++)
-		if (json_array_append_new(arguments, analyze_variable(&(struct spot){ subject, step, &variables[i] }, err)) != 0)
+		if (json_array_append_new(arguments,
+					  analyze_variable(&(struct spot){ subject, step, &variables[i] }, err)) != 0)
 			return NULL;
 	return json_pack("{s:I, s:I, s:s, s:s, s:O}", "program", (json_int_t)step, "index", (json_int_t)index, "call",
 			 prog_call(prog, index)->name, "effect", effect_names[effect], "arguments", arguments);

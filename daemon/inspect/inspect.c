@@ -45,7 +45,8 @@ static json_t *run(void *arg, const struct operation_site *operation, struct err
 	SCOPED(atlas_close) struct atlas atlas = { 0 };
 
 	if (subject->recipe.sandbox > site->sandbox) {
-		error_format(err, ERROR_INPUT, "it needs the sandbox '%s', and nothing is fuzzed here with more rights than '%s'",
+		error_format(err, ERROR_INPUT,
+			     "it needs the sandbox '%s', and nothing is fuzzed here with more rights than '%s'",
 			     wire_sandbox_name(subject->recipe.sandbox), wire_sandbox_name(site->sandbox));
 		return NULL;
 	}
@@ -82,7 +83,8 @@ static bool read_plain_programs(struct subject *subject, const struct sys *sys, 
 		struct prog *prog = prog_parse_next(sys, &text, err);
 
 		if (!prog)
-			return error_prefix(err, "the program does not fit the descriptions for %s", arch_names[sys->arch]);
+			return error_prefix(err, "the program does not fit the descriptions for %s",
+					    arch_names[sys->arch]);
 		if (prog_len(pool_add(&subject->pool, prog)))
 			PUSH(subject->recipe.steps, subject->recipe.nsteps, (struct step){ .prog = prog });
 	}
@@ -94,15 +96,18 @@ static bool read_programs(struct inspection *inspection, const char *program, st
 	struct subject *subject = &inspection->subject;
 	struct recipe *recipe = &subject->recipe;
 
-	if (text_starts_with(program, RECIPE_OPTIONS_MARK) ? !recipe_parse(inspection->site.sys, program, &subject->pool, recipe, err)
-							   : !read_plain_programs(subject, inspection->site.sys, program, err))
+	if (text_starts_with(program, RECIPE_OPTIONS_MARK)
+		    ? !recipe_parse(inspection->site.sys, program, &subject->pool, recipe, err)
+		    : !read_plain_programs(subject, inspection->site.sys, program, err))
 		return false;
 	if (recipe->nsteps > MAX_PROGRAMS || recipe->copies > MAX_COPIES)
-		return error_set(err, ERROR_INPUT, "one input has at most %d programs, in at most %d copies", MAX_PROGRAMS, MAX_COPIES);
+		return error_set(err, ERROR_INPUT, "one input has at most %d programs, in at most %d copies",
+				 MAX_PROGRAMS, MAX_COPIES);
 	recipe->linger_ms = MAX(recipe->linger_ms, inspection->tool == INSPECT_RUN ? RUN_LINGER_MS : LINGER_MS);
 	for (size_t i = 0; i < subject->pool.count; i++)
 		if (prog_neutralize(subject->pool.progs[i]))
-			return error_set(err, ERROR_INPUT, "program %zu has a call that would harm the board or cut its link", i + 1);
+			return error_set(err, ERROR_INPUT,
+					 "program %zu has a call that would harm the board or cut its link", i + 1);
 	return true;
 }
 
@@ -132,7 +137,8 @@ static bool prepare(struct inspection *inspection, const struct inspect_request 
 
 	*site = (struct site){ lab->store, lab->triage, .build = inspection->build, .sys = input_sys(arch) };
 	if (!request->harness)
-		site->sys = inspection->descriptions = sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
+		site->sys = inspection->descriptions =
+			sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
 	return site->sys && site_use_harness(site, &inspection->shelf, request->harness ? request->harness : "", err) &&
 	       read_programs(inspection, request->program, err);
 }
@@ -144,7 +150,8 @@ static json_t *take_reproducer(struct lab *lab, struct inspect_request *request,
 	const json_t *reproducer = json_object_get(json_object_get(bug, "repro"), "reproducer");
 
 	if (bug && !json_is_object(reproducer))
-		error_format(err, ERROR_INPUT, "bug %" PRId64 " has no reproducer; 'labfuzz bug repro' looks for one", request->bug);
+		error_format(err, ERROR_INPUT, "bug %" PRId64 " has no reproducer; 'labfuzz bug repro' looks for one",
+			     request->bug);
 	request->program = field_text(reproducer, "program");
 	if (!request->harness)
 		request->harness = json_string_value(json_object_get(reproducer, "harness"));
@@ -169,9 +176,11 @@ int64_t inspect_start(struct lab *lab, const struct inspect_request *asked, stru
 	struct inspection *inspection = xmalloc(sizeof(*inspection));
 	int64_t id = 0;
 
-	*inspection = (struct inspection){ lab, posting.kernel, .tool = request.tool, .finds_leaks = field_is(bug, "kind", "LEAK") };
+	*inspection = (struct inspection){ lab, posting.kernel, .tool = request.tool,
+					   .finds_leaks = field_is(bug, "kind", "LEAK") };
 	if (prepare(inspection, &request, err)) {
-		const struct operation_task task = { tools[request.tool].name, inspection->build, run, release, .arg = inspection };
+		const struct operation_task task = { tools[request.tool].name, inspection->build, run, release,
+						     .arg = inspection };
 
 		id = posting_start(&posting, &task, true, &inspection->site.sandbox, err);
 	}

@@ -22,7 +22,8 @@ static bool drop_steps(struct subject *subject, struct error *err)
 static bool shrink_step(struct subject *subject, size_t step, struct error *err)
 {
 	const struct prog **prog = &subject->recipe.steps[step].prog;
-	SCOPED(minimizer_freep) struct minimizer *minimizer = minimizer_new(*prog, MINIMIZE_ANY_CALL, MINIMIZE_ARGUMENTS);
+	SCOPED(minimizer_freep)
+	struct minimizer *minimizer = minimizer_new(*prog, MINIMIZE_ANY_CALL, MINIMIZE_ARGUMENTS);
 	enum effect effect;
 	bool ok = true;
 	size_t kept;
@@ -61,8 +62,9 @@ json_t *subject_minimize(struct subject *subject, struct error *err)
 
 	json_t *result = subject_describe(subject);
 
-	json_object_update_new(result, json_pack("{s:s, s:I, s:I, s:b, s:o}", "program", buf_str(&text), "calls_before", calls_before,
-						 "calls", count_calls(&subject->recipe), "confirmed", ended && effect == EFFECT_NONE,
-						 "unfinished", json_text(ended ? NULL : err->text)));
+	json_object_update_new(result, json_pack("{s:s, s:I, s:I, s:b, s:o}", "program", buf_str(&text), "calls_before",
+						 calls_before, "calls", count_calls(&subject->recipe), "confirmed",
+						 ended && effect == EFFECT_NONE, "unfinished",
+						 json_text(ended ? NULL : err->text)));
 	return result;
 }

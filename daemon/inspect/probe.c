@@ -137,7 +137,8 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 	if (!probe->runner.trial)
 		return;
 	if (result->outcome == WIRE_REFUSED) {
-		error_format(&probe->trouble, ERROR_INPUT, "the executor refuses it: a call is one that the sandbox or the kernel does not allow");
+		error_format(&probe->trouble, ERROR_INPUT,
+			     "the executor refuses it: a call is one that the sandbox or the kernel does not allow");
 		probe->spoiled = MAX_SPOILED_TRIES;
 		probe->runner = (struct runner){ 0 };
 		reboot(probe);
@@ -178,7 +179,8 @@ static void on_incident(void *ctx, const struct incident *incident)
 
 	LOCKED(&probe->lock);
 	/* A board that fell silent is reported only during its next boot, which is then fresh. */
-	if (probe->is_up && !(probe->runner.trial && incident->crash && strcmp(incident->crash->kind, CRASH_OF_HARNESS) == 0))
+	if (probe->is_up &&
+	    !(probe->runner.trial && incident->crash && strcmp(incident->crash->kind, CRASH_OF_HARNESS) == 0))
 		reboot(probe);
 	if (!probe->runner.trial)
 		return;
@@ -221,7 +223,9 @@ struct probe *probe_open(const struct operation_site *operation, const struct si
 	struct probe *probe = xmalloc(sizeof(*probe));
 
 	*probe = (struct probe){
-		operation, site, finds_leaks,
+		operation,
+		site,
+		finds_leaks,
 		.restores = qemu_snapshot_mode(operation->board->section) != QEMU_SNAPSHOT_OFF,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -278,7 +282,8 @@ static void ask(struct probe *probe, const struct trial *trial, struct observati
 bool probe_run(struct probe *probe, const struct recipe *recipe, bool fresh, struct observation *observation,
 	       struct error *err)
 {
-	const struct trial trial = { recipe, .reboot = fresh || probe->restores, .rounds = recipe->rounds, .limit_ms = MAX_ROUNDS_MS };
+	const struct trial trial = { recipe, .reboot = fresh || probe->restores, .rounds = recipe->rounds,
+				     .limit_ms = MAX_ROUNDS_MS };
 
 	if (!may_go_on(probe, err))
 		return false;

@@ -48,10 +48,12 @@ static json_t *describe_functions(const struct source_map *map, const struct sig
 	for (const struct mark *mark = map->marks; mark < map->marks + map->nmarks; mark++) {
 		const char *name = map->names + mark->function;
 
-		if (!signal_overlaps(&(struct signal){ &map->blocks[mark->block], 1 }, signal) || json_object_get(by_name, name))
+		if (!signal_overlaps(&(struct signal){ &map->blocks[mark->block], 1 }, signal) ||
+		    json_object_get(by_name, name))
 			continue;
 		json_object_set_new_nocheck(by_name, name, json_true());
-		json_array_append_new(list, json_pack("{s:o, s:o}", "function", json_text(name), "file", json_text(map->names + mark->file)));
+		json_array_append_new(list, json_pack("{s:o, s:o}", "function", json_text(name), "file",
+						      json_text(map->names + mark->file)));
 	}
 	return list;
 }

@@ -32,7 +32,8 @@ static bool narrow_to_function(struct subject *subject, struct error *err)
 	SCOPED(signal_free) struct signal inside = signal_from(blocks, count);
 
 	signal_replace(&subject->signal, signal_common(&subject->signal, &inside));
-	return subject->signal.len || error_set(err, ERROR_INPUT, "it does not reach %.200s in every run", subject->function);
+	return subject->signal.len ||
+	       error_set(err, ERROR_INPUT, "it does not reach %.200s in every run", subject->function);
 }
 
 bool subject_study(struct subject *subject, struct error *err)
@@ -51,7 +52,8 @@ bool subject_study(struct subject *subject, struct error *err)
 		signal_replace(&subject->signal, signal_common(&seen.signal, run ? &subject->signal : &seen.signal));
 	}
 	if (subject->crash && subject->keep == KEEP_COVERAGE)
-		return error_set(err, ERROR_INPUT, "it has no coverage to keep, since it crashes: %s", subject->crash->title);
+		return error_set(err, ERROR_INPUT, "it has no coverage to keep, since it crashes: %s",
+				 subject->crash->title);
 	if (!subject->crash && subject->keep == KEEP_CRASH)
 		return error_set(err, ERROR_INPUT, "it did not crash in %d runs", STUDY_RUNS);
 	subject->keep = subject->crash ? KEEP_CRASH : KEEP_COVERAGE;
@@ -63,7 +65,8 @@ bool subject_study(struct subject *subject, struct error *err)
 	return !subject->function || narrow_to_function(subject, err);
 }
 
-bool subject_try(struct subject *subject, const struct recipe *changed, bool fresh, enum effect *effect, struct error *err)
+bool subject_try(struct subject *subject, const struct recipe *changed, bool fresh, enum effect *effect,
+		 struct error *err)
 {
 	SCOPED(observation_free) struct observation seen = { 0 };
 
@@ -72,14 +75,19 @@ bool subject_try(struct subject *subject, const struct recipe *changed, bool fre
 		if (!probe_run(subject->probe, changed, fresh && !try, &seen, err))
 			return false;
 		if (seen.crash || subject->crash)
-			*effect = seen.crash && subject->crash && crash_same_bug(seen.crash, subject->crash) ? EFFECT_NONE : EFFECT_CRASH;
+			*effect = seen.crash && subject->crash && crash_same_bug(seen.crash, subject->crash)
+					  ? EFFECT_NONE
+					  : EFFECT_CRASH;
 		else
-			*effect = signal_count_common(&seen.signal, &subject->signal) == subject->signal.len ? EFFECT_NONE : EFFECT_COVERAGE;
+			*effect = signal_count_common(&seen.signal, &subject->signal) == subject->signal.len
+					  ? EFFECT_NONE
+					  : EFFECT_COVERAGE;
 	}
 	return true;
 }
 
-bool subject_try_step(struct subject *subject, size_t step, const struct prog *prog, enum effect *effect, struct error *err)
+bool subject_try_step(struct subject *subject, size_t step, const struct prog *prog, enum effect *effect,
+		      struct error *err)
 {
 	SCOPED(recipe_free) struct recipe changed = { 0 };
 
@@ -88,7 +96,8 @@ bool subject_try_step(struct subject *subject, size_t step, const struct prog *p
 	return subject_try(subject, &changed, false, effect, err);
 }
 
-bool subject_try_without(struct subject *subject, size_t step, struct recipe *fewer, enum effect *effect, struct error *err)
+bool subject_try_without(struct subject *subject, size_t step, struct recipe *fewer, enum effect *effect,
+			 struct error *err)
 {
 	SCOPED(freep) bool *keep = xcalloc(subject->recipe.nsteps, sizeof(*keep));
 

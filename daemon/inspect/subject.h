@@ -12,7 +12,7 @@ struct subject {
 	struct recipe recipe;
 	struct prog_pool pool;
 	enum keep keep;
-	const char *function;	       /* with KEEP_COVERAGE: NULL, or the only one whose coverage counts */
+	const char *function;	      /* with KEEP_COVERAGE: NULL, or the only one whose coverage counts */
 	const struct source_map *map; /* NULL unless functions were asked about */
 	/* subject_study() sets these, and settles `keep`. */
 	struct crash *crash;
@@ -30,11 +30,14 @@ enum effect {
 void subject_free(struct subject *subject);
 /* Runs it a few times, the first on a fresh boot. Fails where it does not show what is to be kept. */
 MUST_CHECK bool subject_study(struct subject *subject, struct error *err);
-MUST_CHECK bool subject_try(struct subject *subject, const struct recipe *changed, bool fresh, enum effect *effect, struct error *err);
+MUST_CHECK bool subject_try(struct subject *subject, const struct recipe *changed, bool fresh, enum effect *effect,
+			    struct error *err);
 /* The same with one step's program replaced. */
-MUST_CHECK bool subject_try_step(struct subject *subject, size_t step, const struct prog *prog, enum effect *effect, struct error *err);
+MUST_CHECK bool subject_try_step(struct subject *subject, size_t step, const struct prog *prog, enum effect *effect,
+				 struct error *err);
 /* The same without that step, which is not the only one. *fewer gets that recipe. */
-MUST_CHECK bool subject_try_without(struct subject *subject, size_t step, struct recipe *fewer, enum effect *effect, struct error *err);
+MUST_CHECK bool subject_try_without(struct subject *subject, size_t step, struct recipe *fewer, enum effect *effect,
+				    struct error *err);
 /* An object with `keep`, `crash`, `coverage` and `runs`. */
 json_t *subject_describe(const struct subject *subject);
 

@@ -27,7 +27,7 @@ struct kernel_build {
 	const struct build_part *parts;	    /* the kernel, then its [module] sections */
 	size_t nparts;
 	bool lacks_kcov; /* so its signal is no basic blocks */
-	bool trial; /* it was made in a workspace, and is not what lab.conf asks for */
+	bool trial;	 /* it was made in a workspace, and is not what lab.conf asks for */
 };
 
 #endif

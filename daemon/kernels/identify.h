@@ -17,7 +17,7 @@ struct file_facts {
 	enum arch arch;
 	/* A bzImage whose payload is packed in a way that we cannot undo. Its build ID is unknown. */
 	bool opaque;
-	bool lacks_kcov; /* an image that is known not to have it */
+	bool lacks_kcov;			      /* an image that is known not to have it */
 	char build_id[2 * IDENTIFY_MAX_ID_BYTES + 1]; /* in lowercase hexadecimal; empty if there is none */
 	char banner[512]; /* of an image: the "Linux version" line that it prints first, or empty */
 };

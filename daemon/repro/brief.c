@@ -56,7 +56,8 @@ static bool read_suspects(struct brief *brief, const struct site *site, const js
 }
 
 /* Among equals the newest, and failing that the next. */
-static bool choose_sample(struct brief *brief, struct site *site, struct harness_shelf *shelf, json_t *samples, struct error *err)
+static bool choose_sample(struct brief *brief, struct site *site, struct harness_shelf *shelf, json_t *samples,
+			  struct error *err)
 {
 	error_format(err, ERROR_INPUT, "no crash of the bug has a record of what the board ran");
 	while (json_array_size(samples)) {
@@ -69,7 +70,8 @@ static bool choose_sample(struct brief *brief, struct site *site, struct harness
 		struct site fitted = *site;
 
 		if (json_is_string(json_object_get(sample, "record_file")) &&
-		    site_use_harness(&fitted, shelf, field_text(sample, "harness"), err) && read_suspects(brief, &fitted, sample, err)) {
+		    site_use_harness(&fitted, shelf, field_text(sample, "harness"), err) &&
+		    read_suspects(brief, &fitted, sample, err)) {
 			*site = fitted;
 			return true;
 		}
@@ -113,7 +115,8 @@ static struct search_plan plan_for(const json_t *bug, const struct site *site)
 	};
 }
 
-static bool read_reproducer(struct brief *brief, struct site *site, struct harness_shelf *shelf, const json_t *reproducer, struct error *err)
+static bool read_reproducer(struct brief *brief, struct site *site, struct harness_shelf *shelf,
+			    const json_t *reproducer, struct error *err)
 {
 	brief->plan.progress = (struct search_progress){ .draft = &brief->draft, .reduced = true };
 	return site_use_harness(site, shelf, field_text(reproducer, "harness"), err) &&
@@ -121,7 +124,8 @@ static bool read_reproducer(struct brief *brief, struct site *site, struct harne
 		error_prefix(err, "the descriptions for %s do not fit", arch_names[site->sys->arch]));
 }
 
-bool brief_read(struct brief *brief, struct site *site, struct harness_shelf *shelf, const struct task *task, struct error *err)
+bool brief_read(struct brief *brief, struct site *site, struct harness_shelf *shelf, const struct task *task,
+		struct error *err)
 {
 	json_auto_t *bug = store_get_bug(site->store, task->bug, err);
 

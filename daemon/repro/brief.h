@@ -14,7 +14,7 @@ struct site {
 	const struct board_config *board;
 	const struct kernel_build *build;
 	const struct sys *sys;
-	enum wire_sandbox sandbox; /* the campaign's, or 0 for the board's own */
+	enum wire_sandbox sandbox;     /* the campaign's, or 0 for the board's own */
 	const struct harness *harness; /* or NULL */
 };
 
@@ -33,7 +33,8 @@ struct brief {
 };
 
 /* Where the bug needs a harness, the site gets that. Free the brief whether or not this works. */
-MUST_CHECK bool brief_read(struct brief *brief, struct site *site, struct harness_shelf *shelf, const struct task *task, struct error *err);
+MUST_CHECK bool brief_read(struct brief *brief, struct site *site, struct harness_shelf *shelf, const struct task *task,
+			   struct error *err);
 void brief_free(struct brief *brief);
 
 #endif

@@ -252,11 +252,14 @@ void desk_count_stand_in(struct desk *desk, const char *model, const char *kerne
 static const json_t *awaited_stand_ins(const struct desk *desk, const struct entry *entry)
 {
 	const json_t *models = json_object_get(desk->stand_ins, field_text(entry->repro, "kernel"));
-	bool is_new = field_is(entry->repro, "state", "queued") && !field_is_true(entry->repro, "requested") && !json_object_get(entry->repro, "rehearsal") &&
+	bool is_new = field_is(entry->repro, "state", "queued") && !field_is_true(entry->repro, "requested") &&
+		      !json_object_get(entry->repro, "rehearsal") &&
 		      !json_is_object(json_object_get(entry->repro, "progress")) &&
 		      clock_ms() - entry->queued_ms < DESK_REHEARSAL_MS;
 
-	return is_new && json_object_size(models) && !json_object_get(models, field_text(entry->repro, "model")) ? models : NULL;
+	return is_new && json_object_size(models) && !json_object_get(models, field_text(entry->repro, "model"))
+		       ? models
+		       : NULL;
 }
 
 static bool wants_rehearsal(const struct desk *desk, const struct entry *entry, const struct applicant *applicant)
@@ -302,7 +305,8 @@ bool desk_wants(struct desk *desk, int64_t bug, const char *model, char **kernel
 /* 0 where the entry has nothing for the board. */
 static unsigned urgency(const struct desk *desk, const struct entry *entry, const struct applicant *applicant)
 {
-	bool searches = awaited_stand_ins(desk, entry) ? wants_rehearsal(desk, entry, applicant) : wants_search(entry, applicant);
+	bool searches = awaited_stand_ins(desk, entry) ? wants_rehearsal(desk, entry, applicant)
+						       : wants_search(entry, applicant);
 	unsigned kind = searches ? 2 : wants_replay(entry, applicant);
 
 	if (is_requested(entry))

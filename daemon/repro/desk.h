@@ -43,7 +43,7 @@ struct task {
 	int64_t bug;
 	bool replay, requested;
 	bool rehearsal; /* a search on an emulated board, ahead of that on the model that crashed */
-	json_t *repro; /* a copy from when it was taken */
+	json_t *repro;	/* a copy from when it was taken */
 };
 
 /* Call with 1 when a campaign's board sits down, and with -1 when it stands up. */

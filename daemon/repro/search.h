@@ -36,7 +36,7 @@ struct search_plan {
 	enum wire_sandbox sandbox; /* the board's: no try has more rights */
 	unsigned hang_ms;	   /* how long the kernel takes to notice a hang */
 	bool is_hang;
-	bool is_leak;	   /* only the executor scans for those, so no C file is tried */
+	bool is_leak;	    /* only the executor scans for those, so no C file is tried */
 	bool is_of_harness; /* so there is no C file either */
 	bool boots_are_cheap;
 	bool may_run_bare; /* a C file without the sandbox */

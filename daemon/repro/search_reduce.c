@@ -134,7 +134,8 @@ bool arguments_ask(struct search *search)
 	struct reducer *reducer = &search->reducer;
 
 	if (!reducer->step || reducer->asked == MAX_ARGUMENT_TRIES ||
-	    (hit_costs_a_boot(search) && !search->plan.boots_are_cheap && !search->plan.is_of_harness && search->boots >= POLISHING_BOOTS)) {
+	    (hit_costs_a_boot(search) && !search->plan.boots_are_cheap && !search->plan.is_of_harness &&
+	     search->boots >= POLISHING_BOOTS)) {
 		search_enter(search, STAGE_OPTIONS);
 		return false;
 	}

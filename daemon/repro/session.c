@@ -25,7 +25,8 @@ static void discard(struct session *session)
 	free(session);
 }
 
-struct session *session_begin(const struct site *site, struct harness_shelf *shelf, struct agent *agent, struct task *task)
+struct session *session_begin(const struct site *site, struct harness_shelf *shelf, struct agent *agent,
+			      struct task *task)
 {
 	struct session *session = xmalloc(sizeof(*session));
 	struct error err;
@@ -40,7 +41,11 @@ struct session *session_begin(const struct site *site, struct harness_shelf *she
 		discard(session);
 		return NULL;
 	}
-	log_info("board %s: %s bug %" PRId64, site->board->name, task->replay ? "replaying" : task->rehearsal ? "rehearsing" : "reproducing", task->bug);
+	log_info("board %s: %s bug %" PRId64, site->board->name,
+		 task->replay	   ? "replaying"
+		 : task->rehearsal ? "rehearsing"
+				   : "reproducing",
+		 task->bug);
 	session->search = search_new(&session->brief.plan);
 	session_note_progress(session);
 	return session;

@@ -7,7 +7,8 @@
 struct session;
 
 /* Takes over the task. NULL where there is nothing to run: the task has then been given back, with the cause. */
-struct session *session_begin(const struct site *site, struct harness_shelf *shelf, struct agent *agent, struct task *task);
+struct session *session_begin(const struct site *site, struct harness_shelf *shelf, struct agent *agent,
+			      struct task *task);
 /* Gives the task back, finished or not. failure is NULL, or why it cannot be done. */
 void session_end(struct session *session, const char *failure);
 

@@ -43,7 +43,8 @@ static json_t *describe_reproducer(struct session *session, const struct search_
 
 	if (!session->reproducer) {
 		session->reproducer = describe_site(session->site);
-		json_set_text(session->reproducer, "harness", session->site->harness ? session->site->harness->kit.name : NULL);
+		json_set_text(session->reproducer, "harness",
+			      session->site->harness ? session->site->harness->kit.name : NULL);
 		json_object_set_new(session->reproducer, "seconds", json_seconds(session_spent_ms(session)));
 		json_object_set_new(session->reproducer, "boots", json_integer(session->boots));
 	}
@@ -126,9 +127,9 @@ static void end_search(struct session *session, bool finished, const char *failu
 		if (note)
 			log_info("bug %" PRId64 ": %s", bug, note);
 		else
-			log_info("bug %" PRId64 ": %s meets it in %u of %u tries; that took %" PRIu64
-				 " s and %u boots",
-				 bug, result.form ? "a C file" : "a harness's input", result.hits, result.tries, session_spent_ms(session) / 1000, session->boots);
+			log_info("bug %" PRId64 ": %s meets it in %u of %u tries; that took %" PRIu64 " s and %u boots",
+				 bug, result.form ? "a C file" : "a harness's input", result.hits, result.tries,
+				 session_spent_ms(session) / 1000, session->boots);
 	}
 	tell_desk(session, notes);
 }
@@ -136,17 +137,24 @@ static void end_search(struct session *session, bool finished, const char *failu
 /* The search starts anew on the hardware: from the check of what was found, if anything was. */
 static void end_rehearsal(struct session *session, bool finished, const char *failure)
 {
-	struct search_result result = failure || !finished ? (struct search_result){ 0 } : search_result(session->search);
+	struct search_result result =
+		failure || !finished ? (struct search_result){ 0 } : search_result(session->search);
 	json_t *notes = json_pack("{s:n, s:n, s:f, s:i}", "board", "stage", "seconds", 0.0, "boots", 0);
 	const char *board = session->site->board->name;
 
 	if (result.recipe)
-		json_object_set_new(notes, "progress", json_pack("{s:i, s:o, s:b}", "rung", 0, "draft", recipe_text(result.recipe), "reduced", true));
+		json_object_set_new(
+			notes, "progress",
+			json_pack("{s:i, s:o, s:b}", "rung", 0, "draft", recipe_text(result.recipe), "reduced", true));
 	if (finished) {
 		log_info("bug %" PRId64 ": %s on %s", session->task.bug,
-			 result.recipe ? "to be confirmed on the hardware, after it was reproduced" : "left to the hardware, since it did not come again", board);
-		json_object_set_new(notes, "rehearsal", json_pack("{s:o, s:b, s:o}", "board", json_text(board), "hit", result.recipe != NULL,
-								  "seconds", json_seconds(session_spent_ms(session))));
+			 result.recipe ? "to be confirmed on the hardware, after it was reproduced"
+				       : "left to the hardware, since it did not come again",
+			 board);
+		json_object_set_new(notes, "rehearsal",
+				    json_pack("{s:o, s:b, s:o}", "board", json_text(board), "hit",
+					      result.recipe != NULL, "seconds",
+					      json_seconds(session_spent_ms(session))));
 	}
 	desk_update(session->site->triage.desk, &session->task, notes);
 }

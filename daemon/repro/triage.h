@@ -9,7 +9,7 @@ struct triage {
 	struct bugs *bugs;
 	struct desk *desk;
 	struct life *life; /* as the desk, NULL where the lab is open for reading only */
-	struct lab *lab; /* for the harnesses that its settings name */
+	struct lab *lab;   /* for the harnesses that its settings name */
 	const char *state_dir;
 	const struct conf_section *settings; /* [lab] */
 };

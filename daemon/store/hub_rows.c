@@ -11,7 +11,8 @@
 
 #define KERNEL_IS_SHARED(kernel) "(?1 IS NULL OR " kernel " IN (SELECT value FROM json_each(?1)))"
 #define IS_UNSENT \
-	KERNEL_IS_SHARED("kernel") " AND NOT " SQL_IS_HARNESS_CORPUS \
+	KERNEL_IS_SHARED("kernel") \
+	" AND NOT " SQL_IS_HARNESS_CORPUS \
 	" AND NOT EXISTS (SELECT 1 FROM hub_held h WHERE h.hash = corpus.hash AND h.arch = builds.arch" \
 	" AND NOT h.reproducer)"
 #define HOLD "INSERT OR IGNORE INTO hub_held (hash, arch, reproducer, own) SELECT ?1, ?2, ?3, ?4"

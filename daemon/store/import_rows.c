@@ -105,7 +105,8 @@ bool store_each_export(struct store *store, const struct export_filter *filter, 
 		"  UNION ALL SELECT hash, program FROM imports"
 		"  WHERE NOT ?3 AND ?4 IS NULL AND kernel IN (ifnull(?1, kernel), '') AND arch = ifnull(?2, arch))"
 		" GROUP BY hash",
-		{ sql_text(filter->kernel), sql_text(filter->arch), sql_integer(filter->confirmed), sql_text(filter->harness) },
+		{ sql_text(filter->kernel), sql_text(filter->arch), sql_integer(filter->confirmed),
+		  sql_text(filter->harness) },
 	};
 
 	return store_read(store, &query, visit_program, &(struct program_walk){ visit, ctx }, err);

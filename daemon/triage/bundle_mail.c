@@ -95,7 +95,9 @@ static void add_reproduction(struct buf *out, const json_t *repro)
 	buf_puts(out,
 		 field_is(reproducer, "kind", "c")
 			 ? "repro.c reproduces it. Build it with `cc -static -pthread repro.c` and run it as root.\n"
-			 : *field_text(reproducer, "harness") ? "A harness reproduces it, with the input that repro.syz holds.\n" : "No C file reproduces it. The programs in repro.syz do, under labfuzz's executor.\n");
+		 : *field_text(reproducer, "harness")
+			 ? "A harness reproduces it, with the input that repro.syz holds.\n"
+			 : "No C file reproduces it. The programs in repro.syz do, under labfuzz's executor.\n");
 	buf_printf(out, "That gave this bug in %" JSON_INTEGER_FORMAT " of %" JSON_INTEGER_FORMAT " tries on ",
 		   field_integer(reproducer, "hits"), field_integer(reproducer, "tries"));
 	add_words(out, field_text(reproducer, "model"));

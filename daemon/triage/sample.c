@@ -75,8 +75,8 @@ static void name_missing_modules(const struct crash *crash, struct error *proble
 			     crash->missing_modules.at[0]);
 }
 
-static void describe_report(struct sample *sample, const struct crash *crash, const struct kit *harness, const struct scene *scene,
-			    const char *state_dir)
+static void describe_report(struct sample *sample, const struct crash *crash, const struct kit *harness,
+			    const struct scene *scene, const char *state_dir)
 {
 	json_auto_t *details = json_object();
 	struct error problem = { 0 };
@@ -88,7 +88,8 @@ static void describe_report(struct sample *sample, const struct crash *crash, co
 
 	for (size_t i = 0; i < crash->alt_titles.count; i++)
 		PUSH(copy->alt_titles.at, copy->alt_titles.count, xstrdup(crash->alt_titles.at[i]));
-	if (scene->origin && crash->title && strcmp(crash->kind, CRASH_OF_HARNESS) != 0 && origin_annotate(scene->origin, copy, &problem))
+	if (scene->origin && crash->title && strcmp(crash->kind, CRASH_OF_HARNESS) != 0 &&
+	    origin_annotate(scene->origin, copy, &problem))
 		name_missing_modules(copy, &problem);
 	text_add_printable(&sample->report, copy->text, strlen(copy->text), true);
 	json_set_text(details, "title", crash->title);

@@ -11,7 +11,8 @@
 
 static struct client *start(void **state, const char *name, enum arch arch, const char *key, const char *value)
 {
-	*state = client_start(guest_board_section(name, arch, (const char *[]){ key, value, NULL }), demo_image(arch, false));
+	*state = client_start(guest_board_section(name, arch, (const char *[]){ key, value, NULL }),
+			      demo_image(arch, false));
 	client_await_results(*state, 3);
 	return *state;
 }
@@ -99,7 +100,8 @@ int main(void)
 		cmocka_unit_test_teardown(another_board_uses_that_snapshot_before_each_program, client_teardown),
 		cmocka_unit_test_teardown(a_damaged_snapshot_is_made_again, client_teardown),
 		cmocka_unit_test_teardown(so_is_an_arm64_board, client_teardown),
-		cmocka_unit_test_teardown(kexec_serves_a_sound_kernel_and_a_warm_reset_a_corrupted_one, client_teardown),
+		cmocka_unit_test_teardown(kexec_serves_a_sound_kernel_and_a_warm_reset_a_corrupted_one,
+					  client_teardown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

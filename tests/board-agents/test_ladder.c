@@ -9,7 +9,9 @@
 	"------------[ cut here ]------------\nWARNING: CPU: 0 PID: 5 at cam.c:1 cam_read+0x10/0x20\n" \
 	"RIP: 0010:cam_read+0x10/0x20\n" TRACE "---[ end trace 0000000000000000 ]---\n"
 #define RULE "==================================================================\n"
-#define KASAN RULE "BUG: KASAN: slab-use-after-free in cam_read+0x10/0x20\nRead of size 4 at addr ffff888000000000 by task a/5\n" TRACE RULE
+#define KASAN \
+	RULE "BUG: KASAN: slab-use-after-free in cam_read+0x10/0x20\nRead of size 4 at addr ffff888000000000 by task a/5\n" TRACE \
+		RULE
 
 static void each_damage_gets_the_first_rung_that_mends_it(void **state)
 {
@@ -25,7 +27,9 @@ static void each_damage_gets_the_first_rung_that_mends_it(void **state)
 
 static void a_rung_that_is_dearer_or_keeps_failing_is_passed_over(void **state)
 {
-	struct reset_cost costs[RESETS] = { [RESET_KEXEC] = { 2, .total_us = 90 }, [RESET_WARM] = { 1, .total_us = 40 } };
+	struct reset_cost costs[RESETS] = {
+		[RESET_KEXEC] = { 2, .total_us = 90 }, [RESET_WARM] = { 1, .total_us = 40 }
+	};
 
 	assert_int_equal(ladder_choose(costs, ALL, DAMAGE_KERNEL), RESET_WARM);
 	costs[RESET_WARM].failures_in_a_row = 2;

@@ -7,10 +7,11 @@
 static const char *write_lab(const char *kernel_keys, const char *campaign_keys)
 {
 	SCOPED(freep)
-	char *text = xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
-			       "[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n[kernel stock]\n%s%s"
-			       "[campaign c]\nkernels = stock\nboards = a\nenable = pipe2 read write close openat fcntl*\n%s",
-			       demo_stock_kernel_keys(ARCH_X86_64), kernel_keys, campaign_keys);
+	char *text = xasprintf(
+		"[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
+		"[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n[kernel stock]\n%s%s"
+		"[campaign c]\nkernels = stock\nboards = a\nenable = pipe2 read write close openat fcntl*\n%s",
+		demo_stock_kernel_keys(ARCH_X86_64), kernel_keys, campaign_keys);
 
 	return test_write("lab.conf", text);
 }
@@ -41,7 +42,8 @@ static void ftrace_is_chosen_and_keeps_to_the_focus(void **state)
 
 static void a_focus_that_ftrace_lacks_is_an_error(void **state)
 {
-	struct outcome run = run_labfuzz(NULL, "campaign", "run", "c", "-c", write_lab("", "focus.modules = nonesuch\n"));
+	struct outcome run =
+		run_labfuzz(NULL, "campaign", "run", "c", "-c", write_lab("", "focus.modules = nonesuch\n"));
 
 	assert_contains(run.err, "the module 'nonesuch', and ftrace has no such function");
 	assert_int_equal(run.status, 2);

@@ -15,11 +15,12 @@
 static int write_lab(void **state)
 {
 	SCOPED(freep)
-	char *text = xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
-			       "[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/planted\n"
-			       "[kernel k]\narch = x86_64\nimage = %s\nvmlinux = %s\nroot = %s\nmodules = %s\n"
-			       "[campaign calm]\nkernels = k\nboards = a\nenable = getpid umask\n",
-			       demo_kernel(ARCH_X86_64), demo_vmlinux(ARCH_X86_64), demo_root(ARCH_X86_64), demo_module(ARCH_X86_64));
+	char *text = xasprintf(
+		"[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
+		"[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/planted\n"
+		"[kernel k]\narch = x86_64\nimage = %s\nvmlinux = %s\nroot = %s\nmodules = %s\n"
+		"[campaign calm]\nkernels = k\nboards = a\nenable = getpid umask\n",
+		demo_kernel(ARCH_X86_64), demo_vmlinux(ARCH_X86_64), demo_root(ARCH_X86_64), demo_module(ARCH_X86_64));
 
 	test_write("lab.conf", text);
 	return 0;
@@ -89,12 +90,14 @@ static void analysis_names_calls_and_arguments(void **state)
 
 static bool is_fuzzing(const json_t *status)
 {
-	return number_at(status, "boards.0.programs_per_second") > 0 && !strcmp(text_at(status, "boards.0.state"), "running");
+	return number_at(status, "boards.0.programs_per_second") > 0 &&
+	       !strcmp(text_at(status, "boards.0.state"), "running");
 }
 
 static void a_campaign_lends_its_board(void **state)
 {
-	struct background campaign = background_labfuzz("campaign", "run", "calm", "-c", test_path("lab.conf"), "--json");
+	struct background campaign =
+		background_labfuzz("campaign", "run", "calm", "-c", test_path("lab.conf"), "--json");
 
 	json_decref(background_await(&campaign, test_path("state"), is_fuzzing));
 	assert_int_equal(use_tool(CRASHING, "run", "-").status, 1);
@@ -102,7 +105,9 @@ static void a_campaign_lends_its_board(void **state)
 	assert_int_equal(use_tool("umask(0x1)\n", "analyze", "-").status, 0);
 	json_decref(background_await(&campaign, test_path("state"), is_fuzzing));
 	api_meet(test_path("state"));
-	for (const char *const *route = (const char *const[]){ "operations/1", "operations/2", "operations/3", "status", NULL }; *route; route++)
+	for (const char *const *route =
+		     (const char *const[]){ "operations/1", "operations/2", "operations/3", "status", NULL };
+	     *route; route++)
 		assert_int_equal(api_get(*route), 200);
 	api_assert_documented();
 

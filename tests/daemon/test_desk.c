@@ -81,7 +81,8 @@ static void an_emulated_board_with_the_same_kernel_searches_first(void **state)
 	desk_note_crash(desk, 1, &pi);
 	assert_int_equal(work(desk, &pi, NULL), 0);
 	assert_true(desk_take(desk, &guest, &task) && task.rehearsal);
-	desk_update(desk, &task, json_pack("{s:{s:b}, s:{s:s}}", "rehearsal", "hit", true, "progress", "draft", "sync()"));
+	desk_update(desk, &task,
+		    json_pack("{s:{s:b}, s:{s:s}}", "rehearsal", "hit", true, "progress", "draft", "sync()"));
 	desk_give_back(desk, &task, false, NULL);
 	assert_int_equal(work(desk, &guest, NULL), 0);
 	assert_true(desk_take(desk, &pi, &task) && !task.rehearsal);

@@ -11,8 +11,9 @@
 static const char *lab_for(const char *name, const char *keys)
 {
 	SCOPED(freep)
-	char *sections = xasprintf("[harness %s]\npack = %s.pack\n%s[campaign %s]\nkernels = demo\nboards = guest\nharness = %s\nduration = 5m\n",
-				   name, name, keys, name, name);
+	char *sections = xasprintf(
+		"[harness %s]\npack = %s.pack\n%s[campaign %s]\nkernels = demo\nboards = guest\nharness = %s\nduration = 5m\n",
+		name, name, keys, name, name);
 
 	return harness_lab(ARCH_X86_64, sections);
 }
@@ -63,32 +64,42 @@ static void the_example_finds_its_bug_and_the_input_replays(void **state)
 static void its_corpus_is_minimized_and_exported(void **state)
 {
 	const char *conf = test_path("lab.conf");
-	json_auto_t *shrunk = outcome_json(run_labfuzz(NULL, "corpus", "minimize", "--harness", "loader", "-c", conf, "--json"));
-	json_auto_t *written = outcome_json(run_labfuzz(NULL, "corpus", "export", test_path("inputs"), "--harness", "loader", "-c", conf, "--json"));
+	json_auto_t *shrunk =
+		outcome_json(run_labfuzz(NULL, "corpus", "minimize", "--harness", "loader", "-c", conf, "--json"));
+	json_auto_t *written = outcome_json(run_labfuzz(NULL, "corpus", "export", test_path("inputs"), "--harness",
+							"loader", "-c", conf, "--json"));
 
 	assert_true(number_at(shrunk, "kept") > 1);
 	assert_int_equal(number_at(written, "programs"), number_at(shrunk, "kept"));
-	assert_int_equal(test_run(NULL, (const char *const[]){ "grep", "-rq", "^.LFW", test_path("inputs"), NULL }).status, 0);
+	assert_int_equal(
+		test_run(NULL, (const char *const[]){ "grep", "-rq", "^.LFW", test_path("inputs"), NULL }).status, 0);
 }
 
 static void analysis_names_the_bytes_that_matter(void **state)
 {
 	/* The flags, the name's 33 bytes and the tail do not. */
-	static const char image[] = "\x7fLFW\x02\0ffN\x21\0" "123456789012345678901234567890123" "tail";
+	static const char image[] = "\x7fLFW\x02\0ffN\x21\0"
+				    "123456789012345678901234567890123"
+				    "tail";
 	FILE *file = fopen(test_path("image"), "wb");
 
 	assert_true(file && fwrite(image, sizeof(image), 1, file) == 1 && fclose(file) == 0);
-	struct outcome run = run_labfuzz(NULL, "prog", "analyze", test_path("image"), "--harness", "loader", "-c", test_path("lab.conf"));
+	struct outcome run = run_labfuzz(NULL, "prog", "analyze", test_path("image"), "--harness", "loader", "-c",
+					 test_path("lab.conf"));
 
-	assert_contains(run.out, "bytes 0 to 5: changes the crash\n      bytes 6 to 7: no effect\n      bytes 8 to 10: changes the crash\n      bytes 11 to 48: no effect\n");
+	assert_contains(
+		run.out,
+		"bytes 0 to 5: changes the crash\n      bytes 6 to 7: no effect\n      bytes 8 to 10: changes the crash\n      bytes 11 to 48: no effect\n");
 }
 
 static void its_own_coverage_leads_to_its_own_crash(void **state)
 {
-	harness_make(ARCH_X86_64, "parser",
-		     TEST_ONE "{ uint32_t word; if (size < 8 || data[0] != 'o' || data[1] != 'k') return 0;\n"
-			      "memcpy(&word, data + 4, 4); if (word == 0x5eed1e55) *(volatile int *)(size_t)(word & 0xf0) = 1; return 0; }",
-		     "-DLABFUZZ_MAIN -fsanitize-coverage=trace-pc,trace-cmp");
+	harness_make(
+		ARCH_X86_64, "parser",
+		TEST_ONE
+		"{ uint32_t word; if (size < 8 || data[0] != 'o' || data[1] != 'k') return 0;\n"
+		"memcpy(&word, data + 4, 4); if (word == 0x5eed1e55) *(volatile int *)(size_t)(word & 0xf0) = 1; return 0; }",
+		"-DLABFUZZ_MAIN -fsanitize-coverage=trace-pc,trace-cmp");
 	const char *conf = lab_for("parser", "");
 	json_auto_t *summary = harness_hunt("parser");
 	struct outcome shown = run_labfuzz(NULL, "bug", "show", "2", "-c", conf);
@@ -101,8 +112,10 @@ static void its_own_coverage_leads_to_its_own_crash(void **state)
 
 static void a_sanitizer_report_is_kept(void **state)
 {
-	harness_make(ARCH_X86_64, "checked", TEST_ONE "{ return size == 3 ? data[size] == 1 : 0; }", "-DLABFUZZ_MAIN -fsanitize=address");
-	struct outcome run = run_labfuzz("abc", "prog", "run", "-", "--harness", "checked", "-c", lab_for("checked", "timeout = 20s\n"));
+	harness_make(ARCH_X86_64, "checked", TEST_ONE "{ return size == 3 ? data[size] == 1 : 0; }",
+		     "-DLABFUZZ_MAIN -fsanitize=address");
+	struct outcome run = run_labfuzz("abc", "prog", "run", "-", "--harness", "checked", "-c",
+					 lab_for("checked", "timeout = 20s\n"));
 
 	assert_contains(run.out, "READ of size 1");
 	assert_contains(run.out, "Crashed: harness checked: AddressSanitizer: heap-buffer-overflow");
@@ -110,17 +123,23 @@ static void a_sanitizer_report_is_kept(void **state)
 
 static void a_script_has_the_same_commands(void **state)
 {
-	const char *script = test_write("script", "#!/bin/sh\r\nread -r word <\"$1\"\r\nlabfuzz-log \"got $word and $(labfuzz-get key)\"\r\n"
-						  "labfuzz-push \"$1\" copy\r\n[ \"$word\" != stop ] || labfuzz-abort told to stop\r\n");
+	const char *script = test_write(
+		"script", "#!/bin/sh\r\nread -r word <\"$1\"\r\nlabfuzz-log \"got $word and $(labfuzz-get key)\"\r\n"
+			  "labfuzz-push \"$1\" copy\r\n[ \"$word\" != stop ] || labfuzz-abort told to stop\r\n");
 	SCOPED(freep) char *shell = realpath("/bin/sh", NULL);
 	SCOPED(freep) char *tools = xasprintf("sh=%s", shell);
 
-	assert_int_equal(run_labfuzz(NULL, "harness", "pack", script, "--tools", tools, "--data", test_write("key", "secret"), "--", "@@").status, 0);
+	assert_int_equal(run_labfuzz(NULL, "harness", "pack", script, "--tools", tools, "--data",
+				     test_write("key", "secret"), "--", "@@")
+				 .status,
+			 0);
 	const char *conf = lab_for("script", "timeout = 20s\n");
 
-	assert_contains(run_labfuzz("hello\n", "prog", "run", "-", "--harness", "script", "-c", conf).out, "got hello and secret");
+	assert_contains(run_labfuzz("hello\n", "prog", "run", "-", "--harness", "script", "-c", conf).out,
+			"got hello and secret");
 	assert_string_equal(test_read(test_path("state/harnesses/script/guest/files/copy")), "hello\n");
-	assert_contains(run_labfuzz("stop\n", "prog", "run", "-", "--harness", "script", "-c", conf).err, "harness script: told to stop");
+	assert_contains(run_labfuzz("stop\n", "prog", "run", "-", "--harness", "script", "-c", conf).err,
+			"harness script: told to stop");
 }
 
 int main(void)

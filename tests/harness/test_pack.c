@@ -34,22 +34,28 @@ static void a_missing_library_is_named_until_its_folder_is(void **state)
 {
 	SCOPED(freep) char *flags = xasprintf("-DLABFUZZ_MAIN -DHELP=helper() -L%s -lhelper", test_path("libs"));
 
-	harness_compile(ARCH_X86_64, "libs/libhelper.so", test_write("libs/helper.c", "int helper(void) { return 0; }\n"), "-shared -fPIC");
+	harness_compile(ARCH_X86_64, "libs/libhelper.so",
+			test_write("libs/helper.c", "int helper(void) { return 0; }\n"), "-shared -fPIC");
 	const char *program = harness_compile(ARCH_X86_64, "needy", test_write("needy.c", HARNESS), flags);
 
 	assert_refused(run_labfuzz(NULL, "harness", "pack", program), "needs the library libhelper.so");
 	assert_int_equal(access(test_path("needy.pack"), F_OK), -1);
-	assert_contains(run_labfuzz(NULL, "harness", "pack", program, "--libs", test_path("libs")).out, "lib/libhelper.so");
+	assert_contains(run_labfuzz(NULL, "harness", "pack", program, "--libs", test_path("libs")).out,
+			"lib/libhelper.so");
 }
 
 static void arguments_and_data_go_with_it(void **state)
 {
-	const char *program = harness_compile(ARCH_X86_64, "tool", test_write("tool.c", "int main(void) { return 0; }\n"), "");
+	const char *program =
+		harness_compile(ARCH_X86_64, "tool", test_write("tool.c", "int main(void) { return 0; }\n"), "");
 	SCOPED(kit_free) struct kit kit = { 0 };
 	struct error err;
 
 	test_write("data/sub/table", "1\r\n2");
-	assert_int_equal(run_labfuzz(NULL, "harness", "pack", program, "--data", test_path("data"), "--", "-x", "a b", "@@").status, 0);
+	assert_int_equal(
+		run_labfuzz(NULL, "harness", "pack", program, "--data", test_path("data"), "--", "-x", "a b", "@@")
+			.status,
+		0);
 	assert_ok(kit_read(&kit, test_path("tool.pack"), &err), &err);
 	assert_int_equal(kit.input, WIRE_INPUT_FILE);
 	assert_string_equal(kit.argv.at[2], "a b");
@@ -61,8 +67,10 @@ static void arguments_and_data_go_with_it(void **state)
 
 static void what_is_no_program_is_refused(void **state)
 {
-	assert_refused(run_labfuzz(NULL, "harness", "pack", test_write("notes", "hello\n")), "neither an ELF program nor a script");
-	assert_refused(run_labfuzz(NULL, "harness", "pack", test_write("script", "#!/bin/sh\r\ncat\r\n")), "--tools sh=FILE");
+	assert_refused(run_labfuzz(NULL, "harness", "pack", test_write("notes", "hello\n")),
+		       "neither an ELF program nor a script");
+	assert_refused(run_labfuzz(NULL, "harness", "pack", test_write("script", "#!/bin/sh\r\ncat\r\n")),
+		       "--tools sh=FILE");
 }
 
 static void a_pack_that_is_cut_short_is_refused(void **state)

@@ -15,7 +15,8 @@ static void a_dictionary_reads_as_afl_writes_it(void **state)
 	assert_int_equal(dictionary.count, 2);
 	assert_int_equal(dictionary.words[1].len, 4);
 	assert_memory_equal(dictionary.words[1].data, "a\0\\\"", 4);
-	for (const char *const *bad = (const char *const[]){ "\nword", "\n\"open", "\n\"\\x1\"", "\n\"\\n\"", NULL }; *bad; bad++) {
+	for (const char *const *bad = (const char *const[]){ "\nword", "\n\"open", "\n\"\\x1\"", "\n\"\\n\"", NULL };
+	     *bad; bad++) {
 		assert_false(dictionary_parse(&dictionary, *bad, strlen(*bad), &err));
 		assert_true(text_starts_with(err.text, "2"));
 	}
@@ -69,17 +70,20 @@ static void every_byte_survives_the_text_form(void **state)
 
 static void the_minimizer_cuts_and_zeroes_bytes(void **state)
 {
-	static const char bytes[] = "MAGIC, then what only has to be there: X and a long tail that nothing reads at all";
+	static const char bytes[] =
+		"MAGIC, then what only has to be there: X and a long tail that nothing reads at all";
 	const size_t mark = strchr(bytes, 'X') - bytes;
 	SCOPED(prog_freep) struct prog *prog = input_prog(ARCH_X86_64, bytes, sizeof(bytes));
-	SCOPED(minimizer_freep) struct minimizer *minimizer = minimizer_new(prog, MINIMIZE_ANY_CALL, MINIMIZE_ARGUMENTS);
+	SCOPED(minimizer_freep)
+	struct minimizer *minimizer = minimizer_new(prog, MINIMIZE_ANY_CALL, MINIMIZE_ARGUMENTS);
 	char expected[sizeof(bytes)] = "MAGIC";
 	size_t keep;
 
 	for (const struct prog *candidate; (candidate = minimizer_candidate(minimizer, &keep));) {
 		struct bytes input = input_bytes(candidate);
 
-		minimizer_answer(minimizer, input.len > mark && !memcmp(input.data, "MAGIC", 5) && input.data[mark] == 'X');
+		minimizer_answer(minimizer,
+				 input.len > mark && !memcmp(input.data, "MAGIC", 5) && input.data[mark] == 'X');
 	}
 	struct bytes best = input_bytes(minimizer_best(minimizer, &keep));
 

@@ -27,7 +27,8 @@ static const char *build(enum product product, enum arch arch)
 	static const char *paths[PRODUCT_COUNT][ARCH_COUNT];
 
 	if (!paths[product][arch])
-		paths[product][arch] = first_line(output_of((const char *const[]){ scripts[product], arch_names[arch], NULL }));
+		paths[product][arch] =
+			first_line(output_of((const char *const[]){ scripts[product], arch_names[arch], NULL }));
 	return paths[product][arch];
 }
 
@@ -53,7 +54,8 @@ const char *demo_module(enum arch arch)
 
 const char *demo_loader(enum arch arch)
 {
-	return first_line(output_of((const char *const[]){ "demo/build-driver", arch_names[arch], "small", "loader", NULL }));
+	return first_line(
+		output_of((const char *const[]){ "demo/build-driver", arch_names[arch], "small", "loader", NULL }));
 }
 
 const char *demo_stock_kernel_keys(enum arch arch)
@@ -99,7 +101,9 @@ static const char *full_setting(enum arch arch, const char *key)
 	const char *label = arena_printf(&kept, "\n%s=", key);
 
 	if (!outputs[arch])
-		outputs[arch] = arena_printf(&kept, "\n%s", output_of((const char *const[]){ "demo/prepare", arch_names[arch], "full", NULL }));
+		outputs[arch] = arena_printf(
+			&kept, "\n%s",
+			output_of((const char *const[]){ "demo/prepare", arch_names[arch], "full", NULL }));
 	const char *found = strstr(outputs[arch], label);
 
 	if (!found)

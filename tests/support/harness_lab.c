@@ -8,7 +8,8 @@
 const char *harness_compile(enum arch arch, const char *name, const char *source_path, const char *flags)
 {
 	static const char *const compilers[ARCH_COUNT] = { "x86_64-linux-gnu-gcc", "aarch64-linux-gnu-gcc" };
-	const char *argv[32] = { compilers[arch], "-O1", "-g", "-Wall", "-Werror", "-Iinclude", "-o", test_path(name), source_path };
+	const char *argv[32] = { compilers[arch], "-O1",      "-g", "-Wall", "-Werror", "-Iinclude", "-o",
+				 test_path(name), source_path };
 	SCOPED(freep) char *words = xstrdup(flags);
 	size_t count = 0;
 
@@ -26,7 +27,8 @@ const char *harness_compile(enum arch arch, const char *name, const char *source
 const char *harness_make(enum arch arch, const char *name, const char *source, const char *flags)
 {
 	SCOPED(arena_free) struct arena arena = { 0 };
-	const char *program = harness_compile(arch, name, test_write(arena_printf(&arena, "%s.c", name), source), flags);
+	const char *program =
+		harness_compile(arch, name, test_write(arena_printf(&arena, "%s.c", name), source), flags);
 	struct outcome run = run_labfuzz(NULL, "harness", "pack", program);
 
 	if (run.status != 0)
@@ -37,11 +39,12 @@ const char *harness_make(enum arch arch, const char *name, const char *source, c
 const char *harness_lab(enum arch arch, const char *sections)
 {
 	SCOPED(freep)
-	char *text = xasprintf("[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
-			       "[board guest]\narch = %s\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/loader\n"
-			       "[kernel demo]\narch = %s\nimage = %s\nvmlinux = %s\nroot = %s\nmodules = %s\n%s",
-			       arch_names[arch], arch_names[arch], demo_kernel(arch), demo_vmlinux(arch), demo_root(arch),
-			       demo_loader(arch), sections);
+	char *text = xasprintf(
+		"[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
+		"[board guest]\narch = %s\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/loader\n"
+		"[kernel demo]\narch = %s\nimage = %s\nvmlinux = %s\nroot = %s\nmodules = %s\n%s",
+		arch_names[arch], arch_names[arch], demo_kernel(arch), demo_vmlinux(arch), demo_root(arch),
+		demo_loader(arch), sections);
 
 	return test_write("lab.conf", text);
 }
