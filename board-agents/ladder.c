@@ -50,17 +50,19 @@ static bool is_measured_cheaper(const struct reset_cost *cost, const struct rese
 	return cost->count && than->count && cost->total_us / cost->count < than->total_us / than->count;
 }
 
+static bool is_usable(const struct reset_cost costs[RESETS], unsigned able, enum damage damage, enum reset reset)
+{
+	return reset == RESET_POWER || (able & RESET_BIT(reset) && mends[reset] >= damage && costs[reset].failures_in_a_row < MAX_FAILURES_IN_A_ROW);
+}
+
 enum reset ladder_choose(const struct reset_cost costs[RESETS], unsigned able, enum damage damage)
 {
-	enum reset best = RESETS;
+	for (enum reset reset = RESET_EXECUTOR;; reset++) {
+		bool is_best = is_usable(costs, able, damage, reset);
 
-	for (enum reset reset = RESET_EXECUTOR; reset < RESETS; reset++) {
-		bool usable = reset == RESET_POWER || (able & RESET_BIT(reset) && mends[reset] >= damage &&
-						       costs[reset].failures_in_a_row < MAX_FAILURES_IN_A_ROW);
-
-		if (usable &&
-		    (best == RESETS || (best > RESET_MODULES && is_measured_cheaper(&costs[reset], &costs[best]))))
-			best = reset;
+		for (enum reset higher = reset + 1; reset > RESET_MODULES && higher < RESETS; higher++)
+			is_best &= !is_usable(costs, able, damage, higher) || !is_measured_cheaper(&costs[higher], &costs[reset]);
+		if (is_best)
+			return reset;
 	}
-	return best;
 }

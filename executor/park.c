@@ -53,7 +53,7 @@ void park(struct link *link)
 	link_begin(link, WIRE_AWAKE);
 	link_put_text(link, boot_id());
 	link_end(link);
-	/* Without a message a program has come along, and its result takes the answer with it. */
-	if (message[0])
+	/* Where a program has come along, its result takes the answer with it. */
+	if (message[0] || !link_peek(link, &frame))
 		link_flush(link);
 }

@@ -109,7 +109,10 @@ void search_be_patient(struct search *search, unsigned more)
 	bool pauses = recipe_pause_ms(recipe) && !search->trial.first_step;
 	uint64_t rounds = pauses && recipe->rounds == 1 ? 1 : (uint64_t)recipe->rounds * PATIENCE;
 
-	if (search->costly && !pauses)
+	/* Each round starts the harness anew, and an input that hits at once is seldom a race. */
+	if (search->plan.is_of_harness && recipe->rounds == 1)
+		rounds = 1;
+	else if (search->costly && !pauses)
 		rounds = MAX(rounds, COSTLY_MIN_ROUNDS);
 	search->trial.rounds = MIN(rounds * more, MAX_ROUNDS);
 	search->trial.limit_ms = MIN(MAX((uint64_t)search->slowest_ms * PATIENCE, MIN_LIMIT_MS), MAX_LIMIT_MS);

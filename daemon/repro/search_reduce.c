@@ -4,6 +4,7 @@
 /* Simpler arguments are not worth a boot once a search has had this many. */
 #define POLISHING_BOOTS 4
 #define MAX_ARGUMENT_TRIES 150
+#define MAX_BYTE_TRIES 400
 #define MAX_MERGED 4
 
 bool leftovers_ask(struct search *search)
@@ -133,7 +134,7 @@ bool arguments_ask(struct search *search)
 {
 	struct reducer *reducer = &search->reducer;
 
-	if (!reducer->step || reducer->asked == MAX_ARGUMENT_TRIES ||
+	if (!reducer->step || reducer->asked == (search->plan.is_of_harness ? MAX_BYTE_TRIES : MAX_ARGUMENT_TRIES) ||
 	    (hit_costs_a_boot(search) && !search->plan.boots_are_cheap && !search->plan.is_of_harness &&
 	     search->boots >= POLISHING_BOOTS)) {
 		search_enter(search, STAGE_OPTIONS);

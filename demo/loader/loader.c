@@ -52,7 +52,10 @@ static noinline int loader_set_clock(struct firmware_info *info, const u8 *bytes
 /* The planted bug: the length is checked against the image, and not against the name. */
 static noinline int loader_set_name(struct firmware_info *info, const u8 *bytes, size_t length)
 {
-	memcpy((u8 *)info + offsetof(struct firmware_info, name), bytes, length);
+	char *name = info->name;
+
+	while (length--)
+		*name++ = *bytes++;
 	return info->name[0] ? 0 : -EINVAL;
 }
 

@@ -35,6 +35,9 @@ static void a_rung_that_is_dearer_or_keeps_failing_is_passed_over(void **state)
 	costs[RESET_WARM].failures_in_a_row = 2;
 	assert_int_equal(ladder_choose(costs, ALL, DAMAGE_KERNEL), RESET_KEXEC);
 	assert_int_equal(ladder_choose(costs, ALL, DAMAGE_MEMORY), RESET_POWER);
+	costs[RESET_WARM] = (struct reset_cost){ 0 };
+	costs[RESET_POWER] = (struct reset_cost){ 1, .total_us = 10 };
+	assert_int_equal(ladder_choose(costs, ALL, DAMAGE_KERNEL), RESET_WARM);
 }
 
 static bool is_sound(const char *console)
