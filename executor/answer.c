@@ -32,7 +32,7 @@ static bool is_reported(const struct worker *worker, const struct call_record *c
 	       call->first <= MAX_RUN_SIGNAL && call->count <= MAX_RUN_SIGNAL - call->first;
 }
 
-void answer_send(struct worker *worker, enum wire_outcome outcome)
+void answer_send_timed(struct worker *worker, enum wire_outcome outcome, uint64_t took_us)
 {
 	struct mailbox *mailbox = worker->mailbox;
 	struct run *run = worker->run;
@@ -42,7 +42,7 @@ void answer_send(struct worker *worker, enum wire_outcome outcome)
 		[RESULT_OUTCOME] = outcome,
 		[RESULT_IN_PLACE] = run->in_place,
 		[RESULT_STARTED] = started = MIN(started, WIRE_MAX_CALLS),
-		[RESULT_DURATION_US] = os_now_us() - run->start_us,
+		[RESULT_DURATION_US] = took_us,
 	};
 
 	for (unsigned i = 0; i < started; i++) {
@@ -67,4 +67,9 @@ void answer_send(struct worker *worker, enum wire_outcome outcome)
 	}
 	mailbox->written = at;
 	run->unanswered = false;
+}
+
+void answer_send(struct worker *worker, enum wire_outcome outcome)
+{
+	answer_send_timed(worker, outcome, os_now_us() - worker->run->start_us);
 }

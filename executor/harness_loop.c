@@ -163,12 +163,6 @@ static void begin_answer(uint32_t id)
 	run->in_place = is_persistent() && !(run->flags & WIRE_RUN_FRESH);
 }
 
-static void answer(enum wire_outcome outcome, uint64_t took_us)
-{
-	loop.worker->run->start_us = os_now_us() - took_us;
-	answer_send(loop.worker, outcome);
-}
-
 /* False, with the batch as it was, where the job does not fit into it. */
 static bool add_job(uint32_t id)
 {
@@ -256,7 +250,7 @@ static void take_finished(void)
 		if (!input->rejected && WIRE_RUN_TRACES_CALL(run->flags, entry->call))
 			fold_own_and_kernel(input, first_feature, entry->call);
 		if (entry->is_last)
-			answer(WIRE_DONE, loop.input_us * run->started);
+			answer_send_timed(loop.worker, WIRE_DONE, loop.input_us * run->started);
 	}
 }
 
@@ -274,7 +268,7 @@ static void mourn(uint64_t since_us)
 		  process_read_output(&loop.process, output, sizeof(output)));
 	bool goes_on = !is_persistent() || restart();
 
-	answer(outcome, os_now_us() - since_us);
+	answer_send_timed(loop.worker, outcome, os_now_us() - since_us);
 	if (!goes_on)
 		_exit(EXIT_FAILURE);
 	while (!loop.entries[loop.taken - 1].is_last)
@@ -358,7 +352,7 @@ static void add_or_refuse(uint32_t id)
 	if (add_job(id))
 		return;
 	begin_answer(id);
-	answer(WIRE_REFUSED, 0);
+	answer_send_timed(loop.worker, WIRE_REFUSED, 0);
 }
 
 void harness_main(struct worker *worker)

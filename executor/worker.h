@@ -184,6 +184,8 @@ void remote_await(const struct worker *worker);
 /* Once a crew is dead: keeps what its unfinished calls had reached, and marks its threads absent. */
 void answer_salvage(struct worker *worker, unsigned first);
 void answer_send(struct worker *worker, enum wire_outcome outcome);
+/* The same without a look at the clock, which can cost as much as a harness's input. */
+void answer_send_timed(struct worker *worker, enum wire_outcome outcome, uint64_t took_us);
 
 /* network.c */
 /* Listens for changes to the caller's network namespace. */
