@@ -141,6 +141,12 @@ static bool batch_is_due(const struct supervisor *self)
 	return self->unsent && self->unsent >= jobs_waiting(self);
 }
 
+/* Each read costs as much as a dozen of a harness's inputs, so frames are left to pile up while there is work. */
+static bool has_plenty(const struct supervisor *self)
+{
+	return self->setup.harness && jobs_waiting(self) > 4 * LABFUZZ_BATCH * self->setup.workers;
+}
+
 static void set_doorbell(struct supervisor *self)
 {
 	uint32_t waiting = jobs_waiting(self);
@@ -168,7 +174,7 @@ void supervisor_serve(struct supervisor *self)
 	uint64_t tended_ms = os_now_us() / 1000, sent_ms = tended_ms, rung;
 
 	for (;;) {
-		bool room = take_frames(self);
+		bool room = take_frames(self) && !has_plenty(self);
 		struct pollfd fds[] = { { self->setup.doorbell, POLLIN, 0 },
 					{ STDIN_FILENO, room ? POLLIN : 0, 0 },
 					{ self->notes, POLLIN, 0 } };
