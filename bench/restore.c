@@ -29,6 +29,7 @@
 struct feed {
 	struct call_table *table;
 	struct rng rng;
+	size_t ncalls;
 	struct prog *prog;
 	struct signal first;
 	size_t sent, shown, repeated;
@@ -72,7 +73,7 @@ static bool on_next(void *ctx, struct job *job)
 		return false;
 	if (feed->sent++ % 2 == 0) {
 		prog_free(feed->prog);
-		feed->prog = prog_generate(feed->table, &feed->rng, CALLS);
+		feed->prog = prog_generate(feed->table, &feed->rng, feed->ncalls);
 	}
 	job->board_len = prog_encode(feed->prog, job->wire);
 	job->flags = WIRE_RUN_ALL_SIGNAL;
@@ -165,10 +166,23 @@ static double time_restores(struct rig *rig, bool answering)
 	return seconds;
 }
 
+static struct call_table *table_of(const struct sys *sys, const char *name)
+{
+	SCOPED(freep) bool *enabled = xcalloc(sys->ncalls, sizeof(*enabled));
+	struct error err;
+
+	for (size_t i = 0; i < sys->ncalls; i++)
+		enabled[i] = strcmp(sys->calls[i].name, name) == 0;
+	struct call_table *table = call_table_new(sys, enabled, &err);
+
+	bench_check(table, &err);
+	return table;
+}
+
 int main(int argc, char **argv)
 {
 	const double runs = SLICES * (2 * PROGRAMS_IN_SLICE - 1);
-	double whole = 0, bare = 0, mute = 0;
+	double whole = 0, one_call = 0, bare = 0, mute = 0;
 	enum arch arch = ARCH_X86_64;
 	struct error err;
 
@@ -178,20 +192,26 @@ int main(int argc, char **argv)
 	struct conf_section *board =
 		guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "program", NULL });
 	struct sys *sys = sys_load_with(NULL, NULL, arch, NULL, &err);
-	struct feed feed = { .table = sys ? call_table_new(sys, NULL, &err) : NULL, .rng = { 1 } };
-	struct agent *agent = feed.table ? agent_new(board, test_path("state"), &err) : NULL;
+	struct feed generated = { .table = sys ? call_table_new(sys, NULL, &err) : NULL,
+				  .rng = { 1 },
+				  .ncalls = CALLS };
+	struct feed least = { .table = generated.table ? table_of(sys, "getpid") : NULL, .ncalls = 1 };
+	struct agent *agent = generated.table ? agent_new(board, test_path("state"), &err) : NULL;
 
 	bench_check(agent, &err);
 	for (unsigned slice = 0; slice < SLICES; slice++) {
-		whole += time_programs(agent, arch, &feed);
+		whole += time_programs(agent, arch, &generated);
+		one_call += time_programs(agent, arch, &least);
 		bare += time_restores(agent_rig(agent), true);
 		mute += time_restores(agent_rig(agent), false);
 	}
 	agent_free(agent);
-	printf("restore, %s: %.1f programs/s; %.1f bare restores/s, and %.1f without waiting for the guest to run\n",
-	       arch_names[arch], runs / whole, runs / bare, runs / mute);
-	met &= bench_verdict("rate against the bare loop", 100 * bare / whole, AT_LEAST, 80, "%");
+	printf("restore, %s: each second %.1f generated programs, %.1f of one getpid(), %.1f bare restores, or %.1f without waiting for the guest to run\n",
+	       arch_names[arch], runs / whole, runs / one_call, runs / bare, runs / mute);
+	met &= bench_verdict("rate of one getpid() against the bare loop", 100 * bare / one_call, AT_LEAST, 80, "%");
+	met &= bench_verdict("rate of generated programs against the bare loop", 100 * bare / whole, AT_LEAST, 80, "%");
 	met &= bench_verdict("signal that repeats",
-			     feed.shown ? 100.0 * (double)feed.repeated / (double)feed.shown : NAN, AT_LEAST, 99, "%");
+			     generated.shown ? 100.0 * (double)generated.repeated / (double)generated.shown : NAN,
+			     AT_LEAST, 99, "%");
 	return !met;
 }

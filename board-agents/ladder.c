@@ -52,7 +52,8 @@ static bool is_measured_cheaper(const struct reset_cost *cost, const struct rese
 
 static bool is_usable(const struct reset_cost costs[RESETS], unsigned able, enum damage damage, enum reset reset)
 {
-	return reset == RESET_POWER || (able & RESET_BIT(reset) && mends[reset] >= damage && costs[reset].failures_in_a_row < MAX_FAILURES_IN_A_ROW);
+	return reset == RESET_POWER || (able & RESET_BIT(reset) && mends[reset] >= damage &&
+					costs[reset].failures_in_a_row < MAX_FAILURES_IN_A_ROW);
 }
 
 enum reset ladder_choose(const struct reset_cost costs[RESETS], unsigned able, enum damage damage)
@@ -61,7 +62,8 @@ enum reset ladder_choose(const struct reset_cost costs[RESETS], unsigned able, e
 		bool is_best = is_usable(costs, able, damage, reset);
 
 		for (enum reset higher = reset + 1; reset > RESET_MODULES && higher < RESETS; higher++)
-			is_best &= !is_usable(costs, able, damage, higher) || !is_measured_cheaper(&costs[higher], &costs[reset]);
+			is_best &= !is_usable(costs, able, damage, higher) ||
+				   !is_measured_cheaper(&costs[higher], &costs[reset]);
 		if (is_best)
 			return reset;
 	}

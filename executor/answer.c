@@ -38,10 +38,8 @@ void answer_send_timed(struct worker *worker, enum wire_outcome outcome, uint64_
 	struct run *run = worker->run;
 	uint32_t started = run->started, size = RESULT_WORDS, at = mailbox->written;
 	uint32_t header[RESULT_WORDS] = {
-		[RESULT_JOB] = run->job,
-		[RESULT_OUTCOME] = outcome,
-		[RESULT_IN_PLACE] = run->in_place,
-		[RESULT_STARTED] = started = MIN(started, WIRE_MAX_CALLS),
+		[RESULT_JOB] = run->job,	   [RESULT_OUTCOME] = outcome,
+		[RESULT_IN_PLACE] = run->in_place, [RESULT_STARTED] = started = MIN(started, WIRE_MAX_CALLS),
 		[RESULT_DURATION_US] = took_us,
 	};
 

@@ -60,7 +60,8 @@ static void add_word(const struct havoc *havoc, struct rng *rng, struct buf *inp
 /* A length field passes its check only with a value near the number of bytes that follow it. */
 static void write_length(struct rng *rng, struct buf *input)
 {
-	size_t wanted = 1U << rng_below(rng, 3), width = MIN(wanted, input->len), at = gen_skewed(rng, input->len - width + 1);
+	size_t wanted = 1U << rng_below(rng, 3), width = MIN(wanted, input->len),
+	       at = gen_skewed(rng, input->len - width + 1);
 	uint64_t value = input->len - (rng_one_in(rng, 4) ? 0 : at + width) - gen_skewed(rng, 17);
 	bool big_endian = rng_one_in(rng, 4);
 

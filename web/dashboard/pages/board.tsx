@@ -160,7 +160,10 @@ function Work({ board, lab }: { board: Brief; lab: Api["Overview"] }): JSX.Eleme
 					[
 						"Resets",
 						(board.resets ?? [])
-							.map((reset) => `${reset.kind}: ${count(reset.count)}${reset.mean_ms === null ? "" : `, ${count(reset.mean_ms)} ms each`}${reset.failures ? `, ${count(reset.failures)} failed` : ""}`)
+							.map(
+								(reset) =>
+									`${reset.kind}: ${count(reset.count)}${reset.mean_ms === null ? "" : `, ${count(reset.mean_ms)} ms each`}${reset.failures ? `, ${count(reset.failures)} failed` : ""}`,
+							)
 							.join("\n"),
 					],
 					["Its sandbox lacks", figures.missing_fences.join("\n")],

@@ -135,8 +135,8 @@ function Reproducers({ bug }: { bug: Bug }): JSX.Element {
 			)}
 			{found?.harness && (
 				<p>
-					It is an input of the harness {found.harness}. <code>labfuzz prog run --bug {bug.id}</code> replays it, and{" "}
-					<code>labfuzz bug show {bug.id} --input</code> writes its bytes.
+					It is an input of the harness {found.harness}. <code>labfuzz prog run --bug {bug.id}</code> replays
+					it, and <code>labfuzz bug show {bug.id} --input</code> writes its bytes.
 				</p>
 			)}
 			{found?.c && <Listing title="C file" file="repro.c" text={found.c} />}

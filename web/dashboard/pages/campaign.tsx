@@ -114,7 +114,11 @@ function Kernels({ run }: { run: Run }): JSX.Element {
 								{kernel.error && !kernel.failure && <Note tone="bad">{sentence(kernel.error)}</Note>}
 								{kernel.feedback && kernel.feedback !== "kcov" && (
 									<p class="muted">
-										Its coverage counts {kernel.feedback === "ftrace" ? "the functions that ftrace sees" : "the results of calls"}.
+										Its coverage counts{" "}
+										{kernel.feedback === "ftrace"
+											? "the functions that ftrace sees"
+											: "the results of calls"}
+										.
 									</p>
 								)}
 								{kernel.focus && (
