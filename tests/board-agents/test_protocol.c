@@ -145,13 +145,13 @@ static void a_damaged_result_is_refused_or_within_bounds(void **state)
 static void the_hosts_frames_follow_the_format(void **state)
 {
 	static const uint8_t expected[] = {
-		14, 0, 0, 0,   WIRE_HELLO, 1, 'b', 1, 'h',	4,    3,    1, 1,   'd',
-		0,  1, 1, 'g', 6,	   0, 0,   0, WIRE_RUN, 0xac, 0x02, 3, 'p', 'q',
+		20,  0, 0, 0, WIRE_HELLO, 1, 'b', 1, 'h', 4, 3, 1,	  1,	'd',  0, 1,   1,
+		'g', 0, 0, 0, 0,	  0, 0,	  6, 0,	  0, 0, WIRE_RUN, 0xac, 0x02, 3, 'p', 'q',
 	};
 	SCOPED(buf_free) struct buf out = { 0 };
 
 	protocol_put_hello(&out, &(struct hello){ "b", "h", 4, (const char *[]){ "d", NULL }, NULL,
-						  (const char *[]){ "g", NULL }, WIRE_SANDBOX_ROOT });
+						  (const char *[]){ "g", NULL }, .sandbox = WIRE_SANDBOX_ROOT });
 	protocol_put_run(&out, 300, WIRE_RUN_FRESH | WIRE_RUN_ALL_SIGNAL, "pq", 2);
 	assert_int_equal(out.len, sizeof(expected));
 	assert_memory_equal(out.data, expected, sizeof(expected));
