@@ -19,6 +19,17 @@ static bool fuzzes_after_a_repeat(const json_t *status)
 	return programs_at_repeat && programs > programs_at_repeat + 500;
 }
 
+static bool has_reset(const json_t *summary, const char *kind)
+{
+	const json_t *reset;
+	size_t i;
+
+	json_array_foreach(json_at(summary, "boards.0.resets"), i, reset)
+		if (strcmp(text_at(reset, "kind"), kind) == 0)
+			return number_at(reset, "count") > 0;
+	return false;
+}
+
 static void a_known_warning_needs_no_boot(void **state)
 {
 	const char *trigger = planted_bug_named("sequence")->program, *state_dir = test_path("state");
@@ -43,6 +54,7 @@ static void a_known_warning_needs_no_boot(void **state)
 	assert_int_equal(json_array_size(json_at(summary, "bugs")), 1);
 	assert_string_equal(text_at(summary, "bugs.0.title"), "WARNING in planted_resume");
 	assert_int_equal(number_at(summary, "boards.0.boots"), 2);
+	assert_true(has_reset(summary, "modules"));
 	assert_true(number_at(audit, "entries") > 0);
 	assert_true(json_is_array(json_at(audit, "kernels.0.crashes")));
 	assert_int_equal(json_array_size(json_at(audit, "kernels.0.crashes")), 0);
