@@ -144,7 +144,7 @@ static bool batch_is_due(const struct supervisor *self)
 /* Each read costs as much as a dozen of a harness's inputs, so frames are left to pile up while there is work. */
 static bool has_plenty(const struct supervisor *self)
 {
-	return self->setup.harness && jobs_waiting(self) > 4 * LABFUZZ_BATCH * self->setup.workers;
+	return self->setup.harness && jobs_waiting(self) > 2 * LABFUZZ_BATCH * self->setup.workers;
 }
 
 static void set_doorbell(struct supervisor *self)
