@@ -126,7 +126,7 @@ static const char *take_text(struct reader *in, struct arena *arena)
 	size_t len = take_count(in, WIRE_MAX_TEXT_BYTES);
 	const uint8_t *bytes = reader_bytes(in, len);
 
-	if (bytes)
+	if (!in->failed)
 		text_add_printable(&text, (const char *)bytes, len, false);
 	return arena_strdup(arena, buf_str(&text));
 }
@@ -239,7 +239,7 @@ static void take_note(struct reader *in, struct arena *arena, struct note *note)
 	note->len = take_count(in, WIRE_MAX_NOTE_BYTES);
 	const uint8_t *bytes = reader_bytes(in, note->len);
 
-	note->bytes = bytes && note->len ? arena_memdup(arena, bytes, note->len) : "";
+	note->bytes = !in->failed && note->len ? arena_memdup(arena, bytes, note->len) : "";
 }
 
 bool protocol_take_reply(const void *data, size_t len, size_t *used, struct arena *arena, struct reply *reply,

@@ -322,13 +322,11 @@ static bool run_round(unsigned timeout_ms, void (*meanwhile)(void))
 
 static void run_batch(unsigned flags)
 {
-	uint64_t start_us = os_now_us();
-
 	if (flags & WIRE_RUN_FRESH && loop.used && !restart())
 		_exit(EXIT_FAILURE);
 	loop.process.area->comparing = (flags & WIRE_RUN_COMPARISONS) != 0;
 	for (loop.taken = 0; loop.taken < loop.count;) {
-		start_us = os_now_us();
+		uint64_t start_us = os_now_us();
 		bool well = run_round(loop.harness->timeout_ms, take_finished);
 		uint32_t finished = MIN(loop.process.area->done - first_of_round, LABFUZZ_BATCH);
 

@@ -96,7 +96,8 @@ __attribute__((noreturn)) static void become_harness(struct process *process, co
 	const char *argv[WIRE_MAX_HARNESS_ARGS + 1] = { 0 };
 	sigset_t none;
 
-	for (size_t i = 0; setup->harness->argv[i]; i++)
+	argv[0] = setup->harness->argv[0];
+	for (size_t i = 1; setup->harness->argv[i]; i++)
 		argv[i] =
 			strcmp(setup->harness->argv[i], WIRE_INPUT_MARK) ? setup->harness->argv[i] : HARNESS_INPUT_PATH;
 	prctl(PR_SET_DUMPABLE, 1);

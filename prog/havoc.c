@@ -32,7 +32,7 @@ static void insert_or_overwrite(struct rng *rng, struct buf *input, const void *
 
 static void insert_new(struct rng *rng, struct buf *input, size_t most)
 {
-	uint8_t bytes[MOST_INSERTED];
+	uint8_t bytes[MOST_INSERTED] = { 0 };
 	size_t len = 1 + gen_skewed(rng, most);
 
 	/* Bytes that differ tell a comparison's hint where its operand came from. */

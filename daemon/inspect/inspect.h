@@ -20,6 +20,6 @@ struct inspect_request {
 };
 
 /* Returns the operation's id, or 0. */
-int64_t inspect_start(struct lab *lab, const struct inspect_request *request, struct error *err);
+int64_t inspect_start(struct lab *lab, const struct inspect_request *asked, struct error *err);
 
 #endif

@@ -159,7 +159,7 @@ function Work({ board, lab }: { board: Brief; lab: Api["Overview"] }): JSX.Eleme
 					["Feedback", figures.feedback],
 					[
 						"Resets",
-						(board.resets ?? [])
+						(figures.resets ?? [])
 							.map(
 								(reset) =>
 									`${reset.kind}: ${count(reset.count)}${reset.mean_ms === null ? "" : `, ${count(reset.mean_ms)} ms each`}${reset.failures ? `, ${count(reset.failures)} failed` : ""}`,
