@@ -38,6 +38,7 @@ struct pass {
 	size_t sent, lost;
 	atomic_size_t ended;
 	struct map functions;
+	struct programs finders; /* those that were the first to show one; they share their bytes */
 };
 
 static void add_program(struct programs *programs, const struct prog *prog)
@@ -112,8 +113,10 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 
 	for (size_t i = 0; i < signal.len; i++)
 		*map_put(&pass->functions, signal.elements[i]) = 1;
-	if (signal.len)
+	if (signal.len) {
 		agent_set_known(pass->agent, signal.elements, signal.len, true);
+		PUSH(pass->finders.all, pass->finders.count, pass->programs.all[result->seq - 1]);
+	}
 	end_job(pass, tag, result);
 }
 
@@ -153,14 +156,19 @@ static void run_pass(struct pass *pass, const struct config *config, struct imag
 	agent_free(pass->agent);
 }
 
+/* Many programs also meet rare paths by chance. A second replay, of only those that found something, shows how many. */
 static double count_functions(const char *label, struct programs programs, const struct config *config,
 			      const struct image *image)
 {
 	struct pass replay = { .programs = programs };
 
 	run_pass(&replay, config, *image, 0);
-	printf("%s: %zu functions in a replay of %zu programs, of which %zu were lost\n", label, replay.functions.count,
-	       programs.count, replay.lost);
+
+	struct pass again = { .programs = replay.finders };
+
+	run_pass(&again, config, *image, 0);
+	printf("%s: %zu functions in a replay of %zu programs, of which %zu were lost; %zu in one of the %zu that found them\n",
+	       label, replay.functions.count, programs.count, replay.lost, again.functions.count, replay.finders.count);
 	fflush(stdout);
 	return (double)replay.functions.count;
 }
