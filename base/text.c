@@ -160,3 +160,13 @@ bool text_ends_with(const char *text, const char *suffix)
 
 	return len >= suffix_len && strcmp(text + len - suffix_len, suffix) == 0;
 }
+
+void text_add_printable_tail(struct buf *out, const char *text, size_t len, size_t max_bytes, bool keep_lines)
+{
+	SCOPED(buf_free) struct buf plain = { 0 };
+
+	for (size_t i = len - MIN(len, max_bytes); i < len; i++)
+		if (text[i] != '\r')
+			buf_putc(&plain, text[i]);
+	text_add_printable(out, buf_str(&plain), plain.len, keep_lines);
+}

@@ -12,6 +12,8 @@ void text_normalize(struct buf *text);
  * bytes become \xNN. Newlines and tabs stay where keep_lines is set.
  */
 void text_add_printable(struct buf *out, const char *text, size_t len, bool keep_lines);
+/* The same for the last max_bytes of a console's text, without its carriage returns. */
+void text_add_printable_tail(struct buf *out, const char *text, size_t len, size_t max_bytes, bool keep_lines);
 
 /* Edits needed to turn a into b, ignoring case; swapping two neighbours is one edit. */
 unsigned text_distance(const char *a, const char *b);

@@ -6,15 +6,12 @@
 #include "base/log.h"
 #include "board-agents/self_kexec.h"
 
-#include <string.h>
-
 static bool came_from_module(const struct agent *agent, const struct crash *crash)
 {
 	for (const char *const *module = agent->image.modules; module && *module; module++) {
 		SCOPED(freep) char *name = image_module_name(*module);
-		SCOPED(freep) char *tag = xasprintf(" [%s]", name);
 
-		if (strstr(crash->text, tag))
+		if (crash_names_module(crash, name))
 			return true;
 	}
 	return false;

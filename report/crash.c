@@ -212,3 +212,10 @@ void crash_free(struct crash *crash)
 	strings_free(&crash->missing_modules);
 	free(crash);
 }
+
+bool crash_names_module(const struct crash *crash, const char *module)
+{
+	SCOPED(freep) char *tag = xasprintf(" [%s]", module);
+
+	return strstr(crash->text, tag);
+}

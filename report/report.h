@@ -19,6 +19,7 @@ struct strings {
 };
 
 bool strings_contain(const struct strings *strings, const char *name);
+void strings_add_all(struct strings *to, const struct strings *from);
 void strings_free(struct strings *strings);
 
 #define CRASH_MAX_FRAMES 16
@@ -49,6 +50,8 @@ struct crash {
 };
 
 void crash_free(struct crash *crash);
+/* Whether its text has a frame of the module, named as the kernel spells it. */
+bool crash_names_module(const struct crash *crash, const char *module);
 
 /*
  * Whether two crashes are one bug, on whatever boards and architectures. Clean ones are if they share a title or an

@@ -17,3 +17,9 @@ void strings_free(struct strings *strings)
 	free(strings->at);
 	*strings = (struct strings){ 0 };
 }
+
+void strings_add_all(struct strings *to, const struct strings *from)
+{
+	for (size_t i = 0; i < from->count; i++)
+		PUSH(to->at, to->count, xstrdup(from->at[i]));
+}

@@ -263,11 +263,8 @@ bool focus_holds_crash(const struct focus *focus, const struct crash *crash)
 			if (fnmatch(focus->traced.at[k], crash->frames.at[i], 0) == 0)
 				return true;
 	}
-	for (size_t i = 0; i < focus->modules.count; i++) {
-		SCOPED(freep) char *tag = xasprintf(" [%s]", focus->modules.at[i]);
-
-		if (strstr(crash->text, tag))
+	for (size_t i = 0; i < focus->modules.count; i++)
+		if (crash_names_module(crash, focus->modules.at[i]))
 			return true;
-	}
 	return false;
 }

@@ -9,7 +9,7 @@
 
 enum inspect_tool { INSPECT_RUN, INSPECT_MINIMIZE, INSPECT_ANALYZE };
 
-/* Each text may be NULL. docs/api.md says what they mean. */
+/* Each text may be NULL. docs/tools.md says what they mean. */
 struct inspect_request {
 	enum inspect_tool tool;
 	const char *program;

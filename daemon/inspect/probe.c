@@ -50,8 +50,7 @@ static struct console *console_of(const struct probe *probe)
 
 static void finish(struct probe *probe)
 {
-	if (!probe->observation->console.len)
-		console_read(console_of(probe), &probe->cursor, &probe->observation->console, 0);
+	console_read(console_of(probe), &probe->cursor, &probe->observation->console, 0);
 	probe->observation = NULL;
 	probe->runner = (struct runner){ 0 };
 	pthread_cond_signal(&probe->answered);
@@ -152,12 +151,6 @@ static void on_result(void *ctx, void *tag, const struct run_result *result)
 		calls[call->index] = (struct observed_call){ true, call->returned, call->error, call->nsignal };
 }
 
-static void copy_strings(struct strings *to, const struct strings *from)
-{
-	for (size_t i = 0; i < from->count; i++)
-		PUSH(to->at, to->count, xstrdup(from->at[i]));
-}
-
 static struct crash *crash_of(const struct incident *incident)
 {
 	struct crash *crash = xcalloc(1, sizeof(*crash));
@@ -167,8 +160,8 @@ static struct crash *crash_of(const struct incident *incident)
 	crash->kind = incident->crash ? incident->crash->kind : NULL;
 	if (incident->crash) {
 		crash->corrupted = incident->crash->corrupted;
-		copy_strings(&crash->alt_titles, &incident->crash->alt_titles);
-		copy_strings(&crash->frames, &incident->crash->frames);
+		strings_add_all(&crash->alt_titles, &incident->crash->alt_titles);
+		strings_add_all(&crash->frames, &incident->crash->frames);
 	}
 	return crash;
 }

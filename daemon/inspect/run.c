@@ -10,12 +10,9 @@
 
 static json_t *describe_lines(const char *text, size_t len)
 {
-	SCOPED(buf_free) struct buf plain = { 0 }, printable = { 0 };
+	SCOPED(buf_free) struct buf printable = { 0 };
 
-	for (size_t i = len - MIN(len, MAX_CONSOLE_BYTES); i < len; i++)
-		if (text[i] != '\r')
-			buf_putc(&plain, text[i]);
-	text_add_printable(&printable, buf_str(&plain), plain.len, true);
+	text_add_printable_tail(&printable, text, len, MAX_CONSOLE_BYTES, true);
 	return json_string(buf_str(&printable));
 }
 

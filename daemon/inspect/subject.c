@@ -56,7 +56,6 @@ bool subject_study(struct subject *subject, struct error *err)
 				 subject->crash->title);
 	if (!subject->crash && subject->keep == KEEP_CRASH)
 		return error_set(err, ERROR_INPUT, "it did not crash in %d runs", STUDY_RUNS);
-	subject->keep = subject->crash ? KEEP_CRASH : KEEP_COVERAGE;
 	subject->tries = !subject->crash ? COVERAGE_TRIES : crashes < STUDY_RUNS ? FLAKY_TRIES : 1;
 	if (subject->crash)
 		return true;

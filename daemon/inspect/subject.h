@@ -14,7 +14,7 @@ struct subject {
 	enum keep keep;
 	const char *function;	      /* with KEEP_COVERAGE: NULL, or the only one whose coverage counts */
 	const struct source_map *map; /* NULL unless functions were asked about */
-	/* subject_study() sets these, and settles `keep`. */
+	/* subject_study() sets these. */
 	struct crash *crash;
 	struct signal signal; /* what every run reached */
 	unsigned tries;	      /* that a change gets to show the same */
@@ -41,7 +41,7 @@ MUST_CHECK bool subject_try_without(struct subject *subject, size_t step, struct
 /* An object with `keep`, `crash`, `coverage` and `runs`. */
 json_t *subject_describe(const struct subject *subject);
 
-/* The three tools, each in a file of its own. docs/api.md gives their results. */
+/* The three tools, each in a file of its own. The OpenAPI document gives their results. */
 json_t *subject_run(struct subject *subject, struct error *err);
 json_t *subject_minimize(struct subject *subject, struct error *err);
 json_t *subject_analyze(struct subject *subject, struct error *err);

@@ -230,13 +230,9 @@ static const struct agent_client client = {
 
 static char *printable(const char *text, size_t len, bool keep_lines)
 {
-	SCOPED(buf_free) struct buf plain = { 0 };
 	struct buf out = { 0 };
 
-	for (size_t i = len - MIN(len, MAX_LOG_BYTES); i < len; i++)
-		if (text[i] != '\r')
-			buf_putc(&plain, text[i]);
-	text_add_printable(&out, buf_str(&plain), plain.len, keep_lines);
+	text_add_printable_tail(&out, text, len, MAX_LOG_BYTES, keep_lines);
 	return buf_take(&out);
 }
 

@@ -86,8 +86,7 @@ static void describe_report(struct sample *sample, const struct crash *crash, co
 	/* Annotating changes the crash, which is the agent's. */
 	struct crash *copy = copy_report(crash);
 
-	for (size_t i = 0; i < crash->alt_titles.count; i++)
-		PUSH(copy->alt_titles.at, copy->alt_titles.count, xstrdup(crash->alt_titles.at[i]));
+	strings_add_all(&copy->alt_titles, &crash->alt_titles);
 	if (scene->origin && crash->title && strcmp(crash->kind, CRASH_OF_HARNESS) != 0 &&
 	    origin_annotate(scene->origin, copy, &problem))
 		name_missing_modules(copy, &problem);
