@@ -64,7 +64,9 @@ static void a_partition_table_is_read(void **state)
 
 static void a_usb_serial_adapter_carries_data_both_ways(void **state)
 {
-	guest_output(guest, "rm -f /tmp/received; (until [ -c /dev/ttyUSB0 ]; do sleep 0.1; done; exec 3<>/dev/ttyUSB0;"
+	/* The kernel makes the node before it adds the device, and in between it opens with ENXIO. */
+	guest_output(guest, "rm -f /tmp/received;"
+			    " (until [ -c /dev/ttyUSB0 ] && command exec 3<>/dev/ttyUSB0; do sleep 0.1; done;"
 			    " printf '/dev/null\\0' >&3; read -r line <&3; echo \"$line\" >/tmp/received)"
 			    " </dev/null >/dev/null 2>&1 &");
 	play("usb-serial", WIRE_SANDBOX_NAMESPACE, 1);
