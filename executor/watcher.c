@@ -124,10 +124,20 @@ static bool has_ended(char state)
 	return strchr("XZT", state);
 }
 
-static void kill_crew(struct watcher *watcher)
+/*
+ * Sets *verdict first, unless that is NULL. A watcher can lose the CPU for as long as the worker has work, so
+ * what it has just seen may be an earlier program.
+ */
+static void kill_crew(struct watcher *watcher, _Atomic bool *verdict)
 {
 	set_raised(watcher, true);
-	raw(SYS_kill, watcher->run->pid, SIGKILL);
+	int pid = watcher->run->pid;
+
+	if (watcher->run->steps != watcher->step)
+		return;
+	if (verdict)
+		*verdict = true;
+	raw(SYS_kill, pid, SIGKILL);
 	nap(watcher, NAP_MS);
 }
 
@@ -149,8 +159,7 @@ static void free_a_thread(struct watcher *watcher)
 	if (!run->callers[oldest].interrupted) {
 		interrupt(run, oldest);
 	} else if (waited_us(watcher) > GIVE_UP_US) {
-		run->gave_up = true;
-		kill_crew(watcher);
+		kill_crew(watcher, &run->gave_up);
 	} else if (!is_running(thread_state(watcher, oldest))) {
 		sit_out(watcher, waited_us(watcher));
 	}
@@ -168,7 +177,7 @@ static void watch_call(struct watcher *watcher)
 	if (is_running(state) || run->ticket != ticket)
 		return;
 	if (has_ended(state)) {
-		kill_crew(watcher);
+		kill_crew(watcher, NULL);
 		return;
 	}
 
@@ -213,12 +222,10 @@ static void watch_drain(struct watcher *watcher)
 			interrupt(run, i);
 	if (asleep || !stubborn)
 		return;
-	if (waited_us(watcher) < GIVE_UP_US) {
+	if (waited_us(watcher) < GIVE_UP_US)
 		sit_out(watcher, waited_us(watcher));
-	} else {
-		run->complete = true;
-		kill_crew(watcher);
-	}
+	else
+		kill_crew(watcher, &run->complete);
 }
 
 /* Closing a descriptor can sleep. A wrong guess only lets a second worker start. */
