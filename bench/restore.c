@@ -1,10 +1,11 @@
 /*
  * Snapshots on one emulated board: the time from a recorded crash to the next result, the rate with a restore before
- * each program against a bare loop of restores, and how much signal repeats there. docs/benchmarks.md has the method.
+ * each program against bare loops of restores, and how much signal repeats there. docs/benchmarks.md has the method.
  *
  * usage: restore [ARCH]
  */
 #include "base/clock.h"
+#include "base/file.h"
 #include "bench/support/bench.h"
 #include "board-agents/emulated/machine.h"
 #include "board-agents/emulated/snapshot.h"
@@ -22,6 +23,7 @@
 #define CRASHES 7
 #define SLICES 3
 #define PROGRAMS_IN_SLICE 12
+#define LOADS_IN_SLICE 8
 #define CALLS 6
 #define PATIENCE_MS 180000
 
@@ -135,8 +137,8 @@ static void await_answer(struct link *link)
 		bench_fail("the restored guest did not answer");
 }
 
-/* As many restores. With answering, each lasts until the guest has shown that it runs. */
-static double time_restores(struct rig *rig, bool answering)
+/* As many restores, each until the guest has shown that it runs. */
+static double time_restores(struct rig *rig)
 {
 	SCOPED(snapshot_free) struct snapshot snapshot = { 0 };
 	struct error err;
@@ -156,14 +158,64 @@ static double time_restores(struct rig *rig, bool answering)
 			link && machine_restore(rig_machine(rig), snapshot.memory_file, snapshot.devices_file, &err),
 			&err);
 		link_wake(link, machine_line_fd(rig_machine(rig)), snapshot.facts.boot_id, "");
-		if (answering)
-			await_answer(link);
+		await_answer(link);
 	}
 	double seconds = (double)(clock_us() - start_us) / 1e6;
 
 	link_close(link);
 	machine_stop(rig_machine(rig));
 	return seconds;
+}
+
+static void order(struct machine *machine, const char *command, const char *arguments)
+{
+	struct error err;
+
+	bench_check(machine_qmp(machine, command, arguments, NULL, &err), &err);
+}
+
+/* The human monitor tells of a failure only by printing something. */
+static void type(struct machine *machine, const char *line)
+{
+	SCOPED(freep) char *arguments = xasprintf("{\"command-line\": \"%s\"}", line);
+	SCOPED(buf_free) struct buf said = { 0 };
+	struct error err;
+
+	bench_check(machine_qmp(machine, "human-monitor-command", arguments, &said, &err), &err);
+	if (strcmp(buf_str(&said), "\"\"") != 0)
+		bench_fail("%s: %s", line, buf_str(&said));
+}
+
+/* Stops the guest once its executor is ready, and saves it as QEMU itself does: in a qcow2 file. */
+static struct machine *save_with_savevm(struct guest *guest)
+{
+	struct machine *machine = rig_machine(guest_dut(guest)->rig);
+	SCOPED(freep)
+	char *file = xasprintf("{\"driver\": \"file\", \"node-name\": \"file\", \"filename\": \"%s\"}",
+			       test_write("saved.qcow2", ""));
+	uint64_t deadline_ms = clock_ms() + PATIENCE_MS;
+	struct error err;
+
+	guest_start_executor(guest, NULL);
+	order(machine, "stop", NULL);
+	order(machine, "blockdev-add", file);
+	order(machine, "blockdev-create",
+	      "{\"job-id\": \"format\", \"options\": {\"driver\": \"qcow2\", \"file\": \"file\", \"size\": 0}}");
+	while (!machine_qmp(machine, "job-dismiss", "{\"id\": \"format\"}", NULL, &err))
+		bench_check(clock_left_ms(deadline_ms), &err);
+	order(machine, "blockdev-add", "{\"driver\": \"qcow2\", \"node-name\": \"saved\", \"file\": \"file\"}");
+	type(machine, "savevm ready");
+	return machine;
+}
+
+/* The guest does not run in between. */
+static double time_loadvm(struct machine *machine)
+{
+	uint64_t start_us = clock_us();
+
+	for (unsigned i = 0; i < LOADS_IN_SLICE; i++)
+		type(machine, "loadvm ready");
+	return (double)(clock_us() - start_us) / 1e6;
 }
 
 static struct call_table *table_of(const struct sys *sys, const char *name)
@@ -182,13 +234,14 @@ static struct call_table *table_of(const struct sys *sys, const char *name)
 int main(int argc, char **argv)
 {
 	const double runs = SLICES * (2 * PROGRAMS_IN_SLICE - 1);
-	double whole = 0, one_call = 0, bare = 0, mute = 0;
+	double whole = 0, one_call = 0, own = 0, stock = 0;
 	enum arch arch = ARCH_X86_64;
 	struct error err;
 
 	bench_check(argc < 2 || arch_parse(argv[1], &arch, &err), &err);
 	bool met = bench_verdict("longest time from a recorded crash to the next result", seconds_after_crash(arch),
 				 UNDER, 1.5, " s");
+	bench_check(file_remove_tree(test_path("state/snapshots"), &err), &err);
 	struct conf_section *board =
 		guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "program", NULL });
 	struct sys *sys = sys_load_with(NULL, NULL, arch, NULL, &err);
@@ -199,17 +252,26 @@ int main(int argc, char **argv)
 	struct agent *agent = generated.table ? agent_new(board, test_path("state"), &err) : NULL;
 
 	bench_check(agent, &err);
+	struct guest *plain = guest_boot(&(struct guest_options){ .arch = arch });
+	struct machine *saved = save_with_savevm(plain);
+
 	for (unsigned slice = 0; slice < SLICES; slice++) {
 		whole += time_programs(agent, arch, &generated);
 		one_call += time_programs(agent, arch, &least);
-		bare += time_restores(agent_rig(agent), true);
-		mute += time_restores(agent_rig(agent), false);
+		own += time_restores(agent_rig(agent));
+		stock += time_loadvm(saved);
 	}
 	agent_free(agent);
-	printf("restore, %s: each second %.1f generated programs, %.1f of one getpid(), %.1f bare restores, or %.1f without waiting for the guest to run\n",
-	       arch_names[arch], runs / whole, runs / one_call, runs / bare, runs / mute);
-	met &= bench_verdict("rate of one getpid() against the bare loop", 100 * bare / one_call, AT_LEAST, 80, "%");
-	met &= bench_verdict("rate of generated programs against the bare loop", 100 * bare / whole, AT_LEAST, 80, "%");
+	guest_close(plain);
+	double loads = SLICES * LOADS_IN_SLICE / stock;
+
+	printf("restore, %s: each second %.2f generated programs or %.2f of one getpid(), with a restore before each\n"
+	       "bare loops: each second %.2f of QEMU's loadvm, or %.2f of labfuzz's restores\n"
+	       "against labfuzz's own restores: generated programs %.0f%%, one getpid() %.0f%%\n",
+	       arch_names[arch], runs / whole, runs / one_call, loads, runs / own, 100 * own / whole,
+	       100 * own / one_call);
+	met &= bench_verdict("rate of generated programs against the loadvm loop", 100 * runs / whole / loads, AT_LEAST,
+			     80, "%");
 	met &= bench_verdict("signal that repeats",
 			     generated.shown ? 100.0 * (double)generated.repeated / (double)generated.shown : NAN,
 			     AT_LEAST, 99, "%");

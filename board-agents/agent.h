@@ -80,7 +80,10 @@ struct job {
 	struct buf *wire; /* the agent's, empty: append the encoded program */
 	size_t board_len; /* how many of those bytes go to the board; all of them go on record */
 	unsigned flags;	  /* enum wire_run_flag */
-	void *tag;	  /* comes back in exactly one result() or lost() */
+	/* Optional, where the program is one input of a harness: its bytes, which travel more cheaply. */
+	const void *input;
+	size_t input_len;
+	void *tag; /* comes back in exactly one result() or lost() */
 };
 
 /* Called on the agent's thread, one at a time. */

@@ -21,6 +21,9 @@ struct link {
 	struct arena info_arena, reply_arena;
 	struct executor_info info;
 	struct reply reply;
+	struct run_result last;
+	bool may_repeat;  /* the last result has no calls, and only REPEAT has followed it */
+	unsigned repeats; /* of it that are yet to be taken */
 	uint64_t heard_ms;
 	uint64_t counted_second;
 	unsigned heartbeats;
@@ -138,7 +141,8 @@ void link_wake(struct link *link, int line_fd, const char *boot_id, const char *
 {
 	link->line_fd = line_fd;
 	link->awaited_boot_id = boot_id;
-	link->line_input.len = link->outbox.len = link->taken = link->looked = 0;
+	link->line_input.len = link->outbox.len = link->taken = link->looked = link->repeats = 0;
+	link->may_repeat = false;
 	link->heard_ms = clock_ms();
 	protocol_put_wake(&link->outbox, message);
 }
@@ -203,7 +207,7 @@ struct buf *link_outbox(struct link *link)
 
 bool link_has_news(const struct link *link)
 {
-	return input_of(link)->len > link->looked || has_ended(link);
+	return link->repeats || input_of(link)->len > link->looked || has_ended(link);
 }
 
 bool link_exchange(struct link *link, unsigned timeout_ms, struct error *err)
@@ -238,7 +242,7 @@ static bool take_awakening(struct link *link, struct error *err)
 
 static bool take_result(struct link *link, const struct run_result **result, struct error *err)
 {
-	for (bool got = false;;) {
+	for (bool got = false; !link->repeats;) {
 		arena_free(&link->reply_arena);
 		if (!take_frame(link, &link->reply_arena, &got, err))
 			return false;
@@ -246,8 +250,13 @@ static bool take_result(struct link *link, const struct run_result **result, str
 			return true;
 		if ((link->awaited_boot_id || link->reply.type == WIRE_AWAKE) && !take_awakening(link, err))
 			return false;
+		if (link->reply.type == WIRE_REPEAT && !link->may_repeat)
+			return error_set(err, ERROR_KERNEL, "it repeated something other than a result without calls");
+		link->repeats = link->reply.repeats;
+		link->may_repeat = link->repeats || (link->reply.type == WIRE_RESULT && !link->reply.result.ncalls);
 		if (link->reply.type == WIRE_RESULT) {
-			*result = &link->reply.result;
+			link->last = link->reply.result;
+			*result = &link->last;
 			return true;
 		}
 		if (link->reply.type == WIRE_READY)
@@ -255,6 +264,10 @@ static bool take_result(struct link *link, const struct run_result **result, str
 		if (link->reply.type == WIRE_HEARTBEAT && !count_heartbeat(link, err))
 			return false;
 	}
+	link->repeats--;
+	link->last.seq++;
+	*result = &link->last;
+	return true;
 }
 
 bool link_take(struct link *link, const struct run_result **result, struct error *err)

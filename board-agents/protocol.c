@@ -91,6 +91,15 @@ void protocol_put_run(struct buf *out, uint64_t seq, unsigned flags, const void 
 	end_frame(out, start);
 }
 
+void protocol_put_inputs(struct buf *out, uint64_t first_seq, const struct buf *inputs)
+{
+	size_t start = begin_frame(out, WIRE_RUN_INPUTS);
+
+	buf_put_varint(out, first_seq);
+	buf_add(out, inputs->data, inputs->len);
+	end_frame(out, start);
+}
+
 void protocol_put_park(struct buf *out)
 {
 	end_frame(out, begin_frame(out, WIRE_PARK));
@@ -269,6 +278,11 @@ bool protocol_take_reply(const void *data, size_t len, size_t *used, struct aren
 		break;
 	case WIRE_RESULT:
 		take_result(&in, arena, &reply->result);
+		break;
+	case WIRE_REPEAT:
+		reply->repeats = reader_byte(&in);
+		reply->repeats |= (unsigned)reader_byte(&in) << 8;
+		in.failed |= !reply->repeats;
 		break;
 	case WIRE_AWAKE:
 		reply->boot_id = take_text(&in, arena);

@@ -33,6 +33,8 @@ void protocol_put_hello(struct buf *out, const struct hello *hello);
 void protocol_put_known(struct buf *out, const uint64_t *signal, size_t count, bool known);
 /* flags are enum wire_run_flag. The executor refuses a program over WIRE_MAX_PROGRAM_BYTES. */
 void protocol_put_run(struct buf *out, uint64_t seq, unsigned flags, const void *program, size_t len);
+/* inputs holds a varint and that many bytes for each. */
+void protocol_put_inputs(struct buf *out, uint64_t first_seq, const struct buf *inputs);
 void protocol_put_park(struct buf *out);
 void protocol_put_wake(struct buf *out, const char *message);
 
@@ -42,6 +44,7 @@ struct reply {
 	const char *fatal;	   /* of WIRE_FATAL */
 	const char *boot_id;	   /* of WIRE_AWAKE */
 	struct run_result result;  /* of WIRE_RESULT */
+	unsigned repeats;	   /* of WIRE_REPEAT */
 	struct note note;	   /* of WIRE_NOTE */
 };
 

@@ -8,6 +8,8 @@
 
 /* Bounds what waits on the host for a board that does not read, and the time between two looks at the board. */
 #define MAX_UNSENT_BYTES (512U << 10)
+/* The executor starts on a frame only when all of it has come. */
+#define INPUTS_FRAME_BYTES (16U << 10)
 /* How soon a client that had no job is asked again. */
 #define STARVED_POLL_MS 5
 
@@ -16,6 +18,29 @@ void pump_free(struct pump *pump)
 	flights_free(&pump->flights);
 	buf_free(&pump->wire);
 	buf_free(&pump->batch);
+	buf_free(&pump->inputs);
+}
+
+static void end_inputs(struct pump *pump)
+{
+	if (pump->inputs.len)
+		protocol_put_inputs(&pump->batch, pump->first_input_seq, &pump->inputs);
+	pump->inputs.len = 0;
+}
+
+static void put_job(struct pump *pump, uint64_t seq, const struct job *job, struct reader program)
+{
+	if (!job->input || job->flags) {
+		end_inputs(pump);
+		protocol_put_run(&pump->batch, seq, job->flags, program.at, reader_left(&program));
+		return;
+	}
+	if (!pump->inputs.len)
+		pump->first_input_seq = seq;
+	buf_put_varint(&pump->inputs, job->input_len);
+	buf_add(&pump->inputs, job->input, job->input_len);
+	if (pump->inputs.len >= INPUTS_FRAME_BYTES)
+		end_inputs(pump);
 }
 
 static bool queue_job(struct pump *pump, uint64_t now_ms)
@@ -29,7 +54,7 @@ static bool queue_job(struct pump *pump, uint64_t now_ms)
 	struct flight flight = { .seq = ++pump->last_seq, .tag = job.tag, .sent_ms = now_ms };
 
 	record_add_program(pump->record, flight.seq, job.flags, pump->wire.data, pump->wire.len);
-	protocol_put_run(&pump->batch, flight.seq, job.flags, program.at, reader_left(&program));
+	put_job(pump, flight.seq, &job, program);
 	uint64_t ncalls = reader_varint(&program);
 
 	flight.ncalls = MIN(ncalls, WIRE_MAX_CALLS);
@@ -51,6 +76,7 @@ static bool refill(struct pump *pump, struct link *link)
 		pump->progress_ms = now_ms;
 	for (; wanted && supplied && outbox->len + pump->batch.len < MAX_UNSENT_BYTES; wanted--)
 		supplied = queue_job(pump, now_ms);
+	end_inputs(pump);
 	if (pump->last_seq != seq_before || outbox->len + pump->batch.len >= MAX_UNSENT_BYTES) {
 		buf_add(outbox, pump->batch.data, pump->batch.len);
 		pump->batch.len = 0;

@@ -6,7 +6,7 @@
 #include "board-agents/flight.h"
 #include "board-agents/link.h"
 
-/* Start with a zeroed struct, and set the first five fields. */
+/* Start with a zeroed struct, and set the first six fields. */
 struct pump {
 	const struct agent_client *client;
 	void *ctx;
@@ -18,7 +18,9 @@ struct pump {
 	uint64_t last_seq;
 	struct flights flights;
 	struct buf wire;
-	struct buf batch;     /* frames that leave with the next programs */
+	struct buf batch;  /* frames that leave with the next programs */
+	struct buf inputs; /* for the batch's next frame, from first_input_seq on */
+	uint64_t first_input_seq;
 	uint64_t results;     /* from this executor */
 	uint64_t progress_ms; /* when the board last answered or had nothing to answer */
 };

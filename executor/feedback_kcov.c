@@ -83,7 +83,10 @@ static bool open_trace(struct kcov *kcov, size_t words, int fd)
 static bool equip(struct worker *worker)
 {
 	if (worker->setup->harness)
-		return open_trace(&worker->threads[0].kcov, KCOV_HARNESS_WORDS, FD_TRACE);
+		return open_trace(&worker->threads[0].kcov,
+				  worker->setup->harness->input == WIRE_INPUT_MEMORY ? KCOV_BATCH_WORDS
+										     : KCOV_PROCESS_WORDS,
+				  FD_TRACE);
 	if (!remote_start(worker, worker->setup->instance))
 		return false;
 	for (unsigned i = 0; i < CALLERS; i++)

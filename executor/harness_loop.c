@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 
 #define MIN_START_MS 20000
-#define BATCH_US 20000
+#define BATCH_US 40000
 #define QUOTED_BYTES 240
 /* These get a batch of their own. */
 #define ALONE (WIRE_RUN_FRESH | WIRE_RUN_COMPARISONS)
@@ -121,35 +121,48 @@ static bool restart(void)
 	return process_start(&loop.process, NULL, 0, false) && await(start_ms(), do_nothing) == PROCESS_IDLE;
 }
 
-/* The call's writes go to the data area, as they would for a system call. */
-static bool add_input(uint32_t id, unsigned index)
+/* Returns where the input's bytes go, or NULL where the batch has no room for it. */
+static uint8_t *add_input(struct entry entry, uint64_t size)
+{
+	struct labfuzz_area *area = loop.process.area;
+	const struct feedback *feedback = loop.worker->setup->feedback;
+
+	if (loop.count == LABFUZZ_BATCH || size > WIRE_MAX_INPUT_BYTES || loop.bytes + size > sizeof(area->data))
+		return NULL;
+	struct labfuzz_input *input = &area->inputs[loop.count];
+
+	*input = (struct labfuzz_input){ .offset = loop.bytes, .size = size };
+	worker_name_task(input->task, job_of(entry.job)->seq);
+	input->marker = feedback->marker ? feedback->marker(entry.job, entry.call) : 0;
+	loop.entries[loop.count++] = entry;
+	loop.bytes += size;
+	return area->data + loop.bytes - size;
+}
+
+/* The call's writes go to the input, as they would to the data area for a system call. */
+static bool add_call(uint32_t id, unsigned index)
 {
 	struct worker *worker = loop.worker;
 	const struct call *call = &worker->program.calls[index];
-	struct labfuzz_input *input = &loop.process.area->inputs[loop.count];
 	struct reader writes = call->writes, arguments = call->args;
 	long args[WIRE_MAX_ARGS];
 	struct write write;
 
 	program_take_args(&arguments, &worker->slots, args);
 	uint64_t offset = args[0] - WIRE_DATA_BASE, size = offset < WIRE_DATA_SIZE ? args[1] : 0;
+	uint8_t *bytes = size > WIRE_DATA_SIZE - offset
+				 ? NULL
+				 : add_input((struct entry){ id, index, index + 1 == worker->program.ncalls }, size);
 
-	if (size > WIRE_MAX_INPUT_BYTES || size > WIRE_DATA_SIZE - offset ||
-	    loop.bytes + size > sizeof(loop.process.area->data))
+	if (!bytes)
 		return false;
-	uint8_t *bytes = memset(loop.process.area->data + loop.bytes, 0, size);
-
+	memset(bytes, 0, size);
 	for (uint64_t left = reader_varint(&writes); left; left--) {
 		program_take_write(&writes, &worker->slots, &write);
 		if (write.bytes && write.offset - offset < size)
 			memcpy(bytes + write.offset - offset, write.bytes,
 			       MIN(write.len, size - (write.offset - offset)));
 	}
-	*input = (struct labfuzz_input){ .offset = loop.bytes, .size = size };
-	worker_name_task(input->task, job_of(id)->seq);
-	input->marker = worker->setup->feedback->marker ? worker->setup->feedback->marker(id, index) : 0;
-	loop.entries[loop.count++] = (struct entry){ id, index, index + 1 == worker->program.ncalls };
-	loop.bytes += size;
 	return true;
 }
 
@@ -168,13 +181,18 @@ static bool add_job(uint32_t id)
 {
 	struct program *program = &loop.worker->program;
 	const struct job *job = job_of(id);
+	const uint8_t *sent = &loop.worker->setup->queue->bytes[job->offset];
 	uint32_t count = loop.count, bytes = loop.bytes;
-	bool fits =
-		program_decode(program, &loop.worker->setup->queue->bytes[job->offset], job->len, SANDBOX_USER, 0) &&
-		program->ncalls && count + program->ncalls <= LABFUZZ_BATCH;
+
+	if (job->is_input) {
+		uint8_t *input = add_input((struct entry){ id, 0, true }, job->len);
+
+		return input && memcpy(input, sent, job->len);
+	}
+	bool fits = program_decode(program, sent, job->len, SANDBOX_USER, 0) && program->ncalls;
 
 	for (unsigned i = 0; fits && i < program->ncalls; i++)
-		fits = add_input(id, i);
+		fits = add_call(id, i);
 	if (!fits) {
 		loop.count = count;
 		loop.bytes = bytes;

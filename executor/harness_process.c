@@ -30,6 +30,9 @@ bool process_prepare(struct process *process, struct worker *worker)
 	    pipe2(process->done, O_CLOEXEC))
 		return false;
 	process->area = mmap(NULL, sizeof(*process->area), PROT_READ | PROT_WRITE, MAP_SHARED, process->area_fd, 0);
+	/* A harness maps what it needs by itself, and copying the traces' page tables would be most of a fork. */
+	for (const struct thread *thread = worker->threads; thread < worker->threads + CALLERS; thread++)
+		madvise(thread->kcov.area, thread->kcov.words * sizeof(uint64_t), MADV_DONTFORK);
 	return process->area != MAP_FAILED && signal(SIGCHLD, on_child) != SIG_ERR;
 }
 

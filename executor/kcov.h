@@ -7,8 +7,10 @@
 #define KCOV_PATH "/sys/kernel/debug/kcov"
 #define KCOV_WORDS (64U << 10)
 #define KCOV_BYTES (KCOV_WORDS * sizeof(uint64_t))
-/* It holds a batch of inputs, or the whole start of a process. */
-#define KCOV_HARNESS_WORDS (1U << 20)
+/* For a harness. A batch of inputs stops when half is full; each page makes a new harness dearer. */
+#define KCOV_BATCH_WORDS (4 * KCOV_WORDS)
+/* For one that starts for each input, whose trace begins with that start. */
+#define KCOV_PROCESS_WORDS (1U << 20)
 
 struct kcov {
 	int fd;

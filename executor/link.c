@@ -74,6 +74,23 @@ void link_end(struct link *link)
 
 	memcpy(link->out + link->frame_start, &len, sizeof(len));
 	link->frame_start = link->out_len;
+	link->frames++;
+	link->repeats = 0;
+}
+
+void link_repeat(struct link *link)
+{
+	uint16_t count = link->repeats + 1;
+
+	if (count <= 1) {
+		count = 1;
+		link_begin(link, WIRE_REPEAT);
+		link->out_len += sizeof(count);
+		link_end(link);
+		link->frames--;
+	}
+	memcpy(link->out + link->frame_start - sizeof(count), &count, sizeof(count));
+	link->repeats = count;
 }
 
 void link_note(struct link *link, enum wire_note kind, uint64_t number, const char *name, const void *bytes, size_t len)
@@ -98,7 +115,7 @@ void link_flush(struct link *link)
 			exit(EXIT_FAILURE);
 		sent += MAX(len, 0);
 	}
-	link->frame_start = link->out_len = 0;
+	link->frame_start = link->out_len = link->repeats = 0;
 }
 
 void link_heartbeat(struct link *link)

@@ -9,6 +9,8 @@
 struct link {
 	size_t in_start, in_end;
 	size_t out_len, frame_start;
+	uint64_t frames;  /* that have been ended, apart from REPEATs */
+	unsigned repeats; /* in the REPEAT frame that ends the buffer, or 0 */
 	uint8_t in[WIRE_FRAME_HEADER_BYTES + WIRE_MAX_FRAME_BYTES];
 	uint8_t out[WIRE_MAX_FRAME_BYTES];
 };
@@ -25,6 +27,8 @@ void link_take_text(struct reader *frame, char *text);
 void link_begin(struct link *link, enum wire_frame type);
 void link_put_text(struct link *link, const char *text);
 void link_end(struct link *link);
+/* Counts one more in a REPEAT frame. */
+void link_repeat(struct link *link);
 /* A whole NOTE frame. What passes WIRE_MAX_NOTE_BYTES is left out. */
 void link_note(struct link *link, enum wire_note kind, uint64_t number, const char *name, const void *bytes,
 	       size_t len);

@@ -114,21 +114,14 @@ static void put_comparisons(struct link *link, const struct text *text, const ui
 	}
 }
 
-static void send_result(struct supervisor *self, unsigned worker, const uint32_t *header, struct checked_call *calls)
+static void put_result(struct supervisor *self, unsigned worker, const uint32_t *header,
+		       const struct checked_call *calls, uint32_t count)
 {
 	struct link *link = &self->link;
-	struct text *text = &self->setup.text;
-	uint32_t slot = header[RESULT_JOB] % QUEUE_JOBS, flags = self->jobs[slot].flags, reported = 0;
-	bool compares = flags & WIRE_RUN_COMPARISONS;
+	const struct text *text = &self->setup.text;
+	uint32_t slot = header[RESULT_JOB] % QUEUE_JOBS;
+	bool compares = self->jobs[slot].flags & WIRE_RUN_COMPARISONS;
 
-	if (flags & WIRE_RUN_FIND_LEAKS && self->setup.features & WIRE_HAS_LEAK_SCANS)
-		leaks_scan(&self->leaks, link);
-	for (uint32_t i = 0; i < header[RESULT_CALLS]; i++) {
-		if (!compares)
-			sift(text, &calls[i], !(flags & WIRE_RUN_ALL_SIGNAL));
-		if (flags & RUN_REPORTS_ALL_CALLS || calls[i].count)
-			calls[reported++] = calls[i];
-	}
 	link_begin(link, WIRE_RESULT);
 	link_put(link, self->jobs[slot].seq);
 	link_put(link, header[RESULT_OUTCOME]);
@@ -136,8 +129,8 @@ static void send_result(struct supervisor *self, unsigned worker, const uint32_t
 	link_put(link, header[RESULT_IN_PLACE]);
 	link_put(link, header[RESULT_STARTED]);
 	link_put(link, header[RESULT_DURATION_US]);
-	link_put(link, reported);
-	for (const struct checked_call *call = calls; call < calls + reported; call++) {
+	link_put(link, count);
+	for (const struct checked_call *call = calls; call < calls + count; call++) {
 		link_put(link, call->index);
 		link_put(link, call->status & ~STATUS_FAULT_INJECTED);
 		link_put(link, call->status >= STATUS_FAULT_INJECTED);
@@ -146,6 +139,44 @@ static void send_result(struct supervisor *self, unsigned worker, const uint32_t
 				compares ? MIN(call->count / COMPARISON_WORDS, WIRE_MAX_CALL_COMPARISONS) : 0);
 	}
 	link_end(link);
+}
+
+/* The inputs of a harness's batch share their duration, so hundreds in a row are alike. */
+static void put_dull_result(struct supervisor *self, unsigned worker, const uint32_t *header)
+{
+	uint64_t seq = self->jobs[header[RESULT_JOB] % QUEUE_JOBS].seq;
+	bool alike = self->dull.link_frames == self->link.frames && self->dull.next_seq == seq &&
+		     self->dull.worker == worker;
+
+	for (unsigned word = RESULT_OUTCOME; word <= RESULT_DURATION_US; word++) {
+		alike &= self->dull.header[word] == header[word];
+		self->dull.header[word] = header[word];
+	}
+	if (alike)
+		link_repeat(&self->link);
+	else
+		put_result(self, worker, header, NULL, 0);
+	self->dull.worker = worker;
+	self->dull.next_seq = seq + 1;
+	self->dull.link_frames = self->link.frames;
+}
+
+static void send_result(struct supervisor *self, unsigned worker, const uint32_t *header, struct checked_call *calls)
+{
+	uint32_t slot = header[RESULT_JOB] % QUEUE_JOBS, flags = self->jobs[slot].flags, reported = 0;
+
+	if (flags & WIRE_RUN_FIND_LEAKS && self->setup.features & WIRE_HAS_LEAK_SCANS)
+		leaks_scan(&self->leaks, &self->link);
+	for (uint32_t i = 0; i < header[RESULT_CALLS]; i++) {
+		if (!(flags & WIRE_RUN_COMPARISONS))
+			sift(&self->setup.text, &calls[i], !(flags & WIRE_RUN_ALL_SIGNAL));
+		if (flags & RUN_REPORTS_ALL_CALLS || calls[i].count)
+			calls[reported++] = calls[i];
+	}
+	if (reported)
+		put_result(self, worker, header, calls, reported);
+	else
+		put_dull_result(self, worker, header);
 	if (self->setup.feedback->forget)
 		self->setup.feedback->forget(header[RESULT_JOB]);
 	self->jobs[slot].answered = true;

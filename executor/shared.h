@@ -20,6 +20,7 @@
 struct job {
 	uint64_t seq;
 	uint32_t flags, offset, len;
+	bool is_input; /* its bytes are a harness's input, and no program */
 };
 
 /* Read-only in the workers. */

@@ -74,31 +74,60 @@ static bool change_sandbox(struct supervisor *self, enum wire_sandbox mode)
 	return true;
 }
 
-/* False while the queue is full, or the run has to wait for its sandbox. */
-static bool take_run(struct supervisor *self, struct reader *frame)
+/* False while the queue is full, or the job has to wait for its sandbox. It sets the job's offset. */
+static bool add_job(struct supervisor *self, struct job job, const uint8_t *bytes)
 {
 	struct queue *queue = self->setup.queue;
-	uint32_t slot = self->end % QUEUE_JOBS, offset;
-	uint64_t seq = reader_varint(frame);
-	uint32_t flags = reader_varint(frame);
-	enum wire_sandbox mode = WIRE_RUN_SANDBOX_OF(flags) ? WIRE_RUN_SANDBOX_OF(flags) : self->default_mode;
+	uint32_t slot = self->end % QUEUE_JOBS;
+	enum wire_sandbox mode = WIRE_RUN_SANDBOX_OF(job.flags) ? WIRE_RUN_SANDBOX_OF(job.flags) : self->default_mode;
 
 	if (!change_sandbox(self, mode))
 		return false;
 	/* An empty program is malformed, so a worker refuses it. */
-	uint32_t len = reader_left(frame) > WIRE_MAX_PROGRAM_BYTES || mode != self->setup.mode ? 0 : reader_left(frame);
-	if (!find_room(self, len, &offset))
+	if (job.len > WIRE_MAX_PROGRAM_BYTES || mode != self->setup.mode)
+		job = (struct job){ .seq = job.seq, .flags = job.flags };
+	if (!find_room(self, job.len, &job.offset))
 		return false;
-	memcpy(&queue->bytes[offset], frame->at, len);
-	queue->jobs[slot] = (struct job){ .seq = seq, .flags = flags, .offset = offset, .len = len };
-	self->jobs[slot].seq = seq;
-	self->jobs[slot].flags = flags;
-	self->jobs[slot].offset = offset;
+	memcpy(&queue->bytes[job.offset], bytes, job.len);
+	queue->jobs[slot] = job;
+	self->jobs[slot].seq = job.seq;
+	self->jobs[slot].flags = job.flags;
+	self->jobs[slot].offset = job.offset;
 	self->jobs[slot].answered = false;
-	self->bytes_end = offset + len;
+	self->bytes_end = job.offset + job.len;
 	self->unanswered++;
 	self->setup.claims->owners[slot] = claim_word(self->end, 0);
 	queue->end = ++self->end;
+	return true;
+}
+
+static bool take_run(struct supervisor *self, struct reader *frame)
+{
+	struct job job = { .seq = reader_varint(frame) };
+
+	job.flags = reader_varint(frame);
+	job.len = reader_left(frame);
+	return add_job(self, job, frame->at);
+}
+
+static bool take_inputs(struct supervisor *self, struct reader *frame)
+{
+	uint64_t first_seq = reader_varint(frame);
+
+	frame->failed |= !self->setup.harness;
+	for (uint64_t i = 0; reader_left(frame); i++) {
+		uint64_t len = reader_varint(frame);
+		const uint8_t *bytes = reader_bytes(frame, len);
+
+		if (frame->failed)
+			break;
+		if (i < self->inputs_taken)
+			continue;
+		if (!add_job(self, (struct job){ .seq = first_seq + i, .len = len, .is_input = true }, bytes))
+			return false;
+		self->inputs_taken++;
+	}
+	self->inputs_taken = 0;
 	return true;
 }
 
@@ -117,9 +146,9 @@ static bool take_frames(struct supervisor *self)
 		}
 		if (type == WIRE_KNOWN)
 			take_known(self, &frame);
-		else if (type != WIRE_RUN)
+		else if (type != WIRE_RUN && type != WIRE_RUN_INPUTS)
 			frame.failed = true;
-		else if (!take_run(self, &frame))
+		else if (!(type == WIRE_RUN ? take_run : take_inputs)(self, &frame))
 			return false;
 		if (frame.failed)
 			link_fatal(&self->link, "the host sent a malformed frame of type %u", type);

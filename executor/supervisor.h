@@ -34,6 +34,14 @@ struct supervisor {
 		bool answered;
 	} jobs[QUEUE_JOBS];
 	unsigned unanswered, unsent; /* jobs, and results in the link's buffer */
+	uint64_t inputs_taken;	     /* of a frame whose rest has to wait for room */
+
+	/* The last result without calls. Its like are only counted, while the link has had no other frame since. */
+	struct {
+		uint32_t header[RESULT_WORDS];
+		unsigned worker;
+		uint64_t next_seq, link_frames;
+	} dull;
 };
 
 /* ready.c */

@@ -196,6 +196,7 @@ enum wire_outcome {
  *              text harness_dir, input, timeout_ms, texts harness_argv       no argv: no harness
  * KNOWN     := u8 known, signal
  * RUN       := seq flags program
+ * RUN_INPUTS := seq (length bytes)*  for a harness: a RUN of one call without flags for each, numbered from seq on
  * PARK      :=                       move to the line, send a HEARTBEAT there, and then nothing until WAKE
  * WAKE      := text message          for the kernel's log, unless it is empty
  *
@@ -205,6 +206,7 @@ enum wire_outcome {
  * RESULT    := seq u8 outcome, worker, u8 in_place, calls_started duration_us ncalls call_result*
  * call_result := index, errno+1 or 0 for a call that did not return, u8 fault_injected, signal,
  *                ncomparisons (u8 type, first, second, element)*
+ * REPEAT    := u16 count             that many more like the RESULT just before, which has no calls, with the next seqs
  * HEARTBEAT :=                       after WIRE_HEARTBEAT_MS without another frame
  * AWAKE     := text boot_id          the answer to WAKE
  * NOTE      := u8 kind, number, text name, length bytes
@@ -224,6 +226,8 @@ enum wire_frame {
 	WIRE_WAKE,
 	WIRE_AWAKE,
 	WIRE_NOTE,
+	WIRE_RUN_INPUTS,
+	WIRE_REPEAT,
 };
 
 /* What an executor says unasked. */

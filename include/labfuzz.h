@@ -48,7 +48,7 @@ static inline void labfuzz_abort(const char *format, ...) __attribute__((noretur
 #define LABFUZZ_MAX_NAME 100
 #define LABFUZZ_MAX_PIECE 32768
 #define LABFUZZ_MAX_PUSH (16 << 20)
-#define LABFUZZ_BATCH 256
+#define LABFUZZ_BATCH 512
 #define LABFUZZ_PLACES 65536
 #define LABFUZZ_BUCKETS 8
 #define LABFUZZ_MAX_FEATURES (1 << 18)

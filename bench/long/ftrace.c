@@ -2,10 +2,11 @@
  * What ftrace's feedback adds on Debian's own kernel, against generation alone in the same time.
  * docs/benchmarks.md has the method.
  *
- * usage: make bench-ftrace [ARGS="--duration TIME --seed N"]
+ * usage: make bench-ftrace [ARGS="--duration TIME --seed N --whole"]
  */
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "bench/support/bench.h"
 #include "bench/support/trial.h"
 #include "board-agents/agent.h"
@@ -22,6 +23,14 @@
 /* As the `generate` strategy has them. */
 #define MIN_CALLS 2
 #define MAX_CALLS 12
+#define BOARD \
+	"[lab]\nstate = state\nlisten = 127.0.0.1:0\n" \
+	"[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\nqemu.accel = tcg\n" \
+	"devices = /dev/dri/* /dev/video* /dev/vbi* /dev/radio* /dev/swradio* /dev/v4l-* /dev/media* /dev/snd/*" \
+	" /dev/input/event* /dev/uinput /dev/uhid\n"
+
+/* What replays trace: the focus's patterns and NULL, or nothing for the whole kernel. */
+static struct strings traced;
 
 /* Programs as a board gets them. */
 struct programs {
@@ -55,6 +64,13 @@ static const char *const *on_globs(void *ctx)
 	const struct pass *pass = ctx;
 
 	return pass->repertoire ? repertoire_globs(pass->repertoire) : NULL;
+}
+
+static const char *const *on_traced(void *ctx)
+{
+	const struct pass *pass = ctx;
+
+	return pass->repertoire ? NULL : (const char *const *)traced.at;
 }
 
 static void on_ready(void *ctx, const struct executor_info *info)
@@ -135,6 +151,7 @@ static void on_incident(void *ctx, const struct incident *incident)
 static void run_pass(struct pass *pass, const struct config *config, struct image image, uint64_t duration_ms)
 {
 	static const struct agent_client client = { .globs = on_globs,
+						    .traced = on_traced,
 						    .ready = on_ready,
 						    .next = on_next,
 						    .result = on_result,
@@ -193,26 +210,50 @@ static struct programs run_campaign(const struct config *config, const struct sy
 	return programs;
 }
 
-int main(int argc, char **argv)
+static const struct config *load_lab(struct buf *text)
 {
-	uint64_t duration_ms = 10 * MINUTE_MS, seed = 1;
-	const struct bench_option options[] = { { "duration", OPTION_DURATION, .value = &duration_ms },
-						{ "seed", OPTION_COUNT, &seed, 1, UINT32_MAX },
-						{ 0 } };
 	struct buf problems = { 0 };
-	struct error err;
-
-	bench_read_options(argc, argv, options, 0, 0, "make bench-ftrace [ARGS=\"--duration TIME --seed N\"]");
-	SCOPED(freep)
-	char *text = xasprintf(
-		"[lab]\nstate = state\nlisten = 127.0.0.1:0\n[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\n"
-		"deploy = qemu\nqemu.accel = tcg\n[kernel stock]\n%s[campaign guided]\nkernels = stock\nboards = guest\n"
-		"repro.share = 0\nduration = %" PRIu64 "s\nseed = %" PRIu64 "\n",
-		demo_stock_kernel_keys(ARCH_X86_64), duration_ms / 1000, seed);
-	const struct config *config = config_load(test_write("lab.conf", text), &problems);
+	const struct config *config = config_load(test_write("lab.conf", buf_str(text)), &problems);
 
 	if (!config)
 		bench_fail("%s", buf_str(&problems));
+	return config;
+}
+
+static void focus_on_modules(struct buf *text)
+{
+	const char *const *paths = conf_words(load_lab(text)->kernels->section, "modules");
+
+	buf_puts(text, "focus.modules =");
+	for (const char *const *path = paths; *path; path++) {
+		SCOPED(freep) char *name = image_module_name(*path);
+
+		buf_printf(text, " %s", name);
+		PUSH(traced.at, traced.count, xasprintf(":%s", name));
+	}
+	PUSH(traced.at, traced.count, NULL);
+	buf_putc(text, '\n');
+}
+
+int main(int argc, char **argv)
+{
+	uint64_t duration_ms = 10 * MINUTE_MS, seed = 1, whole = 0;
+	const struct bench_option options[] = { { "duration", OPTION_DURATION, .value = &duration_ms },
+						{ "seed", OPTION_COUNT, &seed, 1, UINT32_MAX },
+						{ "whole", OPTION_SWITCH, .value = &whole },
+						{ 0 } };
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct error err;
+
+	bench_read_options(argc, argv, options, 0, 0, "make bench-ftrace [ARGS=\"--duration TIME --seed N --whole\"]");
+	buf_printf(&text,
+		   BOARD "[kernel stock]\n%s[campaign guided]\nkernels = stock\nboards = guest\nrepro.share = 0\n"
+			 "duration = %" PRIu64 "s\nseed = %" PRIu64 "\n",
+		   demo_stock_kernel_keys(ARCH_X86_64, true), duration_ms / 1000, seed);
+	if (!whole)
+		focus_on_modules(&text);
+
+	const struct config *config = load_lab(&text);
 	const struct kernel_build *build = prebuilt_open(config->kernels, &err);
 	const struct sys *sys = build ? sys_load_with(NULL, NULL, ARCH_X86_64, NULL, &err) : NULL;
 

@@ -15,7 +15,10 @@
 #define SECTIONS \
 	"[harness loader]\npack = loader.pack\n" \
 	"[campaign hunt]\nkernels = demo\nboards = guest\nharness = loader\nduration = 10m\n" \
-	"[campaign rate]\nkernels = demo\nboards = guest\nharness = loader\nduration = 30s\n"
+	"[campaign crashing]\nkernels = demo\nboards = guest\nharness = loader\nduration = 30s\n" \
+	"[campaign rate]\nkernels = demo\nboards = mended\nharness = loader\nduration = 90s\n"
+#define MENDED_BOARD \
+	"[board mended]\narch = %s\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/loader\nsetup = mend\n"
 
 static double bare_rate(enum arch arch, const char *conf)
 {
@@ -44,6 +47,13 @@ static double bare_rate(enum arch arch, const char *conf)
 	return rate;
 }
 
+static double campaign_rate(const char *campaign, const char *conf)
+{
+	json_auto_t *run = outcome_json(run_labfuzz(NULL, "campaign", "run", campaign, "-c", conf, "--json"));
+
+	return number_at(run, "programs") / number_at(run, "boards.0.fuzzing_seconds");
+}
+
 int main(int argc, char **argv)
 {
 	enum arch arch = ARCH_X86_64;
@@ -51,18 +61,21 @@ int main(int argc, char **argv)
 
 	bench_check(argc < 2 || arch_parse(argv[1], &arch, &err), &err);
 	harness_make(arch, "loader", test_read(EXAMPLE_HARNESS), "-DLABFUZZ_MAIN");
+	test_write("mend", "#!/bin/sh\necho 1 >/sys/module/loader/parameters/mended\n");
 
-	const char *conf = harness_lab(arch, SECTIONS);
+	SCOPED(freep) char *sections = xasprintf(MENDED_BOARD SECTIONS, arch_names[arch]);
+	const char *conf = harness_lab(arch, sections);
 	json_auto_t *hunt = harness_hunt("hunt");
 	json_auto_t *replay = outcome_json(run_labfuzz(NULL, "prog", "run", "--bug", "1", "-c", conf, "--json"));
-	json_auto_t *run = outcome_json(run_labfuzz(NULL, "campaign", "run", "rate", "-c", conf, "--json"));
-	double rate = number_at(run, "programs") / number_at(run, "boards.0.fuzzing_seconds"),
-	       bare = bare_rate(arch, conf);
+	double crashing = campaign_rate("crashing", conf), before = bare_rate(arch, conf);
+	double rate = campaign_rate("rate", conf), after = bare_rate(arch, conf);
 	bool replays = json_integer_value(json_at(replay, "crash.bug")) == 1;
 
 	printf("harness, %s: %s\nfound after %.0f s and minimized after %.0f s; the input %s\n", arch_names[arch],
 	       text_at(hunt, "bugs.0.title"), number_at(hunt, "bugs.0.found_seconds"),
 	       number_at(hunt, "bugs.0.repro_seconds"), replays ? "replays" : "DOES NOT replay");
-	printf("%.0f inputs/s in the campaign, and %.0f in the bare loop\n", rate, bare);
-	return !bench_verdict("rate against the bare loop", 100 * rate / bare, AT_LEAST, 50, "%") || !replays;
+	printf("inputs/s: %.0f while the bug keeps firing, %.0f once it is mended; %.0f and %.0f in the bare loop before and after\n",
+	       crashing, rate, before, after);
+	return !bench_verdict("rate against the bare loop", 200 * rate / (before + after), AT_LEAST, 50, "%") ||
+	       !replays;
 }

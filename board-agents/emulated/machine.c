@@ -211,6 +211,7 @@ static bool start_process(struct machine *machine, const char *memory_file, bool
 	if ((memory_file && !has_line) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, qmp) != 0)
 		return error_errno(err, ERROR_LAB, "socketpair");
 	launch.memory_file = memory_file;
+	launch.counts_instructions = qemu_counts_instructions(machine->conf);
 	launch.incoming = incoming;
 	launch.line_fd = guest_line_fd;
 	machine->qmp = (struct qmp){ .fd = qmp[HOST_END], .stop_fd = machine->stop_fd };

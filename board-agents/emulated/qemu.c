@@ -62,6 +62,15 @@ enum qemu_snapshot qemu_snapshot_mode(const struct conf_section *board)
 	return conf_words(board, "qemu.args")[0] ? QEMU_SNAPSHOT_OFF : QEMU_SNAPSHOT_CRASH;
 }
 
+/*
+ * A restored guest is slow while QEMU translates its code anew, so by the wall clock dozens of timer ticks would
+ * fall into each program, at other places each time. Counting would make several CPUs take turns.
+ */
+bool qemu_counts_instructions(const struct conf_section *board)
+{
+	return qemu_snapshot_mode(board) == QEMU_SNAPSHOT_PROGRAM && conf_number(board, "qemu.cpus") == 1;
+}
+
 void qemu_check(const struct conf_section *conf, struct conf_problems *problems)
 {
 	if (conf_number(conf, "qemu.snapshot") && !is_all_qemu(conf))
@@ -161,6 +170,8 @@ static void add_memory_file(struct command *command, const struct qemu_launch *l
 	add_option(command, "-object", arena_strdup(text, buf_str(&object)));
 	add_option(command, "-M", "memory-backend=ram");
 	add_option(command, "-incoming", launch->incoming ? "defer" : NULL);
+	/* At 8 ns for each, the guest's clock keeps up with the host's, and so do the executor's heartbeats. */
+	add_option(command, "-icount", launch->counts_instructions && !launch->kvm ? "shift=3" : NULL);
 }
 
 /*

@@ -20,6 +20,8 @@ extern const struct conf_key qemu_keys[];
 void qemu_check(const struct conf_section *conf, struct conf_problems *problems);
 /* Of any declared board. */
 enum qemu_snapshot qemu_snapshot_mode(const struct conf_section *board);
+/* Whether its saved machine keeps time by instructions, unless it runs under KVM. */
+bool qemu_counts_instructions(const struct conf_section *board);
 
 /* "console=...", for the UART of that architecture's machine. */
 const char *qemu_console_option(enum arch arch);
@@ -42,6 +44,7 @@ struct qemu_launch {
 	int serial_fd, qmp_fd;		       /* connected sockets, or -1 */
 	/* For snapshots: the file that holds the RAM, or NULL. Only with it does the rest count. */
 	const char *memory_file;
+	bool counts_instructions;
 	bool incoming; /* it waits for a saved state, and leaves the file as it is */
 	int line_fd;   /* a connected socket: see WIRE_LINE_ADDRESS */
 };

@@ -1,6 +1,7 @@
 #include "board-agents/emulated/shape.h"
 
 #include "base/file.h"
+#include "board-agents/emulated/qemu.h"
 #include "board-agents/harness/kit.h"
 #include "board-agents/ramroot.h"
 #include "board-agents/ramroot_pack.h"
@@ -69,6 +70,7 @@ bool shape_of_board(const struct dut *dut, const struct settings *settings, uint
 	add_text(shape, wire_sandbox_name(settings->sandbox));
 	add_text(shape, feedback_name(dut->image->feedback));
 	add(shape, &(uint64_t){ shape_of_globs(settings->traced) }, sizeof(uint64_t));
+	add_text(shape, qemu_counts_instructions(dut->board) ? "counted" : NULL);
 	if (settings->harness)
 		add(shape, (uint64_t[]){ settings->harness->hash, settings->harness->timeout_ms }, sizeof(uint64_t[2]));
 	for (size_t cursor = 0; (key = conf_next_key(dut->board, &cursor));)

@@ -4,6 +4,7 @@
 #include "daemon/fuzz/breeder.h"
 #include "daemon/fuzz/history.h"
 #include "daemon/fuzz/repertoire.h"
+#include "prog/input.h"
 
 #include <string.h>
 #include <sys/queue.h>
@@ -283,6 +284,10 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 	task->slow = breeder_expects_slow(fuzzer->breeder, task->prog);
 	fuzzer->nslow += task->slow;
 	job->board_len = prog_encode(task->prog, job->wire);
+	if (fuzzer->plan.havoc && prog_len(task->prog) == 1) {
+		job->input = input_bytes(task->prog).data;
+		job->input_len = input_bytes(task->prog).len;
+	}
 	job->tag = task;
 	return true;
 }

@@ -1,6 +1,7 @@
 #include "daemon/fuzz/vetting.h"
 
 #include "daemon/fuzz/strategy.h"
+#include "prog/input.h"
 #include "prog/minimize.h"
 
 /* A longer slice is worth the runs of a search, since every child of the entry will pay for its length. */
@@ -10,6 +11,7 @@
 
 /* A fresh process costs many runs in place. Most discoveries end with the first step, and so take only one. */
 enum step {
+	SCREEN,	  /* a harness's input, in place */
 	SLICE,	  /* the finding calls and their relatives, fresh */
 	CONFIRM,  /* the original, fresh */
 	CHOOSE,	  /* no run: picks the next call to shrink around */
@@ -34,6 +36,24 @@ struct vetting {
 	bool shrunk;
 };
 
+/*
+ * A new harness costs as much as thousands of inputs. Signal that one has already failed to show gets another only if
+ * it repeats in place.
+ */
+static bool needs_screening(const struct vetting *vetting)
+{
+	if (!input_is_call(prog_call(vetting->original, 0)))
+		return false;
+	SCOPED(signal_free) struct signal doubted = corpus_doubted(vetting->corpus, &vetting->claimed);
+
+	return doubted.len == vetting->claimed.len;
+}
+
+static enum step first_fresh_step(const struct vetting *vetting)
+{
+	return prog_len(vetting->slice) && prog_len(vetting->slice) <= LONGEST_SLICE ? SLICE : CONFIRM;
+}
+
 struct vetting *vetting_new(struct corpus *corpus, struct discovery discovery)
 {
 	struct vetting *vetting = xmalloc(sizeof(*vetting));
@@ -46,8 +66,7 @@ struct vetting *vetting_new(struct corpus *corpus, struct discovery discovery)
 		.trial_flags = WIRE_RUN_ALL_SIGNAL,
 		.claimed = discovery.claimed,
 	};
-	if (!prog_len(vetting->slice) || prog_len(vetting->slice) > LONGEST_SLICE)
-		vetting->step = CONFIRM;
+	vetting->step = needs_screening(vetting) ? SCREEN : first_fresh_step(vetting);
 	return vetting;
 }
 
@@ -115,6 +134,9 @@ const struct prog *vetting_question(struct vetting *vetting, unsigned *flags)
 		return prog;
 	}
 	switch (vetting->step) {
+	case SCREEN:
+		*flags = WIRE_RUN_ALL_SIGNAL;
+		return vetting->original;
 	case SLICE:
 		return vetting->slice;
 	case CONFIRM:
@@ -170,6 +192,14 @@ static void fall_back_on_history(struct vetting *vetting, uint64_t now_ms)
 	/* What earlier programs leave in a worker matters here, so no trial may run after one. */
 	vetting->trial_flags |= WIRE_RUN_FRESH;
 	vetting->step = CONFIRM;
+}
+
+static void screen(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
+{
+	SCOPED(signal_free) struct signal shown = signal_of_run(result);
+
+	set_aside_unless(vetting, &shown, now_ms);
+	vetting->step = first_fresh_step(vetting);
 }
 
 static struct admission judge_slice(struct vetting *vetting, const struct run_result *result, uint64_t now_ms)
@@ -287,6 +317,9 @@ struct admission vetting_answer(struct vetting *vetting, const struct run_result
 	if ((vetting->doubted.len || may_admit(vetting, result)) && wants_repeat(vetting, result, now_ms))
 		return (struct admission){ 0 };
 	switch (vetting->step) {
+	case SCREEN:
+		screen(vetting, result, now_ms);
+		break;
 	case SLICE:
 		return judge_slice(vetting, result, now_ms);
 	case CONFIRM:

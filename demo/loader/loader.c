@@ -32,6 +32,10 @@ struct firmware_info {
 	char name[LOADER_NAME_BYTES];
 };
 
+static bool mended;
+module_param(mended, bool, 0644);
+MODULE_PARM_DESC(mended, "Refuse the images that would reach the planted bug");
+
 static noinline int loader_add_code(struct firmware_info *info, const u8 *bytes, size_t length)
 {
 	if (length % 4)
@@ -54,6 +58,8 @@ static noinline int loader_set_name(struct firmware_info *info, const u8 *bytes,
 {
 	char *name = info->name;
 
+	if (mended && length > sizeof(info->name))
+		return -ENAMETOOLONG;
 	while (length--)
 		*name++ = *bytes++;
 	return info->name[0] ? 0 : -EINVAL;

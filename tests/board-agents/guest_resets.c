@@ -51,13 +51,21 @@ static void so_is_an_arm64_board(void **state)
 	restores_follow_crashes(state, ARCH_ARM64);
 }
 
-static void another_board_uses_that_snapshot_before_each_program(void **state)
+static void another_board_uses_that_snapshot(void **state)
 {
-	struct client *client = start(state, "second", ARCH_X86_64, "qemu.snapshot", "program");
+	struct client *client = start(state, "second", ARCH_X86_64, "qemu.snapshot", "crash");
+
+	assert_int_equal(client_resets(client, RESET_POWER), 0);
+	assert_int_equal(client_resets(client, RESET_SNAPSHOT), 1);
+}
+
+static void a_board_is_restored_before_each_program(void **state)
+{
+	struct client *client = start(state, "exact", ARCH_X86_64, "qemu.snapshot", "program");
 
 	client_await_results(client, 10);
 	client_stop(client);
-	assert_int_equal(client_resets(client, RESET_POWER), 0);
+	assert_int_equal(client_resets(client, RESET_POWER), 1);
 	assert_true(client_resets(client, RESET_SNAPSHOT) >= client_results(client));
 }
 
@@ -97,8 +105,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(a_crashed_board_is_restored, client_teardown),
-		cmocka_unit_test_teardown(another_board_uses_that_snapshot_before_each_program, client_teardown),
+		cmocka_unit_test_teardown(another_board_uses_that_snapshot, client_teardown),
 		cmocka_unit_test_teardown(a_damaged_snapshot_is_made_again, client_teardown),
+		cmocka_unit_test_teardown(a_board_is_restored_before_each_program, client_teardown),
 		cmocka_unit_test_teardown(so_is_an_arm64_board, client_teardown),
 		cmocka_unit_test_teardown(kexec_serves_a_sound_kernel_and_a_warm_reset_a_corrupted_one,
 					  client_teardown),

@@ -11,7 +11,7 @@ static const char *write_lab(const char *kernel_keys, const char *campaign_keys)
 		"[lab]\nstate = state\nlisten = 127.0.0.1:0\n"
 		"[board a]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n[kernel stock]\n%s%s"
 		"[campaign c]\nkernels = stock\nboards = a\nenable = pipe2 read write close openat fcntl*\n%s",
-		demo_stock_kernel_keys(ARCH_X86_64), kernel_keys, campaign_keys);
+		demo_stock_kernel_keys(ARCH_X86_64, false), kernel_keys, campaign_keys);
 
 	return test_write("lab.conf", text);
 }

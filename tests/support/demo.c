@@ -58,9 +58,10 @@ const char *demo_loader(enum arch arch)
 		output_of((const char *const[]){ "demo/build-driver", arch_names[arch], "small", "loader", NULL }));
 }
 
-const char *demo_stock_kernel_keys(enum arch arch)
+const char *demo_stock_kernel_keys(enum arch arch, bool with_drivers)
 {
-	return output_of((const char *const[]){ "demo/fetch-stock-kernel", arch_names[arch], NULL });
+	return output_of((const char *const[]){ "demo/fetch-stock-kernel", arch_names[arch],
+						with_drivers ? "--drivers" : NULL, NULL });
 }
 
 /* From binutils, so that labfuzz's own reader can be checked against it. */

@@ -15,7 +15,7 @@ const char *demo_module(enum arch arch);
 /* The driver of the example harness. */
 const char *demo_loader(enum arch arch);
 /* The keys of a [kernel] section for Debian's own kernel, which is downloaded on first use. */
-const char *demo_stock_kernel_keys(enum arch arch);
+const char *demo_stock_kernel_keys(enum arch arch, bool with_drivers);
 
 const struct image *demo_image(enum arch arch, bool with_module);
 
