@@ -19,6 +19,7 @@ struct restorer {
 	bool gave_up;							/* until the next agent_start() */
 	enum { RESTORER_OUT, RESTORER_SAVING, RESTORER_RESTORED } role; /* in this boot */
 	bool each_program;						/* likewise */
+	bool tried_spare;						/* for the next program */
 };
 
 /* What the agent has heard from executors, beside results. */
@@ -136,10 +137,24 @@ bool restore_is_wanted(const struct agent *agent);
 MUST_CHECK bool restore_or_prepare(struct agent *agent, struct error *err);
 /* With that boot's first executor ready: replaces it with its restored copy. After a failure the board is off. */
 MUST_CHECK bool restore_save(struct agent *agent);
+/* While a program runs: readies a spare machine for restore_again(). */
+void restore_ahead(struct agent *agent);
+/* Ends the spare, which would share the console with a board that is being looked into. */
+void restore_not_ahead(struct agent *agent);
 /* Between two programs. After a failure the boot is over. */
 MUST_CHECK bool restore_again(struct agent *agent);
 /* The boot has ended. */
 void restore_abandon(struct agent *agent);
+
+/* agent_states.c and agent_running.c: the states, and what they share. */
+enum agent_state agent_run(struct agent *agent);
+enum agent_state agent_recover(struct agent *agent);
+void agent_set_cause(struct agent *agent, const char *cause, bool failed_attempt);
+void agent_end_executor(struct agent *agent);
+/* For a short cut that has failed without counting against the board. What the kernel reported still counts. */
+enum agent_state agent_fall_back(struct agent *agent);
+/* Neither the board nor the kernel is at fault, and another attempt would end in the same way. */
+enum agent_state agent_refuse(struct agent *agent);
 
 /* Puts an event on record. */
 void agent_note(struct agent *agent, const char *event);

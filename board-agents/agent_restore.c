@@ -57,6 +57,18 @@ static bool start_machine(struct agent *agent, const char *message, struct error
 	return true;
 }
 
+static bool start_spare_machine(struct agent *agent, struct error *err)
+{
+	const char *boot_id = agent->restorer.snapshot.facts.boot_id;
+	struct rig *rig = agent->dut.rig;
+
+	link_wake(agent->link, -1, boot_id, NULL);
+	if (!rig_restore(rig, NULL, NULL, err))
+		return false;
+	link_wake(agent->link, machine_line_fd(rig_machine(rig)), boot_id, NULL);
+	return true;
+}
+
 /* The executor answers with the saved boot_id, and writes a new nonce that must show on this board's console. */
 static bool start_and_prove(struct agent *agent, struct error *err)
 {
@@ -221,6 +233,32 @@ bool restore_save(struct agent *agent)
 	return false;
 }
 
+/* Starting QEMU and waking the executor take as long as most programs, so another core does both meanwhile. */
+void restore_ahead(struct agent *agent)
+{
+	const struct snapshot *snapshot = &agent->restorer.snapshot;
+	struct machine *machine = rig_machine(agent->dut.rig);
+	struct error err;
+
+	machine_rest_spare(machine);
+	if (agent->restorer.tried_spare || !agent->pump.flights.count)
+		return;
+	agent->restorer.tried_spare = true;
+	int line_fd = machine_start_spare(machine, snapshot->memory_file, snapshot->devices_file, &err);
+
+	if (line_fd >= 0 && link_wake_ahead(line_fd, &err))
+		return;
+	log_debug("board %s: no spare machine: %s", conf_name(agent->dut.board), err.text);
+	machine_drop_spare(machine);
+}
+
+void restore_not_ahead(struct agent *agent)
+{
+	if (agent->restorer.tried_spare)
+		machine_drop_spare(rig_machine(agent->dut.rig));
+	agent->restorer.tried_spare = false;
+}
+
 bool restore_again(struct agent *agent)
 {
 	struct error err;
@@ -229,10 +267,12 @@ bool restore_again(struct agent *agent)
 		return false;
 	reset_begin(agent, RESET_SNAPSHOT);
 	dut_disconnect(&agent->dut);
-	bool started = start_machine(agent, "", &err);
+	bool started = (machine_has_spare(rig_machine(agent->dut.rig)) && start_spare_machine(agent, &err)) ||
+		       start_machine(agent, "", &err);
 
 	reset_end(agent, started ? NULL : &err);
 	agent->pump.results = 0;
+	agent->restorer.tried_spare = false;
 	/* By now the console has all that the last machine printed. A report in it needs that machine's record. */
 	if (started && !watch_has_report(agent->watch)) {
 		record_clear(agent->record);

@@ -1,4 +1,4 @@
-/* The agent's state machine. Each state is a function that returns the next one. */
+/* The agent's state machine, and its states on the way to running. Each is a function that returns the next one. */
 #include "board-agents/agent_private.h"
 
 #include "base/clock.h"
@@ -14,25 +14,19 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SILENCE_MS (3 * WIRE_HEARTBEAT_MS)
-/* Beyond the hung-task timeout, so that the kernel's own report comes first where there is one. */
-#define STUCK_MARGIN_MS 15000
-/* An executor that dies this often points at a kernel that is not as well as it looks. */
-#define MAX_EXECUTOR_STARTS 8
-
 static const char *board_name(const struct agent *agent)
 {
 	return conf_name(agent->dut.board);
 }
 
-static void set_cause(struct agent *agent, const char *cause, bool failed_attempt)
+void agent_set_cause(struct agent *agent, const char *cause, bool failed_attempt)
 {
 	LOCKED(&agent->lock);
 	snprintf(agent->status.cause, sizeof(agent->status.cause), "%s", cause);
 	agent->status.failures += failed_attempt;
 }
 
-static void end_executor(struct agent *agent)
+void agent_end_executor(struct agent *agent)
 {
 	launch_cancel(&agent->launch);
 	link_close(agent->link);
@@ -45,7 +39,7 @@ static void end_executor(struct agent *agent)
 
 static void start_afresh(struct agent *agent)
 {
-	end_executor(agent);
+	agent_end_executor(agent);
 	record_clear(agent->record);
 }
 
@@ -70,7 +64,7 @@ static enum agent_state count_failure(struct agent *agent, struct error cause, b
 			log_warn("board %s: %s%s", board_name(agent), blamed ? "" : "quarantined: ", cause.text);
 		set_standing(agent, !blamed, blamed);
 	}
-	set_cause(agent, cause.text, true);
+	agent_set_cause(agent, cause.text, true);
 
 	SCOPED(freep)
 	char *text = xasprintf("%s: %s", status->quarantined ? "Quarantined" : "Did not come up", cause.text);
@@ -79,8 +73,7 @@ static enum agent_state count_failure(struct agent *agent, struct error cause, b
 	return status->quarantined ? AGENT_QUARANTINED : AGENT_FAILED;
 }
 
-/* For a short cut that has failed without counting against the board. What the kernel reported still counts. */
-static enum agent_state fall_back(struct agent *agent)
+enum agent_state agent_fall_back(struct agent *agent)
 {
 	if (!agent->evidence.open && watch_has_report(agent->watch) &&
 	    incident_open(agent, &(struct finding){ .remedy = REMEDY_NONE })) {
@@ -104,14 +97,14 @@ static enum agent_state fail(struct agent *agent, const struct error *err)
 	reset_end(agent, err);
 	/* Whatever went wrong may be the short cut's doing, so only a boot from power-off is held against anyone. */
 	if (agent->reset == RESET_KEXEC || agent->reset == RESET_WARM)
-		return fall_back(agent);
+		return agent_fall_back(agent);
 	agent->damage = DAMAGE_BOARD;
 	if (evidence->open && agent->stopping)
 		return AGENT_IDLE;
 	/* A board that can print a report is not broken. */
 	if (evidence->open && watch_has_report(agent->watch)) {
 		incident_close(agent);
-		end_executor(agent);
+		agent_end_executor(agent);
 	}
 	if (evidence->open) {
 		error_format_prefix(&finding.detail, "the board fell silent and did not come back");
@@ -124,7 +117,7 @@ static enum agent_state fail(struct agent *agent, const struct error *err)
 		return count_failure(agent, *err, false);
 	}
 	incident_close(agent);
-	end_executor(agent);
+	agent_end_executor(agent);
 	return count_failure(agent, evidence->finding.detail, evidence->finding.verdict == VERDICT_LAB_FAULT);
 }
 
@@ -232,18 +225,17 @@ static bool prepare_boot(struct agent *agent, struct error *err)
 	return dut_upload_executor(&agent->dut, err);
 }
 
-/* Neither the board nor the kernel is at fault, and another attempt would end in the same way. */
-static enum agent_state refuse(struct agent *agent)
+enum agent_state agent_refuse(struct agent *agent)
 {
 	const struct agent_client *client = agent->pump.client;
 	const char *cause = agent->hearing.refusal.text;
 
-	end_executor(agent);
+	agent_end_executor(agent);
 	restore_abandon(agent);
 	if (client->refused && client->refused(agent->pump.ctx, cause))
 		return AGENT_POWERING_OFF;
 	log_warn("board %s: %s", board_name(agent), cause);
-	set_cause(agent, cause, false);
+	agent_set_cause(agent, cause, false);
 	LOCKED(&agent->lock);
 	agent->status.refused = true;
 	return AGENT_FAILED;
@@ -272,11 +264,11 @@ static enum agent_state upload(struct agent *agent)
 		if (!agent->hearing.refused)
 			return fail(agent, &err);
 		/* Earlier inputs may have left a device in a state that the harness cannot start from. */
-		return agent->executor_starts > 1 ? AGENT_POWERING_OFF : refuse(agent);
+		return agent->executor_starts > 1 ? AGENT_POWERING_OFF : agent_refuse(agent);
 	}
 	log_warnings_once(agent);
 	if (restorer->role == RESTORER_SAVING && !restore_save(agent))
-		return fall_back(agent);
+		return agent_fall_back(agent);
 	restorer->each_program = restorer->role == RESTORER_RESTORED && agent->asked_survival != SURVIVE_ALL &&
 				 qemu_snapshot_mode(agent->dut.board) == QEMU_SNAPSHOT_PROGRAM;
 	agent->pump.one_at_a_time = restorer->each_program;
@@ -289,145 +281,6 @@ static enum agent_state upload(struct agent *agent)
 	agent->status.failures = 0;
 	agent->status.cause[0] = '\0';
 	return AGENT_RUNNING;
-}
-
-static enum agent_state meet(struct agent *agent, enum trouble trouble)
-{
-	agent->trouble = trouble;
-	return AGENT_RECOVERING;
-}
-
-static void end_launch(struct agent *agent, const struct error *complaint)
-{
-	agent_note(agent, "reproducer ended");
-	agent->pump.client->launched(agent->pump.ctx, complaint->text[0] ? complaint->text : NULL);
-}
-
-/* False if the board is in trouble. The launch has then ended without a word to the client. */
-static bool attend_launch(struct agent *agent, struct error *cause)
-{
-	struct error complaint;
-
-	if (!agent->launch.channel)
-		agent_note(agent, "reproducer started");
-	if (!launch_step(&agent->launch, &agent->dut, &complaint, cause))
-		return false;
-	if (!launch_is_active(&agent->launch))
-		end_launch(agent, &complaint);
-	return true;
-}
-
-/* Fuzzing goes on at once. Whoever checks answers must not get those of programs that were sent before. */
-static enum agent_state mourn(struct agent *agent)
-{
-	bool starts_over = agent->asked_survival == SURVIVE_ALL, restored = agent->restorer.role == RESTORER_RESTORED;
-
-	incident_open_death(agent);
-	agent->evidence.survivable = !starts_over || !restored;
-	incident_close(agent);
-	if (!starts_over)
-		return AGENT_RUNNING;
-	end_executor(agent);
-	reset_begin(agent, RESET_EXECUTOR);
-	return restored || agent->reboot_asked ? AGENT_POWERING_OFF : AGENT_UPLOADING;
-}
-
-static enum agent_state run(struct agent *agent)
-{
-	uint64_t stuck_ms = agent->dut.settings.hung_task_timeout_ms + STUCK_MARGIN_MS, entered_ms = clock_ms();
-	struct error *cause = &agent->trouble_cause;
-
-	agent->pump.overtaken_ms = stuck_ms;
-	while (!agent->stopping) {
-		if (watch_has_report(agent->watch) || watch_has_banner(agent->watch) ||
-		    !dut_check_rig(&agent->dut, cause)) {
-			error_format(cause, ERROR_KERNEL, "the connection was lost");
-			return meet(agent, TROUBLE_ALARM);
-		}
-		if (agent->hearing.ndeaths)
-			return mourn(agent);
-		if (agent->reboot_asked)
-			return AGENT_POWERING_OFF;
-		if (agent->restorer.each_program && agent->pump.results && clock_ms() >= agent->pump.watch_until_ms) {
-			if (!restore_again(agent))
-				return AGENT_POWERING_OFF;
-			continue;
-		}
-		if ((launch_is_active(&agent->launch) && !attend_launch(agent, cause)) ||
-		    !pump_step(&agent->pump, agent->link, cause))
-			return agent->hearing.refused ? refuse(agent) : meet(agent, TROUBLE_LINK);
-		uint64_t now_ms = clock_ms(), heard_ms = link_heard_ms(agent->link);
-
-		if (now_ms - MIN(heard_ms, agent->pump.progress_ms) > stuck_ms) {
-			error_format(cause, ERROR_KERNEL, "no program was answered in %" PRIu64 " s", stuck_ms / 1000);
-			return meet(agent, TROUBLE_STUCK);
-		}
-		if (now_ms - MAX(heard_ms, entered_ms) > SILENCE_MS) {
-			error_format(cause, ERROR_KERNEL, "the executor's connection fell silent");
-			return meet(agent, TROUBLE_SILENCE);
-		}
-	}
-	return AGENT_IDLE;
-}
-
-static enum agent_state go_on(struct agent *agent)
-{
-	struct error err;
-	bool well = rearm(agent, &err);
-
-	end_executor(agent);
-	if (!well) {
-		log_debug("board %s: cannot go on after the report: %s", board_name(agent), err.text);
-		agent->damage = MAX(agent->damage, DAMAGE_MEMORY);
-		return AGENT_POWERING_OFF;
-	}
-	if (agent->reset == RESET_MODULES && !dut_reload_modules(&agent->dut, &err)) {
-		reset_end(agent, &err);
-		return fall_back(agent);
-	}
-	agent->executor_starts = 1;
-	return AGENT_UPLOADING;
-}
-
-static enum agent_state recover(struct agent *agent)
-{
-	const struct finding *found = &agent->evidence.finding;
-	bool was_launching = launch_is_active(&agent->launch);
-
-	/* Its channel must not outlive the connection, which the diagnosis may replace. */
-	launch_cancel(&agent->launch);
-	struct finding finding =
-		diagnose(&agent->dut, agent->watch, &agent->link, agent->trouble, agent->trouble_cause.text);
-
-	if (!incident_open(agent, &finding)) {
-		watch_forget_banner(agent->watch);
-		if (was_launching)
-			end_launch(agent, &agent->trouble_cause);
-		return agent->link ? AGENT_RUNNING : meet(agent, TROUBLE_LINK);
-	}
-	reset_assess(agent);
-	incident_add_pstore(agent);
-	set_cause(agent, found->detail.text, false);
-	/* A dead board is as silent as a locked-up kernel, so the evidence waits for the next boot to tell which. */
-	if (incident_needs_sign_of_life(&agent->evidence)) {
-		link_close(agent->link);
-		agent->link = NULL;
-		return AGENT_POWERING_OFF;
-	}
-	enum reset reset = reset_choose(agent, false);
-	bool keeps_kernel = reset <= RESET_MODULES;
-	bool survivable = agent->evidence.survivable = keeps_kernel && rearm_is_possible(agent, agent->evidence.crash);
-
-	incident_close(agent);
-	reset_begin(agent, reset);
-	if (survivable && !agent->reboot_asked)
-		return go_on(agent);
-	end_executor(agent);
-	bool restart = found->remedy == REMEDY_RESTART_EXECUTOR && agent->executor_starts < MAX_EXECUTOR_STARTS;
-
-	if (agent->executor_starts >= MAX_EXECUTOR_STARTS)
-		agent->damage = MAX(agent->damage, DAMAGE_MEMORY);
-	return restart && keeps_kernel && !agent->reboot_asked ? AGENT_UPLOADING : AGENT_POWERING_OFF;
 }
 
 static enum agent_state back_off(struct agent *agent)
@@ -455,8 +308,8 @@ static const struct {
 	[AGENT_BOOTING] = { "booting", boot },
 	[AGENT_PROVING] = { "proving", prove },
 	[AGENT_UPLOADING] = { "uploading", upload },
-	[AGENT_RUNNING] = { "running", run },
-	[AGENT_RECOVERING] = { "recovering", recover },
+	[AGENT_RUNNING] = { "running", agent_run },
+	[AGENT_RECOVERING] = { "recovering", agent_recover },
 	[AGENT_FAILED] = { "failed", back_off },
 	[AGENT_QUARANTINED] = { "quarantined", back_off },
 };
@@ -475,6 +328,7 @@ void *agent_thread(void *arg)
 
 		agent_show_state(agent, state);
 		next = states[state].enter(agent);
+		restore_not_ahead(agent);
 		log_debug("board %s: %s took %" PRIu64 " ms", board_name(agent), states[state].name,
 			  clock_ms() - entered_ms);
 	}
@@ -483,7 +337,7 @@ void *agent_thread(void *arg)
 			 board_name(agent), agent->evidence.finding.detail.text);
 		incident_drop(agent);
 	}
-	end_executor(agent);
+	agent_end_executor(agent);
 	restore_abandon(agent);
 	return NULL;
 }

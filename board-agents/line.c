@@ -20,6 +20,12 @@ bool line_exchange(int fd, struct buf *out, struct buf *in, unsigned timeout_ms,
 	       error_set(err, ERROR_LAB, "QEMU has closed the executor's line");
 }
 
+bool line_send(int fd, const struct buf *out, struct error *err)
+{
+	return send(fd, out->data, out->len, MSG_DONTWAIT | MSG_NOSIGNAL) == (ssize_t)out->len ||
+	       error_errno(err, ERROR_LAB, "the executor's line");
+}
+
 void line_hang_up(int fd)
 {
 	shutdown(fd, SHUT_RDWR);

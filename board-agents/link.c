@@ -144,7 +144,16 @@ void link_wake(struct link *link, int line_fd, const char *boot_id, const char *
 	link->line_input.len = link->outbox.len = link->taken = link->looked = link->repeats = 0;
 	link->may_repeat = false;
 	link->heard_ms = clock_ms();
-	protocol_put_wake(&link->outbox, message);
+	if (message)
+		protocol_put_wake(&link->outbox, message);
+}
+
+bool link_wake_ahead(int line_fd, struct error *err)
+{
+	SCOPED(buf_free) struct buf frame = { 0 };
+
+	protocol_put_wake(&frame, "");
+	return line_send(line_fd, &frame, err);
 }
 
 bool link_is_awake(const struct link *link)

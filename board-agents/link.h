@@ -26,8 +26,11 @@ struct link *link_adopt(const struct buf *ready_frame, struct note_taker taker, 
 /*
  * Starts over on the line of a machine that has just been restored. Nothing that comes is taken unless it begins
  * with boot_id. That and the descriptor must outlast their use. A message that is not empty goes to the kernel's log.
+ * It is NULL after link_wake_ahead().
  */
 void link_wake(struct link *link, int line_fd, const char *boot_id, const char *message);
+/* For a machine that is to be used later. Its answer stays on the line. */
+MUST_CHECK bool link_wake_ahead(int line_fd, struct error *err);
 /* Whether that answer has been taken. */
 bool link_is_awake(const struct link *link);
 bool link_is_on_line(const struct link *link);

@@ -124,8 +124,12 @@ static bool deliver_all(struct pump *pump, struct link *link, struct error *err)
 
 bool pump_step(struct pump *pump, struct link *link, struct error *err)
 {
+	uint64_t seq_before = pump->last_seq;
 	unsigned timeout_ms = refill(pump, link) ? INTERRUPT_POLL_MS : STARVED_POLL_MS;
 
+	/* The caller has work to do while that one runs. */
+	if (pump->one_at_a_time && pump->last_seq != seq_before)
+		timeout_ms = 0;
 	return link_exchange(link, timeout_ms, err) && deliver_all(pump, link, err);
 }
 

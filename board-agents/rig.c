@@ -279,7 +279,8 @@ bool rig_can_reset(const struct rig *rig)
 bool rig_restore(struct rig *rig, const char *memory_file, const char *devices_file, struct error *err)
 {
 	note_start(rig, true);
-	bool done = machine_restore(rig->machine, memory_file, devices_file, err);
+	bool done = memory_file ? machine_restore(rig->machine, memory_file, devices_file, err)
+				: machine_take_spare(rig->machine, err);
 
 	rig->last_power = done ? POWER_ON : POWER_OFF;
 	return done;

@@ -53,7 +53,7 @@ MUST_CHECK bool rig_boot(struct rig *rig, const struct boot_files *files, struct
 /* Restarts the powered board with its RAM intact, where the power driver can. rig_boot() comes next. */
 MUST_CHECK bool rig_reset(struct rig *rig, struct error *err);
 bool rig_can_reset(const struct rig *rig);
-/* As machine_restore(), for an emulated board. */
+/* For an emulated board: as machine_restore(), or with NULL files as machine_take_spare(). */
 MUST_CHECK bool rig_restore(struct rig *rig, const char *memory_file, const char *devices_file, struct error *err);
 /* Call before the board is restarted by other means, such as SysRq. rig_boot() comes next. */
 void rig_note_restart(struct rig *rig);

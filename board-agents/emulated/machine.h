@@ -42,6 +42,17 @@ MUST_CHECK bool machine_save(struct machine *machine, const char *devices_file, 
 /* Replaces the machine, whether on or off, with the one in those files, which it leaves as they are. */
 MUST_CHECK bool machine_restore(struct machine *machine, const char *memory_file, const char *devices_file,
 				struct error *err);
+/*
+ * A spare is restored beside the machine, and takes its place later. Whatever else starts or stops the machine ends it.
+ * It may swallow what is typed at the console. This returns its line, which stays the machine's to close, or -1.
+ */
+int machine_start_spare(struct machine *machine, const char *memory_file, const char *devices_file, struct error *err);
+bool machine_has_spare(struct machine *machine);
+/* Once the spare has sent something on its line, this stops its time. */
+void machine_rest_spare(struct machine *machine);
+/* Counts as a restore. */
+MUST_CHECK bool machine_take_spare(struct machine *machine, struct error *err);
+void machine_drop_spare(struct machine *machine);
 /* As abrupt as a power cut. */
 void machine_stop(struct machine *machine);
 /* False if QEMU itself has died, hangs or has given up on the guest. A machine that is off is healthy. */

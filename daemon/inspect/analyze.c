@@ -43,13 +43,13 @@ static void add_range(json_t *ranges, size_t offset, size_t len, enum effect eff
 							(json_int_t)len, "effect", effect_names[effect]));
 }
 
-/* A range that matters is halved, and one that does not is passed over whole. */
+/* For a buffer that matters as a whole. A range that does is halved, and one that does not is passed over whole. */
 static bool try_bytes(const struct spot *spot, json_t *ranges, struct error *err)
 {
 	size_t total = spot->variable->nbytes, smallest = (total + MAX_PARTS - 1) / MAX_PARTS;
 	enum effect effect;
 
-	for (size_t offset = 0, len = total; offset < total;) {
+	for (size_t offset = 0, len = (total + 1) / 2; offset < total;) {
 		len = MIN(len, total - offset);
 		if (!try_values(spot, offset, len, &effect, err))
 			return false;

@@ -66,7 +66,8 @@ static void a_board_is_restored_before_each_program(void **state)
 	client_await_results(client, 10);
 	client_stop(client);
 	assert_int_equal(client_resets(client, RESET_POWER), 1);
-	assert_true(client_resets(client, RESET_SNAPSHOT) >= client_results(client));
+	/* The first program's machine is that boot's. */
+	assert_true(client_resets(client, RESET_SNAPSHOT) + 1 >= client_results(client));
 }
 
 static void a_damaged_snapshot_is_made_again(void **state)

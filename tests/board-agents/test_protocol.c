@@ -88,6 +88,7 @@ static void malformed_frames_are_the_boards_fault(void **state)
 		size_t len;
 	} cases[] = {
 		{ "a frame that only the host sends", BYTES(WIRE_RUN, 1, 0) },
+		{ "no repeats", BYTES(WIRE_REPEAT, 0, 0) },
 		{ "bytes left over", BYTES(WIRE_HEARTBEAT, 0) },
 		{ "no workers", BYTES(WIRE_READY, 1, 0, 1, 0, 0, 0, 0) },
 		{ "an unknown sandbox", BYTES(WIRE_READY, 1, 1, WIRE_SANDBOXES, 0, 0, 0, 0) },

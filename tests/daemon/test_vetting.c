@@ -1,5 +1,6 @@
 /* Vetting against a model of a kernel, whose calls show signal by simple rules. */
 #include "daemon/fuzz/vetting.h"
+#include "prog/input.h"
 #include "tests/support/test.h"
 #include "tests/support/toy.h"
 
@@ -7,7 +8,7 @@
 #define MAX_QUESTIONS 200
 
 /* ioctl$A shows 10 to 17, and 18 after getpid. ioctl$B shows 20, 21 to 24 after sync, and 25 after both.
- * ioctl$C shows 30, and at first 31. */
+ * ioctl$C shows 30, and at first 31, and so does a harness's input, which is given as the text NULL. */
 enum { A = 10, A_AFTER_GETPID = 18, B = 20, B_AFTER_SYNC = 21, C = 30, C_FLAKY = 31 };
 
 struct model {
@@ -36,7 +37,7 @@ static struct run_result run(struct model *model, const struct prog *prog, unsig
 		} else if (strcmp(name, "ioctl$B") == 0) {
 			for (int element = B; element < B_AFTER_SYNC + (4 + got_pid) * synced; element++)
 				shown[count++] = element;
-		} else if (strcmp(name, "ioctl$C") == 0) {
+		} else if (strcmp(name, "ioctl$C") == 0 || strcmp(name, "harness") == 0) {
 			for (int element = C; element < C_FLAKY + !!model->flakes; element++)
 				shown[count++] = element;
 			model->flakes -= !!model->flakes;
@@ -49,7 +50,7 @@ static struct run_result run(struct model *model, const struct prog *prog, unsig
 
 static struct vetting *discover(struct toy *toy, struct model *model, const char *text, const char *with_history)
 {
-	struct prog *prog = toy_prog(toy, text);
+	struct prog *prog = text ? toy_prog(toy, text) : input_prog(ARCH_X86_64, "input", 5);
 	struct run_result result = run(model, prog, 0);
 	struct signal claimed = signal_of_run(&result);
 
@@ -147,12 +148,27 @@ static void flaky_signal_is_not_coverage(void **state)
 	assert_int_equal(again.len, 0);
 }
 
-static void vet_after_wait(struct toy *toy, unsigned flakes, const char *text, uint64_t now_ms)
+/* Returns the fresh runs that it took. */
+static unsigned vet_after_wait(struct toy *toy, unsigned flakes, const char *text, uint64_t now_ms)
 {
 	SCOPED(signal_free) struct signal covered = { 0 }, freed = { 0 };
+	struct model model = { .flakes = flakes };
 
 	corpus_follow(toy->corpus, &(struct corpus_cursor){ 0 }, now_ms, &covered, &freed);
-	vet(toy, &(struct model){ .flakes = flakes }, text, NULL);
+	vet(toy, &model, text, NULL);
+	return model.fresh_runs;
+}
+
+static void flaky_signal_gets_a_second_new_harness_only_if_it_repeats(void **state)
+{
+	struct toy *toy = *state;
+
+	vet_after_wait(toy, 0, "ioctl$C(0x1)", 0);
+	assert_int_equal(vet_after_wait(toy, 1, NULL, 0), 1);
+	assert_int_equal(vet_after_wait(toy, 1, NULL, 100000), 0);
+	assert_int_equal(corpus_size(toy->corpus).coverage, 1);
+	assert_int_equal(vet_after_wait(toy, 4, NULL, 200000), 2);
+	assert_int_equal(corpus_size(toy->corpus).coverage, 2);
 }
 
 static void signal_that_was_flaky_must_repeat_twice(void **state)
@@ -209,6 +225,7 @@ int main(void)
 		toy_test(signal_lost_by_minimizing_keeps_a_witness),
 		toy_test(flaky_signal_is_not_coverage),
 		toy_test(signal_that_was_flaky_must_repeat_twice),
+		toy_test(flaky_signal_gets_a_second_new_harness_only_if_it_repeats),
 		toy_test(preceding_programs_are_tried_in_front),
 		toy_test(an_entry_does_not_lean_on_a_workers_state),
 		toy_test(a_program_that_cannot_be_run_ends_with_nothing_stored),

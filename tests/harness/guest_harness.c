@@ -110,6 +110,31 @@ static void its_own_coverage_leads_to_its_own_crash(void **state)
 	assert_contains(shown.out, "(signal 11), address 0x50");
 }
 
+/* No hint sees through the hashes, so only the seed with the word after it gets there. */
+static void a_seed_and_a_word_crash_a_harness_that_clang_built_from_cxx(void **state)
+{
+	const char *source = test_write(
+		"hashed.cc", HEAD
+		"constexpr uint64_t hash(const char *at, size_t n) { return n ? hash(at + 1, n - 1) * 1000003 ^ *at : 1; }\n"
+		"extern \"C\" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {\n"
+		"constexpr uint64_t seed = hash(\"a seed's text\", 13), word = hash(\"open\\x01sesame\", 11);\n"
+		"if (size < 13 || hash((const char *)data, 13) != seed) return 0;\n"
+		"if (size == 24 && hash((const char *)data + 13, 11) == word) __builtin_trap();\nreturn 0; }\n");
+	struct outcome built = test_run(
+		NULL, (const char *const[]){ "clang++", "--target=x86_64-linux-gnu", "-g", "-Wall", "-Werror",
+					     "-Iinclude", "-DLABFUZZ_MAIN", "-fsanitize=fuzzer-no-link",
+					     "-fno-sanitize-link-runtime", "-o", test_path("hashed"), source, NULL });
+
+	assert_string_equal(built.err, "");
+	assert_int_equal(run_labfuzz(NULL, "harness", "pack", test_path("hashed")).status, 0);
+	test_write("seed", "a seed's text");
+	test_write("words", "# AFL's form\r\nfirst=\"other\"\r\nsecond@1=\"open\\x01sesame\"\r\n");
+	lab_for("hashed", "seeds = seed\ndictionary = words\n");
+	json_auto_t *summary = harness_hunt("hashed");
+
+	assert_string_equal(text_at(summary, "bugs.0.title"), "harness hashed: SIGILL in LLVMFuzzerTestOneInput");
+}
+
 static void a_sanitizer_report_is_kept(void **state)
 {
 	harness_make(ARCH_X86_64, "checked", TEST_ONE "{ return size == 3 ? data[size] == 1 : 0; }",
@@ -152,6 +177,7 @@ int main(void)
 		cmocka_unit_test(its_corpus_is_minimized_and_exported),
 		cmocka_unit_test(analysis_names_the_bytes_that_matter),
 		cmocka_unit_test(its_own_coverage_leads_to_its_own_crash),
+		cmocka_unit_test(a_seed_and_a_word_crash_a_harness_that_clang_built_from_cxx),
 		cmocka_unit_test(a_sanitizer_report_is_kept),
 		cmocka_unit_test(a_script_has_the_same_commands),
 	};
