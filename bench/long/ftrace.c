@@ -5,6 +5,7 @@
  * usage: make bench-ftrace [ARGS="--duration TIME --seed N --whole"]
  */
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "bench/support/bench.h"
@@ -220,6 +221,17 @@ static const struct config *load_lab(struct buf *text)
 	return config;
 }
 
+/* Some libraries are built without ftrace's hooks, which that section lists. */
+static bool can_be_traced(const char *module)
+{
+	static const char section[] = "__mcount_loc";
+	SCOPED(buf_free) struct buf file = { 0 };
+	struct error err;
+
+	bench_check(file_read(module, 1U << 30, &file, &err), &err);
+	return memmem(file.data, file.len, section, sizeof(section));
+}
+
 static void focus_on_modules(struct buf *text)
 {
 	const char *const *paths = conf_words(load_lab(text)->kernels->section, "modules");
@@ -228,6 +240,8 @@ static void focus_on_modules(struct buf *text)
 	for (const char *const *path = paths; *path; path++) {
 		SCOPED(freep) char *name = image_module_name(*path);
 
+		if (!can_be_traced(*path))
+			continue;
 		buf_printf(text, " %s", name);
 		PUSH(traced.at, traced.count, xasprintf(":%s", name));
 	}
