@@ -55,8 +55,7 @@ void prog_print_run(const json_t *result)
 	}
 	print_block(result, "log", "The harness's log");
 	print_block(result, "console", "Console");
-	if (field_is(crash, "kind", "HARNESS") || !*field_text(result, "console"))
-		print_block(crash, "report", "Report");
+	print_block(crash, "report", "Report");
 	if (json_is_object(crash))
 		view_print(field_integer(crash, "bug") ? "\nCrashed: {title} (bug {bug})\n" : "\nCrashed: {title}\n",
 			   crash);

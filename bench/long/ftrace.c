@@ -2,7 +2,7 @@
  * What ftrace's feedback adds on Debian's own kernel, against generation alone in the same time.
  * docs/benchmarks.md has the method.
  *
- * usage: make bench-ftrace [ARGS="--duration TIME --seed N --whole"]
+ * usage: make bench-ftrace [ARGS="--duration TIME --seed N --whole DESCRIPTIONS"]
  */
 #include "base/clock.h"
 #include "base/file.h"
@@ -25,7 +25,6 @@
 #define MIN_CALLS 2
 #define MAX_CALLS 12
 #define BOARD \
-	"[lab]\nstate = state\nlisten = 127.0.0.1:0\n" \
 	"[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\nqemu.accel = tcg\n" \
 	"devices = /dev/dri/* /dev/video* /dev/vbi* /dev/radio* /dev/swradio* /dev/v4l-* /dev/media* /dev/snd/*" \
 	" /dev/input/event* /dev/uinput /dev/uhid\n"
@@ -259,7 +258,16 @@ int main(int argc, char **argv)
 	SCOPED(buf_free) struct buf text = { 0 };
 	struct error err;
 
-	bench_read_options(argc, argv, options, 0, 0, "make bench-ftrace [ARGS=\"--duration TIME --seed N --whole\"]");
+	char **operands =
+		bench_read_options(argc, argv, options, 0, 1,
+				   "make bench-ftrace [ARGS=\"--duration TIME --seed N --whole DESCRIPTIONS\"]");
+	SCOPED(freep) char *descriptions = operands[0] ? realpath(operands[0], NULL) : NULL;
+
+	if (operands[0] && !descriptions)
+		bench_fail("%s: %m", operands[0]);
+	buf_puts(&text, "[lab]\nstate = state\nlisten = 127.0.0.1:0\n");
+	if (descriptions)
+		buf_printf(&text, "descriptions = \"%s\"\n", descriptions);
 	buf_printf(&text,
 		   BOARD "[kernel stock]\n%s[campaign guided]\nkernels = stock\nboards = guest\nrepro.share = 0\n"
 			 "duration = %" PRIu64 "s\nseed = %" PRIu64 "\n",
@@ -269,7 +277,7 @@ int main(int argc, char **argv)
 
 	const struct config *config = load_lab(&text);
 	const struct kernel_build *build = prebuilt_open(config->kernels, &err);
-	const struct sys *sys = build ? sys_load_with(NULL, NULL, ARCH_X86_64, NULL, &err) : NULL;
+	const struct sys *sys = build ? sys_load_with(descriptions, NULL, ARCH_X86_64, NULL, &err) : NULL;
 
 	bench_check(sys, &err);
 	SCOPED(freep) bool *enabled = memset(xmalloc(sys->ncalls), true, sys->ncalls);

@@ -54,6 +54,7 @@ static json_t *run(void *arg, const struct operation_site *operation, struct err
 		return NULL;
 	subject->recipe.sandbox = subject->recipe.sandbox ? subject->recipe.sandbox : site->sandbox;
 	subject->map = inspection->needs_map ? &atlas.map : NULL;
+	subject->build = inspection->build;
 	subject->function = inspection->function;
 	subject->probe = probe_open(operation, site, inspection->finds_leaks);
 

@@ -1,8 +1,10 @@
 /* One run on a fresh boot, and all that it showed. */
 #include "daemon/inspect/subject.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "daemon/json.h"
+#include "daemon/triage/origin.h"
 
 #include <string.h>
 
@@ -55,6 +57,19 @@ static json_t *describe_functions(const struct source_map *map, const struct sig
 	return list;
 }
 
+/* Many kernels come without a vmlinux, and their reports stay as they are. */
+static void add_source_lines(const struct kernel_build *build, struct crash *crash)
+{
+	if (!crash || !crash->kind || strcmp(crash->kind, CRASH_OF_HARNESS) == 0)
+		return;
+	struct origin *origin = origin_new(build);
+	struct error err;
+
+	if (!origin_annotate(origin, crash, &err))
+		log_debug("the report gets no source lines: %s", err.text);
+	origin_free(origin);
+}
+
 json_t *subject_run(struct subject *subject, struct error *err)
 {
 	SCOPED(observation_free) struct observation seen = { 0 };
@@ -62,6 +77,8 @@ json_t *subject_run(struct subject *subject, struct error *err)
 
 	if (!probe_run(subject->probe, recipe, true, &seen, err))
 		return NULL;
+	add_source_lines(subject->build, seen.crash);
+
 	json_t *calls = json_array();
 
 	for (size_t step = 0; step < recipe->nsteps; step++)

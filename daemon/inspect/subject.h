@@ -9,6 +9,7 @@ enum keep { KEEP_EITHER, KEEP_CRASH, KEEP_COVERAGE };
 
 struct subject {
 	struct probe *probe;
+	const struct kernel_build *build;
 	struct recipe recipe;
 	struct prog_pool pool;
 	enum keep keep;

@@ -31,12 +31,12 @@ struct session *session_begin(const struct site *site, struct harness_shelf *she
 	struct session *session = xmalloc(sizeof(*session));
 	struct error err;
 
-	*session = (struct session){ *site, &session->own_site, .agent = agent, .task = *task, .start_ms = clock_ms() };
+	*session = (struct session){ *site, .agent = agent, .task = *task, .start_ms = clock_ms() };
 	if (!task->replay) {
 		session->earlier_ms = (uint64_t)(1000 * json_number_value(json_object_get(task->repro, "seconds")));
 		session->boots = json_integer_value(json_object_get(task->repro, "boots"));
 	}
-	if (!brief_read(&session->brief, &session->own_site, shelf, task, &err)) {
+	if (!brief_read(&session->brief, &session->site, shelf, task, &err)) {
 		session_note_end(session, true, err.text);
 		discard(session);
 		return NULL;
@@ -59,7 +59,7 @@ void session_end(struct session *session, const char *failure)
 
 const struct harness *session_harness(const struct session *session)
 {
-	return session->site->harness;
+	return session->site.harness;
 }
 
 int64_t session_bug(const struct session *session)
@@ -74,7 +74,7 @@ bool session_is_over(struct session *session)
 
 bool session_is_unwanted(const struct session *session)
 {
-	return !session->task.requested && desk_is_shelved(session->site->triage.desk, session->task.bug);
+	return !session->task.requested && desk_is_shelved(session->site.triage.desk, session->task.bug);
 }
 
 bool session_may_pause(const struct session *session)
@@ -101,7 +101,7 @@ static void log_trial(const struct session *session, const struct trial *trial, 
 	for (size_t i = trial->first_step; i < recipe->nsteps; i++)
 		calls += prog_len(recipe->steps[i].prog);
 	log_debug("board %s: bug %" PRId64 ": %s: %s%zu programs with %zu calls %s in round %u, after %u + %u ms",
-		  session->site->board->name, session->task.bug, search_stage_name(search_stage(session->search)),
+		  session->site.board->name, session->task.bug, search_stage_name(search_stage(session->search)),
 		  trial->form ? "C file of " : "", recipe->nsteps - trial->first_step, calls, ends[outcome->end],
 		  outcome->round, outcome->run_ms, outcome->lingered_ms);
 }
@@ -132,7 +132,7 @@ static void answer(struct session *session, enum trial_end end, const struct inc
 bool session_write_c(const struct session *session, const struct recipe *recipe, struct c_form form, struct buf *out,
 		     struct error *err)
 {
-	struct settings board = settings_of(session->site->board->section);
+	struct settings board = settings_of(session->site.board->section);
 
 	return recipe_write_c(recipe, form, session->brief.title, &board, out, err);
 }
@@ -146,7 +146,7 @@ static bool compile(struct session *session, const struct trial *trial, struct e
 	if (strcmp(buf_str(&source), buf_str(&session->source)) == 0)
 		return true;
 	session->source.len = session->binary.len = 0;
-	if (!compile_reproducer(session->site->sys->arch, source.data, source.len, &session->binary, err))
+	if (!compile_reproducer(session->site.sys->arch, source.data, source.len, &session->binary, err))
 		return false;
 	buf_add(&session->source, source.data, source.len);
 	return true;
@@ -203,7 +203,7 @@ void session_launched(struct session *session, const char *complaint)
 
 bool session_incident(struct session *session, const struct incident *incident)
 {
-	const struct site *site = session->site;
+	const struct site *site = &session->site;
 	const struct trial *trial = session->runner.trial;
 	const char *title = bugs_title_of(incident);
 	int64_t bug = bugs_match(site->triage.bugs, incident);

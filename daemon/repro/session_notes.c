@@ -42,9 +42,9 @@ static json_t *describe_reproducer(struct session *session, const struct search_
 	bool has_c = result->form && session_write_c(session, result->recipe, *result->form, &c, &err);
 
 	if (!session->reproducer) {
-		session->reproducer = describe_site(session->site);
+		session->reproducer = describe_site(&session->site);
 		json_set_text(session->reproducer, "harness",
-			      session->site->harness ? session->site->harness->kit.name : NULL);
+			      session->site.harness ? session->site.harness->kit.name : NULL);
 		json_object_set_new(session->reproducer, "seconds", json_seconds(session_spent_ms(session)));
 		json_object_set_new(session->reproducer, "boots", json_integer(session->boots));
 	}
@@ -63,7 +63,7 @@ static json_t *describe_search(struct session *session)
 	struct search_progress progress = search_progress(session->search);
 	struct search_result result = search_result(session->search);
 	bool drafts = progress.draft && progress.draft->nsteps <= MAX_DRAFT_STEPS;
-	json_t *notes = json_pack("{s:o, s:s, s:i, s:{s:i, s:o?, s:b}}", "board", json_text(session->site->board->name),
+	json_t *notes = json_pack("{s:o, s:s, s:i, s:{s:i, s:o?, s:b}}", "board", json_text(session->site.board->name),
 				  "stage", search_stage_name(search_stage(session->search)), "boots", session->boots,
 				  "progress", "rung", progress.rung, "draft",
 				  drafts ? recipe_text(progress.draft) : NULL, "reduced", progress.reduced);
@@ -79,7 +79,7 @@ static json_t *describe_search(struct session *session)
 static void tell_desk(struct session *session, json_t *notes)
 {
 	json_object_set_new(notes, "seconds", json_seconds(session_spent_ms(session)));
-	desk_update(session->site->triage.desk, &session->task, notes);
+	desk_update(session->site.triage.desk, &session->task, notes);
 }
 
 void session_note_progress(struct session *session)
@@ -100,7 +100,7 @@ static char *explain(const struct session *session, const struct search_result *
 {
 	const char *problem = session->c_problem.text;
 
-	if (result->form || (result->recipe && session->site->harness))
+	if (result->form || (result->recipe && session->site.harness))
 		return NULL;
 	if (result->recipe)
 		return xasprintf("only the programs meet the bug, under the executor; no C file did%s%s",
@@ -140,7 +140,7 @@ static void end_rehearsal(struct session *session, bool finished, const char *fa
 	struct search_result result =
 		failure || !finished ? (struct search_result){ 0 } : search_result(session->search);
 	json_t *notes = json_pack("{s:n, s:n, s:f, s:i}", "board", "stage", "seconds", 0.0, "boots", 0);
-	const char *board = session->site->board->name;
+	const char *board = session->site.board->name;
 
 	if (result.recipe)
 		json_object_set_new(
@@ -156,7 +156,7 @@ static void end_rehearsal(struct session *session, bool finished, const char *fa
 					      result.recipe != NULL, "seconds",
 					      json_seconds(session_spent_ms(session))));
 	}
-	desk_update(session->site->triage.desk, &session->task, notes);
+	desk_update(session->site.triage.desk, &session->task, notes);
 }
 
 static json_t *describe_replay(const struct session *session, const char *failure)
@@ -166,9 +166,9 @@ static json_t *describe_replay(const struct session *session, const char *failur
 	struct search_result result = failure ? (struct search_result){ 0 } : search_result(session->search);
 	const char *verdict = failure ? "unable" : result.recipe ? "fires" : session->other_title ? "other" : "quiet";
 	const char *note = failure ? failure : result.recipe ? NULL : session->other_title;
-	json_t *replay = describe_site(session->site);
+	json_t *replay = describe_site(&session->site);
 
-	log_info("bug %" PRId64 ": replay on %s: %s%s%s", session->task.bug, session->site->board->name, verdict,
+	log_info("bug %" PRId64 ": replay on %s: %s%s%s", session->task.bug, session->site.board->name, verdict,
 		 note ? ": " : "", note ? note : "");
 	json_object_update_new(replay, json_pack("{s:s, s:s?, s:i, s:o}", "result", verdict, "kind",
 						 result.recipe ? kind_of(&result) : NULL, "tries", result.tries, "note",
@@ -184,6 +184,6 @@ void session_note_end(struct session *session, bool finished, const char *failur
 		end_rehearsal(session, finished, failure);
 	else if (!replay)
 		end_search(session, finished, failure);
-	desk_give_back(session->site->triage.desk, &session->task, finished && !session->task.rehearsal,
+	desk_give_back(session->site.triage.desk, &session->task, finished && !session->task.rehearsal,
 		       replay && finished ? describe_replay(session, failure) : NULL);
 }

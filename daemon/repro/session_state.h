@@ -6,8 +6,7 @@
 #include "daemon/repro/session.h"
 
 struct session {
-	struct site own_site; /* the board's, with the bug's harness */
-	const struct site *site;
+	struct site site; /* the board's, with the bug's harness */
 	struct agent *agent;
 	struct task task;
 	struct brief brief;
