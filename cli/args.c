@@ -24,15 +24,32 @@ struct cli_args {
 	size_t noperands;
 };
 
+const struct cli_option cli_common_options[] = {
+	{ "config", "FILE", "the lab's settings (./lab.conf, then /etc/labfuzz/lab.conf)" },
+	{ "help", NULL, "show this help" },
+	{ 0 },
+};
+
+const struct cli_option cli_json_options[] = { { "json", NULL, "print JSON" }, { 0 } };
+
+static void add_options(struct cli_args *args, const struct cli_option *options)
+{
+	for (const struct cli_option *option = options; option && option->name; option++)
+		args->options[args->noptions++] = *option;
+}
+
 static void list_options(struct cli_args *args, const struct command *command)
 {
-	for (const struct cli_option *option = command->options; option && option->name; option++)
-		args->options[args->noptions++] = *option;
+	add_options(args, command->options);
 	if (command->json)
-		args->options[args->noptions++] = (struct cli_option){ "json", NULL, "print JSON" };
-	args->options[args->noptions++] =
-		(struct cli_option){ "config", "FILE", "the lab's settings (./lab.conf, then /etc/labfuzz/lab.conf)" };
-	args->options[args->noptions++] = (struct cli_option){ "help", NULL, "show this help" };
+		add_options(args, cli_json_options);
+	add_options(args, cli_common_options);
+}
+
+char *cli_spell_option(const struct cli_option *option)
+{
+	return xasprintf("%s--%s%s%s", strcmp(option->name, "config") == 0 ? "-c, " : "", option->name,
+			 option->value ? " " : "", option->value ? option->value : "");
 }
 
 static size_t position_of(const struct cli_args *args, const char *name)
@@ -49,12 +66,9 @@ static void print_help(const struct cli_args *args, const struct command *comman
 	printf("Usage: labfuzz %s [OPTIONS]%s%s\n\n%s\n\nOptions:\n", command->name, command->operands ? " " : "",
 	       command->operands ? command->operands : "", command->summary);
 	for (size_t i = 0; i < args->noptions; i++) {
-		const struct cli_option *option = &args->options[i];
-		SCOPED(freep)
-		char *spelled = xasprintf("%s--%s %s", i == position_of(args, "config") ? "-c, " : "", option->name,
-					  option->value ? option->value : "");
+		SCOPED(freep) char *spelled = cli_spell_option(&args->options[i]);
 
-		printf("  %-24s %s\n", spelled, option->help);
+		printf("  %-24s %s\n", spelled, args->options[i].help);
 	}
 }
 

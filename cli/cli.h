@@ -29,6 +29,14 @@ struct command {
 	enum exit_status (*run)(const struct cli_args *args);
 };
 
+/* In the order of the help text; NULL past the last. */
+const struct command *cli_command_at(size_t index);
+
+/* What every command takes, what one that prints data takes, and what stands in place of a command. */
+extern const struct cli_option cli_common_options[], cli_json_options[], cli_program_options[];
+/* Such as "-c, --config FILE". The caller frees it. */
+char *cli_spell_option(const struct cli_option *option);
+
 /* Parses argv, which starts at the last word of the command's name, and runs it or prints its help. */
 enum exit_status cli_run(const struct command *command, int argc, char **argv);
 

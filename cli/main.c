@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/manual.h"
+#include "cli/version.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -23,8 +25,16 @@ static const struct command *const *const lists[] = {
 	prog_commands,	  harness_commands, sys_commands,      log_commands,
 };
 
-/* In the order of the help text; NULL past the last. */
-static const struct command *command_at(size_t index)
+enum program_option { OPTION_VERSION, OPTION_MAN_PAGE, OPTION_COMPLETION };
+
+const struct cli_option cli_program_options[] = {
+	[OPTION_VERSION] = { "version", NULL, "print the version" },
+	[OPTION_MAN_PAGE] = { "man-page", NULL, "print the manual page, for man" },
+	[OPTION_COMPLETION] = { "bash-completion", NULL, "print the script that completes commands in bash" },
+	{ 0 },
+};
+
+const struct command *cli_command_at(size_t index)
 {
 	for (size_t i = 0; i < ARRAY_LEN(lists); i++)
 		for (const struct command *const *command = lists[i]; *command; command++)
@@ -59,12 +69,39 @@ static bool in_group(const struct command *command, const char *group)
 static void list_commands(FILE *out, const char *group)
 {
 	fputs("Usage: labfuzz COMMAND [OPTIONS]\n\nCommands:\n", out);
-	for (size_t i = 0; command_at(i); i++)
-		if (!group || in_group(command_at(i), group))
-			fprintf(out, "  %-16s %s\n", command_at(i)->name, command_at(i)->summary);
+	for (size_t i = 0; cli_command_at(i); i++)
+		if (!group || in_group(cli_command_at(i), group))
+			fprintf(out, "  %-16s %s\n", cli_command_at(i)->name, cli_command_at(i)->summary);
+	if (!group)
+		fputs("\nIn place of a command:\n", out);
+	for (const struct cli_option *option = cli_program_options; !group && option->name; option++)
+		fprintf(out, "  --%-16s %s\n", option->name, option->help);
 	fputs("\nEvery command takes --help. Exit status: 0 done, 1 a finding, 2 bad usage or input,\n"
 	      "3 the lab could not do the work.\n",
 	      out);
+}
+
+static void print_version(void)
+{
+	puts("labfuzz " CLI_VERSION);
+}
+
+/* False if word is none of them. */
+static bool run_program_option(const char *word)
+{
+	static void (*const print[])(void) = {
+		[OPTION_VERSION] = print_version,
+		[OPTION_MAN_PAGE] = manual_print_page,
+		[OPTION_COMPLETION] = manual_print_completion,
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(print); i++) {
+		if (text_starts_with(word, "--") && strcmp(word + 2, cli_program_options[i].name) == 0) {
+			print[i]();
+			return true;
+		}
+	}
+	return false;
 }
 
 static enum exit_status dispatch(int argc, char **argv)
@@ -72,8 +109,8 @@ static enum exit_status dispatch(int argc, char **argv)
 	const char *group = NULL;
 	struct error err;
 
-	for (size_t i = 0; command_at(i) && argc > 1; i++)
-		if (in_group(command_at(i), argv[1]))
+	for (size_t i = 0; cli_command_at(i) && argc > 1; i++)
+		if (in_group(cli_command_at(i), argv[1]))
 			group = argv[1];
 
 	int words = group ? 2 : 1;
@@ -86,14 +123,16 @@ static enum exit_status dispatch(int argc, char **argv)
 		list_commands(stdout, group);
 		return EXIT_DONE;
 	}
+	if (run_program_option(argv[1]))
+		return EXIT_DONE;
 
 	SCOPED(freep) char *name = group ? xasprintf("%s %s", group, argv[2]) : xstrdup(argv[1]);
 	struct spelling spelling = { .word = name };
 
-	for (size_t i = 0; command_at(i); i++) {
-		if (strcmp(command_at(i)->name, name) == 0)
-			return cli_run(command_at(i), argc - words, argv + words);
-		spelling_offer(&spelling, command_at(i)->name);
+	for (size_t i = 0; cli_command_at(i); i++) {
+		if (strcmp(cli_command_at(i)->name, name) == 0)
+			return cli_run(cli_command_at(i), argc - words, argv + words);
+		spelling_offer(&spelling, cli_command_at(i)->name);
 	}
 	if (argv[words][0] == '-')
 		error_format(&err, ERROR_INPUT, "the command comes before %s (see 'labfuzz --help')", argv[words]);
