@@ -1,5 +1,7 @@
 # make              build/labfuzz and both executors
 # make demo         run the emulated lab
+# make install      under PREFIX and DESTDIR; `make uninstall` undoes it
+# make deb          the Debian package, in build/
 # make check        the tests that need no guest
 # make test         those under the sanitizers, then the tests that boot guests or drive a browser
 # make test-long    soaks and other slow tests
@@ -7,19 +9,22 @@
 # make lint         formatting, clang-tidy, shellcheck, flake8, Biome and the type checker; `make format` fixes the first
 # make analyze      static analysis
 # make SANITIZE=address,undefined   (or thread) builds into a folder of its own under build/
+# make CROSS=arm64  (or x86_64) does so for a lab host of that architecture
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory $(if $(V),,--silent) $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 comma := ,
-OUT := build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
+OUT := build$(if $(CROSS),/host-$(CROSS))$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-6s %s\n' $(1) $@)
 
 ARCHES := x86_64 arm64
 CC_x86_64 ?= x86_64-linux-gnu-gcc
 CC_arm64 ?= aarch64-linux-gnu-gcc
+
+include cross.mk
 
 CFLAGS ?= -O2 -g
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude
@@ -29,7 +34,7 @@ HARDENING := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -
 	-D_FORTIFY_SOURCE=2 -fstack-protector-strong)
 HOST_CFLAGS := $(LANGUAGE) $(WARNINGS) $(HARDENING) -pthread $(CFLAGS)
 LDLIBS := -Wl,--as-needed -lssh -lsqlite3 -lcivetweb -lcurl -linih -ljansson -lpcre2-8 -ldw -lelf -lbpf -larchive -lzstd -lz \
-	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lnats -lm
+	-lxxhash -lgpiod -lserialport -lusb-1.0 -lcrypto -lnats -lsystemd -lm
 
 find = $(sort $(shell find $(wildcard $(1)) -type f $(if $(2),\( $(2) \))))
 objects = $(1:%.c=$(OUT)/%.o)
@@ -125,7 +130,7 @@ $(BOARD_SOURCES:%.board.c=build/$(1)/%): %: %.board.o
 endef
 $(foreach arch,$(ARCHES),$(eval $(call board_rules,$(arch))))
 
--include gpiod.mk
+include gpiod.mk install.mk
 
 ## Running things
 
@@ -169,7 +174,7 @@ SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(EXECUTOR_SOURCES)
 TEST_SOURCES := $(call find,tests bench,-name '*.c')
 DEMO_SOURCES := $(call find,demo contrib,-name '*.c')
 HEADERS := $(call find,$(filter-out build/ node_modules/,$(wildcard */)),-name '*.h')
-SCRIPTS = $(shell grep -rlE '^(#!.*sh|# shellcheck shell)' .ci scripts demo tests)
+SCRIPTS = $(shell grep -rlE '^(#!.*sh|# shellcheck shell)' .ci debian scripts demo tests)
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
 	$(call say,TIDY)

@@ -4,8 +4,9 @@
 #include "cli/service.h"
 #include "cli/settings.h"
 #include "cli/signals.h"
+#include "cli/watchdog.h"
 
-#include <limits.h>
+#include <systemd/sd-daemon.h>
 
 static enum exit_status run_daemon(const struct cli_args *args)
 {
@@ -17,8 +18,11 @@ static enum exit_status run_daemon(const struct cli_args *args)
 	signals_block_hangup();
 	if (!config || !service_start(&service, config, SERVICE_DAEMON, &err))
 		return cli_fail(&err);
-	while (!service_wait(&service, UINT_MAX))
-		;
+	sd_notify(0, "READY=1");
+	do
+		watchdog_feed(service.lab);
+	while (!service_wait(&service, watchdog_interval_ms()));
+	sd_notify(0, "STOPPING=1");
 	log_info("stopping");
 	return service_stop(&service, &err) ? EXIT_DONE : cli_fail(&err);
 }

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "cli/signals.h"
 
+#include <systemd/sd-daemon.h>
+
 bool service_start(struct service *service, const struct config *config, enum service_kind kind, struct error *err)
 {
 	struct error closing;
@@ -28,8 +30,11 @@ bool service_wait(struct service *service, unsigned timeout_ms)
 {
 	int number = signals_wait(timeout_ms);
 
-	if (number == SIGHUP)
+	if (number == SIGHUP) {
+		sd_notify(0, "RELOADING=1");
 		lab_reload(service->lab);
+		sd_notify(0, "READY=1");
+	}
 	return number && number != SIGHUP;
 }
 
