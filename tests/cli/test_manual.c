@@ -51,11 +51,16 @@ static void the_page_has_the_help_of_every_command(void **state)
 	for_each_command(check_section);
 }
 
+static int write_completion(void **state)
+{
+	return setenv("COMPLETION", test_write("completion", bash("labfuzz --bash-completion", "")), 1);
+}
+
 /* What Tab offers at the end of the line, which is given as bash cuts it into words. */
 static const char *offers(const char *line)
 {
 	return bash(
-		"source <(labfuzz --bash-completion); read -ra COMP_WORDS <<<\"labfuzz $1.\";"
+		"source \"$COMPLETION\"; read -ra COMP_WORDS <<<\"labfuzz $1.\";"
 		"COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_WORDS[-1]=${COMP_WORDS[-1]%.};"
 		"[[ $(complete -p labfuzz) =~ -F\\ ([a-z_]+) ]];"
 		"${BASH_REMATCH[1]} labfuzz \"${COMP_WORDS[-1]}\" \"${COMP_WORDS[-2]}\"; echo -n \"${COMPREPLY[*]}\"",
@@ -111,5 +116,5 @@ int main(void)
 		cmocka_unit_test(only_what_fits_is_offered),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, write_completion, NULL);
 }
