@@ -8,17 +8,26 @@
 #define FIRST_BLOCK_BYTES 4096
 #define LARGEST_BLOCK_BYTES (256 << 10)
 
+/* To AddressSanitizer a block is one object. The fuzz targets have it watch a gap after each allocation. */
+#ifdef ARENA_GAP_BYTES
+#include <sanitizer/asan_interface.h>
+#else
+#define ARENA_GAP_BYTES 0
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#endif
+
 struct arena_block {
 	struct arena_block *older;
 	size_t size;
 	char data[];
 };
 
-static void *take(struct arena *arena, size_t bytes)
+static void *take(struct arena *arena, size_t wanted)
 {
-	if (bytes > SIZE_MAX / 2)
+	if (wanted > SIZE_MAX / 2)
 		abort();
-	bytes = (bytes + 7) & ~(size_t)7;
+	size_t bytes = (wanted + ARENA_GAP_BYTES + 7) & ~(size_t)7;
+
 	if (!arena->next || bytes > (size_t)(arena->end - arena->next)) {
 		size_t size = arena->blocks ? MIN(2 * arena->blocks->size, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
 
@@ -29,6 +38,7 @@ static void *take(struct arena *arena, size_t bytes)
 		block->size = size;
 		*arena = (struct arena){ .blocks = block, .next = block->data, .end = block->data + size };
 	}
+	ASAN_POISON_MEMORY_REGION(arena->next + wanted, bytes - wanted);
 	arena->next += bytes;
 	return arena->next - bytes;
 }

@@ -1,0 +1,42 @@
+/* A bootloader's fastboot replies, one packet a line. */
+#include "board-agents/deploy/fastboot_link.h"
+#include "tests/fuzz/fuzz.h"
+
+static struct reader input;
+
+static bool send_packet(struct fastboot_link *link, const void *data, size_t len, struct error *err)
+{
+	return true;
+}
+
+static bool receive_packet(struct fastboot_link *link, char reply[FASTBOOT_MAX_REPLY], size_t *len, struct error *err)
+{
+	if (!reader_left(&input))
+		return error_set(err, ERROR_LAB, "the device has gone");
+	for (*len = 0; *len < FASTBOOT_MAX_REPLY && reader_left(&input); ++*len) {
+		char byte = (char)reader_byte(&input);
+
+		if (byte == '\n')
+			break;
+		reply[*len] = byte;
+	}
+	return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const struct fastboot_transport transport = { .send = send_packet, .receive = receive_packet };
+	struct fastboot_link link = { .transport = &transport, .board = "fuzzed", .deadline_ms = UINT64_MAX };
+	SCOPED(buf_free) struct buf value = { 0 }, image = fuzz_buf("a kernel's image", 16);
+	struct error err;
+
+	input = reader_of(data, size);
+	if (explained(fastboot_getvar(&link, "product", &value, &err) && fastboot_download(&link, &image, &err) &&
+			      fastboot_command(&link, "boot", &err),
+		      &err))
+		require(memmem(data, size, "DATA", 4) && memmem(data, size, "OKAY", 4));
+	else
+		require(err.kind == ERROR_LAB && !strpbrk(err.text, "\033\r\n"));
+	require(fuzz_is_printable(buf_str(&value), false));
+	return 0;
+}
