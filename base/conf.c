@@ -7,6 +7,7 @@
 
 /* An unknown key this close to a missing one is taken for its misspelling. */
 #define TYPO_DISTANCE 2
+#define MAX_PROBLEMS 1000
 
 struct entry {
 	const char *name;
@@ -37,6 +38,7 @@ struct problem {
 struct conf_problems {
 	struct problem *list; /* in line order */
 	size_t count;
+	bool full; /* the last of the list says so */
 };
 
 struct conf_problems *conf_problems_new(void)
@@ -58,6 +60,8 @@ void conf_problems_free(struct conf_problems *problems)
 static void record(struct conf_problems *problems, const char *file, unsigned line, const char *message,
 		   const struct entry *about)
 {
+	if (problems->full)
+		return;
 	struct problem problem = { xasprintf("%s:%u: %s", file, line, message), line, about };
 	size_t at = problems->count;
 
@@ -72,6 +76,11 @@ static void record(struct conf_problems *problems, const char *file, unsigned li
 	PUSH(problems->list, problems->count, problem);
 	memmove(&problems->list[at + 1], &problems->list[at], (problems->count - 1 - at) * sizeof(problem));
 	problems->list[at] = problem;
+	problems->full = problems->count == MAX_PROBLEMS;
+	if (!problems->full)
+		return;
+	problem = (struct problem){ .text = xasprintf("%s: stopped at the limit of %d mistakes", file, MAX_PROBLEMS) };
+	PUSH(problems->list, problems->count, problem);
 }
 
 static void retract(struct conf_problems *problems, const struct entry *about)
@@ -222,7 +231,7 @@ void conf_declare(struct conf_section *section, const struct conf_key *keys, str
 
 void conf_finish(struct conf_section *section, struct conf_problems *problems)
 {
-	for (size_t i = 0; i < section->nentries; i++) {
+	for (size_t i = 0; i < section->nentries && !problems->full; i++) {
 		const struct entry *entry = section->entries[i];
 		const struct entry *group = find_group(section, entry->name);
 		struct spelling spelling = { .word = entry->name };
@@ -267,7 +276,7 @@ void conf_problem(struct conf_problems *problems, const struct conf_section *sec
 	bool written = entry && entry->written;
 	va_list args;
 
-	if (section->allow_missing || (key && touches_broken(section, key)))
+	if (problems->full || section->allow_missing || (key && touches_broken(section, key)))
 		return;
 	va_start(args, format);
 	buf_vprintf(&message, format, args);

@@ -14,6 +14,8 @@
 #include <string.h>
 
 #define MAX_NAME_LEN 64
+#define MAX_SECTIONS 2000
+#define MAX_KEYS 200
 /* A section kind this close to a real one is read as that one, so that its keys are checked too. */
 #define TYPO_DISTANCE 2
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -30,6 +32,7 @@ struct parser {
 	const char *path;
 	unsigned line;
 	struct config_section *section;
+	size_t nkeys;  /* of that section */
 	bool skipping; /* the keys below have no section to go to, and that has been reported */
 };
 
@@ -125,6 +128,7 @@ static void read_header(struct parser *parser, char *line)
 	const char *name = rest ? trim(rest) : "";
 
 	parser->section = NULL;
+	parser->nkeys = 0;
 	parser->skipping = true;
 	if (kind == SECTION_KINDS)
 		return;
@@ -168,6 +172,10 @@ static int take_key(void *user, const char *unused, const char *key, const char 
 	} else if (conf_line(parser->section->conf, key)) {
 		complain(parser, "duplicate key '%s'; the first is on line %u", key,
 			 conf_line(parser->section->conf, key));
+	} else if (++parser->nkeys > MAX_KEYS) {
+		complain(parser, "the section has more than the limit of %d keys", MAX_KEYS);
+		parser->section->damaged = true;
+		parser->section = NULL;
 	} else {
 		conf_set(parser->section->conf, key, value, parser->line);
 	}
@@ -200,8 +208,14 @@ void config_file_parse(struct config_file *file, const char *path, struct buf *t
 		complain(&parser, "this is not text: the line holds a NUL byte");
 		return;
 	}
-	for (; rest; parser.line++)
+	for (; rest; parser.line++) {
 		read_line(&parser, strsep(&rest, "\n"));
+		if (file->nsections > MAX_SECTIONS) {
+			complain(&parser, "the file has more than the limit of %d sections", MAX_SECTIONS);
+			config_file_free(file);
+			return;
+		}
+	}
 	if (!file->nsections && !conf_problem_count(problems))
 		conf_problem_at(problems, path, 1, "the file has no sections; lab.conf.example shows a whole lab");
 }

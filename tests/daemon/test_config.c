@@ -185,6 +185,34 @@ static void all_mistakes_come_at_once_in_line_order(void **state)
 	assert_string_equal(rest, "");
 }
 
+static void a_huge_file_meets_a_stated_limit(void **state)
+{
+	static const struct {
+		const char *head, *before, *after; /* the last two stand around each number */
+		unsigned count;
+		const char *last_problem; /* or NULL */
+	} cases[] = {
+		{ "", "[template t", "]\n", 2000, NULL },
+		{ "", "[template t", "]\n", 2001, ":2001: the file has more than the limit of 2000 sections\n" },
+		{ "[lab]\n", "key", " = 1\n", 300, ":202: the section has more than the limit of 200 keys\n" },
+		{ "[lab]\n", "line ", "\n", 2000, "lab.conf: stopped at the limit of 1000 mistakes\n" },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		SCOPED(buf_free) struct buf text = { 0 }, problems = { 0 };
+
+		buf_puts(&text, cases[i].head);
+		for (unsigned number = 0; number < cases[i].count; number++)
+			buf_printf(&text, "%s%u%s", cases[i].before, number, cases[i].after);
+		SCOPED(config_freep)
+		struct config *config = config_load(test_write("lab.conf", buf_str(&text)), &problems);
+
+		if (cases[i].last_problem ? config || !text_ends_with(buf_str(&problems), cases[i].last_problem)
+					  : !config)
+			test_fail("case %zu: %s", i, buf_str(&problems));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +222,7 @@ int main(void)
 		cmocka_unit_test(long_lines_and_names_stay_whole),
 		cmocka_unit_test(each_mistake_is_reported_once),
 		cmocka_unit_test(all_mistakes_come_at_once_in_line_order),
+		cmocka_unit_test(a_huge_file_meets_a_stated_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
