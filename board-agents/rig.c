@@ -10,7 +10,9 @@
 #include <assert.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/eventfd.h>
+#include <xxhash.h>
 
 #define MAX_DRIVERS 32
 
@@ -143,16 +145,37 @@ static bool name_the_same(const struct conf_section *a, const struct conf_sectio
 	return named;
 }
 
-void rig_check_apart(const struct conf_section *board, const struct conf_section *earlier,
-		     struct conf_problems *problems)
+/* The earlier board that gave these keys the same values, or NULL. They are texts, or numbers from 1 up. */
+static const struct conf_section *first_to_name(const struct conf_section *board, const char *const *keys,
+						struct map *taken)
+{
+	uint64_t hash = (uintptr_t)keys;
+
+	for (const char *const *key = keys; key && *key; key++) {
+		uint64_t number = conf_number(board, *key);
+		const char *text = number || !conf_has(board, *key) ? "" : conf_text(board, *key);
+
+		hash = XXH3_64bits_withSeed(text, strlen(text), hash + number);
+	}
+	uint64_t *first = map_put(taken, hash);
+	const struct conf_section *earlier = (const struct conf_section *)(uintptr_t)*first;
+
+	if (!earlier)
+		*first = (uintptr_t)board;
+	return earlier && name_the_same(board, earlier, keys) ? earlier : NULL;
+}
+
+void rig_check_apart(const struct conf_section *board, struct map *taken, struct conf_problems *problems)
 {
 	static const char *const ssh_address[] = { "ssh.host", "ssh.port", NULL };
 	const struct power_ops *power = find_wiring(board).power;
+	const struct conf_section *earlier = power ? first_to_name(board, power->address, taken) : NULL;
 
-	if (power && power == find_wiring(earlier).power && name_the_same(board, earlier, power->address))
+	if (earlier)
 		conf_problem(problems, board, NULL, "[board %s] names the power switch of board %s", conf_name(board),
 			     conf_name(earlier));
-	if (conf_has(board, "ssh.host") && name_the_same(board, earlier, ssh_address))
+	earlier = conf_has(board, "ssh.host") ? first_to_name(board, ssh_address, taken) : NULL;
+	if (earlier)
 		conf_problem(problems, board, "ssh.host", "ssh.host: board %s has the same host and port",
 			     conf_name(earlier));
 }

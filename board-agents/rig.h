@@ -6,6 +6,7 @@
 #define BOARD_AGENTS_RIG_H
 
 #include "base/conf.h"
+#include "base/map.h"
 #include "board-agents/image.h"
 #include "board-agents/observer.h"
 #include "console/console.h"
@@ -15,9 +16,8 @@ struct rig;
 
 /* Declares `power`, `console`, `deploy`, the SSH address, the drivers' keys and retry.h's. Touches no hardware. */
 void rig_declare(struct conf_section *board, struct conf_problems *problems);
-/* Reports a declared board that names the same switch or SSH address as an earlier one. */
-void rig_check_apart(const struct conf_section *board, const struct conf_section *earlier,
-		     struct conf_problems *problems);
+/* Reports a declared board that names the same switch or SSH address as an earlier one. It notes them in taken. */
+void rig_check_apart(const struct conf_section *board, struct map *taken, struct conf_problems *problems);
 
 /* dir is a private folder for this board's files. The console is listened to from here on. */
 struct rig *rig_open(const struct conf_section *board, const char *dir, struct error *err);

@@ -121,7 +121,7 @@ static void read_lab(struct loaded *loaded)
 	loaded->config.extra_descriptions = conf_text(conf, "extra-descriptions");
 }
 
-static struct board_config read_board(struct loaded *loaded, struct conf_section *conf)
+static struct board_config read_board(struct loaded *loaded, struct conf_section *conf, struct map *addresses)
 {
 	conf_declare(conf, template_keys, loaded->problems);
 	const char *name = conf_text(conf, "template");
@@ -139,8 +139,7 @@ static struct board_config read_board(struct loaded *loaded, struct conf_section
 	conf_declare(conf, board_keys, loaded->problems);
 	agent_declare(conf, loaded->problems);
 	conf_finish(conf, loaded->problems);
-	for (size_t i = 0; i < loaded->config.nboards; i++)
-		rig_check_apart(conf, loaded->config.boards[i].section, loaded->problems);
+	rig_check_apart(conf, addresses, loaded->problems);
 	return (struct board_config){ .name = conf_name(conf), .arch = conf_number(conf, "arch"), .section = conf };
 }
 
@@ -168,6 +167,7 @@ static void read_sections(struct loaded *loaded)
 	struct board_config *boards = arena_array(&loaded->arena, count, sizeof(*boards));
 	const struct conf_section **notifies = arena_array(&loaded->arena, count, sizeof(struct conf_section *));
 	const struct conf_section **harnesses = arena_array(&loaded->arena, count, sizeof(struct conf_section *));
+	SCOPED(map_free) struct map addresses = { 0 };
 
 	config->boards = boards;
 	config->harnesses = harnesses;
@@ -176,7 +176,7 @@ static void read_sections(struct loaded *loaded)
 		if (sections[i].damaged)
 			conf_allow_missing(sections[i].conf);
 		if (sections[i].kind == SECTION_BOARD) {
-			boards[config->nboards] = read_board(loaded, sections[i].conf);
+			boards[config->nboards] = read_board(loaded, sections[i].conf, &addresses);
 			config->nboards++;
 		}
 	}
