@@ -24,13 +24,13 @@ char *patches_path(const char *dir, size_t index)
  */
 static void undo_saving(struct buf *text)
 {
-	size_t first_len = strcspn(buf_str(text), "\r\n");
+	size_t first_len = strcspn(buf_str(text), "\r\n"), marks_len = 0;
 
 	if (text->data[first_len] != '\n')
 		text_normalize(text);
-	while (text_starts_with(buf_str(text), BYTE_ORDER_MARK))
-		buf_consume(text, strlen(BYTE_ORDER_MARK));
-	buf_consume(text, strspn(buf_str(text), "\n"));
+	while (text_starts_with(buf_str(text) + marks_len, BYTE_ORDER_MARK))
+		marks_len += strlen(BYTE_ORDER_MARK);
+	buf_consume(text, marks_len + strspn(text->data + marks_len, "\n"));
 	if (text->len && text->data[text->len - 1] != '\n')
 		buf_putc(text, '\n');
 }
