@@ -14,7 +14,12 @@ static void compose(struct error *err, const char *format, va_list args, const c
 	buf_vprintf(&text, format, args);
 	if (cause)
 		buf_printf(&text, ": %s", cause);
-	text.len = MIN(text.len, sizeof(err->text) - 1);
+	size_t len = MIN(text.len, sizeof(err->text) - 1);
+
+	/* Not in the middle of a character. */
+	while (len && len < text.len && (text.data[len] & 0xc0) == 0x80)
+		len--;
+	text.len = len;
 	memcpy(err->text, buf_str(&text), text.len + 1);
 }
 

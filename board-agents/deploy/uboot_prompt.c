@@ -258,6 +258,10 @@ bool uboot_set_bootargs(struct uboot *uboot, const char *cmdline, struct error *
 	if (!uboot_run(uboot, err, "printenv%s", strlen(cmdline) > BOOTARGS_PIECE ? "" : " bootargs") ||
 	    !find_variable(uboot, "bootargs", &stored, err))
 		return false;
-	return strcmp(buf_str(&stored), cmdline) == 0 ||
-	       error_set(err, ERROR_LAB, "U-Boot changed the command line to: %s", buf_str(&stored));
+	if (strcmp(buf_str(&stored), cmdline) == 0)
+		return true;
+	SCOPED(buf_free) struct buf quoted = { 0 };
+
+	text_add_printable(&quoted, stored.data, stored.len, false);
+	return error_set(err, ERROR_LAB, "U-Boot changed the command line to: %s", buf_str(&quoted));
 }

@@ -85,6 +85,8 @@ static void an_error_gains_context_and_is_cut_to_fit(void **state)
 	assert_int_equal(err.kind, ERROR_LAB);
 	assert_false(error_prefix(&err, "%2000s", ""));
 	assert_int_equal(strlen(err.text), sizeof(err.text) - 1);
+	assert_false(error_set(&err, ERROR_LAB, "%*s€", (int)sizeof(err.text) - 3, ""));
+	assert_int_equal(strlen(err.text), sizeof(err.text) - 3);
 }
 
 int main(void)

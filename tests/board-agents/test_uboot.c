@@ -202,6 +202,7 @@ static void failures_are_told_in_its_words(void **state)
 		  "without deploy.initrd-address: U-Boot has no ramdisk_addr_r" },
 		{ "", "printenv kernel", "kernel_addr_r=${base}\r\n", "kernel_addr_r is no address" },
 		{ "", "printenv bootargs", "bootargs=a=\r\n", "changed the command line to: a=" },
+		{ "", "printenv bootargs", "bootargs=\xc2\x9b\xff\r\n", "command line to: \\xc2\\x9b\\xff" },
 		{ "", "booti", "ERROR: Did not find a Device Tree\r\n",
 		  "failed; the console says \"ERROR: Did not find" },
 		{ "deploy.commands=ubs start", "ubs", "Unknown command 'ubs' - try 'help'\r\n",
