@@ -1,9 +1,11 @@
 #include "base/conf.h"
 
 #include "base/conf_value.h"
+#include "base/map.h"
 #include "base/text.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 /* An unknown key this close to a missing one is taken for its misspelling. */
 #define TYPO_DISTANCE 2
@@ -38,7 +40,8 @@ struct problem {
 struct conf_problems {
 	struct problem *list; /* in line order */
 	size_t count;
-	bool full; /* the last of the list says so */
+	struct map listed; /* from the hash of a text to whether it is in the list */
+	bool full;	   /* the last of the list says so */
 };
 
 struct conf_problems *conf_problems_new(void)
@@ -53,7 +56,13 @@ void conf_problems_free(struct conf_problems *problems)
 	for (size_t i = 0; i < problems->count; i++)
 		free(problems->list[i].text);
 	free(problems->list);
+	map_free(&problems->listed);
 	free(problems);
+}
+
+static uint64_t *is_listed(struct conf_problems *problems, const char *text)
+{
+	return map_put(&problems->listed, XXH3_64bits(text, strlen(text)));
 }
 
 /* Boards that share a template find the same mistake on the same line. */
@@ -65,14 +74,12 @@ static void record(struct conf_problems *problems, const char *file, unsigned li
 	struct problem problem = { xasprintf("%s:%u: %s", file, line, message), line, about };
 	size_t at = problems->count;
 
+	if ((*is_listed(problems, problem.text))++) {
+		free(problem.text);
+		return;
+	}
 	while (at && problems->list[at - 1].line > line)
 		at--;
-	for (size_t i = at; i && problems->list[i - 1].line == line; i--) {
-		if (strcmp(problems->list[i - 1].text, problem.text) == 0) {
-			free(problem.text);
-			return;
-		}
-	}
 	PUSH(problems->list, problems->count, problem);
 	memmove(&problems->list[at + 1], &problems->list[at], (problems->count - 1 - at) * sizeof(problem));
 	problems->list[at] = problem;
@@ -88,10 +95,12 @@ static void retract(struct conf_problems *problems, const struct entry *about)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < problems->count; i++) {
-		if (about && problems->list[i].about == about)
+		if (about && problems->list[i].about == about) {
+			*is_listed(problems, problems->list[i].text) = false;
 			free(problems->list[i].text);
-		else
+		} else {
 			problems->list[kept++] = problems->list[i];
+		}
 	}
 	problems->count = kept;
 }

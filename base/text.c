@@ -52,13 +52,13 @@ static void convert_to_utf8(struct buf *text, const char *encoding)
 void text_normalize(struct buf *text)
 {
 	const char *encoding = utf16_encoding(text);
-	size_t kept = 0;
+	size_t start = 0, kept = 0;
 
 	if (encoding)
 		convert_to_utf8(text, encoding);
-	while (text->len >= 3 && memcmp(text->data, "\xef\xbb\xbf", 3) == 0)
-		buf_consume(text, 3);
-	for (size_t i = 0; i < text->len; i++) {
+	while (text->len - start >= 3 && memcmp(text->data + start, "\xef\xbb\xbf", 3) == 0)
+		start += 3;
+	for (size_t i = start; i < text->len; i++) {
 		if (text->data[i] != '\r') {
 			text->data[kept++] = text->data[i];
 			continue;

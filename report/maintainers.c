@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #define MAX_FILE_BYTES (16 << 20)
+/* Of people, and of lists. The least specific are left out. */
+#define MAX_ADDRESSES 100
 #define NO_MATCH (-2)
 
 /* The lines of one subsystem, each ended by a NUL. */
@@ -92,6 +94,8 @@ static void add_once(struct strings *strings, const char *text, size_t len)
 {
 	struct buf clean = { 0 };
 
+	if (strings->count >= MAX_ADDRESSES)
+		return;
 	text_add_printable(&clean, text, len, false);
 	char *added = buf_take(&clean);
 

@@ -90,6 +90,8 @@ void compiler_free(struct compiler *compiler)
 	names_free(&compiler->broken);
 	names_free(&compiler->instances);
 	free(compiler->files);
+	for (size_t i = 0; i < compiler->ngroups; i++)
+		names_free(&compiler->groups[i]->by_name);
 	free(compiler->groups);
 	free(compiler->pending);
 	free(compiler->references);

@@ -53,6 +53,7 @@ struct group {
 	struct node *node; /* NULL for a call */
 	struct field *fields;
 	size_t nfields;
+	struct names by_name; /* of its fields */
 	struct layout_rules rules;
 	enum progress layout, cycle_search;
 	unsigned open_arrays;	/* the compiler's, when it started on this group */

@@ -1,6 +1,10 @@
 /* Structs and unions: their fields and attributes. Each is compiled once, a template once for each set of arguments. */
 #include "sys/compiler.h"
 
+/* About the bytes that each takes, with its share of the table of names. */
+#define GROUP_WORK 400
+#define FIELD_WORK 100
+
 static void start_overlay(struct compiler *compiler, struct group *group, const struct expr *attr, size_t index)
 {
 	if (group->decl->kind != DECL_STRUCT)
@@ -54,10 +58,9 @@ void groups_compile_members(struct compiler *compiler, struct group *group, cons
 	enum place place = decl->kind == DECL_CALL     ? PLACE_ARGUMENT
 			   : decl->kind == DECL_STRUCT ? PLACE_FIELD
 						       : PLACE_INNER;
-	SCOPED(names_free) struct names taken = { 0 };
 	unsigned outer_nesting = compiler->nesting;
 
-	if (!compiler_spend(compiler, decl->pos, sizeof(*group) + decl->nmembers * sizeof(*group->fields)))
+	if (!compiler_spend(compiler, decl->pos, GROUP_WORK + decl->nmembers * FIELD_WORK))
 		return;
 	PUSH(compiler->groups, compiler->ngroups, group);
 	group->nfields = decl->nmembers;
@@ -72,7 +75,7 @@ void groups_compile_members(struct compiler *compiler, struct group *group, cons
 		node->unsure |= !type;
 		field->name = arena_strdup(&compiler->kept, member->name);
 		field->type = &node->type;
-		check_field_name(compiler, &taken, member, field);
+		check_field_name(compiler, &group->by_name, member, field);
 		compile_field_attrs(compiler, group, member, args, field);
 	}
 	compiler->nesting = outer_nesting;

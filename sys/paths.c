@@ -24,12 +24,7 @@ bool paths_compile(struct compiler *compiler, const struct expr *first, struct n
 static const struct field *find_field(struct compiler *compiler, const struct reference *ref, const struct group *group,
 				      const char *name)
 {
-	if (!compiler_spend(compiler, ref->pos, 4 * group->nfields))
-		return NULL;
-	for (size_t i = 0; i < group->nfields; i++)
-		if (strcmp(group->fields[i].name, name) == 0)
-			return &group->fields[i];
-	return NULL;
+	return compiler_spend(compiler, ref->pos, 16 + strlen(name)) ? names_find(&group->by_name, name) : NULL;
 }
 
 static void reject_field(struct compiler *compiler, const struct reference *ref, const struct group *group,

@@ -1,9 +1,11 @@
 #include "board-agents/harness/binary.h"
 
 #include <gelf.h>
+#include <limits.h>
 #include <string.h>
 
 #define MAX_FIRST_LINE_BYTES 255
+#define MAX_LIBRARIES 1000
 
 bool binary_is_elf(const struct buf *file)
 {
@@ -24,7 +26,7 @@ static Elf *open_elf(const struct buf *file)
 /* NULL unless it lies in the file. */
 static char *text_at(const struct buf *file, uint64_t offset)
 {
-	return offset < file->len ? xstrndup(file->data + offset, file->len - offset) : NULL;
+	return offset < file->len ? xstrndup(file->data + offset, MIN(file->len - offset, PATH_MAX)) : NULL;
 }
 
 /* Between an address and an offset in the file, by the loaded segments. 0 if there is none. */
@@ -49,12 +51,15 @@ static bool read_dynamic(struct binary *binary, const struct buf *file, Elf *elf
 	GElf_Dyn entry;
 
 	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
-		names = entry.d_tag == DT_STRTAB ? translate(elf, entry.d_un.d_ptr, true) : names;
+		names = entry.d_tag == DT_STRTAB ? entry.d_un.d_ptr : names;
+	names = names ? translate(elf, names, true) : 0;
 	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
 		bool is_path = (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH) && !binary->search_path;
 
 		if (entry.d_tag != DT_NEEDED && !is_path)
 			continue;
+		if (binary->libraries.count > MAX_LIBRARIES)
+			break;
 		char *text = names ? text_at(file, names + entry.d_un.d_val) : NULL;
 
 		if (!text)
@@ -70,7 +75,7 @@ static bool read_dynamic(struct binary *binary, const struct buf *file, Elf *elf
 bool binary_read(struct binary *binary, const struct buf *file, struct error *err)
 {
 	SCOPED(elf_endp) Elf *elf = open_elf(file);
-	bool sound = true, loads = false;
+	bool sound = true, loads = false, dynamic = false;
 	GElf_Ehdr header;
 	GElf_Phdr segment;
 
@@ -86,8 +91,11 @@ bool binary_read(struct binary *binary, const struct buf *file, struct error *er
 		if (segment.p_type == PT_INTERP && !binary->loader)
 			binary->loader = text_at(file, segment.p_offset);
 		if (segment.p_type == PT_DYNAMIC && sound)
-			sound = read_dynamic(binary, file, elf, &segment);
+			sound = !dynamic && read_dynamic(binary, file, elf, &segment);
+		dynamic |= segment.p_type == PT_DYNAMIC;
 	}
+	if (binary->libraries.count > MAX_LIBRARIES)
+		return error_set(err, ERROR_INPUT, "it needs more than the limit of %d libraries", MAX_LIBRARIES);
 	if (!loads)
 		return error_set(err, ERROR_INPUT, "it is not a linked program or library");
 	return sound || error_set(err, ERROR_INPUT, "it is damaged or cut short");

@@ -17,7 +17,7 @@ static void add_word(struct buf *out, const char *text)
 /* A frame is "    #1 0x55d0 in parse_header /src/x.c:12". The sanitizer's own come first. */
 static bool add_first_own_frame(struct buf *title, const char *report)
 {
-	for (const char *line = report; (line = strstr(line, "    #")); line++) {
+	for (const char *line = report; (line = strstr(line, "    #")); line += strcspn(line, "\n")) {
 		SCOPED(freep) char *frame = xstrndup(line, strcspn(line, "\n"));
 		const char *in = strstr(frame, " in ");
 

@@ -32,6 +32,7 @@ void kit_free(struct kit *kit)
 		buf_free(&kit->files[i].bytes);
 	}
 	free(kit->files);
+	map_free(&kit->positions);
 	strings_free(&kit->argv);
 	*kit = (struct kit){ 0 };
 }
@@ -48,10 +49,9 @@ static bool stays_inside(const char *path)
 
 static const struct buf *find_path(const struct kit *kit, const char *path)
 {
-	for (size_t i = 0; i < kit->nfiles; i++)
-		if (strcmp(kit->files[i].path, path) == 0)
-			return &kit->files[i].bytes;
-	return NULL;
+	const uint64_t *position = map_find(&kit->positions, XXH3_64bits(path, strlen(path)));
+
+	return position ? &kit->files[*position].bytes : NULL;
 }
 
 const struct buf *kit_find(const struct kit *kit, const char *folder, const char *name)
@@ -72,6 +72,7 @@ bool kit_add(struct kit *kit, const char *path, struct buf *bytes, struct error 
 				 KIT_MAX_BYTES >> 20);
 	kit->bytes += bytes->len;
 	buf_str(bytes);
+	*map_put(&kit->positions, XXH3_64bits(path, strlen(path))) = kit->nfiles;
 	PUSH(kit->files, kit->nfiles, ((struct kit_file){ xstrdup(path), *bytes }));
 	*bytes = (struct buf){ 0 };
 	return true;

@@ -7,6 +7,7 @@
 
 #include "base/arch.h"
 #include "base/buf.h"
+#include "base/map.h"
 #include "executor/wire.h"
 #include "report/report.h"
 
@@ -27,7 +28,8 @@ struct kit {
 	struct strings argv; /* the first is a file in bin/ */
 	struct kit_file *files;
 	size_t nfiles, bytes;
-	uint64_t hash; /* of all the above, after kit_read() */
+	uint64_t hash;	      /* of all the above, after kit_read() */
+	struct map positions; /* from the hash of a path to its index in files */
 	/* Its user sets these. */
 	const char *name;
 	unsigned timeout_ms;

@@ -15,6 +15,7 @@ static void saved_forms_read_the_same(void **state)
 		{ "CRLF", BYTES("a\r\n\r\nb\r\n"), "a\n\nb\n" },
 		{ "CR", BYTES("a\r\rb\r"), "a\n\nb\n" },
 		{ "converted twice", BYTES("a\r\r\nb"), "a\nb" },
+		{ "two byte-order marks", BYTES("\xef\xbb\xbf\xef\xbb\xbf\r\n"), "\n" },
 		{ "byte-order mark", BYTES("\xef\xbb\xbf[x]\n"), "[x]\n" },
 		{ "UTF-16LE", BYTES("\xff\xfe\xe9\0\r\0\n\0"), "\xc3\xa9\n" },
 		{ "UTF-16BE", BYTES("\xfe\xff\0x\0\n"), "x\n" },

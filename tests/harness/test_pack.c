@@ -1,7 +1,9 @@
 /* `harness pack` and `harness header`, and what a pack is refused for before it reaches a board. */
+#include "board-agents/harness/binary.h"
 #include "board-agents/harness/kit.h"
 #include "tests/support/harness_lab.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 #define HARNESS \
@@ -98,6 +100,42 @@ static void the_header_works_outside_labfuzz(void **state)
 	assert_string_equal(run.err, "5 bytes\n");
 }
 
+/* Each of its segments, and each of its entries, could otherwise make the reader go through the whole file. */
+static void a_program_that_repeats_itself_is_refused(void **state)
+{
+	struct repetitive {
+		Elf64_Ehdr header;
+		Elf64_Phdr segments[3];
+		Elf64_Dyn entries[1002];
+	} elf = { .header = { .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+			      .e_machine = EM_X86_64,
+			      .e_phoff = sizeof(Elf64_Ehdr),
+			      .e_phentsize = sizeof(Elf64_Phdr) },
+		  .entries = { { DT_STRTAB, { 1 } } } };
+	static const struct {
+		unsigned segments, libraries;
+		const char *error;
+	} cases[] = { { 2, 1000, NULL }, { 2, 1001, "limit of 1000 libraries" }, { 3, 1, "damaged" } };
+	const struct buf file = { .data = (char *)&elf, .len = sizeof(elf) };
+
+	elf.segments[0] = (Elf64_Phdr){ .p_type = PT_LOAD, .p_filesz = sizeof(elf) };
+	elf.segments[1] = elf.segments[2] = (Elf64_Phdr){ .p_type = PT_DYNAMIC,
+							  .p_offset = offsetof(struct repetitive, entries),
+							  .p_filesz = sizeof(elf.entries) };
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		SCOPED(binary_free) struct binary binary = { 0 };
+		struct error err = { 0 };
+
+		elf.header.e_phnum = cases[i].segments;
+		for (size_t j = 1; j < ARRAY_LEN(elf.entries); j++)
+			elf.entries[j].d_tag = j <= cases[i].libraries ? DT_NEEDED : DT_NULL;
+		bool ok = binary_read(&binary, &file, &err);
+
+		if (cases[i].error ? ok || !strstr(err.text, cases[i].error) : !ok)
+			test_fail("case %zu: \"%s\"", i, err.text);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -106,6 +144,7 @@ int main(void)
 		cmocka_unit_test(arguments_and_data_go_with_it),
 		cmocka_unit_test(what_is_no_program_is_refused),
 		cmocka_unit_test(a_pack_that_is_cut_short_is_refused),
+		cmocka_unit_test(a_program_that_repeats_itself_is_refused),
 		cmocka_unit_test(the_header_works_outside_labfuzz),
 	};
 

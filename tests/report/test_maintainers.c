@@ -69,9 +69,28 @@ static void files_get_their_people_most_specific_first(void **state)
 	}
 }
 
+static void only_the_first_hundred_people_are_named(void **state)
+{
+	SCOPED(strings_free) struct strings people = { 0 }, lists = { 0 };
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct error err;
+
+	buf_puts(&text, "CROWD\nF:\ta.c\n");
+	for (int i = 1; i <= 150; i++)
+		buf_printf(&text, "M:\tm%d@example.org\n", i);
+	test_write("crowded/MAINTAINERS", buf_str(&text));
+	test_write("crowded/a.c", "");
+	assert_ok(maintainers_find(test_path("crowded"), "a.c", &people, &lists, &err), &err);
+	assert_int_equal(people.count, 100);
+	assert_string_equal(people.at[99], "m100@example.org");
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(files_get_their_people_most_specific_first) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(files_get_their_people_most_specific_first),
+		cmocka_unit_test(only_the_first_hundred_people_are_named),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

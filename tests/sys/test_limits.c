@@ -160,6 +160,7 @@ static void huge_input_meets_a_stated_limit(void **state)
 		{ "s {\na int8\nb int8 (if[1", " || value[a]", 100000, "])\n}", "limit of 64" },
 		{ "", "s@ {\na array[s+]\n}\n", 1000, "s1000 {\na array[s0]\n}", "limit of 64" },
 		{ "type t[A] {\na array[t[array[A]]]\n}\n", "", 0, "syz_a(a ptr[in, t[int8]])", "limit of 64" },
+		{ "syz_a(a ptr[in, s])\ns {\n", "a@ int8\nn@ len[a@, int8]\n", 10000, "}", NULL },
 		{ "resource r0[int8]\nsyz_a() r0\n", "resource r+[int8]\nsyz_a$@(a r+) r@\n", 8000, "", NULL },
 		{ "syz_a(a ptr[in, s0])\n", "s@ {\na ptr[in, s+]\n}\n", 30000, "s30000 {\nn len[s0, int8]\n}", NULL },
 	};
