@@ -17,6 +17,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		require(fuzz_is_printable(boot_id, false) && memmem(data, size, "labf", 4));
 	}
 	require(explained(proof_check_banner((const char *)data, size, "Linux version 6.12.0 #1", &err), &err) ||
-		!strpbrk(err.text, "\033\r\n"));
+		fuzz_is_printable(err.text, false));
 	return 0;
 }

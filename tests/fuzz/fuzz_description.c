@@ -1,9 +1,15 @@
 /* A description in syzlang. Whatever compiles must give sound programs. */
+#include "base/embed.h"
 #include "tests/fuzz/programs.h"
 
 #define CALLS 4
 
-/* With the numbers of its calls at hand, a description does not make the compiler read the built-in ones. */
+/* Without this, each unknown call would make the compiler read all the built-in constants. */
+const struct embedded *embed_next(const char *prefix, const struct embedded *previous)
+{
+	return NULL;
+}
+
 static const char consts[] = "arches = amd64, arm64\n"
 			     "__NR_test = 1\n__NR_open = 2, arm64:???\n"
 			     "ONE = 1\nBIG = 18446744073709551615\nABSENT = ???\n";

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		      &err))
 		require(memmem(data, size, "DATA", 4) && memmem(data, size, "OKAY", 4));
 	else
-		require(err.kind == ERROR_LAB && !strpbrk(err.text, "\033\r\n"));
+		require(err.kind == ERROR_LAB && fuzz_is_printable(err.text, false));
 	require(fuzz_is_printable(buf_str(&value), false));
 	return 0;
 }

@@ -37,7 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!explained(ops->get(driver, &state, &err) && ops->set(driver, state != POWER_ON, &err) &&
 			       ops->reset(driver, &err),
 		       &err))
-		require(!strpbrk(err.text, "\033\r\n"));
+		require(fuzz_is_printable(err.text, false));
 	ops->close(driver);
 	return 0;
 }
