@@ -54,8 +54,11 @@ static int match_glob(const char *tree, const char *pattern, const char *file)
 		return NO_MATCH;
 	if (text_ends_with(pattern, "/"))
 		return *pattern == '*' ? -1 : slashes;
-	if (is_folder(tree, pattern))
-		return file[strlen(pattern)] == '/' ? slashes + 1 : NO_MATCH;
+	if (is_folder(tree, pattern)) {
+		SCOPED(freep) char *below = xasprintf("%s/*", pattern);
+
+		return fnmatch(below, file, 0) == 0 ? slashes + 1 : NO_MATCH;
+	}
 	if (slashes != count_slashes(file))
 		return NO_MATCH;
 	return *pattern == '*' ? -1 : slashes + 1;

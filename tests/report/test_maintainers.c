@@ -85,11 +85,24 @@ static void only_the_first_hundred_people_are_named(void **state)
 	assert_string_equal(people.at[99], "m100@example.org");
 }
 
+static void a_folders_pattern_may_be_longer_than_the_file(void **state)
+{
+	SCOPED(strings_free) struct strings people = { 0 }, lists = { 0 };
+	struct error err;
+
+	test_write("starred/MAINTAINERS", "NET\nM:\tnet@example.org\nF:\tn********\n");
+	test_write("starred/n********/b.c", "");
+	test_write("starred/net/a.c", "");
+	assert_ok(maintainers_find(test_path("starred"), "net/a.c", &people, &lists, &err), &err);
+	assert_int_equal(people.count, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(files_get_their_people_most_specific_first),
 		cmocka_unit_test(only_the_first_hundred_people_are_named),
+		cmocka_unit_test(a_folders_pattern_may_be_longer_than_the_file),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
