@@ -11,7 +11,7 @@ FUZZED_SOURCES := $(wildcard \
 	$(addprefix prog/,arg.c c_calls.c c_labels.c c_memory.c c_text.c c_wire.c checksum.c conditions.c decode.c \
 		dictionary.c encode.c format.c harm.c image.c layout.c lengths.c paragraph.c parse*.c prog.c repair.c \
 		scanner.c settle.c squash.c validate.c) \
-	$(addprefix report/,crash.c frames.c guilty.c line.c maintainers.c match.c parser.c same.c saved.c stack.c) \
+	$(addprefix report/,annotate.c crash.c frames.c guilty.c line.c maintainers.c match.c parser.c same.c saved.c stack.c) \
 	$(addprefix power/,gpio.c gpio_steps.c http.c redfish.c request.c url.c usb_list.c) console/telnet.c \
 	$(addprefix board-agents/,proof.c protocol.c pstore.c rig.c settings.c) \
 	$(addprefix board-agents/deploy/,dfu.c dfu_link.c fastboot.c fastboot_link.c tftp.c tftp_screen.c uboot_prompt.c \
@@ -19,7 +19,7 @@ FUZZED_SOURCES := $(wildcard \
 	$(addprefix board-agents/harness/,binary.c death.c kit*.c) \
 	$(addprefix daemon/,config*.c end_time.c */settings.c coverage/patch.c fuzz/corpus_db.c fuzz/signal.c \
 		kernels/options.c life/fix.c repro/recipe.c store/search_words.c triage/timeline_read.c) \
-	$(addprefix daemon/hub/,intake.c message.c parcel.c reproducer.c) web/api_input.c web/hex.c \
+	$(addprefix daemon/hub/,intake.c message.c parcel.c reproducer.c) web/api_input.c web/guard.c web/hex.c \
 	$(addprefix executor/,ftrace_ring.c os.c program.c) \
 	$(filter-out tests/fuzz/fuzz_%,$(wildcard tests/fuzz/*.c)))
 

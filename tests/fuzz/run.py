@@ -2,7 +2,8 @@
 """Runs a fuzz target from its seeds: briefly and the same every time, or for long, going on from its last corpus.
 
 tests/fuzz/seeds/NAME starts with a line of libFuzzer's flags, where -runs counts only for the short run. Each line
-"== TITLE" then starts a seed, in which %{00 ff} stands for bytes. "== files PATTERN" takes files of the project.
+"== TITLE" then starts a seed, in which %{00 ff} and %{24 zeros} stand for bytes. "== files PATTERN" takes files of the
+project.
 """
 import argparse
 import glob
@@ -18,12 +19,17 @@ REPEATABLE = ['-seed=1', '-use_cmp=0', '-reload=0']
 HANG_SECONDS = 25
 
 
+def spell_bytes(found: re.Match[bytes]) -> bytes:
+    text = found[1].decode()
+    return bytes(int(text.removesuffix(' zeros'))) if text.endswith(' zeros') else bytes.fromhex(text)
+
+
 def read_seeds(name: str) -> tuple[list[str], list[bytes]]:
     flags, *rest = re.split(rb'\n== (.*)', Path('tests/fuzz/seeds', name).read_bytes().removesuffix(b'\n'))
     seeds = []
     for title, text in zip(rest[::2], rest[1::2]):
         if not title.startswith(b'files '):
-            seeds.append(re.sub(rb'%\{([^}]*)\}', lambda found: bytes.fromhex(found[1].decode()), text[1:]))
+            seeds.append(re.sub(rb'%\{([^}]*)\}', spell_bytes, text[1:]))
             continue
         paths = sorted(glob.glob(title.decode().removeprefix('files ')))
         if not paths:
