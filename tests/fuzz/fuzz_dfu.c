@@ -1,4 +1,5 @@
 /* A DFU device: the first part of the input is its extra descriptors, and the rest its status replies. */
+#include "base/clock.h"
 #include "board-agents/deploy/dfu_link.h"
 #include "power/usb_choice.h"
 #include "tests/fuzz/fuzz.h"
@@ -9,6 +10,11 @@
 static struct reader input;
 static struct libusb_interface_descriptor setting = { .bInterfaceProtocol = DFU_MODE };
 static struct buf received;
+
+uint64_t clock_ms(void)
+{
+	return 0;
+}
 
 struct usb_choice usb_choice_of(const struct conf_section *conf, const char *group, const struct usb_kind *kind,
 				int stop_fd)
