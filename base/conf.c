@@ -1,12 +1,15 @@
 #include "base/conf.h"
 
 #include "base/conf_value.h"
+#include "base/map.h"
 #include "base/text.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 /* An unknown key this close to a missing one is taken for its misspelling. */
 #define TYPO_DISTANCE 2
+#define MAX_PROBLEMS 1000
 
 struct entry {
 	const char *name;
@@ -37,6 +40,8 @@ struct problem {
 struct conf_problems {
 	struct problem *list; /* in line order */
 	size_t count;
+	struct map listed; /* from the hash of a text to whether it is in the list */
+	bool full;	   /* the last of the list says so */
 };
 
 struct conf_problems *conf_problems_new(void)
@@ -51,27 +56,38 @@ void conf_problems_free(struct conf_problems *problems)
 	for (size_t i = 0; i < problems->count; i++)
 		free(problems->list[i].text);
 	free(problems->list);
+	map_free(&problems->listed);
 	free(problems);
+}
+
+static uint64_t *is_listed(struct conf_problems *problems, const char *text)
+{
+	return map_put(&problems->listed, XXH3_64bits(text, strlen(text)));
 }
 
 /* Boards that share a template find the same mistake on the same line. */
 static void record(struct conf_problems *problems, const char *file, unsigned line, const char *message,
 		   const struct entry *about)
 {
+	if (problems->full)
+		return;
 	struct problem problem = { xasprintf("%s:%u: %s", file, line, message), line, about };
 	size_t at = problems->count;
 
+	if ((*is_listed(problems, problem.text))++) {
+		free(problem.text);
+		return;
+	}
 	while (at && problems->list[at - 1].line > line)
 		at--;
-	for (size_t i = at; i && problems->list[i - 1].line == line; i--) {
-		if (strcmp(problems->list[i - 1].text, problem.text) == 0) {
-			free(problem.text);
-			return;
-		}
-	}
 	PUSH(problems->list, problems->count, problem);
 	memmove(&problems->list[at + 1], &problems->list[at], (problems->count - 1 - at) * sizeof(problem));
 	problems->list[at] = problem;
+	problems->full = problems->count == MAX_PROBLEMS;
+	if (!problems->full)
+		return;
+	problem = (struct problem){ .text = xasprintf("%s: stopped at the limit of %d mistakes", file, MAX_PROBLEMS) };
+	PUSH(problems->list, problems->count, problem);
 }
 
 static void retract(struct conf_problems *problems, const struct entry *about)
@@ -79,10 +95,12 @@ static void retract(struct conf_problems *problems, const struct entry *about)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < problems->count; i++) {
-		if (about && problems->list[i].about == about)
+		if (about && problems->list[i].about == about) {
+			*is_listed(problems, problems->list[i].text) = false;
 			free(problems->list[i].text);
-		else
+		} else {
 			problems->list[kept++] = problems->list[i];
+		}
 	}
 	problems->count = kept;
 }
@@ -222,7 +240,7 @@ void conf_declare(struct conf_section *section, const struct conf_key *keys, str
 
 void conf_finish(struct conf_section *section, struct conf_problems *problems)
 {
-	for (size_t i = 0; i < section->nentries; i++) {
+	for (size_t i = 0; i < section->nentries && !problems->full; i++) {
 		const struct entry *entry = section->entries[i];
 		const struct entry *group = find_group(section, entry->name);
 		struct spelling spelling = { .word = entry->name };
@@ -267,7 +285,7 @@ void conf_problem(struct conf_problems *problems, const struct conf_section *sec
 	bool written = entry && entry->written;
 	va_list args;
 
-	if (section->allow_missing || (key && touches_broken(section, key)))
+	if (problems->full || section->allow_missing || (key && touches_broken(section, key)))
 		return;
 	va_start(args, format);
 	buf_vprintf(&message, format, args);

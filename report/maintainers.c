@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #define MAX_FILE_BYTES (16 << 20)
+/* Of people, and of lists. The least specific are left out. */
+#define MAX_ADDRESSES 100
 #define NO_MATCH (-2)
 
 /* The lines of one subsystem, each ended by a NUL. */
@@ -52,8 +54,11 @@ static int match_glob(const char *tree, const char *pattern, const char *file)
 		return NO_MATCH;
 	if (text_ends_with(pattern, "/"))
 		return *pattern == '*' ? -1 : slashes;
-	if (is_folder(tree, pattern))
-		return file[strlen(pattern)] == '/' ? slashes + 1 : NO_MATCH;
+	if (is_folder(tree, pattern)) {
+		SCOPED(freep) char *below = xasprintf("%s/*", pattern);
+
+		return fnmatch(below, file, 0) == 0 ? slashes + 1 : NO_MATCH;
+	}
 	if (slashes != count_slashes(file))
 		return NO_MATCH;
 	return *pattern == '*' ? -1 : slashes + 1;
@@ -92,6 +97,8 @@ static void add_once(struct strings *strings, const char *text, size_t len)
 {
 	struct buf clean = { 0 };
 
+	if (strings->count >= MAX_ADDRESSES)
+		return;
 	text_add_printable(&clean, text, len, false);
 	char *added = buf_take(&clean);
 
