@@ -5,6 +5,7 @@
 # make check        the tests that need no guest
 # make test         those under the sanitizers, then the tests that boot guests or drive a browser
 # make test-long    soaks and other slow tests
+# make fuzz         libFuzzer on each parser for ten minutes; `make test-fuzz` is the short run of `make test`
 # make bench        the quick benchmarks; `make bench-NAME` runs bench/NAME.c or bench/long/NAME.c
 # make lint         formatting, clang-tidy, shellcheck, flake8, Biome and the type checker; `make format` fixes the first
 # make analyze      static analysis
@@ -130,7 +131,7 @@ $(BOARD_SOURCES:%.board.c=build/$(1)/%): %: %.board.o
 endef
 $(foreach arch,$(ARCHES),$(eval $(call board_rules,$(arch))))
 
-include gpiod.mk install.mk
+include gpiod.mk install.mk tests/fuzz/fuzz.mk
 
 ## Running things
 
@@ -153,8 +154,8 @@ check: unit-tests
 
 test: kernels
 	@$(MAKE) SANITIZE=address,undefined unit-tests
-	@$(MAKE) all $(GUEST_TESTS) $(BOARD_PROGRAMS) $(LONG_TESTS) $(BENCHMARKS) $(LONG_BENCHMARKS)
-	@tests/run $(UNIT_TESTS:$(OUT)/%=build/address-undefined/%) $(GUEST_TESTS)
+	@$(MAKE) all $(GUEST_TESTS) $(BOARD_PROGRAMS) $(LONG_TESTS) $(BENCHMARKS) $(LONG_BENCHMARKS) $(FUZZ_TARGETS)
+	@tests/run $(UNIT_TESTS:$(OUT)/%=build/address-undefined/%) $(FUZZ_TARGETS) $(GUEST_TESTS)
 
 test-long: kernels
 	@$(MAKE) all $(LONG_TESTS) $(BOARD_PROGRAMS)

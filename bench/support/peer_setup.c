@@ -14,7 +14,7 @@
 #define GUEST_EXECUTOR "/syz-executor"
 #define KEY_NAME "key"
 /* As labfuzz boots its guests: a quiet console, and lock-up detectors that allow for emulation. */
-#define PATIENT_CMDLINE "loglevel=6 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120"
+#define PATIENT_CMDLINE "loglevel=6 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check"
 
 /* No shell, as the serial port's node goes. */
 static const char inittab[] = "::sysinit:/etc/rc\n::respawn:/etc/start-ssh\n::once:/etc/start-network\n";

@@ -67,8 +67,10 @@ static void the_base_system_starts_the_kernel_under_test(void **state)
 	assert_ok(dut.rig, &err);
 	assert_ok(dut_power_off(&dut, &err) && dut_deploy(&dut, &err) && dut_boot(&dut, &err) && dut_prove(&dut, &err),
 		  &err);
-	expect_output("cat /proc/cmdline",
-		      "console=ttyS0 loglevel=6 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 " CMDLINE "\n");
+	expect_output(
+		"cat /proc/cmdline",
+		"console=ttyS0 loglevel=6 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check " CMDLINE
+		"\n");
 	expect_output("command -v kexec || echo not the base root", "not the base root\n");
 	/* DHCP would have given two addresses, and the kernel's own setting went with the interface. */
 	expect_output("ip -4 -o addr | awk '/eth/ { print $2, $4 }'", "eth0 10.0.2.15/16\n");
