@@ -33,5 +33,6 @@ extern const struct command *const corpus_commands[];
 extern const struct command *const prog_commands[];
 extern const struct command *const harness_commands[];
 extern const struct command *const sys_commands[];
+extern const struct command *const db_commands[];
 
 #endif

@@ -20,7 +20,7 @@ static const struct command *const log_commands[] = { &report_command, NULL };
 static const struct command *const *const lists[] = {
 	lab_commands,	  kernel_commands,  campaign_commands, export_commands, bug_commands,
 	inquiry_commands, notify_commands,  hub_commands,      token_commands,	corpus_commands,
-	prog_commands,	  harness_commands, sys_commands,      log_commands,
+	prog_commands,	  harness_commands, sys_commands,      log_commands,	db_commands,
 };
 
 /* In the order of the help text; NULL past the last. */

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/text.h"
+#include "daemon/data/verify.h"
 #include "daemon/repro/settings.h"
 
 #include <errno.h>
@@ -131,7 +132,8 @@ static struct lab *take_lab(const struct config *config, enum lab_mode mode, str
 {
 	struct lab *lab = lab_new(config, mode);
 
-	if (!take_state_dir(lab, err) || !read_store(lab, store_open(config->state_dir, err), err) ||
+	if (!take_state_dir(lab, err) || !data_check_not_lost(config->state_dir, err) ||
+	    !read_store(lab, store_open(config->state_dir, err), err) ||
 	    !store_last_campaign_id(lab->store, &lab->last_campaign_id, err))
 		return abandon(lab);
 	store_put_interrupted(lab->store);
@@ -174,8 +176,10 @@ struct lab *lab_open_stored(const struct config *config, struct error *err)
 {
 	struct lab *lab = lab_new(config, LAB_STORED);
 
-	return read_store(lab, store_open_readonly(config->state_dir, err), err) ? open_services(lab, err)
-										 : abandon(lab);
+	if (!data_check_not_lost(config->state_dir, err) ||
+	    !read_store(lab, store_open_readonly(config->state_dir, err), err))
+		return abandon(lab);
+	return open_services(lab, err);
 }
 
 bool lab_close(struct lab *lab, struct error *err)

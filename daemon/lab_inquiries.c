@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "daemon/data/pin.h"
 #include "daemon/fields.h"
 #include "daemon/inquiry/inquiry.h"
 #include "daemon/inquiry/request.h"
@@ -81,7 +82,7 @@ static void remove_files(struct lab *lab, const json_t *record)
 	SCOPED(freep) char *dir = inquiry_dir(lab->triage.state_dir, field_integer(record, "id"));
 	struct error err;
 
-	if (!file_remove_tree(dir, &err))
+	if (!store_flush(lab->store, &err) || (!data_is_pinned(lab->triage.state_dir) && !file_remove_tree(dir, &err)))
 		log_warn("%s", err.text);
 }
 

@@ -100,10 +100,15 @@ void disk_read_printable_tail(int fd, size_t max_bytes, struct buf *out)
 	text_add_printable(out, buf_str(&raw), raw.len, true);
 }
 
-const char *const *disk_list(struct arena *arena, const char *dir)
+const char *const *disk_read_names(struct arena *arena, const char *dir, struct error *err)
 {
 	struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, NULL, alphasort);
+
+	if (count < 0 && errno != ENOENT && errno != ENOTDIR) {
+		error_format_errno(err, ERROR_LAB, "%s", dir);
+		return NULL;
+	}
 	const char **names = arena_array(arena, MAX(count, 0) + 1, sizeof(*names)), **next = names;
 
 	for (int i = 0; i < count; i++) {
@@ -113,4 +118,11 @@ const char *const *disk_list(struct arena *arena, const char *dir)
 	}
 	free(entries);
 	return names;
+}
+
+const char *const *disk_list(struct arena *arena, const char *dir)
+{
+	const char *const *names = disk_read_names(arena, dir, &(struct error){ 0 });
+
+	return names ? names : arena_array(arena, 1, sizeof(*names));
 }

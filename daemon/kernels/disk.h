@@ -22,7 +22,9 @@ MUST_CHECK bool disk_publish(const char *from, const char *to, struct error *err
 void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out);
 /* Likewise from the file's start, as text_add_printable() gives it. */
 void disk_read_printable_tail(int fd, size_t max_bytes, struct buf *out);
-/* The names in a folder, then NULL, in arena. */
+/* The names in a folder, then NULL, in arena. One that is not there has none. */
+const char *const *disk_read_names(struct arena *arena, const char *dir, struct error *err);
+/* Likewise, and so has one that cannot be read. */
 const char *const *disk_list(struct arena *arena, const char *dir);
 
 #endif

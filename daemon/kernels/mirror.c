@@ -42,7 +42,7 @@ bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *na
 	*mirror = (struct mirror){ .path = xasprintf("%s/%s", workshop_dir, name), .lock_fd = -1 };
 	mirror->git = (struct git){ .repository = mirror->path, .site = site };
 
-	SCOPED(freep) char *lock_path = xasprintf("%s/labfuzz-lock", mirror->path);
+	SCOPED(freep) char *lock_path = xasprintf("%s/" MIRROR_LOCK_FILE, mirror->path);
 
 	if (!file_make_dirs(mirror->path, 0755, err))
 		return false;

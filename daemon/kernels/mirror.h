@@ -8,6 +8,9 @@
 #include "daemon/config.h"
 #include "daemon/kernels/git.h"
 
+/* In the repository. Whoever changes that holds its flock(). */
+#define MIRROR_LOCK_FILE "labfuzz-lock"
+
 /* Set with mirror_open(), and closed whether that succeeded or not. */
 struct mirror {
 	char *path;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "daemon/data/pin.h"
 #include "daemon/fields.h"
 #include "daemon/kernels/disk.h"
 #include "daemon/kernels/settings.h"
@@ -128,7 +129,8 @@ static bool prune(struct pruning *pruning, struct error *err)
 		if (!stays && i >= KEPT_LOGS)
 			remove_log(pruning->workshop, field_integer(record, "id"));
 	}
-	return store_flush(store, err) && remove_products(pruning, err);
+	return store_flush(store, err) &&
+	       (data_is_pinned(pruning->workshop->state_dir) || remove_products(pruning, err));
 }
 
 void prune_builds(struct workshop *workshop, const struct kernel_config *kernel)

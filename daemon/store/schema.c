@@ -1,6 +1,9 @@
 /* The tables, and how a database reaches their current version. */
 #include "daemon/store/sql.h"
 
+#include "base/log.h"
+#include "daemon/store/database.h"
+
 #include <inttypes.h>
 
 /* "LFUZ" */
@@ -143,6 +146,20 @@ bool schema_version(sqlite3 *db, const char *const *steps, int64_t *version, str
 	return true;
 }
 
+static bool back_up(sqlite3 *db, int64_t version, struct error *err)
+{
+	const char *path = sqlite3_db_filename(db, "main");
+
+	if (!version || !path || !*path)
+		return true;
+	SCOPED(freep) char *copy = xasprintf("%s.schema-%" PRId64, path, version);
+
+	if (!database_save(db, copy, "", err))
+		return error_prefix(err, "the database is not upgraded without a backup");
+	log_info("upgrading the database, which is kept as it was in %s", copy);
+	return true;
+}
+
 bool schema_upgrade(sqlite3 *db, const char *const *steps, struct error *err)
 {
 	int64_t version = 0;
@@ -151,6 +168,8 @@ bool schema_upgrade(sqlite3 *db, const char *const *steps, struct error *err)
 		return false;
 	if (!steps[version])
 		return true;
+	if (!back_up(db, version, err))
+		return false;
 
 	SCOPED(freep)
 	char *finish = xasprintf("PRAGMA application_id = %d; PRAGMA user_version = %" PRId64 "; COMMIT",
@@ -163,4 +182,14 @@ bool schema_upgrade(sqlite3 *db, const char *const *steps, struct error *err)
 		return true;
 	sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
 	return error_prefix(err, "cannot upgrade from schema version %" PRId64, version);
+}
+
+sqlite3 *schema_upgraded_clone(sqlite3 *db, struct error *err)
+{
+	sqlite3 *clone = database_clone(db, "", err);
+
+	if (!clone || schema_upgrade(clone, schema_steps, err))
+		return clone;
+	sqlite3_close(clone);
+	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "daemon/store/sql.h"
 
+#include <errno.h>
 #include <string.h>
 
 #define PREPARED_KINDS 16
@@ -19,9 +20,27 @@ struct sql_value sql_blob(const void *data, size_t len)
 	return (struct sql_value){ .type = SQLITE_BLOB, .data = len ? data : "", .len = len };
 }
 
+bool sql_is_damaged(sqlite3 *db)
+{
+	return sqlite3_errcode(db) == SQLITE_CORRUPT || sqlite3_errcode(db) == SQLITE_NOTADB;
+}
+
+void sql_describe(sqlite3 *db, const char *name, struct error *err)
+{
+	int code = sqlite3_errcode(db);
+
+	errno = code == SQLITE_CANTOPEN || code == SQLITE_IOERR ? sqlite3_system_errno(db) : 0;
+	if (errno)
+		error_format_errno(err, ERROR_LAB, "%s: %s", name, sqlite3_errmsg(db));
+	else
+		error_format(err, ERROR_LAB, "%s: %s%s", name, sqlite3_errmsg(db),
+			     sql_is_damaged(db) ? "; " DATABASE_ADVICE : "");
+}
+
 static bool describe(sqlite3 *db, struct error *err)
 {
-	return error_set(err, ERROR_LAB, "%s: %s", sqlite3_db_filename(db, "main"), sqlite3_errmsg(db));
+	sql_describe(db, sqlite3_db_filename(db, "main"), err);
+	return false;
 }
 
 static int bind_value(sqlite3_stmt *prepared, int position, const struct sql_value *value)

@@ -27,6 +27,10 @@ struct sql_value sql_blob(const void *data, size_t len);
 
 typedef void row_visitor(void *ctx, sqlite3_stmt *row);
 
+/* Both are about the connection's last failure. */
+bool sql_is_damaged(sqlite3 *db);
+void sql_describe(sqlite3 *db, const char *name, struct error *err);
+
 /* visit may be NULL. */
 MUST_CHECK bool sql_run(sqlite3 *db, const struct statement *statement, row_visitor *visit, void *ctx,
 			struct error *err);
@@ -54,8 +58,10 @@ extern const char kernel_tables[], queue_tables[], life_tables[], inquiry_tables
 extern const char *const schema_steps[];
 /* Refuses a database that is not labfuzz's, or is newer than steps. An empty one has version 0. */
 MUST_CHECK bool schema_version(sqlite3 *db, const char *const *steps, int64_t *version, struct error *err);
-/* Applies the missing steps, all or none. */
+/* Applies the missing steps, all or none. A file that has had any step is first copied to FILE.schema-VERSION. */
 MUST_CHECK bool schema_upgrade(sqlite3 *db, const char *const *steps, struct error *err);
+/* A temporary copy with the current schema, which the caller closes. */
+sqlite3 *schema_upgraded_clone(sqlite3 *db, struct error *err);
 
 /* Of a row of `builds`: see HARNESS_CORPUS_MARK. */
 #define SQL_IS_HARNESS_CORPUS "instr(kernel, '+')"

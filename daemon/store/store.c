@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/clock.h"
 #include "base/lock.h"
+#include "daemon/store/database.h"
 #include "daemon/store/memo.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <unistd.h>
 
 #define BATCH_MS 500
-#define BUSY_TIMEOUT_MS 10000
 
 struct batch {
 	struct arena arena;
@@ -154,19 +154,6 @@ bool store_read(struct store *store, const struct statement *statement, row_visi
 	return sql_run(store->reader, statement, visit, ctx, err);
 }
 
-static sqlite3 *connect_to(const char *path, int flags, struct error *err)
-{
-	sqlite3 *db = NULL;
-
-	if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK) {
-		error_format(err, ERROR_LAB, "%s: %s", path, sqlite3_errmsg(db));
-		sqlite3_close(db);
-		return NULL;
-	}
-	sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
-	return db;
-}
-
 static struct store *store_new(void)
 {
 	struct store *store = xmalloc(sizeof(*store));
@@ -187,23 +174,18 @@ static void store_free(struct store *store)
 	free(store);
 }
 
-static char *database_path(const char *state_dir)
-{
-	return xasprintf("%s/lab.db", state_dir);
-}
-
 static bool start_writer(struct store *store, const char *path, struct error *err)
 {
 	int64_t version;
 
-	store->writer = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
+	store->writer = database_connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
 	/* The version is checked first, so that a database that is not ours stays untouched. */
 	if (!store->writer || !schema_version(store->writer, schema_steps, &version, err) ||
 	    !sql_script(store->writer, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
 			err) ||
 	    !schema_upgrade(store->writer, schema_steps, err))
 		return false;
-	store->reader = connect_to(path, SQLITE_OPEN_READONLY, err);
+	store->reader = database_connect(path, SQLITE_OPEN_READONLY, err);
 	if (!store->reader)
 		return false;
 	sqlite3_update_hook(store->writer, on_change, store);
@@ -215,29 +197,34 @@ struct store *store_open(const char *state_dir, struct error *err)
 {
 	SCOPED(freep) char *path = database_path(state_dir);
 	struct store *store = store_new();
+	bool had_log = database_has_log(path);
 
 	if (start_writer(store, path, err))
 		return store;
+	/* Closing would move the log that a killed process left into a database that was refused. */
+	if (had_log && store->writer)
+		sqlite3_db_config(store->writer, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	store_free(store);
 	return NULL;
 }
 
 static bool start_reader(struct store *store, const char *path, struct error *err)
 {
-	int64_t version = 0;
+	int64_t version;
 
-	if (access(path, F_OK) == 0 || errno != ENOENT) {
-		store->reader = connect_to(path, SQLITE_OPEN_READONLY, err);
-		if (!store->reader || !schema_version(store->reader, schema_steps, &version, err))
-			return false;
+	if (access(path, F_OK) != 0 && errno == ENOENT) {
+		store->reader = database_connect(":memory:", SQLITE_OPEN_READWRITE, err);
+		return store->reader && schema_upgrade(store->reader, schema_steps, err);
 	}
-	if (version > 0)
-		return !schema_steps[version] ||
-		       error_set(err, ERROR_LAB, "%s is from an older labfuzz: start the daemon once to upgrade it",
-				 path);
-	sqlite3_close(store->reader);
-	store->reader = connect_to(":memory:", SQLITE_OPEN_READWRITE, err);
-	return store->reader && schema_upgrade(store->reader, schema_steps, err);
+	store->reader = database_connect_readonly(path, err);
+	if (!store->reader || !schema_version(store->reader, schema_steps, &version, err))
+		return false;
+	if (!schema_steps[version])
+		return true;
+	SCOPED(database_closep) sqlite3 *older = store->reader;
+
+	store->reader = schema_upgraded_clone(older, err);
+	return store->reader != NULL;
 }
 
 struct store *store_open_readonly(const char *state_dir, struct error *err)

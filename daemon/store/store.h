@@ -12,11 +12,18 @@
 
 #include <jansson.h>
 
+/* In the state directory. */
+#define DATABASE_FILE "lab.db"
+#define DATABASE_ADVICE "check it with 'labfuzz db verify', and restore a backup"
+
 struct store;
 
 /* Creates or upgrades the database in state_dir. One process at a time may do so. */
 struct store *store_open(const char *state_dir, struct error *err);
-/* For reading, beside a writer or without one. A lab that has never run reads as empty. */
+/*
+ * For reading, beside a writer or without one. A lab that has never run reads as empty, and an older database through
+ * an upgraded copy.
+ */
 struct store *store_open_readonly(const char *state_dir, struct error *err);
 /* Waits until all that was put is on disk. Rows that could not be written stay queued. */
 MUST_CHECK bool store_flush(struct store *store, struct error *err);

@@ -147,6 +147,11 @@ static char *commit_in(const char *banner)
 	return NULL;
 }
 
+char *origin_config_name(const struct buf *text)
+{
+	return xasprintf(CONFIGS_DIR "/%016" PRIx64, (uint64_t)XXH3_64bits(text->data, text->len));
+}
+
 static char *keep_config(const struct origin *origin, const char *state_dir)
 {
 	const struct buf text = origin->kconfig;
@@ -154,7 +159,7 @@ static char *keep_config(const struct origin *origin, const char *state_dir)
 
 	if (!text.len)
 		return NULL;
-	SCOPED(freep) char *name = xasprintf(CONFIGS_DIR "/%016" PRIx64, (uint64_t)XXH3_64bits(text.data, text.len));
+	SCOPED(freep) char *name = origin_config_name(&text);
 	SCOPED(freep) char *dir = xasprintf("%s/" CONFIGS_DIR, state_dir);
 	SCOPED(freep) char *path = xasprintf("%s/%s", state_dir, name);
 

@@ -26,5 +26,8 @@ MUST_CHECK bool origin_annotate(struct origin *origin, struct crash *crash, stru
  * the next build may replace the files. banner is the kernel's "Linux version" line, or NULL.
  */
 void origin_describe(struct origin *origin, const char *state_dir, const char *banner, json_t *sample);
+/* Where a kernel's configuration is kept below the state directory: it is named for its checksum. The caller frees it.
+ */
+char *origin_config_name(const struct buf *text);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/data/pin.h"
 #include "daemon/json.h"
 #include "daemon/triage/timeline.h"
 
@@ -14,7 +15,6 @@
 #define FIRST_SAMPLES 3
 #define LATEST_SAMPLES 5
 #define MAX_LOG_BYTES (64 << 10)
-#define RECORDS_DIR "records"
 
 json_t *sample_json_of(const struct strings *strings)
 {
@@ -153,12 +153,12 @@ void sample_free(struct sample *sample)
 
 static char *record_name(int64_t bug, uint64_t number)
 {
-	return xasprintf(RECORDS_DIR "/bug%" PRId64 "-crash%" PRIu64 ".txt.zst", bug, number);
+	return xasprintf(SAMPLE_RECORDS_DIR "/bug%" PRId64 "-crash%" PRIu64 ".txt.zst", bug, number);
 }
 
 static bool write_record(const char *state_dir, const char *name, const struct buf *timeline, struct error *err)
 {
-	SCOPED(freep) char *dir = xasprintf("%s/" RECORDS_DIR, state_dir);
+	SCOPED(freep) char *dir = xasprintf("%s/" SAMPLE_RECORDS_DIR, state_dir);
 	SCOPED(freep) char *path = xasprintf("%s/%s", state_dir, name);
 
 	return file_make_dirs(dir, 0755, err) && file_write(path, timeline->data, timeline->len, 0644, err);
@@ -187,6 +187,6 @@ void sample_store(struct sample *sample, struct store *store, const char *state_
 	store_put_crash(store, bug, &row, replaces);
 	if (!store_flush(store, &err))
 		log_error("bug %" PRId64 ": %s", bug->id, err.text);
-	else if (replaces)
+	else if (replaces && !data_is_pinned(state_dir))
 		remove_record(state_dir, bug->id, replaces);
 }

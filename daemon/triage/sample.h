@@ -4,6 +4,9 @@
 
 #include "daemon/triage/bugs.h"
 
+/* In the state directory. */
+#define SAMPLE_RECORDS_DIR "records"
+
 struct sample {
 	struct sample_row row; /* it points into the rest */
 	struct buf report, log, program, timeline;

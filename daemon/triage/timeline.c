@@ -99,6 +99,23 @@ static void add_line(struct buf *text, const struct record_entry *entry)
 	buf_putc(text, '\n');
 }
 
+void timeline_pack(const struct buf *text, struct buf *packed)
+{
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+	size_t room = ZSTD_compressBound(text->len);
+
+	if (!context)
+		return;
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+
+	size_t len = ZSTD_compress2(context, buf_reserve(packed, room), room, text->data, text->len);
+
+	if (!ZSTD_isError(len))
+		packed->len += len;
+	ZSTD_freeCCtx(context);
+}
+
 void timeline_export(const struct incident *incident, const struct sys *sys, const struct clues *clues, struct buf *out)
 {
 	struct gathering gathering = { .incident = incident, .sys = sys, .clues = clues };
@@ -117,10 +134,5 @@ void timeline_export(const struct incident *incident, const struct sys *sys, con
 	}
 	free(gathering.kept);
 	arena_free(&gathering.arena);
-
-	size_t room = ZSTD_compressBound(text.len);
-	size_t packed = ZSTD_compress(buf_reserve(out, room), room, text.data, text.len, 1);
-
-	if (!ZSTD_isError(packed))
-		out->len += packed;
+	timeline_pack(&text, out);
 }

@@ -18,6 +18,10 @@
 void timeline_export(const struct incident *incident, const struct sys *sys, const struct clues *clues,
 		     struct buf *out);
 
+/* Appends the text compressed, with a checksum, and the reverse. The second fails for damaged bytes. */
+void timeline_pack(const struct buf *text, struct buf *packed);
+MUST_CHECK bool timeline_unpack(const struct buf *packed, struct buf *text);
+
 struct past_program {
 	struct prog *prog;
 	uint64_t seq, time_ms;

@@ -9,18 +9,23 @@
 
 #define MAX_BYTES (1ULL << 30)
 
+bool timeline_unpack(const struct buf *packed, struct buf *text)
+{
+	unsigned long long len = ZSTD_getFrameContentSize(packed->data, packed->len);
+
+	if (len > MAX_BYTES || ZSTD_decompress(buf_reserve(text, len), len, packed->data, packed->len) != len)
+		return false;
+	text->len += len;
+	return true;
+}
+
 static bool unpack(const char *path, struct buf *text, struct error *err)
 {
 	SCOPED(buf_free) struct buf packed = { 0 };
 
-	if (!file_read(path, MAX_BYTES, &packed, err))
-		return false;
-	unsigned long long len = ZSTD_getFrameContentSize(packed.data, packed.len);
-
-	if (len > MAX_BYTES || ZSTD_decompress(buf_reserve(text, len), len, packed.data, packed.len) != len)
-		return error_set(err, ERROR_INPUT, "%s is damaged, or is not a record", path);
-	text->len = len;
-	return true;
+	return file_read(path, MAX_BYTES, &packed, err) &&
+	       (timeline_unpack(&packed, text) ||
+		error_set(err, ERROR_INPUT, "%s is damaged, or is not a record", path));
 }
 
 /* "# 12.345 program 678, unanswered" */

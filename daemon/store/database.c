@@ -1,0 +1,122 @@
+/* The database as a file: connecting to it, and copying it. */
+#include "daemon/store/database.h"
+
+#include "base/buf.h"
+#include "daemon/store/sql.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define BUSY_TIMEOUT_MS 10000
+
+char *database_path(const char *state_dir)
+{
+	return xasprintf("%s/" DATABASE_FILE, state_dir);
+}
+
+sqlite3 *database_connect(const char *path, int flags, struct error *err)
+{
+	sqlite3 *db = NULL;
+
+	if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK) {
+		sql_describe(db, path, err);
+		sqlite3_close(db);
+		return NULL;
+	}
+	sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
+	return db;
+}
+
+bool database_has_log(const char *path)
+{
+	SCOPED(freep) char *log = xasprintf("%s-wal", path);
+
+	return access(log, F_OK) == 0;
+}
+
+/* SQLite reads in WAL mode only if it can make its log. Without one, nobody writes and the file has everything. */
+sqlite3 *database_connect_readonly(const char *path, struct error *err)
+{
+	SCOPED(freep) char *dir = xstrdup(path);
+	SCOPED(buf_free) struct buf uri = { 0 };
+
+	if (access(dirname(dir), W_OK) == 0 || database_has_log(path))
+		return database_connect(path, SQLITE_OPEN_READONLY, err);
+	buf_puts(&uri, "file:");
+	for (const char *at = path; *at; at++)
+		buf_printf(&uri, "%%%02x", (unsigned char)*at);
+	buf_puts(&uri, "?immutable=1");
+
+	sqlite3 *db = access(path, R_OK) == 0
+			      ? database_connect(buf_str(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err)
+			      : NULL;
+
+	if (!db)
+		error_format_errno(err, ERROR_LAB, "%s", path);
+	return db;
+}
+
+void database_closep(sqlite3 **db)
+{
+	sqlite3_close(*db);
+}
+
+/* One step is one read transaction, which no writer waits for. */
+sqlite3 *database_clone(sqlite3 *db, const char *path, struct error *err)
+{
+	sqlite3 *clone = database_connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
+
+	if (!clone)
+		return NULL;
+	sqlite3_backup *backup = sqlite3_backup_init(clone, "main", db, "main");
+	int status = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+
+	sqlite3_backup_finish(backup);
+	if (status == SQLITE_DONE)
+		return clone;
+	sql_describe(clone, *path ? path : "a temporary file", err);
+	error_format_prefix(err, "cannot copy %s", sqlite3_db_filename(db, "main"));
+	sqlite3_close(clone);
+	return NULL;
+}
+
+static bool write_copy(sqlite3 *db, const char *path, const char *change, struct error *err)
+{
+	SCOPED(database_closep) sqlite3 *copy = database_clone(db, path, err);
+
+	return copy && sql_script(copy, "PRAGMA journal_mode = DELETE", err) && sql_script(copy, change, err);
+}
+
+static void remove_database(const char *path)
+{
+	for (const char *const *ending = (const char *const[]){ "-journal", "-wal", "-shm", "", NULL }; *ending;
+	     ending++) {
+		SCOPED(freep) char *file = xasprintf("%s%s", path, *ending);
+
+		unlink(file);
+	}
+}
+
+static bool publish(const char *draft, const char *path, struct error *err)
+{
+	SCOPED(freep) char *dir = xstrdup(path);
+	SCOPED(closep) int fd = open(dirname(dir), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 || rename(draft, path) != 0)
+		return error_errno(err, ERROR_LAB, "cannot create %s", path);
+	fsync(fd);
+	return true;
+}
+
+bool database_save(sqlite3 *db, const char *path, const char *change, struct error *err)
+{
+	SCOPED(freep) char *draft = xasprintf("%s.new", path);
+
+	remove_database(draft);
+	if (write_copy(db, draft, change, err) && publish(draft, path, err))
+		return true;
+	remove_database(draft);
+	return false;
+}
