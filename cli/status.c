@@ -51,6 +51,8 @@ static void print_status(const json_t *status)
 	const json_t *board, *run;
 	size_t i;
 
+	if (json_is_object(json_object_get(status, "paused")))
+		view_print("The lab has been paused since {@since}: {message}\n\n", json_object_get(status, "paused"));
 	if (json_array_size(boards))
 		view_print_table(board_columns, boards);
 	else

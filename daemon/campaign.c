@@ -73,10 +73,18 @@ static void put_summary(struct campaign *campaign)
 	store_put_campaign(campaign->plan.store, summary);
 }
 
-static bool checkpoint(struct campaign *campaign, struct error *err)
+/*
+ * Where the disk has filled up, the rows stay queued and the run pauses with the lab. *behind is set meanwhile, so that
+ * summaries do not pile up. The second flush is for a disk that had room again by the time it was looked at.
+ */
+static bool checkpoint(struct campaign *campaign, bool *behind, struct error *err)
 {
-	put_summary(campaign);
-	return store_flush(campaign->plan.store, err) && read_changes(campaign, err);
+	const struct campaign_plan *plan = &campaign->plan;
+
+	if (!*behind)
+		put_summary(campaign);
+	*behind = !store_flush(plan->store, err) && brake_check(plan->brake);
+	return *behind || (store_flush(plan->store, err) && read_changes(campaign, err));
 }
 
 /* A boot test that can end in a fallback must not be cut short by the duration, and neither must a retest. */
@@ -145,6 +153,7 @@ static bool rest(struct campaign *campaign)
 static bool watch(struct campaign *campaign, struct error *err)
 {
 	uint64_t checkpoint_ms = 0;
+	bool behind = false;
 	struct error over;
 
 	while (campaign_may_go_on(campaign, &over)) {
@@ -152,12 +161,30 @@ static bool watch(struct campaign *campaign, struct error *err)
 		if (campaign_is_hopeless(campaign))
 			break;
 		if (rest(campaign) || clock_ms() >= checkpoint_ms) {
-			if (!checkpoint(campaign, err))
+			if (!checkpoint(campaign, &behind, err))
 				return false;
 			checkpoint_ms = clock_ms() + CHECKPOINT_MS;
 		}
 	}
 	return true;
+}
+
+/* A run that begins while the lab is paused waits before it builds. */
+static void await_brake(struct campaign *campaign)
+{
+	struct brake *brake = campaign->plan.brake;
+	const char *waiting_for = brake_check(brake) ? brake_waiting_for(brake) : NULL;
+	struct error over;
+
+	if (!waiting_for)
+		return;
+	campaign_allot(campaign, &(struct allotment){ .waiting_for = waiting_for });
+	put_summary(campaign);
+	if (!brake_wait(brake, &(struct interrupt){ campaign_may_go_on, campaign }, &over))
+		return;
+	LOCKED(&campaign->lock);
+	free(campaign->waiting_for);
+	campaign->waiting_for = NULL;
 }
 
 /* Returns what was asked of it. Later wishes come too late. */
@@ -230,6 +257,9 @@ static void *run(void *arg)
 {
 	struct campaign *campaign = arg;
 	struct error err;
+
+	await_brake(campaign);
+
 	bool ok = read_previous(campaign, &err) && campaign_build_kernels(campaign, &err) && watch(campaign, &err);
 	enum campaign_wish wish = begin_to_end(campaign);
 	struct outcome outcome = { .state = wish == WISH_STOP ? "stopped" : "done" };

@@ -21,6 +21,7 @@ struct campaign_plan {
 	const char *tree;     /* a developer's working tree, or NULL */
 	const char *state_dir;
 	struct store *store;
+	struct brake *brake;
 	struct workshop *workshop;
 	struct targets *targets;
 	const struct triage *triage;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "board-agents/agent.h"
 #include "board-agents/rig.h"
+#include "daemon/data/limits.h"
 #include "daemon/harness.h"
 #include "daemon/hub/settings.h"
 #include "daemon/notify/settings.h"
@@ -112,6 +113,7 @@ static void read_lab(struct loaded *loaded)
 
 	conf_declare(conf, lab_keys, loaded->problems);
 	conf_declare(conf, repro_lab_keys, loaded->problems);
+	conf_declare(conf, limits_lab_keys, loaded->problems);
 	conf_finish(conf, loaded->problems);
 	loaded->config.section = conf;
 	loaded->config.state_dir = conf_text(conf, "state");

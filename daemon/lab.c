@@ -14,13 +14,8 @@
 #include <unistd.h>
 
 const struct lab_service *const lab_services[] = {
-	&lab_kernels_service,
-	&lab_bugs_service,
-	&lab_notices_service,
-	&lab_hub_service,
-	&lab_inquiries_service,
-	&lab_campaigns_service,
-	NULL,
+	&lab_kernels_service, &lab_upkeep_service,    &lab_bugs_service,      &lab_notices_service,
+	&lab_hub_service,     &lab_inquiries_service, &lab_campaigns_service, NULL,
 };
 
 /* The lock belongs to the open file, so the kernel drops it however the process ends. */

@@ -83,6 +83,7 @@ static struct campaign_plan plan_of(struct lab *lab, int64_t id, const struct ca
 		.config = config,
 		.state_dir = lab->first_config->state_dir,
 		.store = lab->store,
+		.brake = lab->brake,
 		.workshop = lab->workshop,
 		.targets = lab->targets,
 		.triage = &lab->triage,

@@ -221,10 +221,12 @@ static void *run(void *arg)
 	struct error err;
 
 	for (; !errands->closing; clock_sleep_ms(TICK_MS)) {
+		bool paused = brake_waiting_for(errands->lab->brake);
+
 		for (size_t i = errands->count; i-- > 0;)
-			if (!tick_errand(errands, errands->list[i].seat))
+			if (paused || !tick_errand(errands, errands->list[i].seat))
 				end_errand(errands, i);
-		json_auto_t *status = desk_next_request(desk, 0) ? lab_status(errands->lab, &err) : NULL;
+		json_auto_t *status = !paused && desk_next_request(desk, 0) ? lab_status(errands->lab, &err) : NULL;
 
 		for (int64_t bug = 0; status && (bug = desk_next_request(desk, bug));)
 			serve(errands, bug, json_object_get(status, "boards"));

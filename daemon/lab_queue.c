@@ -1,7 +1,7 @@
 /*
  * Which run gets which board. Runs choose in the order of their priority, and then of their start. A run takes each
  * board that it selects unless one of at least its own priority has it, but takes none while that would leave one of
- * its kernels without.
+ * its kernels without. While the lab is paused, none has any.
  */
 #include "daemon/lab_state.h"
 
@@ -65,9 +65,14 @@ static void allot(struct lab *lab, const struct lab_run *run)
 	struct allotment allotment = { .waiting_for = "lab.conf to select a board for it" };
 	struct supply supplies[ARCH_COUNT] = { 0 };
 	SCOPED(freep) char *waiting_for = NULL;
+	const char *pause_for = brake_waiting_for(lab->brake);
 
 	if (!archs)
 		return;
+	if (pause_for) {
+		campaign_allot(run->campaign, &(struct allotment){ .waiting_for = pause_for });
+		return;
+	}
 	for (size_t i = 0; i < run->selection->nseats; i++) {
 		struct board *board = lab_find_board(lab, run->selection->seats[i].board->name);
 		enum arch arch = board_config(board)->arch;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "daemon/data/limits.h"
 #include "daemon/json.h"
 
 #include <string.h>
@@ -46,7 +47,7 @@ static void warn_of_lab_keys(const struct lab *lab, struct reload *reload)
 	const struct conf_key *key;
 
 	for (size_t cursor = 0; (key = conf_next_key(in_force, &cursor));) {
-		if (conf_same(in_force, reload->config->section, key->name))
+		if (limits_has_key(key->name) || conf_same(in_force, reload->config->section, key->name))
 			continue;
 		SCOPED(freep) char *text = xasprintf("[lab] %s has changed, which takes a restart", key->name);
 

@@ -17,13 +17,15 @@ struct lab_run {
 struct lab {
 	enum lab_mode mode;
 	bool is_daemon;
-	const struct config *first_config; /* its [lab] section stays in force */
+	const struct config *first_config; /* its [lab] section stays in force, but for the limits */
 	int lock_fd;			   /* -1 where the lab is opened for reading only */
 	struct store *store;
 	struct triage triage;
 	struct targets *targets;
 	struct operations *operations;
 	struct workshop *workshop;
+	struct upkeep *upkeep;
+	struct brake *brake; /* NULL unless the lab is whole */
 	struct notifier *notifier;
 	struct hub *hub;
 	struct inquiries *inquiries;
@@ -64,8 +66,8 @@ struct lab_service {
 	void (*close)(struct lab *lab);
 };
 
-extern const struct lab_service lab_kernels_service, lab_bugs_service, lab_notices_service, lab_hub_service,
-	lab_inquiries_service, lab_campaigns_service;
+extern const struct lab_service lab_kernels_service, lab_upkeep_service, lab_bugs_service, lab_notices_service,
+	lab_hub_service, lab_inquiries_service, lab_campaigns_service;
 /* In the order of opening, then NULL. They stop and close in reverse. */
 extern const struct lab_service *const lab_services[];
 

@@ -71,8 +71,9 @@ static json_t *describe_lab(struct lab *lab)
 	for (size_t i = 0; i < lab->config->nboards; i++)
 		json_array_append_new(boards,
 				      describe_board(lab, lab_find_board(lab, lab->config->boards[i].name), running));
-	return json_pack("{s:o, s:o, s:I, s:o?}", "boards", boards, "campaigns", running, "bugs",
-			 (json_int_t)bugs_count(lab->triage.bugs), "reload", json_deep_copy(lab->last_reload));
+	return json_pack("{s:o, s:o, s:I, s:o?, s:o}", "boards", boards, "campaigns", running, "bugs",
+			 (json_int_t)bugs_count(lab->triage.bugs), "reload", json_deep_copy(lab->last_reload), "paused",
+			 brake_describe(lab->brake));
 }
 
 json_t *lab_board_calls(struct lab *lab, const struct board *board, struct error *err)

@@ -75,6 +75,8 @@ bool loan_take(struct lab *lab, const struct loan_request *request, const struct
 			board_reserve(board, NULL);
 			board = NULL;
 		}
+		if (!board && brake_waiting_for(lab->brake))
+			continue;
 		if (!board && !reserve(lab, request, &board, err))
 			return false;
 		if (!board || !board_begin_loan(board))

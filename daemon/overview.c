@@ -120,10 +120,11 @@ json_t *overview_of_status(struct lab *lab, const json_t *status, struct error *
 {
 	/* In whole minutes, so that the store can give its last answer again. */
 	int64_t now = clock_date(), since = now - now % 60 - NEW_FOR_SECONDS;
-	json_auto_t *overview = json_pack("{s:I, s:I, s:o, s:o, s:O, s:O}", "date", (json_int_t)now, "new_since",
-					  (json_int_t)since, "boards", each_in_brief(status, "boards", brief_board),
-					  "campaigns", each_in_brief(status, "campaigns", brief_run), "bugs",
-					  json_object_get(status, "bugs"), "reload", json_object_get(status, "reload"));
+	json_auto_t *overview =
+		json_pack("{s:I, s:I, s:o, s:o, s:O, s:O, s:O}", "date", (json_int_t)now, "new_since",
+			  (json_int_t)since, "boards", each_in_brief(status, "boards", brief_board), "campaigns",
+			  each_in_brief(status, "campaigns", brief_run), "bugs", json_object_get(status, "bugs"),
+			  "reload", json_object_get(status, "reload"), "paused", json_object_get(status, "paused"));
 	const struct bug_filter fresh = { .states = "open", .found_since = since, .sort = "-first_seen" };
 	const struct bug_filter returned = { .states = "regression,fix-fails", .sort = "-last_seen" };
 

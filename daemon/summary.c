@@ -138,10 +138,10 @@ static bool has_stage(const struct campaign *campaign, enum kernel_stage stage)
 
 static const char *phase_of(const struct campaign *campaign)
 {
-	if (has_stage(campaign, KERNEL_BUILDING))
-		return "building";
 	if (campaign->waiting_for)
 		return "queued";
+	if (has_stage(campaign, KERNEL_BUILDING))
+		return "building";
 	if (has_stage(campaign, KERNEL_BOOT_TEST) || has_stage(campaign, KERNEL_CONTROL))
 		return "boot-test";
 	return has_stage(campaign, KERNEL_RETESTING) ? "retest" : "fuzzing";

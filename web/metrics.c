@@ -110,6 +110,8 @@ void metrics_format(const json_t *status, struct buf *out)
 	add_quarantines(out, boards);
 	add_gauge(out, "labfuzz_config_reload_failed", "1 if the last reload of lab.conf was refused.",
 		  json_is_false(json_object_get(json_object_get(status, "reload"), "applied")));
+	add_gauge(out, "labfuzz_paused", "1 while the lab is paused for a full disk or a damaged database.",
+		  json_is_object(json_object_get(status, "paused")));
 	add_series(out, board_metrics, "board", boards);
 	add_series(out, campaign_metrics, "campaign", json_object_get(status, "campaigns"));
 }

@@ -13,7 +13,7 @@
 
 char *inquiry_dir(const char *state_dir, int64_t id)
 {
-	return xasprintf("%s/inquiries/%" PRId64, state_dir, id);
+	return xasprintf("%s/" INQUIRIES_DIR "/%" PRId64, state_dir, id);
 }
 
 void inquiry_save(struct inquiry *inquiry)

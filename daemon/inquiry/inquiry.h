@@ -30,6 +30,8 @@ struct inquiry {
 /* Does the work and sets the record's result. False where there is none; the caller sets the state either way. */
 MUST_CHECK bool inquiry_run(struct inquiry *inquiry, struct error *err);
 
+/* In the state directory. */
+#define INQUIRIES_DIR "inquiries"
 /* Where an inquiry keeps what came with its request. The caller frees it. */
 char *inquiry_dir(const char *state_dir, int64_t id);
 /* In that folder: the other repository's URL, which the record has without its password. */

@@ -74,6 +74,22 @@ bool disk_publish(const char *from, const char *to, struct error *err)
 	       (rename(from, to) == 0 || error_errno(err, ERROR_LAB, "cannot create %s", to));
 }
 
+static bool add_usage(void *bytes, const struct tree_entry *entry, struct error *err)
+{
+	struct stat info;
+
+	if (S_ISREG(entry->mode) && lstat(entry->path, &info) == 0)
+		*(uint64_t *)bytes += MIN(info.st_size, info.st_blocks * S_BLKSIZE);
+	return true;
+}
+
+uint64_t disk_usage(const char *dir)
+{
+	uint64_t bytes = 0;
+
+	return tree_walk(dir, add_usage, &bytes, &(struct error){ 0 }) ? bytes : 0;
+}
+
 void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out)
 {
 	struct stat info;

@@ -18,6 +18,8 @@ int disk_lock(const char *path, const struct interrupt *interrupt, struct error 
 MUST_CHECK bool disk_copy(const struct tool_site *site, const char *from, const char *to, struct error *err);
 /* Gives a folder its name once all of it is on disk. */
 MUST_CHECK bool disk_publish(const char *from, const char *to, struct error *err);
+/* The bytes of the files below a folder, less their holes. 0 if it cannot be read. */
+uint64_t disk_usage(const char *dir);
 /* Appends the end of a file from offset on, in whole lines, max_bytes at most. */
 void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out);
 /* Likewise from the file's start, as text_add_printable() gives it. */

@@ -210,6 +210,29 @@ static struct kernel_build *attempt(struct workshop *workshop, const struct buil
 	return build;
 }
 
+struct waiting {
+	struct workshop *workshop;
+	const struct build_order *order;
+};
+
+static bool may_wait(void *ctx, struct error *err)
+{
+	const struct waiting *waiting = ctx;
+
+	return waiting->workshop->stopping ? error_set(err, ERROR_LAB, "the build was interrupted")
+					   : interrupt_check(&waiting->order->interrupt, err);
+}
+
+static bool await_brake(struct workshop *workshop, const struct build_order *order, struct error *err)
+{
+	const char *waiting_for = brake_waiting_for(workshop->brake);
+
+	if (!waiting_for || kernel_is_all_prebuilt(order->kernel))
+		return true;
+	log_info("kernel %s: the build waits for %s", order->kernel->name, waiting_for);
+	return brake_wait(workshop->brake, &(struct interrupt){ may_wait, &(struct waiting){ workshop, order } }, err);
+}
+
 struct kernel_build *workshop_build(struct workshop *workshop, const struct build_order *order,
 				    struct build_failure *failure, struct error *err)
 {
@@ -218,6 +241,10 @@ struct kernel_build *workshop_build(struct workshop *workshop, const struct buil
 
 	if (!failure)
 		failure = &unwanted;
+	if (!await_brake(workshop, order, err)) {
+		*failure = (struct build_failure){ .interrupted = true };
+		return NULL;
+	}
 	workshop_pin(workshop, &pin);
 	struct kernel_build *build = attempt(workshop, order, failure, err);
 

@@ -1,7 +1,6 @@
 /* Which builds keep their files. A pruned build's row stays, for the commits that it names. */
 #include "daemon/kernels/workshop_state.h"
 
-#include "base/file.h"
 #include "base/lock.h"
 #include "base/log.h"
 #include "daemon/data/pin.h"
@@ -9,20 +8,40 @@
 #include "daemon/kernels/disk.h"
 #include "daemon/kernels/settings.h"
 #include "daemon/store/kernel_rows.h"
-#include "daemon/store/life_rows.h"
+#include "daemon/store/retention_rows.h"
 
-#include <unistd.h>
-
-#define KEPT_LOGS 100
+/* What has been met of one kernel's records, which come by their last use, newest first. */
+struct lineage {
+	const char *name;
+	const struct kernel_config *kernel; /* NULL once it has left lab.conf */
+	bool busy;			    /* with an order */
+	unsigned seen[2];		    /* of builds, and of trials */
+	bool seen_good, seen_usable, seen_any[2];
+	json_t *identities; /* of those that are needed, as keys */
+};
 
 struct pruning {
 	struct workshop *workshop;
-	const struct kernel_config *kernel;
-	unsigned seen[2]; /* of builds, and of trials */
-	bool seen_good, seen_usable, seen_any[2];
-	json_t *products;   /* the names of those that stay, as keys */
-	json_t *identities; /* likewise */
+	const struct kernel_config *kernels;
+	size_t nkernels;
+	json_t *records;
+	struct lineage *lineages;
+	size_t nlineages;
+	struct holding *builds; /* those that no `keep` removes, each with its record */
+	size_t nbuilds;
+	json_t *products; /* the paths of those that stay, as keys */
+	struct removed removed;
 };
+
+static void pruning_free(struct pruning *pruning)
+{
+	for (size_t i = 0; i < pruning->nlineages; i++)
+		json_decref(pruning->lineages[i].identities);
+	json_decref(pruning->records);
+	json_decref(pruning->products);
+	free(pruning->lineages);
+	free(pruning->builds);
+}
 
 static bool is_pinned(const struct workshop *workshop, const char *kernel, int64_t id)
 {
@@ -32,23 +51,61 @@ static bool is_pinned(const struct workshop *workshop, const char *kernel, int64
 	return false;
 }
 
-static bool is_recent(struct pruning *pruning, const json_t *record)
+static struct lineage *lineage_of(struct pruning *pruning, const char *name)
 {
-	SCOPED(freep) char *work = xasprintf("%s/work/%s", pruning->workshop->dir, pruning->kernel->name);
-	bool trial = field_is_true(record, "trial");
+	for (size_t i = 0; i < pruning->nlineages; i++)
+		if (strcmp(pruning->lineages[i].name, name) == 0)
+			return &pruning->lineages[i];
+
+	struct lineage lineage = { name, .busy = is_pinned(pruning->workshop, name, 0), .identities = json_object() };
+
+	for (size_t i = 0; i < pruning->nkernels; i++)
+		if (strcmp(pruning->kernels[i].name, name) == 0)
+			lineage.kernel = &pruning->kernels[i];
+	PUSH(pruning->lineages, pruning->nlineages, lineage);
+	return &pruning->lineages[pruning->nlineages - 1];
+}
+
+static bool is_recent(const struct pruning *pruning, struct lineage *lineage, const json_t *record)
+{
+	SCOPED(freep) char *work = xasprintf("%s/work/%s", pruning->workshop->dir, lineage->name);
 
 	if (field_text(record, "workspace")[0] && !disk_has(work, field_text(record, "workspace")))
 		return false;
-	bool stays = ++pruning->seen[trial] <= kernel_builds_to_keep(pruning->kernel);
+	return !lineage->kernel ||
+	       ++lineage->seen[field_is_true(record, "trial")] <= kernel_builds_to_keep(lineage->kernel);
+}
 
-	if (!trial && !field_is(record, "boot", "failed")) {
-		bool good = field_is(record, "boot", "passed");
+/* Whether it is the current or the last good build. */
+static bool is_in_service(struct lineage *lineage, const json_t *record)
+{
+	if (!lineage->kernel || field_is_true(record, "trial"))
+		return false;
+	bool good = field_is(record, "boot", "passed"), usable = !field_is(record, "boot", "failed");
+	bool serves = lineage->seen[false] == 1 || (usable && !lineage->seen_usable) || (good && !lineage->seen_good);
 
-		stays |= !pruning->seen_usable || (good && !pruning->seen_good);
-		pruning->seen_usable = true;
-		pruning->seen_good |= good;
-	}
-	return stays;
+	lineage->seen_usable |= usable;
+	lineage->seen_good |= good;
+	return serves;
+}
+
+static bool is_needed(struct pruning *pruning, struct lineage *lineage, const json_t *record, bool *needed,
+		      struct error *err)
+{
+	struct store *store = pruning->workshop->store;
+	const char *identity = field_text(record, "identity");
+	int64_t id = field_integer(record, "id");
+
+	*needed = is_in_service(lineage, record) || lineage->busy || is_pinned(pruning->workshop, lineage->name, id);
+	if (!*needed && !store_runs_need_build(store, id, needed, err))
+		return false;
+	/* One build of an identity has all that a bug needs. */
+	if (!*needed && !json_object_get(lineage->identities, identity) &&
+	    !store_bugs_need_build(store, identity, needed, err))
+		return false;
+	if (*needed)
+		json_object_set_new(lineage->identities, identity, json_true());
+	return true;
 }
 
 static void keep_products(struct pruning *pruning, const json_t *record)
@@ -57,90 +114,143 @@ static void keep_products(struct pruning *pruning, const json_t *record)
 	size_t i;
 
 	json_array_foreach(json_object_get(record, "parts"), i, part)
-		json_object_set_new(pruning->products, basename(field_text(part, "product")), json_true());
+		json_object_set_new(pruning->products, field_text(part, "product"), json_true());
 }
 
 /* Where the last order failed at a module, the next can use its kernel. */
-static void spare_last_failure(struct pruning *pruning, const json_t *record)
+static void spare_last_failure(struct pruning *pruning, struct lineage *lineage, const json_t *record)
 {
-	bool *seen = &pruning->seen_any[field_is_true(record, "trial")];
+	bool *seen = &lineage->seen_any[field_is_true(record, "trial")];
 
-	if (!*seen && field_is(record, "state", "failed") && !field_is(record, "stage", "inspect"))
+	if (!*seen && lineage->kernel && field_is(record, "state", "failed") && !field_is(record, "stage", "inspect"))
 		keep_products(pruning, record);
 	*seen = true;
 }
 
-static bool judge(struct pruning *pruning, const json_t *record, bool *stays, struct error *err)
+static bool judge(struct pruning *pruning, const json_t *record, struct error *err)
 {
-	const char *identity = field_text(record, "identity");
+	struct lineage *lineage = lineage_of(pruning, field_text(record, "kernel"));
+	struct holding build = { .date = field_integer(record, "date"), .what = record };
 
-	*stays = is_recent(pruning, record) ||
-		 is_pinned(pruning->workshop, pruning->kernel->name, field_integer(record, "id"));
-	/* One build of an identity has all that a bug needs. */
-	if (!*stays && !json_object_get(pruning->identities, identity) &&
-	    !store_bugs_need_build(pruning->workshop->store, identity, stays, err))
-		return false;
-	if (!*stays)
+	spare_last_failure(pruning, lineage, record);
+	if (!field_is(record, "state", "built"))
 		return true;
-	json_object_set_new(pruning->identities, identity, json_true());
-	keep_products(pruning, record);
+	bool recent = is_recent(pruning, lineage, record);
+
+	if (!is_needed(pruning, lineage, record, &build.needed, err))
+		return false;
+	if (recent || build.needed)
+		PUSH(pruning->builds, pruning->nbuilds, build);
+	else
+		store_put_kernel_build_pruned(pruning->workshop->store, field_integer(record, "id"));
 	return true;
 }
 
-static void remove_log(const struct workshop *workshop, int64_t id)
+/* Returns whether it has any. Those among the keys of `counted` add nothing. */
+static bool weigh_products(const struct pruning *pruning, struct holding *build, json_t *counted)
 {
-	SCOPED(freep) char *log = workshop_log_path(workshop, id, "log");
+	bool has_any = false;
+	const json_t *part;
+	size_t i;
 
-	unlink(log);
+	json_array_foreach(json_object_get(build->what, "parts"), i, part) {
+		const char *product = field_text(part, "product");
+		SCOPED(freep) char *path = xasprintf("%s/%s", pruning->workshop->dir, product);
+
+		has_any |= product[0] != '\0';
+		if (product[0] && !json_object_get(counted, product))
+			build->bytes += disk_usage(path);
+		json_object_set_new(counted, product, json_true());
+	}
+	return has_any;
+}
+
+/* A product that builds share counts for the one that would go last. Prebuilt files cost the lab nothing. */
+static void apply_limits(struct pruning *pruning, const struct limits *limits)
+{
+	json_auto_t *counted = json_object();
+
+	for (size_t i = 0; i < pruning->nbuilds; i++)
+		if (pruning->builds[i].needed)
+			weigh_products(pruning, &pruning->builds[i], counted);
+	for (size_t i = 0; i < pruning->nbuilds; i++)
+		if (!pruning->builds[i].needed && !weigh_products(pruning, &pruning->builds[i], counted))
+			pruning->builds[i].needed = true;
+	limits_apply(limits, pruning->builds, pruning->nbuilds);
 }
 
 /* The facts go first: without them, what is left of a product is not taken for a whole one. */
-static bool remove_products(const struct pruning *pruning, struct error *err)
+static bool remove_products(const struct pruning *pruning, const char *kernel, struct error *err)
 {
 	SCOPED(arena_free) struct arena arena = { 0 };
-	const char *dir = arena_printf(&arena, "%s/products/%s", pruning->workshop->dir, pruning->kernel->name);
+	const char *top = pruning->workshop->dir;
 
-	for (const char *const *name = disk_list(&arena, dir); *name; name++)
-		if (!json_object_get(pruning->products, *name) &&
-		    (!disk_remove(dir, arena_printf(&arena, "%s/" PRODUCT_FACTS, *name), err) ||
-		     !disk_remove(dir, *name, err)))
+	for (const char *const *name = disk_list(&arena, arena_printf(&arena, "%s/products/%s", top, kernel)); *name;
+	     name++) {
+		const char *product = arena_printf(&arena, "products/%s/%s", kernel, *name);
+
+		if (!json_object_get(pruning->products, product) &&
+		    (!disk_remove(top, arena_printf(&arena, "%s/" PRODUCT_FACTS, product), err) ||
+		     !disk_remove(top, product, err)))
 			return false;
+	}
 	return true;
 }
 
-static bool prune(struct pruning *pruning, struct error *err)
+/* Needs the lock. A NULL kernel stands for all, and limits may be NULL. */
+static bool prune(struct pruning *pruning, const char *kernel, const struct limits *limits, struct error *err)
 {
 	struct store *store = pruning->workshop->store;
-	json_auto_t *records =
-		store_flush(store, err) ? store_get_kernel_builds(store, pruning->kernel->name, err) : NULL;
 	const json_t *record;
 	size_t i;
 
-	if (!records)
+	pruning->products = json_object();
+	pruning->records = store_flush(store, err) ? store_get_kernel_builds(store, kernel, err) : NULL;
+	if (!pruning->records)
 		return false;
-	json_array_foreach(records, i, record) {
-		bool built = field_is(record, "state", "built"), stays = false;
-
-		spare_last_failure(pruning, record);
-		if (built && !judge(pruning, record, &stays, err))
+	json_array_foreach(pruning->records, i, record)
+		if (!judge(pruning, record, err))
 			return false;
-		if (built && !stays)
-			store_put_kernel_build_pruned(store, field_integer(record, "id"));
-		if (!stays && i >= KEPT_LOGS)
-			remove_log(pruning->workshop, field_integer(record, "id"));
+	if (limits)
+		apply_limits(pruning, limits);
+	for (i = 0; i < pruning->nbuilds; i++) {
+		const struct holding *build = &pruning->builds[i];
+
+		if (build->goes) {
+			store_put_kernel_build_pruned(store, field_integer(build->what, "id"));
+			removed_add(&pruning->removed, build);
+		} else {
+			keep_products(pruning, build->what);
+		}
 	}
-	return store_flush(store, err) &&
-	       (data_is_pinned(pruning->workshop->state_dir) || remove_products(pruning, err));
+	if (!store_flush(store, err))
+		return false;
+	if (data_is_pinned(pruning->workshop->state_dir))
+		return true;
+	for (i = 0; i < pruning->nlineages; i++)
+		if (!pruning->lineages[i].busy && !remove_products(pruning, pruning->lineages[i].name, err))
+			return false;
+	return true;
 }
 
 void prune_builds(struct workshop *workshop, const struct kernel_config *kernel)
 {
-	json_auto_t *products = json_object();
-	json_auto_t *identities = json_object();
-	struct pruning pruning = { workshop, kernel, .products = products, .identities = identities };
+	SCOPED(pruning_free) struct pruning pruning = { workshop, kernel, .nkernels = 1 };
 	struct error err;
 
 	LOCKED(&workshop->lock);
-	if (!is_pinned(workshop, kernel->name, 0) && !prune(&pruning, &err))
+	if (!prune(&pruning, kernel->name, NULL, &err))
 		log_warn("kernel %s: cannot remove old builds: %s", kernel->name, err.text);
+}
+
+bool workshop_retain(struct workshop *workshop, const struct config *config, const struct limits *limits,
+		     struct removed *removed, struct error *err)
+{
+	SCOPED(pruning_free) struct pruning pruning = { workshop, config->kernels, .nkernels = config->nkernels };
+
+	LOCKED(&workshop->lock);
+	if (!prune(&pruning, NULL, limits, err))
+		return false;
+	*removed = pruning.removed;
+	return true;
 }

@@ -27,6 +27,11 @@ struct workshop *workshop_open(struct store *store, const char *state_dir, bool 
 	return xmemdup(&workshop, sizeof(workshop));
 }
 
+void workshop_heed(struct workshop *workshop, struct brake *brake)
+{
+	workshop->brake = brake;
+}
+
 void workshop_stop(struct workshop *workshop)
 {
 	if (workshop)

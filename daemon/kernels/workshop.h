@@ -9,6 +9,9 @@
 #ifndef DAEMON_KERNELS_WORKSHOP_H
 #define DAEMON_KERNELS_WORKSHOP_H
 
+#include "daemon/config.h"
+#include "daemon/data/brake.h"
+#include "daemon/data/limits.h"
 #include "daemon/kernels/build.h"
 #include "daemon/kernels/git.h"
 #include "daemon/page.h"
@@ -20,6 +23,8 @@ struct workshop;
 
 /* One that is not writable opens stored builds and makes none. */
 struct workshop *workshop_open(struct store *store, const char *state_dir, bool writable, struct error *err);
+/* Before the first order. While the brake is on, an order waits unless all its files are prebuilt. */
+void workshop_heed(struct workshop *workshop, struct brake *brake);
 /* Interrupts the builds that are running and all later ones. */
 void workshop_stop(struct workshop *workshop);
 /* Every build must have been released. Takes NULL. */
@@ -119,5 +124,8 @@ MUST_CHECK bool workshop_fetch_from(struct workshop *workshop, const struct kern
 				    const struct interrupt *interrupt, struct git_hash *commit, struct error *err);
 /* Removes a workspace's work trees, and those of its builds that nothing needs. No order may be running in it. */
 void workshop_drop_workspace(struct workshop *workshop, const struct kernel_config *kernel, const char *workspace);
+/* Removes the files of the builds that are past the limits, and that nothing needs. */
+MUST_CHECK bool workshop_retain(struct workshop *workshop, const struct config *config, const struct limits *limits,
+				struct removed *removed, struct error *err);
 
 #endif

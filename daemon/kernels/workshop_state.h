@@ -41,6 +41,7 @@ struct workshop {
 	struct store *store;
 	char *state_dir, *dir; /* absolute, and without links once they exist */
 	bool writable;
+	struct brake *brake; /* or NULL */
 	atomic_bool stopping;
 	struct build_jobs *jobs;
 

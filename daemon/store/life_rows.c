@@ -100,19 +100,3 @@ json_t *store_get_lives(struct store *store, int64_t bug, struct error *err)
 
 	return row_json_query(store, &query, err);
 }
-
-bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err)
-{
-	const struct statement query = {
-		"WITH RECURSIVE live (id) AS (SELECT id FROM bugs WHERE state = 'open'"
-		" UNION SELECT bugs.id FROM bugs JOIN live ON duplicate_of = live.id)"
-		" SELECT EXISTS (SELECT 1 FROM samples WHERE build = ?1 AND bug IN live)"
-		" OR EXISTS (SELECT 1 FROM repros WHERE repro ->> '$.reproducer.identity' = ?1 AND bug IN live)",
-		{ sql_text(identity) },
-	};
-	int64_t count = 0;
-	bool ok = store_read(store, &query, sql_take_integer, &count, err);
-
-	*needed = count;
-	return ok;
-}

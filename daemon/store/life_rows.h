@@ -51,7 +51,4 @@ void store_put_life(struct store *store, const struct life_row *life, const stru
  */
 json_t *store_get_lives(struct store *store, int64_t bug, struct error *err);
 
-/* Whether a sample or the reproducer of an open bug, or of a duplicate of one, comes from the build. */
-MUST_CHECK bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err);
-
 #endif

@@ -27,7 +27,6 @@ const char brief_tables[] = "CREATE TABLE campaign_briefs ("
 			    "CREATE TRIGGER campaign_added AFTER INSERT ON campaigns" RENEW_BRIEF
 			    "CREATE TRIGGER campaign_changed AFTER UPDATE ON campaigns" RENEW_BRIEF;
 
-#define UNENDED "summary ->> 'state' IN ('queued', 'running')"
 /* What becomes of a summary whose process is gone. */
 #define LEFT_BEHIND \
 	"iif(resumable," \
@@ -36,12 +35,14 @@ const char brief_tables[] = "CREATE TABLE campaign_briefs ("
 	" json_set(summary, '$.state', 'interrupted', '$.phase', 'ended', '$.programs_per_second', 0," \
 	"  '$.waiting_for', NULL, '$.ended', summary ->> 'updated', '$.fault', 'lab'," \
 	"  '$.error', 'the process that ran it was killed'))"
-#define AS_READ "iif(?1 AND " UNENDED ", " LEFT_BEHIND ", summary)"
+#define AS_READ "iif(?1 AND " SQL_RUN_IS_UNENDED ", " LEFT_BEHIND ", summary)"
 
 void store_put_interrupted(struct store *store)
 {
 	store_write(store,
-		    &(struct statement){ .sql = "UPDATE campaigns SET summary = " LEFT_BEHIND " WHERE " UNENDED }, 1);
+		    &(struct statement){ .sql = "UPDATE campaigns SET summary = " LEFT_BEHIND
+						" WHERE " SQL_RUN_IS_UNENDED },
+		    1);
 }
 
 void store_put_resumable(struct store *store, int64_t id)
@@ -55,7 +56,7 @@ void store_put_campaign_end(struct store *store, int64_t id, const char *state, 
 	const struct statement put = {
 		"UPDATE campaigns SET summary = json_set(summary, '$.state', ?2, '$.phase', 'ended', '$.error', ?3,"
 		" '$.fault', iif(?3 IS NULL, NULL, 'lab'), '$.waiting_for', NULL, '$.ended', unixepoch())"
-		" WHERE id = ?1 AND " UNENDED,
+		" WHERE id = ?1 AND " SQL_RUN_IS_UNENDED,
 		{ sql_integer(id), sql_text(state), sql_text(error) },
 	};
 
@@ -78,9 +79,10 @@ static json_t *read_one(struct store *store, const struct statement *query, stru
 
 json_t *store_get_queue(struct store *store, struct error *err)
 {
-	return read_list(store,
-			 &(struct statement){ .sql = "SELECT summary FROM campaigns WHERE " UNENDED " ORDER BY id" },
-			 err);
+	return read_list(
+		store,
+		&(struct statement){ .sql = "SELECT summary FROM campaigns WHERE " SQL_RUN_IS_UNENDED " ORDER BY id" },
+		err);
 }
 
 json_t *store_get_run(struct store *store, int64_t id, bool at_rest, struct error *err)
@@ -109,7 +111,7 @@ json_t *store_list_runs(struct store *store, bool at_rest, const char *name, str
 json_t *store_get_last_run(struct store *store, const char *name, struct error *err)
 {
 	const struct statement query = {
-		"SELECT summary FROM campaign_briefs WHERE name = ? AND tree IS NULL AND NOT " UNENDED
+		"SELECT summary FROM campaign_briefs WHERE name = ? AND tree IS NULL AND NOT " SQL_RUN_IS_UNENDED
 		" ORDER BY id DESC LIMIT 1",
 		{ sql_text(name) },
 	};
@@ -120,7 +122,7 @@ json_t *store_get_last_run(struct store *store, const char *name, struct error *
 json_t *store_get_previous_run(struct store *store, const char *name, int64_t id, struct error *err)
 {
 	const struct statement query = {
-		"SELECT summary FROM campaigns WHERE name = ? AND id < ? AND NOT " UNENDED
+		"SELECT summary FROM campaigns WHERE name = ? AND id < ? AND NOT " SQL_RUN_IS_UNENDED
 		" AND summary ->> 'tree' IS NULL AND summary ->> 'programs' > 0 ORDER BY id DESC LIMIT 1",
 		{ sql_text(name), sql_integer(id) },
 	};

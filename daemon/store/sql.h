@@ -63,6 +63,8 @@ MUST_CHECK bool schema_upgrade(sqlite3 *db, const char *const *steps, struct err
 /* A temporary copy with the current schema, which the caller closes. */
 sqlite3 *schema_upgraded_clone(sqlite3 *db, struct error *err);
 
+/* Of a row of `campaigns` or `campaign_briefs`. */
+#define SQL_RUN_IS_UNENDED "summary ->> 'state' IN ('queued', 'running')"
 /* Of a row of `builds`: see HARNESS_CORPUS_MARK. */
 #define SQL_IS_HARNESS_CORPUS "instr(kernel, '+')"
 

@@ -15,6 +15,7 @@
 #define FIRST_SAMPLES 3
 #define LATEST_SAMPLES 5
 #define MAX_LOG_BYTES (64 << 10)
+#define DIGITS "0123456789"
 
 json_t *sample_json_of(const struct strings *strings)
 {
@@ -154,6 +155,19 @@ void sample_free(struct sample *sample)
 static char *record_name(int64_t bug, uint64_t number)
 {
 	return xasprintf(SAMPLE_RECORDS_DIR "/bug%" PRId64 "-crash%" PRIu64 ".txt.zst", bug, number);
+}
+
+bool sample_read_record_name(const char *name, int64_t *bug, int64_t *number)
+{
+	const char *first = name + strcspn(name, DIGITS);
+	char *rest;
+
+	*bug = strtoll(first, &rest, 10);
+	*number = strtoll(rest + strcspn(rest, DIGITS), NULL, 10);
+
+	SCOPED(freep) char *expected = record_name(*bug, *number);
+
+	return strcmp(basename(expected), name) == 0;
 }
 
 static bool write_record(const char *state_dir, const char *name, const struct buf *timeline, struct error *err)

@@ -21,6 +21,8 @@ void sample_take(struct sample *sample, const struct incident *incident, const s
 void sample_free(struct sample *sample);
 /* Stores it as the bug's latest crash, and drops the sample that this makes surplus. A failure is logged. */
 void sample_store(struct sample *sample, struct store *store, const char *state_dir, const struct bug_row *bug);
+/* Whose a file in SAMPLE_RECORDS_DIR is. False unless it has the name of a record. */
+MUST_CHECK bool sample_read_record_name(const char *name, int64_t *bug, int64_t *number);
 
 /* Between a crash's lists and JSON arrays. Anything but an array gives an empty list. */
 json_t *sample_json_of(const struct strings *strings);

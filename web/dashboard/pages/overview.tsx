@@ -133,10 +133,15 @@ function LabTrouble({ lab }: { lab: Lab }): JSX.Element {
 				</span>
 			}
 		>
-			{!boards.length && !runs.length && !refused && !lab.undelivered.length && (
+			{!boards.length && !runs.length && !refused && !lab.paused && !lab.undelivered.length && (
 				<Empty>Nothing: no board is failing or in quarantine.</Empty>
 			)}
 			<ul class="items">
+				{lab.paused && (
+					<Item mark={<Pill tone="bad">{lab.paused.reason}</Pill>} name="The lab is paused">
+						{lab.paused.message}
+					</Item>
+				)}
 				{refused && (
 					<Item mark={<Pill tone="bad">lab.conf</Pill>} name="The last reload was refused">
 						{refused.errors.join("\n")}
