@@ -1,0 +1,151 @@
+"""Usage: script.py LABFUZZ DIR [--record]
+
+A user's script against labfuzz 0.1.0, on the lab in DIR. Every later version must pass it as it stands.
+replies.json has what that release answered, and --record wrote it. A reply may gain keys, but keeps those.
+"""
+import hashlib
+import io
+import json
+import subprocess
+import sys
+import tarfile
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+LABFUZZ, LAB = sys.argv[1], Path(sys.argv[2])
+REPLIES = Path(__file__).with_name("replies.json")
+VIEWER, REVOKED = "labfuzz_" + "0" * 48, "labfuzz_" + "1" * 48
+
+COMMANDS = ["bug list", "bug show 1", "bug show 3", "campaign list", "campaign show 3", "kernel list", "token list"]
+ROUTES = ["bugs/2", "builds/1", "corpus/programs", "boards/qemu-x86_64/events?event=crash", "actions", "notices"]
+
+
+def run(words, *more, status=0, conf="lab.conf"):
+    done = subprocess.run([LABFUZZ, *words.split(), *more, "-c", LAB / conf], capture_output=True)
+    assert done.returncode == status, f"{words}: exit status {done.returncode}: {done.stderr.decode()}"
+    return done.stdout
+
+
+def ask(words, *more, **options):
+    return json.loads(run(words, *more, "--json", **options))
+
+
+def request(route, body=None, token=None, status=200):
+    url = (LAB / "state/api.url").read_text().strip()
+    token = token or (LAB / "state/api.token").read_text().strip()
+    message = urllib.request.Request(url + (route if route[0] == "/" else "/api/v1/" + route),
+                                     None if body is None else json.dumps(body).encode(),
+                                     {"Authorization": "Bearer " + token, "Content-Type": "application/json"})
+    try:
+        reply = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(message)
+    except urllib.error.HTTPError as refusal:
+        reply = refusal
+    data = reply.read()
+    assert reply.getcode() == status, f"{route}: status {reply.getcode()}: {data}"
+    return json.loads(data) if reply.headers.get_content_type() == "application/json" else data
+
+
+def brief(value):
+    """A long text is recorded by its hash."""
+    if isinstance(value, dict):
+        return {key: brief(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [brief(each) for each in value]
+    if isinstance(value, str) and len(value) > 100:
+        return "sha256:" + hashlib.sha256(value.encode()).hexdigest()[:16]
+    return value
+
+
+def expect(got, wanted, where):
+    if isinstance(wanted, dict):
+        for key, each in wanted.items():
+            assert isinstance(got, dict) and key in got, f"{where} has lost the key {key}"
+            expect(got[key], each, f"{where}.{key}")
+    elif isinstance(wanted, list):
+        assert isinstance(got, list) and len(got) == len(wanted), f"{where} is {got}, not {wanted}"
+        for index, each in enumerate(wanted):
+            expect(got[index], each, f"{where}.{index}")
+    else:
+        same = got == wanted and isinstance(got, bool) == isinstance(wanted, bool)
+        assert same, f"{where} is {got!r}, not {wanted!r}"
+
+
+def check_settings():
+    settings = ask("check", conf="sections.conf")
+    expect(settings, {
+        "lab": {"state": "/var/lib/labfuzz", "repro.budget": 3600, "logs.max-age": 30 * 86400, "disk.min-free": 4 << 30},
+        "boards": [{"name": "rpi4-a", "power": "gpio", "power.line": "17"}, {"name": "rpi4-b"},
+                   {"name": "evk-1", "deploy.initrd-address": 0x50000000}, {"name": "xeon-1", "power": "ipmi"},
+                   {"name": "qemu-1", "qemu.memory": 2 << 30}],
+        "kernels": [{"name": "next-arm64", "branch": "master"}, {"name": "next-x86_64"}],
+        "modules": [{"name": "sensor"}],
+        "campaigns": [{"name": "nightly", "duration": 8 * 3600}, {"name": "smoke", "seats": [{"board": "qemu-1"}]}],
+    }, "check")
+
+
+def check_files():
+    expect(ask("db verify"), {"ok": True, "files": 2, "findings": []}, "db verify")
+    bundle = tarfile.open(fileobj=io.BytesIO(run("bug export 1 -")))
+    assert bundle.extractfile("bug-1/kernel.config").read() == b"CONFIG_KCOV=y\nCONFIG_KASAN=y\n"
+    assert bundle.extractfile("bug-1/repro.c").read() == run("bug show 1 --c")
+    programs = run("corpus export -")
+    assert b"getpid()" in programs and programs.count(b"openat$planted") >= 3
+    assert b"KASAN: invalid-free in planted_resize_buffer" in run("campaign export 3 --format junit")
+    run("bug show 99", status=2)
+
+
+def check_changes():
+    expect(ask("status"), {"bugs": 3, "paused": None, "campaigns": [],
+                           "boards": [{"name": "qemu-x86_64", "hold": {"holder": "lab", "reason": "on the bench"}}]},
+           "status")
+    expect(request("overview", token=VIEWER), {"bugs": 3, "plans": [{"last_run": {"id": 3}}]}, "overview")
+    assert b"\nlabfuzz_paused 0\n" in request("/metrics", token=VIEWER)
+    request("status", token=REVOKED, status=401)
+    request("bugs/3/set", {"state": "open"}, token=VIEWER, status=403)
+    expect(request("bugs/99", status=404), {"error": {"kind": "not_found"}}, "an error")
+    expect(request("bugs/3/set", {"state": "open", "note": "It is back"}), {"state": "open"}, "bugs/3/set")
+    expect(ask("bug set 2 invalid"), {"state": "invalid"}, "bug set")
+    expect(request("boards/qemu-x86_64/release", {}), {"hold": None}, "release")
+    expect(ask("db backup", LAB / "backup"), {"ok": True, "files": 2}, "db backup")
+
+
+def main():
+    recorded = {}
+    wanted = {} if "--record" in sys.argv else json.loads(REPLIES.read_text())
+
+    def compare(name, reply):
+        recorded[name] = brief(reply)
+        if wanted:
+            expect(recorded[name], wanted[name], name)
+
+    def read_all():
+        for command in COMMANDS:
+            compare(command, ask(command))
+        check_files()
+
+    check_settings()
+    read_all()
+    run("status", status=3)
+    with subprocess.Popen([LABFUZZ, "daemon", "-c", LAB / "lab.conf"], stderr=subprocess.PIPE) as daemon:
+        try:
+            log = b""
+            while b"dashboard: " not in log:
+                line = daemon.stderr.readline()
+                assert line, f"the daemon did not start: {log}"
+                log += line
+            read_all()
+            for route in ROUTES:
+                compare("GET " + route, request(route))
+            check_changes()
+        finally:
+            daemon.terminate()
+            log = daemon.stderr.read()
+    assert daemon.returncode == 0, log
+    expect(ask("bug show 3"), {"state": "open"}, "after the daemon")
+    if not wanted:
+        REPLIES.write_text("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(reply)}"
+                                              for name, reply in recorded.items()) + "\n}\n")
+
+
+main()
