@@ -12,6 +12,7 @@
 
 #include <arpa/inet.h>
 #include <civetweb.h>
+#include <errno.h>
 #include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -201,7 +202,11 @@ static bool start_listening(struct web *web, const char *listen, struct error *e
 	struct mg_server_port bound;
 
 	pthread_once(&once, set_up_civetweb);
+	errno = 0;
 	web->context = mg_start(&callbacks, web, (const char **)options);
+	/* Another thread may close a file before explain_failure() tries. */
+	if (!web->context && errno == EMFILE)
+		return error_errno(err, ERROR_LAB, "cannot serve on %s:%s", host, port);
 	if (!web->context || mg_get_server_ports(web->context, 1, &bound) != 1)
 		return explain_failure(host, port, err);
 	web->address = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(bound.port) };

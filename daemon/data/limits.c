@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* The minimums refuse `6m` meant as months, and a size that lacks its unit. */
+/* The minimums refuse `6m` meant as months, and a zero meant as no limit. */
 #define DAY_MS (24 * 3600 * 1000)
 #define MEGABYTE (1 << 20)
 

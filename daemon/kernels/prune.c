@@ -133,6 +133,9 @@ static bool judge(struct pruning *pruning, const json_t *record, struct error *e
 	struct holding build = { .date = field_integer(record, "date"), .what = record };
 
 	spare_last_failure(pruning, lineage, record);
+	/* A build may have been opened while its mark as pruned waited for room on the disk. */
+	if (is_pinned(pruning->workshop, lineage->name, field_integer(record, "id")))
+		keep_products(pruning, record);
 	if (!field_is(record, "state", "built"))
 		return true;
 	bool recent = is_recent(pruning, lineage, record);

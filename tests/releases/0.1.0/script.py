@@ -74,7 +74,8 @@ def expect(got, wanted, where):
 def check_settings():
     settings = ask("check", conf="sections.conf")
     expect(settings, {
-        "lab": {"state": "/var/lib/labfuzz", "repro.budget": 3600, "logs.max-age": 30 * 86400, "disk.min-free": 4 << 30},
+        "lab": {"state": "/var/lib/labfuzz", "repro.budget": 3600, "logs.max-age": 30 * 86400,
+                "disk.min-free": 4 << 30},
         "boards": [{"name": "rpi4-a", "power": "gpio", "power.line": "17"}, {"name": "rpi4-b"},
                    {"name": "evk-1", "deploy.initrd-address": 0x50000000}, {"name": "xeon-1", "power": "ipmi"},
                    {"name": "qemu-1", "qemu.memory": 2 << 30}],
