@@ -74,6 +74,22 @@ bool disk_publish(const char *from, const char *to, struct error *err)
 	       (rename(from, to) == 0 || error_errno(err, ERROR_LAB, "cannot create %s", to));
 }
 
+static bool add_usage(void *bytes, const struct tree_entry *entry, struct error *err)
+{
+	struct stat info;
+
+	if (S_ISREG(entry->mode) && lstat(entry->path, &info) == 0)
+		*(uint64_t *)bytes += MIN(info.st_size, info.st_blocks * S_BLKSIZE);
+	return true;
+}
+
+uint64_t disk_usage(const char *dir)
+{
+	uint64_t bytes = 0;
+
+	return tree_walk(dir, add_usage, &bytes, &(struct error){ 0 }) ? bytes : 0;
+}
+
 void disk_read_tail(int fd, off_t offset, size_t max_bytes, struct buf *out)
 {
 	struct stat info;
@@ -100,10 +116,15 @@ void disk_read_printable_tail(int fd, size_t max_bytes, struct buf *out)
 	text_add_printable(out, buf_str(&raw), raw.len, true);
 }
 
-const char *const *disk_list(struct arena *arena, const char *dir)
+const char *const *disk_read_names(struct arena *arena, const char *dir, struct error *err)
 {
 	struct dirent **entries = NULL;
 	int count = scandir(dir, &entries, NULL, alphasort);
+
+	if (count < 0 && errno != ENOENT && errno != ENOTDIR) {
+		error_format_errno(err, ERROR_LAB, "%s", dir);
+		return NULL;
+	}
 	const char **names = arena_array(arena, MAX(count, 0) + 1, sizeof(*names)), **next = names;
 
 	for (int i = 0; i < count; i++) {
@@ -113,4 +134,11 @@ const char *const *disk_list(struct arena *arena, const char *dir)
 	}
 	free(entries);
 	return names;
+}
+
+const char *const *disk_list(struct arena *arena, const char *dir)
+{
+	const char *const *names = disk_read_names(arena, dir, &(struct error){ 0 });
+
+	return names ? names : arena_array(arena, 1, sizeof(*names));
 }
