@@ -1,6 +1,7 @@
 /* A console's thread: it reads the device into the ring, and reopens it whenever it has gone. */
 #include "base/clock.h"
 #include "base/lock.h"
+#include "base/log.h"
 #include "console/state.h"
 
 #include <errno.h>
@@ -13,6 +14,9 @@
 /* 4 MB/s is over three times what the fastest UART carries. A socket or a program could take a whole CPU. */
 #define WINDOW_MS 100
 #define WINDOW_BYTES 400000
+/* A whole ring within this time is a flood: six times what a line of 115200 baud carries. */
+#define FLOOD_MS 60000
+#define FLOOD_REMINDER_MS (60 * 60 * 1000)
 
 static void note_presence(struct console *con, const struct error *why_away)
 {
@@ -80,12 +84,33 @@ static void limit_rate(struct window *window, size_t len)
 		clock_sleep_ms(clock_left_ms(window->end_ms));
 }
 
+struct flood {
+	struct window window;
+	uint64_t remind_ms;
+};
+
+static void notice_flood(const struct console *con, struct flood *flood, size_t len)
+{
+	uint64_t now_ms = clock_ms();
+
+	if (now_ms >= flood->window.end_ms)
+		flood->window = (struct window){ .end_ms = now_ms + FLOOD_MS };
+	flood->window.bytes += len;
+	if (flood->window.bytes < CONSOLE_RING_BYTES || now_ms < flood->remind_ms)
+		return;
+	flood->remind_ms = now_ms + FLOOD_REMINDER_MS;
+	log_warn(
+		"board %s: its console is flooded, with over %d MB in a minute; that pushes older output out of its log",
+		conf_name(con->setup.conf), CONSOLE_RING_BYTES >> 20);
+}
+
 /* Returns true once the console is closing, and false when the device goes away. */
 static bool pump(struct console *con, struct error *err)
 {
 	int fd = con->ops->fd(con->driver);
 	struct pollfd polls[] = { { .fd = con->setup.stop_fd, .events = POLLIN }, { .fd = fd, .events = POLLIN } };
 	struct window window = { 0 };
+	struct flood flood = { 0 };
 	char piece[PIECE_BYTES];
 
 	deliver_early_output(con);
@@ -107,6 +132,7 @@ static bool pump(struct console *con, struct error *err)
 
 		if (len)
 			deliver(con, piece, len);
+		notice_flood(con, &flood, len);
 		limit_rate(&window, got);
 	}
 }
