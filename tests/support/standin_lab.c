@@ -1,0 +1,95 @@
+#include "tests/support/standin_lab.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "tests/support/api.h"
+
+#define PATIENCE_MS 240000
+#define POLL_MS 10
+
+/* As much of an arm64 Image as it takes to be identified. */
+static void write_image(const char *path)
+{
+	const struct {
+		char before[56], magic[8];
+		struct standin_note note;
+	} image = { "", "ARM\x64", standin_note };
+	struct error err;
+
+	assert_ok(file_write(path, &image, sizeof(image), 0644, &err), &err);
+}
+
+struct standin_lab standin_lab_new(const char *name, unsigned count)
+{
+	SCOPED(freep) char *conf = xasprintf("%s/lab.conf", name), *state = xasprintf("%s/state", name);
+	SCOPED(freep) char *image = xasprintf("%s/Image", name);
+	SCOPED(buf_free) struct buf text = { 0 };
+	struct standin_lab lab = { .rack = standins_start(count), .count = count };
+
+	buf_puts(&text, "[lab]\nstate = state\nlisten = 127.0.0.1:0\n[kernel k]\narch = arm64\nimage = Image\n"
+			"[campaign all]\nkernels = k\nboards = tag:standin\nrepro.share = 0\nretest.budget = 0s\n");
+	standins_add_sections(lab.rack, &text);
+	lab.host = (struct mock_lab){ name, test_write(conf, buf_str(&text)), .state_dir = test_path(state) };
+	write_image(test_path(image));
+	return lab;
+}
+
+static void await_count(struct standin_lab *lab, unsigned board, uint64_t programs)
+{
+	for (uint64_t deadline_ms = clock_ms() + PATIENCE_MS; standin_counts(lab->rack, board).programs < programs;)
+		if (clock_ms() > deadline_ms || process_wait(lab->host.daemon.process, POLL_MS, NULL))
+			test_fail("board s%u gets no programs:\n%s", board, test_read(lab->host.daemon.err_path));
+}
+
+void standin_lab_await_programs(struct standin_lab *lab, unsigned board, uint64_t more)
+{
+	await_count(lab, board, standin_counts(lab->rack, board).programs + more);
+}
+
+void standin_lab_start(struct standin_lab *lab)
+{
+	SCOPED(freep) uint64_t *before = xcalloc(lab->count, sizeof(*before));
+
+	for (unsigned i = 0; i < lab->count; i++)
+		before[i] = standin_counts(lab->rack, i).programs;
+	mock_lab_start(&lab->host);
+	api_meet(lab->host.state_dir);
+	if (api_post("campaigns", "{'name': 'all'}") != 201)
+		test_fail("%s", api.body);
+	lab->campaign = (unsigned)number_at(api.json, "id");
+	for (unsigned i = 0; i < lab->count; i++)
+		await_count(lab, i, before[i] + 1);
+}
+
+const json_t *standin_lab_campaign(const struct standin_lab *lab)
+{
+	SCOPED(freep) char *route = xasprintf("campaigns/%u", lab->campaign);
+
+	if (api_get(route) != 200)
+		test_fail("%s", api.body);
+	return api.json;
+}
+
+const char *standin_lab_stop(struct standin_lab *lab)
+{
+	SCOPED(freep) char *route = xasprintf("campaigns/%u/stop", lab->campaign);
+
+	if (api_post(route, "") != 202)
+		test_fail("%s", api.body);
+
+	const char *log = mock_lab_stop(&lab->host);
+
+	for (unsigned i = 0; i < lab->count; i++)
+		if (standin_counts(lab->rack, i).puzzles)
+			test_fail("board s%u was sent what it does not understand:\n%s", i, log);
+	return log;
+}
+
+uint64_t standin_lab_programs(const struct standin_lab *lab)
+{
+	uint64_t programs = 0;
+
+	for (unsigned i = 0; i < lab->count; i++)
+		programs += standin_counts(lab->rack, i).programs;
+	return programs;
+}

@@ -1,0 +1,29 @@
+/* A daemon with a rack of stand-ins, the kernel "k" that they boot, and the campaign "all". Main thread only. */
+#ifndef TESTS_SUPPORT_STANDIN_LAB_H
+#define TESTS_SUPPORT_STANDIN_LAB_H
+
+#include "tests/support/mock_lab.h"
+#include "tests/support/standin.h"
+
+struct standin_lab {
+	struct mock_lab host;
+	struct standins *rack;
+	unsigned count;
+	unsigned campaign; /* its id */
+};
+
+/* Starts the rack, and writes test_path(name)/lab.conf. */
+struct standin_lab standin_lab_new(const char *name, unsigned count);
+/* Starts the daemon, aims api.h at it and starts the campaign. Returns once each board has answered a program. */
+void standin_lab_start(struct standin_lab *lab);
+/* Ends the campaign and the daemon, and returns its log. No stand-in may have been puzzled. The rack stays. */
+const char *standin_lab_stop(struct standin_lab *lab);
+
+/* The running campaign's summary, which lasts until the next request to the API. */
+const json_t *standin_lab_campaign(const struct standin_lab *lab);
+/* Waits until that board has answered so many more programs. */
+void standin_lab_await_programs(struct standin_lab *lab, unsigned board, uint64_t more);
+/* That all boards have answered. */
+uint64_t standin_lab_programs(const struct standin_lab *lab);
+
+#endif
