@@ -36,6 +36,7 @@ struct corpus {
 	struct map elements;
 	uint64_t *covered, *freed; /* in order of events, for cursors */
 	size_t ncovered, nfreed, nof_harness;
+	struct signal sorted; /* as many of the first that were covered */
 	struct wait *waits;
 	size_t nwaits;
 	uint64_t next_wake_ms;
@@ -145,6 +146,7 @@ void corpus_close(struct corpus *corpus)
 	entries_free(&corpus->entries);
 	free(corpus->covered);
 	free(corpus->freed);
+	signal_free(&corpus->sorted);
 	free(corpus->waits);
 	free(corpus);
 }
@@ -349,12 +351,27 @@ static struct signal take_since(const uint64_t *events, size_t count, size_t *cu
 	return from < count ? signal_from(events + from, count - from) : (struct signal){ 0 };
 }
 
+/* Each new executor gets all of it. Sorting that every time would hold up the other boards at each boot. */
+static struct signal take_all_covered(struct corpus *corpus, size_t *cursor)
+{
+	*cursor = corpus->sorted.len;
+
+	SCOPED(signal_free) struct signal news = take_since(corpus->covered, corpus->ncovered, cursor);
+	struct signal *all = &corpus->sorted;
+
+	if (news.len)
+		signal_replace(all, signal_union(all, &news));
+	return (struct signal){ xmemdup(all->elements, all->len * sizeof(*all->elements)), all->len };
+}
+
 void corpus_follow(struct corpus *corpus, struct corpus_cursor *cursor, uint64_t now_ms, struct signal *covered,
 		   struct signal *freed)
 {
 	pthread_mutex_lock(&corpus->lock);
 	end_waits(corpus, now_ms);
-	*covered = take_since(corpus->covered, corpus->ncovered, &cursor->covered);
+	*covered = cursor->covered || !corpus->ncovered
+			   ? take_since(corpus->covered, corpus->ncovered, &cursor->covered)
+			   : take_all_covered(corpus, &cursor->covered);
 	*freed = take_since(corpus->freed, corpus->nfreed, &cursor->freed);
 	pthread_mutex_unlock(&corpus->lock);
 	corpus_drop_covered(corpus, freed);

@@ -124,11 +124,7 @@ struct signal signal_common(const struct signal *a, const struct signal *b)
 
 struct signal signal_union(const struct signal *a, const struct signal *b)
 {
-	SCOPED(freep) uint64_t *all = xcalloc(a->len + b->len, sizeof(*all));
-
-	for (size_t i = 0; i < a->len + b->len; i++)
-		all[i] = i < a->len ? a->elements[i] : b->elements[i - a->len];
-	return signal_from(all, a->len + b->len);
+	return merge(a, b->elements, b->len);
 }
 
 size_t signal_count_common(const struct signal *a, const struct signal *b)

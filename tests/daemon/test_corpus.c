@@ -91,6 +91,30 @@ static void a_restart_loses_nothing(void **state)
 	assert_null(legacy_take(corpus_legacy(toy->corpus), 1));
 }
 
+static struct signal covered_since(struct toy *toy, struct corpus_cursor *cursor)
+{
+	SCOPED(signal_free) struct signal freed = { 0 };
+	struct signal covered;
+
+	corpus_follow(toy->corpus, cursor, 0, &covered, &freed);
+	return covered;
+}
+
+static void a_new_executor_hears_all_and_an_old_one_the_news(void **state)
+{
+	struct toy *toy = *state;
+	struct corpus_cursor early = { 0 }, late = { 0 };
+
+	assert_true(add(toy, "alarm(0x5)", SIGNAL(5, IN_MODULE)));
+	assert_same(covered_since(toy, &early), SIGNAL(5, IN_MODULE));
+	assert_true(add(toy, "getpid()", SIGNAL(5, 7)));
+	assert_true(add(toy, "sync()", SIGNAL(1)));
+	assert_same(covered_since(toy, &late), SIGNAL(1, 5, 7, IN_MODULE));
+	assert_same(covered_since(toy, &early), SIGNAL(1, 7));
+	assert_same(covered_since(toy, &late), (struct signal){ 0 });
+	assert_same(covered_since(toy, &(struct corpus_cursor){ 0 }), SIGNAL(1, 5, 7, IN_MODULE));
+}
+
 static void slow_entries_are_picked_less(void **state)
 {
 	static const unsigned durations_us[] = { 100000, 1000 };
@@ -240,6 +264,7 @@ int main(void)
 		cmocka_unit_test(signal_is_a_sorted_set_that_round_trips),
 		toy_test(only_entries_that_add_signal_are_kept),
 		toy_test(a_restart_loses_nothing),
+		toy_test(a_new_executor_hears_all_and_an_old_one_the_news),
 		toy_test(slow_entries_are_picked_less),
 		toy_test(entries_whose_signal_stays_rare_are_picked_more),
 		toy_test(a_new_build_gets_the_programs_but_not_their_signal),
