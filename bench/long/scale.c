@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "bench/support/bench.h"
+#include "board-agents/record_write.h"
 #include "daemon/fuzz/signal.h"
 #include "prog/prog.h"
 #include "sys/sys.h"
@@ -18,6 +19,7 @@
 #include <time.h>
 #include <xxhash.h>
 
+#define MOST_BOARDS 100
 #define LEAST_PER_SECOND 20000
 #define MOST_MB 3000
 #define MOST_GROWTH 1.25
@@ -25,12 +27,12 @@
 #define MOST_START_SECONDS 10
 #define SETTLE_MS 2000
 #define MOST_CALLS 12
-#define ENTRY_PCS 8
+#define ENTRY_PCS 4
 
-static const unsigned sizes[] = { 10, 30, 100 };
+static const unsigned sizes[] = { 10, 30, MOST_BOARDS };
 
 struct method {
-	uint64_t pace, warm_up, window_ms;
+	uint64_t pace, warm_up, window_ms, fill_ms;
 };
 
 enum cost { MEMORY, DESCRIPTORS, THREADS, COSTS };
@@ -98,17 +100,20 @@ static struct figures measure(unsigned count, const struct method *method)
 	clock_sleep_ms(method->window_ms);
 
 	double programs = (double)(standin_lab_programs(&lab) - before);
-	const struct figures figures = {
+	struct figures figures = {
 		.per_second = 1000 * programs / (double)(clock_ms() - begun_ms),
 		.cpu_us = 1e6 * (cpu_seconds(pid) - begun_cpu) / programs,
-		.peak_mb = status_of(pid, "VmHWM:") / 1024,
 		.costs = { status_of(pid, "VmRSS:") / 1024, count_descriptors(pid), status_of(pid, "Threads:") },
 	};
 
-	check_undisturbed(&lab);
 	printf("%6u %10.0f %16.1f %9.0f %11.0f %7.0f %6.0f\n", count, figures.per_second, figures.cpu_us,
 	       figures.costs[MEMORY], figures.costs[DESCRIPTORS], figures.costs[THREADS],
 	       number_at(standin_lab_campaign(&lab), "corpus"));
+	/* Memory grows until the boards' records are as long as they get. */
+	if (count == MOST_BOARDS)
+		clock_sleep_ms(method->fill_ms);
+	figures.peak_mb = status_of(pid, "VmHWM:") / 1024;
+	check_undisturbed(&lab);
 	standin_lab_stop(&lab);
 	standins_stop(lab.rack);
 	return figures;
@@ -139,7 +144,7 @@ static bool judge(const struct figures *figures)
 	return met;
 }
 
-/* Generated programs, each with signal of its own beyond the stand-ins'. */
+/* Generated programs, each with signal of its own beyond the stand-ins'. An odd factor shuffles the blocks. */
 static void fill_corpus(const char *state_dir, const char *identity)
 {
 	struct error err;
@@ -159,7 +164,7 @@ static void fill_corpus(const char *state_dir, const char *identity)
 		uint64_t elements[ENTRY_PCS];
 
 		for (size_t i = 0; i < ENTRY_PCS; i++)
-			elements[i] = (1U << 30) + 4 * (stored.count * ENTRY_PCS + i);
+			elements[i] = (1U << 30) + 4 * (stored.count * 2654435761U % (1U << 20) * ENTRY_PCS + i);
 		signal_encode(&(struct signal){ elements, ENTRY_PCS }, &signal);
 		prog_format(prog, &text);
 
@@ -180,7 +185,7 @@ static void fill_corpus(const char *state_dir, const char *identity)
 
 static bool measure_start(const struct method *method)
 {
-	struct standin_lab lab = standin_lab_new("start", sizes[0]);
+	struct standin_lab lab = standin_lab_new("start", MOST_BOARDS);
 
 	standins_pace(lab.rack, method->pace);
 	standin_lab_start(&lab);
@@ -204,26 +209,28 @@ static bool measure_start(const struct method *method)
 	if (!resumed || strtoul(resumed + strlen("resuming with "), NULL, 10) < CORPUS_PROGRAMS)
 		bench_fail("the daemon did not load the whole corpus:\n%s", log);
 	standins_stop(lab.rack);
-	return bench_verdict("Start with 100,000 programs, until 10 boards fuzz", seconds, UNDER, MOST_START_SECONDS,
+	return bench_verdict("Start with 100,000 programs, until 100 boards fuzz", seconds, UNDER, MOST_START_SECONDS,
 			     " s");
 }
 
 int main(int argc, char **argv)
 {
-	struct method method = { .pace = 250, .warm_up = 500000, .window_ms = 30000 };
+	struct method method = { .pace = 220, .warm_up = 500000, .window_ms = 30000, .fill_ms = RECORD_KEEP_MS };
 	uint64_t only = 0, start_only = false;
 	const struct bench_option options[] = {
 		{ "pace", OPTION_COUNT, &method.pace, 0, 100000 },
 		{ "warm-up", OPTION_COUNT, &method.warm_up, 0, UINT32_MAX },
 		{ "window", OPTION_DURATION, .value = &method.window_ms },
-		{ "boards", OPTION_COUNT, &only, 1, 200 },
+		{ "fill", OPTION_DURATION, .value = &method.fill_ms },
+		{ "boards", OPTION_COUNT, &only, 1, MOST_BOARDS },
 		{ "start", OPTION_SWITCH, .value = &start_only },
 		{ 0 },
 	};
 	struct figures figures[ARRAY_LEN(sizes)];
 
-	bench_read_options(argc, argv, options, 0, 0,
-			   "make bench-scale ARGS=\"[--pace N] [--warm-up N] [--window TIME] [--boards N | --start]\"");
+	bench_read_options(
+		argc, argv, options, 0, 0,
+		"make bench-scale ARGS=\"[--pace N] [--warm-up N] [--window TIME] [--fill TIME] [--boards N | --start]\"");
 	if (start_only)
 		return !measure_start(&method);
 	puts("boards programs/s CPU us a program memory MB descriptors threads corpus");

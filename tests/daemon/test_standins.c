@@ -59,6 +59,7 @@ static void assert_bugs(const char *titles)
 
 static void a_campaign_grows_a_corpus(void **state)
 {
+	await_log("board s0: can run ");
 	await_figure("corpus", SOME_ENTRIES);
 	await_figure("coverage", SOME_ENTRIES);
 	await_figure("boards.0.programs", SOME_PROGRAMS);

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#define TICK_MS 10
+#define TICK_MS 25
 #define FLOOD_BYTES (128U << 10)
 
 static void hang_up(struct standin *board)
