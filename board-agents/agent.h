@@ -164,7 +164,10 @@ void agent_set_known(struct agent *agent, const uint64_t *signal, size_t count, 
 bool agent_has_report(struct agent *agent);
 /* From the client's callbacks only. Gives up this boot as soon as the callback returns. */
 void agent_reboot(struct agent *agent);
-/* From booting() only. Leaves the board switched off until agent_stop(), which must still come. */
+/*
+ * Has a started agent end its work, and does not wait; agent_stop() must still come. From booting(), the board stays
+ * switched off.
+ */
 void agent_retire(struct agent *agent);
 /*
  * From next() only, one at a time. Uploads a static executable and runs it as root for at most limit_ms, beside

@@ -176,6 +176,8 @@ static void leave_boards(struct campaign *campaign)
 	for (size_t i = 0; i < campaign->nkernels; i++)
 		kernel_end_retests(&campaign->kernels[i]);
 	for (size_t i = 0; (seat = campaign_seat(campaign, i)); i++)
+		seat_wind_down(seat->seat);
+	for (size_t i = 0; (seat = campaign_seat(campaign, i)); i++)
 		seat_stop(seat->seat);
 }
 

@@ -235,6 +235,12 @@ bool seat_has_idled(struct seat *seat)
 	return seat->shift.has_idled;
 }
 
+void seat_wind_down(struct seat *seat)
+{
+	if (seat->agent)
+		agent_retire(seat->agent);
+}
+
 void seat_stop(struct seat *seat)
 {
 	keep_time(seat);

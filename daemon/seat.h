@@ -68,6 +68,8 @@ bool seat_is_dismissed(struct seat *seat);
 void seat_tick(struct seat *seat);
 /* Whether a seat outside any campaign has nothing left to do. */
 bool seat_has_idled(struct seat *seat);
+/* Before seat_stop(), which waits for its board: so that many boards stop side by side. */
+void seat_wind_down(struct seat *seat);
 /* Stops the agent. The figures stay. */
 void seat_stop(struct seat *seat);
 void seat_free(struct seat *seat);
