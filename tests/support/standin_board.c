@@ -1,7 +1,9 @@
 /* A stand-in's thread: it boots and dies with its switch, keeps its console, and takes one SSH connection at a time. */
 #include "tests/support/standin_board.h"
 
+#include "base/clock.h"
 #include "base/rng.h"
+#include "board-agents/pulse.h"
 #include "executor/wire.h"
 
 #include <errno.h>
@@ -27,7 +29,7 @@ static void follow_switch(struct standin *board)
 		return;
 	board->moves_seen = moves;
 	hang_up(board);
-	board->console.len = 0;
+	board->console.len = board->pulse_ms = 0;
 	board->alive = moves % 2;
 	if (!board->alive)
 		return;
@@ -79,6 +81,15 @@ static void read_console(struct standin *board)
 	}
 }
 
+/* The agent asks for this where the echo came too late for it. */
+static void pulse(struct standin *board)
+{
+	if (!board->alive || !board->pulse_ms || clock_ms() < board->pulse_ms)
+		return;
+	board->pulse_ms = clock_ms() + PULSE_TICK_SECONDS * 1000;
+	buf_puts(&board->console, "[    1.000000] " PULSE_TICK "\r\n");
+}
+
 static void write_console(struct standin *board)
 {
 	ssize_t sent = send(board->console_fd, board->console.data, board->console.len, MSG_NOSIGNAL);
@@ -116,6 +127,7 @@ static void tick(struct standin *board)
 		board->console_fd = accept4(board->console_listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	if (polls[TYPING].revents)
 		read_console(board);
+	pulse(board);
 	if (board->alive)
 		suffer_faults(board);
 	if (board->alive && board->ssh && !standin_ssh_serve(board->ssh, TICK_MS))

@@ -29,6 +29,7 @@ struct standin {
 	unsigned moves_seen;
 	bool alive; /* it has power, and has not crashed */
 	char boot_id[40];
+	uint64_t pulse_ms; /* when its console is next to tick, or 0 unless the agent has asked for that */
 	uint64_t last_seq; /* that its executor has answered, or 0 without one */
 };
 

@@ -1,8 +1,10 @@
 /* A stand-in's SSH server. It lets any key in, and answers the agent's commands from their text alone. */
 #include "tests/support/standin_board.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "board-agents/dut.h"
+#include "board-agents/pulse.h"
 
 #include <libssh/callbacks.h>
 #include <netinet/in.h>
@@ -45,6 +47,8 @@ static bool answer(struct channel *channel, const char *command)
 	} else if (text_starts_with(command, LOG) && text_ends_with(command, "' >/dev/kmsg")) {
 		command += strlen(LOG);
 		buf_printf(&board->console, "[    1.000000] %.*s\r\n", (int)strcspn(command, "'"), command);
+	} else if (strstr(command, "while " LOG PULSE_TICK)) {
+		board->pulse_ms = clock_ms();
 	} else if (text_starts_with(command, "exec '") && text_ends_with(command, "/" DUT_EXECUTOR "'")) {
 		channel->executor = standin_executor_new(board);
 		channel->reads_input = true;
