@@ -57,6 +57,7 @@ static enum agent_state mourn(struct agent *agent)
 enum agent_state agent_run(struct agent *agent)
 {
 	uint64_t stuck_ms = agent->dut.settings.hung_task_timeout_ms + STUCK_MARGIN_MS, entered_ms = clock_ms();
+	uint64_t looked_ms = entered_ms, resumed_ms = 0;
 	struct error *cause = &agent->trouble_cause;
 
 	agent->pump.overtaken_ms = stuck_ms;
@@ -82,7 +83,11 @@ enum agent_state agent_run(struct agent *agent)
 			restore_ahead(agent);
 		uint64_t now_ms = clock_ms(), heard_ms = link_heard_ms(agent->link);
 
-		if (now_ms - MIN(heard_ms, agent->pump.progress_ms) > stuck_ms) {
+		/* Time in which the lab host itself stood still is not held against the kernel. */
+		if (now_ms - looked_ms > stuck_ms / 2)
+			resumed_ms = now_ms;
+		looked_ms = now_ms;
+		if (now_ms - MAX(MIN(heard_ms, agent->pump.progress_ms), resumed_ms) > stuck_ms) {
 			error_format(cause, ERROR_KERNEL, "no program was answered in %" PRIu64 " s", stuck_ms / 1000);
 			return meet(agent, TROUBLE_STUCK);
 		}
