@@ -1,5 +1,6 @@
 /* What people may say of a bug, and what follows from it. */
 #include "daemon/life/fix.h"
+#include "daemon/store/retention_rows.h"
 #include "tests/daemon/life_lab.h"
 
 static struct kernel_build *three_bugs(void)
