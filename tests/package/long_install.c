@@ -156,7 +156,7 @@ static void check_in_guest(const char *kernel, const char *script)
 /* The demo's kernel has no seccomp, and Debian's has no simulated GPIO chips. */
 static void systemd_runs_the_service_and_a_purge_keeps_the_data(void **state)
 {
-	const char *keys = demo_stock_kernel_keys(LAB_HOST_ARCH);
+	const char *keys = demo_stock_kernel_keys(LAB_HOST_ARCH, false);
 
 	check_in_guest(bash("sed -n 's/^image = //p' <<<\"$1\" | tr -d '\\n'", keys), "check-service");
 }
