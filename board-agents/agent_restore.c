@@ -273,7 +273,8 @@ bool restore_again(struct agent *agent)
 	reset_end(agent, started ? NULL : &err);
 	agent->pump.results = 0;
 	agent->restorer.tried_spare = false;
-	/* By now the console has all that the last machine printed. A report in it needs that machine's record. */
+	/* A report among the last machine's last words needs that machine's record. */
+	console_catch_up(rig_console(agent->dut.rig));
 	if (started && !watch_has_report(agent->watch)) {
 		record_clear(agent->record);
 		dut_forget_boot(&agent->dut);

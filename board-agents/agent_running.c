@@ -79,8 +79,6 @@ enum agent_state agent_run(struct agent *agent)
 		if ((launch_is_active(&agent->launch) && !attend_launch(agent, cause)) ||
 		    !pump_step(&agent->pump, agent->link, cause))
 			return agent->hearing.refused ? agent_refuse(agent) : meet(agent, TROUBLE_LINK);
-		if (agent->restorer.each_program)
-			restore_ahead(agent);
 		uint64_t now_ms = clock_ms(), heard_ms = link_heard_ms(agent->link);
 
 		/* Time in which the lab host itself stood still is not held against the kernel. */
@@ -95,6 +93,8 @@ enum agent_state agent_run(struct agent *agent)
 			error_format(cause, ERROR_KERNEL, "the executor's connection fell silent");
 			return meet(agent, TROUBLE_SILENCE);
 		}
+		if (agent->restorer.each_program)
+			restore_ahead(agent);
 	}
 	return AGENT_IDLE;
 }

@@ -71,7 +71,7 @@ static bool refill(struct pump *pump, struct link *link)
 	bool supplied = true;
 
 	if (pump->one_at_a_time)
-		wanted = !pump->flights.count;
+		wanted = !pump->flights.count && !pump->results;
 	if (!pump->flights.count)
 		pump->progress_ms = now_ms;
 	for (; wanted && supplied && outbox->len + pump->batch.len < MAX_UNSENT_BYTES; wanted--)

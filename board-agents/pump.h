@@ -13,7 +13,7 @@ struct pump {
 	struct record *record;
 	uint64_t overtaken_ms;	 /* a program is forgotten once one sent this much later is answered */
 	uint64_t watch_until_ms; /* when the kernel should have reported the last stuck worker */
-	bool one_at_a_time;
+	bool one_at_a_time;	 /* and no second until `results` is set back to 0 */
 
 	uint64_t last_seq;
 	struct flights flights;

@@ -40,6 +40,11 @@ static json_t *read_input(const struct cli_args *args, struct error *err)
 		return NULL;
 	buf_add(&text, buf_str(&file), file.len);
 	text_normalize(&text);
+	if (!cli_switch(args, "harness") && memchr(buf_str(&text), '\0', text.len)) {
+		error_format(err, ERROR_INPUT, "%s is not text; if it is the input of a harness, add --harness NAME",
+			     path);
+		return NULL;
+	}
 	if (!cli_switch(args, "harness") || text_starts_with(buf_str(&text), RECIPE_OPTIONS_MARK)) {
 		text_add_printable(&program, buf_str(&text), text.len, true);
 	} else if (file.len <= WIRE_MAX_INPUT_BYTES) {

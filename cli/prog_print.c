@@ -5,6 +5,9 @@
 #include "daemon/fields.h"
 
 #include <stdio.h>
+#include <string.h>
+
+#define MATCHED_BYTES 32
 
 static void print_calls(const json_t *calls)
 {
@@ -40,6 +43,18 @@ static void print_block(const json_t *result, const char *key, const char *headi
 	view_print_block(result, key);
 }
 
+/* Up to the report, which is printed by itself. Source lines are added at the ends of its lines. */
+static void print_console(const char *console, const char *report)
+{
+	const char *found =
+		*report ? memmem(console, strlen(console), report, MIN(strcspn(report, "\n"), MATCHED_BYTES)) : NULL;
+	const char *line_end = found ? memrchr(console, '\n', found - console) : NULL;
+	size_t len = !found ? strlen(console) : line_end ? (size_t)(line_end - console) : 0;
+	json_auto_t *before = json_pack("{s:s%}", "console", console, len);
+
+	print_block(before, "console", "Console");
+}
+
 void prog_print_run(const json_t *result)
 {
 	static const struct view_column columns[] = { { "FUNCTION", "function", VIEW_TEXT },
@@ -54,7 +69,7 @@ void prog_print_run(const json_t *result)
 		view_print_table(columns, functions);
 	}
 	print_block(result, "log", "The harness's log");
-	print_block(result, "console", "Console");
+	print_console(field_text(result, "console"), field_text(crash, "report"));
 	print_block(crash, "report", "Report");
 	if (json_is_object(crash))
 		view_print(field_integer(crash, "bug") ? "\nCrashed: {title} (bug {bug})\n" : "\nCrashed: {title}\n",

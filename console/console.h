@@ -12,6 +12,8 @@ struct console;
 
 /* How many bytes have arrived since it was opened. Readers keep such a position as their cursor. */
 uint64_t console_position(struct console *con);
+/* Waits until the ring and the listener have all that the device holds now, or for a moment if more keeps coming. */
+void console_catch_up(struct console *con);
 /*
  * Appends what arrived since *cursor and moves the cursor, waiting up to timeout_ms for something.
  * A reader that fell behind the ring resumes at its oldest byte. Returns the bytes appended.

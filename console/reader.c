@@ -11,6 +11,7 @@
 #define PIECE_BYTES 16384
 #define FIRST_RETRY_MS 50
 #define LAST_RETRY_MS 1000
+#define CATCH_UP_MS 2000
 /* 4 MB/s is over three times what the fastest UART carries. A socket or a program could take a whole CPU. */
 #define WINDOW_MS 100
 #define WINDOW_BYTES 400000
@@ -119,22 +120,36 @@ static bool pump(struct console *con, struct error *err)
 			continue;
 		if (polls[0].revents)
 			return true;
+		con->delivering = true;
 		ssize_t got = read(fd, piece, sizeof(piece));
+		size_t len = got <= 0 ? 0 : con->ops->decode ? con->ops->decode(con->driver, piece, got) : (size_t)got;
 		bool hung_up = polls[1].revents & (POLLHUP | POLLERR);
 
+		if (len)
+			deliver(con, piece, len);
+		con->delivering = false;
 		if (got < 0 && errno != EAGAIN && errno != EINTR)
 			return error_errno(err, ERROR_LAB, "cannot read");
 		if (got == 0 || (got < 0 && hung_up))
 			return error_set(err, ERROR_LAB, "the other end hung up");
 		if (got < 0)
 			continue;
-		size_t len = con->ops->decode ? con->ops->decode(con->driver, piece, got) : (size_t)got;
-
-		if (len)
-			deliver(con, piece, len);
 		notice_flood(con, &flood, len);
 		limit_rate(&window, got);
 	}
+}
+
+static bool has_unread(struct console *con)
+{
+	LOCKED(&con->driver_lock);
+	return con->driver && poll(&(struct pollfd){ con->ops->fd(con->driver), POLLIN, 0 }, 1, 0) > 0;
+}
+
+void console_catch_up(struct console *con)
+{
+	for (uint64_t deadline_ms = clock_ms() + CATCH_UP_MS;
+	     (has_unread(con) || con->delivering) && clock_left_ms(deadline_ms);)
+		clock_sleep_ms(1);
 }
 
 /* Whether a device that comes with the board's power is due at any moment. */

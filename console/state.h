@@ -15,6 +15,7 @@ struct console {
 	uint64_t char_delay_ms;
 	uint64_t appear_ms; /* 0 unless the device exists only while the board is on */
 	atomic_bool interrupted;
+	atomic_bool delivering; /* the thread may hold bytes that the listener has not had */
 	pthread_t thread;
 	struct console_log *log;
 

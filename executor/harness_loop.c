@@ -17,6 +17,11 @@
 /* These get a batch of their own. */
 #define ALONE (WIRE_RUN_FRESH | WIRE_RUN_COMPARISONS)
 
+_Static_assert(LABFUZZ_VERSION == 1 && LABFUZZ_BATCH == 512 && sizeof(struct labfuzz_input) == 48 &&
+		       offsetof(struct labfuzz_area, data) == 1204264 && sizeof(struct labfuzz_area) == 2252840 &&
+		       sizeof(struct labfuzz_note) == 33040,
+	       "harnesses that were built with version 1 have this layout, and must keep working");
+
 /* One input of the batch. */
 struct entry {
 	uint32_t job;

@@ -65,6 +65,7 @@ static void a_crash_is_shown_and_not_filed(void **state)
 	assert_contains(run.out, "Call Trace:");
 	assert_contains(run.out, "Crashed: WARNING in planted_resume\n");
 	assert_contains(run.out, " fs/ioctl.c:");
+	assert_null(strstr(strstr(run.out, "WARNING: CPU:") + 1, "WARNING: CPU:"));
 	assert_contains(run_labfuzz(NULL, "bug", "list", "-c", test_path("lab.conf")).out, "No bugs");
 }
 
