@@ -20,15 +20,14 @@
 #define MENDED_BOARD \
 	"[board mended]\narch = %s\npower = qemu\nconsole = qemu\ndeploy = qemu\ndevices = /dev/loader\nsetup = mend\n"
 
-static double bare_rate(enum arch arch, const char *conf)
+static double bare_rate(enum arch arch)
 {
 	SCOPED(freep) char *loop = xasprintf("build/%s/bench/harness-loop", arch_names[arch]);
 	struct guest *guest = guest_boot(&(struct guest_options){ .arch = arch });
 	glob_t inputs;
 	char *rest;
 
-	if (run_labfuzz(NULL, "corpus", "export", test_path("inputs"), "--harness", "loader", "-c", conf).status != 0 ||
-	    glob(test_path("inputs/*"), 0, NULL, &inputs) != 0)
+	if (glob(test_path("inputs/*"), 0, NULL, &inputs) != 0)
 		bench_fail("the harness's corpus could not be exported");
 	for (size_t i = 0; i < inputs.gl_pathc; i++) {
 		SCOPED(freep) char *path = xasprintf("/input-%zu", i);
@@ -67,8 +66,10 @@ int main(int argc, char **argv)
 	const char *conf = harness_lab(arch, sections);
 	json_auto_t *hunt = harness_hunt("hunt");
 	json_auto_t *replay = outcome_json(run_labfuzz(NULL, "prog", "run", "--bug", "1", "-c", conf, "--json"));
-	double crashing = campaign_rate("crashing", conf), before = bare_rate(arch, conf);
-	double rate = campaign_rate("rate", conf), after = bare_rate(arch, conf);
+	double crashing = campaign_rate("crashing", conf);
+
+	run_labfuzz(NULL, "corpus", "export", test_path("inputs"), "--harness", "loader", "-c", conf);
+	double before = bare_rate(arch), rate = campaign_rate("rate", conf), after = bare_rate(arch);
 	bool replays = json_integer_value(json_at(replay, "crash.bug")) == 1;
 
 	printf("harness, %s: %s\nfound after %.0f s and minimized after %.0f s; the input %s\n", arch_names[arch],
