@@ -37,10 +37,12 @@ static void caller_ids_keep_interleaved_reports_apart(void **state)
 	/* Its header comes first, so it is the first crash although it is the longer one. */
 	for (int i = 0; i < 2 && span_take_line(&rest[0], &line); i++)
 		feed_line(*state, line);
-	while (rest[0].len || rest[1].len) {
-		if (span_take_line(&rest[rng_below(&rng, 2)], &line))
+	/* The turns are short, since a "cut here" line is given up once 16 others stand between it and its header. */
+	for (size_t turn = 0; rest[0].len || rest[1].len; turn++) {
+		for (uint64_t left = 1 + rng_below(&rng, 3); left && span_take_line(&rest[turn % 2], &line); left--) {
 			feed_line(*state, line);
-		feed_line(*state, (struct span){ chatter, strlen(chatter) });
+			feed_line(*state, (struct span){ chatter, strlen(chatter) });
+		}
 	}
 	for (size_t i = 0; i < ARRAY_LEN(alone); i++) {
 		struct crash *crash = report_parser_take(*state);
