@@ -44,28 +44,17 @@ static void give_up(struct agent *agent, const struct error *cause)
 	agent->restorer.gave_up = true;
 }
 
+/* Without a message it takes the spare, which has been woken already. */
 static bool start_machine(struct agent *agent, const char *message, struct error *err)
 {
 	const struct snapshot *snapshot = &agent->restorer.snapshot;
 	struct rig *rig = agent->dut.rig;
 
 	/* The old line is closed whether or not this works. */
-	link_wake(agent->link, -1, snapshot->facts.boot_id, "");
-	if (!rig_restore(rig, snapshot->memory_file, snapshot->devices_file, err))
+	link_wake(agent->link, -1, snapshot->facts.boot_id, NULL);
+	if (!rig_restore(rig, message ? snapshot->memory_file : NULL, message ? snapshot->devices_file : NULL, err))
 		return false;
 	link_wake(agent->link, machine_line_fd(rig_machine(rig)), snapshot->facts.boot_id, message);
-	return true;
-}
-
-static bool start_spare_machine(struct agent *agent, struct error *err)
-{
-	const char *boot_id = agent->restorer.snapshot.facts.boot_id;
-	struct rig *rig = agent->dut.rig;
-
-	link_wake(agent->link, -1, boot_id, NULL);
-	if (!rig_restore(rig, NULL, NULL, err))
-		return false;
-	link_wake(agent->link, machine_line_fd(rig_machine(rig)), boot_id, NULL);
 	return true;
 }
 
@@ -267,7 +256,7 @@ bool restore_again(struct agent *agent)
 		return false;
 	reset_begin(agent, RESET_SNAPSHOT);
 	dut_disconnect(&agent->dut);
-	bool started = (machine_has_spare(rig_machine(agent->dut.rig)) && start_spare_machine(agent, &err)) ||
+	bool started = (machine_has_spare(rig_machine(agent->dut.rig)) && start_machine(agent, NULL, &err)) ||
 		       start_machine(agent, "", &err);
 
 	reset_end(agent, started ? NULL : &err);

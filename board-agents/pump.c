@@ -62,8 +62,8 @@ static bool queue_job(struct pump *pump, uint64_t now_ms)
 	return true;
 }
 
-/* False if the client ran out of jobs. */
-static bool refill(struct pump *pump, struct link *link)
+/* Returns how long to wait for the board afterwards. */
+static unsigned refill(struct pump *pump, struct link *link)
 {
 	uint64_t now_ms = clock_ms(), seq_before = pump->last_seq;
 	size_t wanted = flights_wanted(&pump->flights, MAX(link_info(link)->workers, 1), now_ms);
@@ -81,7 +81,10 @@ static bool refill(struct pump *pump, struct link *link)
 		buf_add(outbox, pump->batch.data, pump->batch.len);
 		pump->batch.len = 0;
 	}
-	return supplied;
+	/* The agent has work to do while that one runs. */
+	if (pump->one_at_a_time && pump->last_seq != seq_before)
+		return 0;
+	return supplied ? INTERRUPT_POLL_MS : STARVED_POLL_MS;
 }
 
 static bool deliver(struct pump *pump, const struct run_result *result, struct error *err)
@@ -124,13 +127,7 @@ static bool deliver_all(struct pump *pump, struct link *link, struct error *err)
 
 bool pump_step(struct pump *pump, struct link *link, struct error *err)
 {
-	uint64_t seq_before = pump->last_seq;
-	unsigned timeout_ms = refill(pump, link) ? INTERRUPT_POLL_MS : STARVED_POLL_MS;
-
-	/* The caller has work to do while that one runs. */
-	if (pump->one_at_a_time && pump->last_seq != seq_before)
-		timeout_ms = 0;
-	return link_exchange(link, timeout_ms, err) && deliver_all(pump, link, err);
+	return link_exchange(link, refill(pump, link), err) && deliver_all(pump, link, err);
 }
 
 bool pump_drain(struct pump *pump, struct link *link, struct error *err)

@@ -285,8 +285,10 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 	fuzzer->nslow += task->slow;
 	job->board_len = prog_encode(task->prog, job->wire);
 	if (fuzzer->plan.havoc && prog_len(task->prog) == 1) {
-		job->input = input_bytes(task->prog).data;
-		job->input_len = input_bytes(task->prog).len;
+		struct bytes input = input_bytes(task->prog);
+
+		job->input = input.data;
+		job->input_len = input.len;
 	}
 	job->tag = task;
 	return true;
