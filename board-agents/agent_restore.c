@@ -17,7 +17,6 @@
 #define HANG_UP_MS 300
 /* Another board that held the lock for this long was booting. */
 #define BOOTING_MS 2000
-#define NONCE_DIGITS 16
 
 bool restore_is_wanted(const struct agent *agent)
 {
@@ -63,7 +62,7 @@ static bool start_and_prove(struct agent *agent, struct error *err)
 {
 	struct console *console = rig_console(agent->dut.rig);
 	const struct run_result *result = NULL;
-	char nonce[NONCE_DIGITS + 1];
+	char nonce[LISTENER_NONCE_SIZE];
 
 	rng_system_hex(nonce, sizeof(nonce));
 	SCOPED(freep) char *message = xasprintf("labfuzz: proof of restore %s", nonce);

@@ -286,7 +286,7 @@ static enum agent_state upload(struct agent *agent)
 static enum agent_state back_off(struct agent *agent)
 {
 	const struct agent_status *status = &agent->status;
-	uint64_t until_ms = clock_ms() + retry_pause_ms(agent->dut.board, status->failures, status->quarantined);
+	uint64_t until_ms = clock_ms() + retry_pause_ms(agent->dut.board, status->failures);
 	struct error err;
 
 	/* A crashed kernel spins. If the switch fails, the next attempt says so. */

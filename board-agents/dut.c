@@ -14,8 +14,6 @@
 #define QUIET_BOOT "loglevel=6"
 /* A busy lab host stalls its guests, most of all while they boot. dut_prepare() sets the real limits. */
 #define PATIENT_BOOT " watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check"
-/* What demo/root prints once SSH is worth trying. */
-#define NETWORK_IS_UP "labfuzz: network is up"
 /* How often to try anyway, since another root may never say so. */
 #define UNANNOUNCED_RETRY_MS 10000
 #define RETRY_MS 100

@@ -14,6 +14,8 @@
 /* For one short command or a login, on a board that may be very busy. */
 #define DUT_COMMAND_MS 60000
 #define KERNEL_BANNER "Linux version "
+/* What demo/root prints once SSH is worth trying. */
+#define NETWORK_IS_UP "labfuzz: network is up"
 /* In the board's upload-dir. */
 #define DUT_EXECUTOR "labfuzz-executor"
 /* A UUID and a NUL. */

@@ -4,6 +4,9 @@
 
 #include "console/console.h"
 
+/* For a random word to listen for, with its NUL. */
+#define LISTENER_NONCE_SIZE 17
+
 struct listener {
 	struct console *console;
 	uint64_t cursor;

@@ -16,7 +16,6 @@
 #define BOOT_ID_PATH "/proc/sys/kernel/random/boot_id"
 #define MAX_BUILD_ID_BYTES 64
 #define MAX_QUOTED_BANNER_BYTES 300
-#define NONCE_DIGITS 16
 #define NONCE_TIMEOUT_MS 10000
 #define ROSTER_CHECK_MS 1000
 
@@ -149,7 +148,7 @@ static bool await_nonce(struct dut *dut, struct listener *listener, struct error
 static bool prove_console(struct dut *dut, struct error *err)
 {
 	struct console *console = rig_console(dut->rig);
-	char nonce[NONCE_DIGITS + 1];
+	char nonce[LISTENER_NONCE_SIZE];
 
 	rng_system_hex(nonce, sizeof(nonce));
 	struct listener listener = listener_at(console, console_position(console), nonce);

@@ -6,7 +6,7 @@
 #include "board-agents/flight.h"
 #include "board-agents/link.h"
 
-/* Start with a zeroed struct, and set the first six fields. */
+/* Start with a zeroed struct, and set the first three fields. */
 struct pump {
 	const struct agent_client *client;
 	void *ctx;

@@ -10,7 +10,6 @@
 
 /* A kernel that takes longer over each step is not worth keeping. */
 #define STEP_MS 10000
-#define NONCE_DIGITS 16
 
 bool rearm_probe(struct agent *agent, struct error *err)
 {
@@ -47,7 +46,7 @@ bool rearm_is_possible(const struct agent *agent, const struct crash *crash)
 static bool mark_console(struct agent *agent, struct error *err)
 {
 	struct console *console = rig_console(agent->dut.rig);
-	char nonce[NONCE_DIGITS + 1];
+	char nonce[LISTENER_NONCE_SIZE];
 
 	rng_system_hex(nonce, sizeof(nonce));
 	struct listener marker = listener_at(console, console_position(console), nonce);

@@ -21,10 +21,10 @@ bool retry_is_exhausted(const struct conf_section *board, unsigned failures)
 	return failures >= conf_number(board, "quarantine.attempts");
 }
 
-uint64_t retry_pause_ms(const struct conf_section *board, unsigned failures, bool quarantined)
+uint64_t retry_pause_ms(const struct conf_section *board, unsigned failures)
 {
 	uint64_t probe_ms = conf_number(board, "quarantine.probe-interval");
 	uint64_t doubled_ms = FIRST_PAUSE_MS << MIN(failures - 1, MAX_DOUBLINGS);
 
-	return quarantined ? probe_ms : MIN(doubled_ms, probe_ms);
+	return MIN(doubled_ms, probe_ms);
 }

@@ -168,8 +168,8 @@ enum selftest_result selftest_deploy(struct selftest *test)
 
 static const char *login_fix(struct dut *dut)
 {
-	struct listener kernel = listener_at(rig_console(dut->rig), dut->kernel_start, "Linux version ");
-	struct listener network = listener_at(rig_console(dut->rig), dut->kernel_start, "labfuzz: network is up");
+	struct listener kernel = listener_at(rig_console(dut->rig), dut->kernel_start, KERNEL_BANNER);
+	struct listener network = listener_at(rig_console(dut->rig), dut->kernel_start, NETWORK_IS_UP);
 
 	if (ssh_answers(dut))
 		return "Check that ssh.host is this board. A board with its own root needs ram-root = no, ssh.host-key, "

@@ -11,6 +11,11 @@
 #define REPORT_QUIET_MS 3000
 #define MAX_REPORT_MS 60000
 #define REPORT_POLL_MS 10
+/* The record takes this much console text at once, and six times what 115200 baud carries. A crash's export reads it
+ * all. */
+#define BURST_BYTES (1U << 20)
+#define BYTES_PER_MS 64
+#define LINE_COST_BYTES 16
 
 struct watch {
 	struct record *record;
@@ -21,6 +26,8 @@ struct watch {
 	struct crash *first;
 	struct buf line;
 	uint64_t fed_ms;
+	uint64_t debt_bytes; /* recorded beyond the rate */
+	bool flooded;
 	bool banner;
 };
 
@@ -53,6 +60,21 @@ static bool is_banner(const struct buf *line)
 	return false;
 }
 
+/* After a flood it takes lines again once there is room for a good many. */
+static void record_line(struct watch *watch, const struct buf *line)
+{
+	static const char gap[] = "the console is flooded, and lines are left out";
+	bool flooded = watch->debt_bytes > (watch->flooded ? BURST_BYTES / 2 : BURST_BYTES);
+
+	if (!flooded) {
+		watch->debt_bytes += line->len + LINE_COST_BYTES;
+		record_add_text(watch->record, RECORD_CONSOLE, line->data, line->len);
+	} else if (!watch->flooded) {
+		record_add_text(watch->record, RECORD_EVENT, gap, strlen(gap));
+	}
+	watch->flooded = flooded;
+}
+
 static void end_line(struct watch *watch)
 {
 	struct buf *line = &watch->line;
@@ -62,7 +84,7 @@ static void end_line(struct watch *watch)
 	if (!line->len)
 		return;
 	watch->banner |= is_banner(line);
-	record_add_text(watch->record, RECORD_CONSOLE, line->data, line->len);
+	record_line(watch, line);
 	line->len = 0;
 }
 
@@ -92,7 +114,10 @@ void watch_feed(void *ctx, const char *data, size_t len)
 	struct watch *watch = ctx;
 
 	LOCKED(&watch->lock);
-	watch->fed_ms = clock_ms();
+	uint64_t now_ms = clock_ms();
+
+	watch->debt_bytes -= MIN(watch->debt_bytes, (now_ms - watch->fed_ms) * BYTES_PER_MS);
+	watch->fed_ms = now_ms;
 	for (size_t i = 0; i < len; i++) {
 		if (data[i] != '\n')
 			buf_putc(&watch->line, data[i]);

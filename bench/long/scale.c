@@ -11,12 +11,11 @@
 #include "daemon/fuzz/signal.h"
 #include "prog/prog.h"
 #include "sys/sys.h"
+#include "tests/support/procfs.h"
 #include "tests/support/standin_lab.h"
 #include "tests/support/stored.h"
 
-#include <glob.h>
 #include <stdio.h>
-#include <time.h>
 #include <xxhash.h>
 
 #define MOST_BOARDS 100
@@ -41,41 +40,11 @@ struct figures {
 	double per_second, cpu_us, peak_mb, costs[COSTS];
 };
 
-static double cpu_seconds(pid_t pid)
-{
-	struct timespec spent;
-	clockid_t clock;
-
-	if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &spent) != 0)
-		bench_fail("cannot read the daemon's CPU time");
-	return (double)spent.tv_sec + (double)spent.tv_nsec / 1e9;
-}
-
-static double status_of(pid_t pid, const char *key)
-{
-	SCOPED(freep) char *path = xasprintf("/proc/%d/status", pid);
-	const char *line = strstr(test_read(path), key);
-
-	if (!line)
-		bench_fail("%s has no %s", path, key);
-	return strtod(line + strlen(key), NULL);
-}
-
-static double count_descriptors(pid_t pid)
-{
-	SCOPED(freep) char *pattern = xasprintf("/proc/%d/fd/*", pid);
-	SCOPED(globfree) glob_t found = { 0 };
-
-	if (glob(pattern, GLOB_NOSORT, NULL, &found) != 0)
-		bench_fail("cannot list %s", pattern);
-	return (double)found.gl_pathc;
-}
-
-/* A board that was restarted on the way has not been measured. */
+/* Each has one executor for the warm-up and one after it. A board that needed more has not been measured. */
 static void check_undisturbed(const struct standin_lab *lab)
 {
 	for (unsigned i = 0; i < lab->count; i++)
-		if (standin_counts(lab->rack, i).executors != 1)
+		if (standin_counts(lab->rack, i).executors != 2)
 			bench_fail("board s%u did not stay up:\n%s", i, test_read(lab->host.daemon.err_path));
 }
 
@@ -90,20 +59,24 @@ static struct figures measure(unsigned count, const struct method *method)
 	standins_pace(lab.rack, 0);
 	while (standin_lab_programs(&lab) < method->warm_up)
 		standin_lab_await_programs(&lab, 0, 1);
+	/* A new daemon goes on from that corpus, without the records and the peaks of the warm-up. */
+	standin_lab_stop(&lab);
 	standins_pace(lab.rack, method->pace);
+	standin_lab_start(&lab);
 	clock_sleep_ms(SETTLE_MS);
 
 	pid_t pid = process_id(lab.host.daemon.process);
 	uint64_t begun_ms = clock_ms(), before = standin_lab_programs(&lab);
-	double begun_cpu = cpu_seconds(pid);
+	double begun_cpu = procfs_cpu_seconds(pid);
 
 	clock_sleep_ms(method->window_ms);
 
 	double programs = (double)(standin_lab_programs(&lab) - before);
 	struct figures figures = {
 		.per_second = 1000 * programs / (double)(clock_ms() - begun_ms),
-		.cpu_us = 1e6 * (cpu_seconds(pid) - begun_cpu) / programs,
-		.costs = { status_of(pid, "VmRSS:") / 1024, count_descriptors(pid), status_of(pid, "Threads:") },
+		.cpu_us = 1e6 * (procfs_cpu_seconds(pid) - begun_cpu) / programs,
+		.costs = { procfs_status(pid, "VmRSS:") / 1024, (double)procfs_descriptors(pid),
+			   procfs_status(pid, "Threads:") },
 	};
 
 	printf("%6u %10.0f %16.1f %9.0f %11.0f %7.0f %6.0f\n", count, figures.per_second, figures.cpu_us,
@@ -112,7 +85,7 @@ static struct figures measure(unsigned count, const struct method *method)
 	/* Memory grows until the boards' records are as long as they get. */
 	if (count == MOST_BOARDS)
 		clock_sleep_ms(method->fill_ms);
-	figures.peak_mb = status_of(pid, "VmHWM:") / 1024;
+	figures.peak_mb = procfs_status(pid, "VmHWM:") / 1024;
 	check_undisturbed(&lab);
 	standin_lab_stop(&lab);
 	standins_stop(lab.rack);
@@ -202,7 +175,8 @@ static bool measure_start(const struct method *method)
 	double seconds = (double)(clock_ms() - begun_ms) / 1000;
 	pid_t pid = process_id(lab.host.daemon.process);
 
-	printf("The start took %.1f s of CPU time and %.0f MB.\n", cpu_seconds(pid), status_of(pid, "VmHWM:") / 1024);
+	printf("The start took %.1f s of CPU time and %.0f MB.\n", procfs_cpu_seconds(pid),
+	       procfs_status(pid, "VmHWM:") / 1024);
 
 	const char *log = standin_lab_stop(&lab), *resumed = strstr(log, "resuming with ");
 

@@ -160,9 +160,7 @@ static void a_report_during_boot_ends_the_attempt(void **state)
 static void a_board_that_keeps_failing_is_quarantined_and_probed(void **state)
 {
 	/* The client would blame the kernel, but a fault of the lab is not put to it. */
-	struct client *client = start_with(
-		state, KEYS("deploy.command", "false", "quarantine.attempts", "2", "quarantine.probe-interval", "1s"),
-		true);
+	struct client *client = start_with(state, KEYS("deploy.command", "false", "quarantine.attempts", "2"), true);
 
 	client_await_state(client, AGENT_QUARANTINED);
 	struct agent_status status = client_status(client);

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/rng.h"
 #include "board-agents/record_write.h"
+#include "board-agents/watch.h"
 #include "tests/support/test.h"
 
 #include <pthread.h>
@@ -210,6 +211,29 @@ static void entries_do_not_age_while_the_record_is_held(void **state)
 	record_free(record);
 }
 
+static void add_length(void *ctx, const struct record_entry *entry)
+{
+	((size_t *)ctx)[entry->kind] += entry->len;
+}
+
+static void a_flood_is_recorded_only_in_part(void **state)
+{
+	static const char line[] = "[    9.000000] i2c 0-0050: spurious interrupt, status 0x00000000\r\n";
+	uint64_t start_ms = clock_ms();
+	struct record *record = record_new(512 * MEGABYTE, RECORD_KEEP_MS);
+	struct watch *watch = watch_new(record);
+	size_t bytes[RECORD_EVENT + 1] = { 0 };
+
+	/* Well beyond the rate, however slow the host. */
+	for (size_t fed = 0; fed < 4 * MEGABYTE + 128 * (clock_ms() - start_ms); fed += strlen(line))
+		watch_feed(watch, line, strlen(line));
+	record_walk(record, UINT64_MAX, add_length, bytes);
+	assert_in_range(bytes[RECORD_CONSOLE], MEGABYTE / 2, MEGABYTE + 64 * (clock_ms() - start_ms + 1));
+	assert_true(bytes[RECORD_EVENT] > 0);
+	watch_free(watch);
+	record_free(record);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -217,6 +241,7 @@ int main(void)
 		cmocka_unit_test(entries_do_not_age_while_the_record_is_held),
 		cmocka_unit_test(programs_are_found_across_blocks_until_a_clear),
 		cmocka_unit_test(entries_are_compressed),
+		cmocka_unit_test(a_flood_is_recorded_only_in_part),
 		cmocka_unit_test(the_size_is_bounded_and_stuck_programs_stay),
 		cmocka_unit_test(old_entries_go_first_and_only_when_there_are_many),
 		cmocka_unit_test(a_walk_leaves_out_what_is_older_than_its_span),

@@ -1,10 +1,9 @@
 /* The demo lab from end to end: it fuzzes, files bugs, is killed in mid-campaign, and resumes. */
-#include "base/clock.h"
 #include "base/file.h"
-#include "daemon/store/sql.h"
 #include "tests/support/background.h"
+#include "tests/support/procfs.h"
+#include "tests/support/stored.h"
 
-#include <glob.h>
 #include <signal.h>
 #include <zstd.h>
 
@@ -53,63 +52,8 @@ static bool boards_run(const json_t *status)
 	return number_at(status, "boards.0.programs") > 0 && number_at(status, "boards.1.programs") > 0;
 }
 
-/* The live processes whose command line names the state directory: labfuzz and its QEMUs. */
-static size_t count_lab_processes(void)
-{
-	size_t count = 0;
-	glob_t found;
-
-	assert_int_equal(glob("/proc/[0-9]*/cmdline", 0, NULL, &found), 0);
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		SCOPED(buf_free) struct buf line = { 0 };
-		struct error err;
-
-		count += file_read(found.gl_pathv[i], 1 << 20, &line, &err) &&
-			 memmem(line.data, line.len, state_dir, strlen(state_dir));
-	}
-	globfree(&found);
-	return count;
-}
-
-static void await_no_lab_process(void)
-{
-	for (int i = 0; i < 600 && count_lab_processes(); i++)
-		clock_sleep_ms(100);
-	assert_int_equal(count_lab_processes(), 0);
-}
-
-static void add_key(void *ctx, sqlite3_stmt *row)
-{
-	json_object_set_new(ctx, sql_column_text(row, 0), json_true());
-}
-
-/* The set of the query's answers, as the keys of an object. */
-static json_t *stored(const char *sql)
-{
-	SCOPED(freep) char *path = xasprintf("%s/lab.db", state_dir);
-	json_t *rows = json_object();
-	struct error err;
-	sqlite3 *db;
-
-	assert_int_equal(sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL), SQLITE_OK);
-	assert_ok(sql_run(db, &(struct statement){ .sql = sql }, add_key, rows, &err), &err);
-	sqlite3_close(db);
-	return rows;
-}
-
 #define PROGRAMS "SELECT build || program || hex(signal) FROM corpus"
 #define BUGS "SELECT id || title || first_seen FROM bugs"
-
-static void assert_still_stored(const char *sql, json_t *before)
-{
-	json_auto_t *now = stored(sql);
-	const char *row;
-	json_t *value;
-
-	json_object_foreach(before, row, value)
-		if (!json_object_get(now, row))
-			test_fail("lost: %s", row);
-}
 
 static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 {
@@ -119,13 +63,13 @@ static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 
 	assert_int_equal(second.status, 3);
 	assert_contains(second.err, state_dir);
-	assert_true(count_lab_processes() > 1);
+	assert_true(procfs_count_naming(state_dir) > 1);
 	assert_int_equal(background_finish(&demo, SIGKILL).status, 128 + SIGKILL);
-	await_no_lab_process();
+	procfs_await_none_naming(state_dir);
 
-	json_auto_t *health = stored("PRAGMA integrity_check");
-	json_auto_t *programs = stored(PROGRAMS);
-	json_auto_t *bugs = stored(BUGS);
+	json_auto_t *health = stored_rows(state_dir, "PRAGMA integrity_check");
+	json_auto_t *programs = stored_rows(state_dir, PROGRAMS);
+	json_auto_t *bugs = stored_rows(state_dir, BUGS);
 
 	assert_non_null(json_object_get(health, "ok"));
 	assert_true(json_object_size(programs) >= number_at(status, "campaigns.0.corpus"));
@@ -136,16 +80,16 @@ static void a_killed_lab_resumes_with_every_program_and_bug(void **state)
 
 	struct outcome stopped = background_finish(&demo, SIGTERM);
 	json_auto_t *summary = outcome_json(stopped);
-	json_auto_t *states = stored("SELECT id || ' ' || (summary ->> 'state') FROM campaigns");
+	json_auto_t *states = stored_rows(state_dir, "SELECT id || ' ' || (summary ->> 'state') FROM campaigns");
 
 	assert_in_range(stopped.status, 0, 1);
-	assert_int_equal(count_lab_processes(), 0);
+	assert_int_equal(procfs_count_naming(state_dir), 0);
 	assert_non_null(json_object_get(states, "2 interrupted"));
 	assert_non_null(json_object_get(states, "3 stopped"));
 	assert_true(number_at(summary, "corpus") >= json_object_size(programs));
 	assert_true(number_at(summary, "timeline.0.coverage") >= number_at(status, "campaigns.0.coverage"));
-	assert_still_stored(PROGRAMS, programs);
-	assert_still_stored(BUGS, bugs);
+	stored_assert_kept(state_dir, PROGRAMS, programs);
+	stored_assert_kept(state_dir, BUGS, bugs);
 }
 
 static char *unpack(const char *name)
@@ -166,7 +110,8 @@ static char *unpack(const char *name)
 
 static void a_bug_has_its_report_program_and_record(void **state)
 {
-	json_auto_t *ids = stored("SELECT min(bug) FROM samples WHERE report LIKE '%[planted]%' AND program NOTNULL");
+	json_auto_t *ids = stored_rows(
+		state_dir, "SELECT min(bug) FROM samples WHERE report LIKE '%[planted]%' AND program NOTNULL");
 	const char *id = json_object_iter_key(json_object_iter(ids));
 	json_auto_t *bug = outcome_json(run_labfuzz(NULL, "bug", "show", id, "--state", state_dir, "--json"));
 	size_t i, checked = 0;

@@ -100,8 +100,7 @@ void standins_add_sections(const struct standins *rack, struct buf *conf)
 {
 	buf_puts(conf, "[template standin]\narch = arm64\ntags = standin\ndeploy = none\n"
 		       "power = http\npower.off-time = 0s\npower.on-pattern = power=1\npower.off-pattern = power=0\n"
-		       "console = tcp\nconsole.host = 127.0.0.1\nssh.host = 127.0.0.1\nssh.host-key = per-boot\n"
-		       "quarantine.probe-interval = 2s\n");
+		       "console = tcp\nconsole.host = 127.0.0.1\nssh.host = 127.0.0.1\nssh.host-key = per-boot\n");
 	for (unsigned i = 0; i < rack->count; i++) {
 		SCOPED(freep) char *url = xasprintf("http://127.0.0.1:%u/%u", rack->switch_port, i);
 
@@ -121,6 +120,12 @@ void standins_pace(struct standins *rack, unsigned per_second)
 void standin_set_fault(struct standins *rack, unsigned board, enum standin_fault fault, bool on)
 {
 	rack->boards[board].faults[fault] = on;
+}
+
+void standin_crash_elsewhere(struct standins *rack, unsigned board, char letter)
+{
+	rack->boards[board].crash_letter = letter;
+	standin_set_fault(rack, board, STANDIN_CRASH, true);
 }
 
 struct standin_counts standin_counts(struct standins *rack, unsigned board)

@@ -20,12 +20,16 @@ extern const struct standin_note {
 
 enum standin_fault {
 	/* These strike once, when the board is next running programs. */
-	STANDIN_CRASH,	 /* a report that names a program, and then silence until the power goes */
-	STANDIN_GARBAGE, /* on the executor's channel */
-	STANDIN_DROP,	 /* of the SSH connection */
+	STANDIN_CRASH,	   /* a report that names a program, and then silence until the power goes */
+	STANDIN_GARBAGE,   /* on the executor's channel */
+	STANDIN_DROP,	   /* of the SSH connection */
+	STANDIN_POWER_CUT, /* its switch drops out, and reads off */
 	/* These last until they are switched off. */
 	STANDIN_FLOOD,	       /* of the console, as fast as it is read */
 	STANDIN_BROKEN_SWITCH, /* it answers with status 500, and does not move */
+	STANDIN_NO_CONSOLE,    /* its terminal server hangs up on everyone */
+	STANDIN_NO_NETWORK,    /* and so does its SSH server */
+	STANDIN_STALL,	       /* it does nothing at all, and then goes on where it was */
 	STANDIN_FAULTS
 };
 
@@ -45,6 +49,8 @@ void standins_add_sections(const struct standins *rack, struct buf *conf);
 /* Each board then answers at most that many programs a second; 0 is no limit. */
 void standins_pace(struct standins *rack, unsigned per_second);
 void standin_set_fault(struct standins *rack, unsigned board, enum standin_fault fault, bool on);
+/* STANDIN_CRASH with a letter added to the title, which makes it another bug. */
+void standin_crash_elsewhere(struct standins *rack, unsigned board, char letter);
 
 struct standin_counts standin_counts(struct standins *rack, unsigned board);
 

@@ -21,6 +21,12 @@ static void hang_up(struct standin *board)
 	board->ssh = NULL;
 }
 
+static void close_console(struct standin *board)
+{
+	closep(&board->console_fd);
+	board->console_fd = -1;
+}
+
 static void follow_switch(struct standin *board)
 {
 	unsigned moves = board->moves;
@@ -41,26 +47,31 @@ static void follow_switch(struct standin *board)
 
 static void crash(struct standin *board)
 {
+	const char letter[] = { atomic_exchange(&board->crash_letter, 0), '\0' };
+
 	buf_printf(&board->console,
 		   "[    9.000000] ------------[ cut here ]------------\r\n"
-		   "[    9.000000] WARNING: CPU: 0 PID: 50 at drivers/standin.c:7 standin_fault+0x34/0x50\r\n"
+		   "[    9.000000] WARNING: CPU: 0 PID: 50 at drivers/standin.c:7 standin_fault%s+0x34/0x50\r\n"
 		   "[    9.000000] CPU: 0 UID: 0 PID: 50 Comm: " WIRE_TASK_PREFIX "%" PRIu64
 		   " Not tainted 6.12.0 #1\r\n"
-		   "[    9.000000] pc : standin_fault+0x34/0x50\r\n"
+		   "[    9.000000] pc : standin_fault%s+0x34/0x50\r\n"
 		   "[    9.000000] Call trace:\r\n"
-		   "[    9.000000]  standin_fault+0x34/0x50\r\n"
+		   "[    9.000000]  standin_fault%s+0x34/0x50\r\n"
 		   "[    9.000000]  invoke_syscall+0x6c/0x258\r\n"
 		   "[    9.000000]  el0t_64_sync+0x190/0x194\r\n"
 		   "[    9.000000] Kernel panic - not syncing: kernel: panic_on_warn set ...\r\n"
 		   "[    9.000000] ---[ end Kernel panic - not syncing: kernel: panic_on_warn set ... ]---\r\n",
-		   board->last_seq);
+		   letter, board->last_seq, letter, letter);
 	board->alive = false;
 }
 
 static void suffer_faults(struct standin *board)
 {
-	if (board->last_seq && atomic_exchange(&board->faults[STANDIN_DROP], false))
+	if (board->faults[STANDIN_NO_NETWORK] ||
+	    (board->last_seq && atomic_exchange(&board->faults[STANDIN_DROP], false)))
 		hang_up(board);
+	if (board->last_seq && atomic_exchange(&board->faults[STANDIN_POWER_CUT], false))
+		board->moves++;
 	while (board->faults[STANDIN_FLOOD] && board->console.len < FLOOD_BYTES)
 		buf_puts(&board->console, "[    9.000000] standin 0-0050: spurious interrupt, status 0x00000000\r\n");
 	if (board->last_seq && atomic_exchange(&board->faults[STANDIN_CRASH], false))
@@ -75,10 +86,8 @@ static void read_console(struct standin *board)
 
 	if (got > 0 && board->alive)
 		buf_add(&board->console, typed, got);
-	if (got == 0 || (got < 0 && errno != EAGAIN)) {
-		closep(&board->console_fd);
-		board->console_fd = -1;
-	}
+	if (got == 0 || (got < 0 && errno != EAGAIN))
+		close_console(board);
 }
 
 /* The agent asks for this where the echo came too late for it. */
@@ -102,7 +111,7 @@ static void take_connection(struct standin *board)
 {
 	int fd = accept4(board->ssh_listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
-	if (fd < 0 || !board->alive) {
+	if (fd < 0 || !board->alive || board->faults[STANDIN_NO_NETWORK]) {
 		closep(&fd);
 		return;
 	}
@@ -127,6 +136,10 @@ static void tick(struct standin *board)
 		board->console_fd = accept4(board->console_listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	if (polls[TYPING].revents)
 		read_console(board);
+	if (board->faults[STANDIN_NO_CONSOLE]) {
+		close_console(board);
+		board->console.len = 0;
+	}
 	pulse(board);
 	if (board->alive)
 		suffer_faults(board);
@@ -140,10 +153,14 @@ void *standin_live(void *arg)
 {
 	struct standin *board = arg;
 
-	while (!board->stopping)
-		tick(board);
+	while (!board->stopping) {
+		if (board->faults[STANDIN_STALL])
+			clock_sleep_ms(TICK_MS);
+		else
+			tick(board);
+	}
 	hang_up(board);
-	closep(&board->console_fd);
+	close_console(board);
 	buf_free(&board->console);
 	return NULL;
 }

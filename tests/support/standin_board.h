@@ -18,6 +18,7 @@ struct standin {
 	atomic_bool stopping, faults[STANDIN_FAULTS];
 	atomic_uint moves; /* of the switch: it is on after an odd number */
 	atomic_uint per_second;
+	atomic_char crash_letter; /* of the next crash, or 0 */
 	atomic_ullong boots, executors, programs, puzzles;
 
 	int ssh_listener, console_listener;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "tests/support/api.h"
+#include "tests/support/demo.h"
 
 #define PATIENCE_MS 240000
 #define POLL_MS 10
@@ -32,6 +33,26 @@ struct standin_lab standin_lab_new(const char *name, unsigned count)
 	lab.host = (struct mock_lab){ name, test_write(conf, buf_str(&text)), .state_dir = test_path(state) };
 	write_image(test_path(image));
 	return lab;
+}
+
+void standin_lab_add(struct standin_lab *lab, const char *sections)
+{
+	SCOPED(freep) char *text = xasprintf("%s%s", test_read(lab->host.conf), sections);
+	struct error err;
+
+	assert_ok(file_write(lab->host.conf, text, strlen(text), 0644, &err), &err);
+}
+
+void standin_lab_add_guest(struct standin_lab *lab, bool with_snapshots)
+{
+	SCOPED(freep)
+	char *text = xasprintf("[board guest]\narch = x86_64\npower = qemu\nconsole = qemu\ndeploy = qemu\n%s"
+			       "[kernel demo]\narch = x86_64\nimage = %s\nvmlinux = %s\nroot = %s\n"
+			       "[campaign guest]\nkernels = demo\nboards = guest\nrepro.share = 0\n",
+			       with_snapshots ? "" : "qemu.snapshot = off\n", demo_kernel(ARCH_X86_64),
+			       demo_vmlinux(ARCH_X86_64), demo_root(ARCH_X86_64));
+
+	standin_lab_add(lab, text);
 }
 
 static void await_count(struct standin_lab *lab, unsigned board, uint64_t programs)

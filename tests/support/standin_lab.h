@@ -14,6 +14,10 @@ struct standin_lab {
 
 /* Starts the rack, and writes test_path(name)/lab.conf. */
 struct standin_lab standin_lab_new(const char *name, unsigned count);
+/* Appends to lab.conf. */
+void standin_lab_add(struct standin_lab *lab, const char *sections);
+/* Adds the emulated x86_64 board "guest" with the demo's kernel, and the campaign "guest". No bug is planted in it. */
+void standin_lab_add_guest(struct standin_lab *lab, bool with_snapshots);
 /* Starts the daemon, aims api.h at it and starts the campaign. Returns once each board has answered a program. */
 void standin_lab_start(struct standin_lab *lab);
 /* Ends the campaign and the daemon, and returns its log. No stand-in may have been puzzled. The rack stays. */

@@ -7,4 +7,9 @@
 struct store *stored_open(const char *state_dir);
 void stored_close(struct store *store);
 
+/* The set of a query's answers, as the keys of an object. */
+json_t *stored_rows(const char *state_dir, const char *sql);
+/* Each row that the query once gave must still be there. */
+void stored_assert_kept(const char *state_dir, const char *sql, json_t *before);
+
 #endif
