@@ -50,13 +50,13 @@ static bool measure(const struct sys *sys, struct corpus *corpus, const struct c
 	double start = cpu_seconds();
 
 	for (size_t i = 0; i < PROGRAMS; i++) {
-		struct origin origin;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+		struct lineage lineage;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &lineage);
 
 		/* As late in a campaign, when mutation pays best. */
-		breeder_result(breeder, &origin, prog, &result);
-		if (origin.parent != ORIGIN_NO_PARENT)
-			breeder_vetted(breeder, &origin, prog, &result, &(struct admission){ .found = 1 });
+		breeder_result(breeder, &lineage, prog, &result);
+		if (lineage.parent != LINEAGE_NO_PARENT)
+			breeder_vetted(breeder, &lineage, prog, &result, &(struct admission){ .found = 1 });
 		wire.len = 0;
 		board_bytes += prog_encode(prog, &wire);
 		calls += prog_len(prog);

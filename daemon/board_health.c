@@ -4,7 +4,6 @@
 #include "base/lock.h"
 #include "daemon/blame.h"
 #include "daemon/json.h"
-#include "daemon/timesheet.h"
 
 bool board_load_quarantine(struct board *board, struct error *err)
 {
@@ -70,10 +69,6 @@ json_t *board_describe(struct board *board)
 
 	for (const char *const *tag = conf_words(board->config->section, "tags"); *tag; tag++)
 		json_array_append_new(json_object_get(json, "tags"), json_text(*tag));
-	json_object_update_new(
-		json, json_pack("{s:n, s:i, s:f}", "reproducing", "ignored_crashes", 0, "reproducing_seconds", 0.0));
-	json_object_update_new(
-		json, json_pack("{s:i, s:o}", "calls", 0, "time", timesheet_describe(&(struct timesheet){ 0 })));
 	json_object_set_new(json, "resets", describe_resets(board->agent));
 	add_trouble(board, json);
 	json_set_text(json, "loan", board->loan);

@@ -60,20 +60,20 @@ bool campaign_is_hopeless(struct campaign *campaign)
 }
 
 /* What the boards of one kernel came to. */
-struct tally {
+struct account {
 	uint64_t programs, boots;
 	uint64_t fuzzing_ms; /* a kernel has been fuzzed for as long as the best of its boards */
 	bool crashed_in_work, blamed, unproven, refused;
 	struct buf causes, states;
 };
 
-static void tally_free(struct tally *tally)
+static void account_free(struct account *account)
 {
-	buf_free(&tally->causes);
-	buf_free(&tally->states);
+	buf_free(&account->causes);
+	buf_free(&account->states);
 }
 
-static void count_seat(struct tally *tally, struct seat *seat)
+static void count_seat(struct account *account, struct seat *seat)
 {
 	struct seat_figures figures = seat_figures(seat);
 	json_auto_t *board = seat_summary(seat);
@@ -81,24 +81,24 @@ static void count_seat(struct tally *tally, struct seat *seat)
 	const char *cause = json_string_value(json_object_get(board, "cause"));
 	const char *holder = json_string_value(json_object_get(json_object_get(board, "hold"), "holder"));
 
-	tally->programs += figures.programs;
-	tally->boots += figures.agent.boots;
-	tally->fuzzing_ms = MAX(tally->fuzzing_ms, figures.time.ms[ACTIVITY_FUZZING]);
-	tally->crashed_in_work |= figures.crashed_in_work;
-	tally->refused |= figures.agent.refused;
-	tally->blamed |= figures.agent.kernel_blamed;
-	tally->unproven |= figures.agent.kernel_blamed && figures.blame == BLAME_KERNEL_OR_NEW_BOARD;
+	account->programs += figures.programs;
+	account->boots += figures.agent.boots;
+	account->fuzzing_ms = MAX(account->fuzzing_ms, figures.time.ms[ACTIVITY_FUZZING]);
+	account->crashed_in_work |= figures.crashed_in_work;
+	account->refused |= figures.agent.refused;
+	account->blamed |= figures.agent.kernel_blamed;
+	account->unproven |= figures.agent.kernel_blamed && figures.blame == BLAME_KERNEL_OR_NEW_BOARD;
 	if (cause)
-		buf_printf(&tally->causes, "; board %s: %s", name, cause);
+		buf_printf(&account->causes, "; board %s: %s", name, cause);
 	else if (holder)
-		buf_printf(&tally->states, "; board %s was held by %s", name, holder);
+		buf_printf(&account->states, "; board %s was held by %s", name, holder);
 	else if (seat_is_dismissed(seat))
-		buf_printf(&tally->states, "; board %s had left the campaign", name);
+		buf_printf(&account->states, "; board %s had left the campaign", name);
 	else if (!figures.programs)
-		buf_printf(&tally->states, "; board %s was %s", name, figures.last_state);
+		buf_printf(&account->states, "; board %s was %s", name, figures.last_state);
 }
 
-static void count_seats(struct tally *tally, struct campaign_kernel *kernel)
+static void count_seats(struct account *account, struct campaign_kernel *kernel)
 {
 	struct campaign *campaign = kernel->campaign;
 	struct campaign_seat *seat;
@@ -107,41 +107,41 @@ static void count_seats(struct tally *tally, struct campaign_kernel *kernel)
 
 	for (i = 0; (seat = campaign_seat(campaign, i)); i++)
 		if (seat->kernel == kernel)
-			count_seat(tally, seat->seat);
+			count_seat(account, seat->seat);
 
 	LOCKED(&campaign->lock);
 	json_array_foreach(campaign->lost_boards, i, lost) {
 		if (!field_is(lost, "kernel", kernel->config->name))
 			continue;
-		tally->programs += field_integer(lost, "programs");
-		tally->fuzzing_ms = MAX(tally->fuzzing_ms, json_read_ms(lost, "fuzzing_seconds"));
+		account->programs += field_integer(lost, "programs");
+		account->fuzzing_ms = MAX(account->fuzzing_ms, json_read_ms(lost, "fuzzing_seconds"));
 	}
 	if (campaign->waiting_for)
-		buf_printf(&tally->states, "; the run was waiting for %s", campaign->waiting_for);
+		buf_printf(&account->states, "; the run was waiting for %s", campaign->waiting_for);
 	else if (kernel->stage == KERNEL_BUILDING && json_is_null(json_object_get(kernel->entry, "build")))
-		buf_puts(&tally->states, "; its build had not finished");
+		buf_puts(&account->states, "; its build had not finished");
 }
 
-static bool blame_kernel(const char *name, struct tally *tally, struct error *err)
+static bool blame_kernel(const char *name, struct account *account, struct error *err)
 {
 	return error_set(err, ERROR_KERNEL,
 			 "kernel %s does not boot: no board of the model has booted this build, "
 			 "so the kernel is taken to be at fault%s%s%s",
 			 name,
-			 tally->unproven ? " (a board has never booted any kernel: try 'labfuzz board test')" : "",
-			 buf_str(&tally->causes), buf_str(&tally->states));
+			 account->unproven ? " (a board has never booted any kernel: try 'labfuzz board test')" : "",
+			 buf_str(&account->causes), buf_str(&account->states));
 }
 
 void kernel_explain_boot(struct campaign_kernel *kernel, struct error *cause)
 {
-	SCOPED(tally_free) struct tally tally = { 0 };
+	SCOPED(account_free) struct account account = { 0 };
 
-	count_seats(&tally, kernel);
+	count_seats(&account, kernel);
 	if (kernel->spare)
 		error_format(cause, ERROR_KERNEL, "build %" PRId64 " of kernel %s does not boot%s",
-			     kernel->running.build->id, kernel->config->name, buf_str(&tally.causes));
+			     kernel->running.build->id, kernel->config->name, buf_str(&account.causes));
 	else
-		blame_kernel(kernel->config->name, &tally, cause);
+		blame_kernel(kernel->config->name, &account, cause);
 }
 
 static bool check_focus(struct campaign_kernel *kernel, struct error *err)
@@ -174,24 +174,24 @@ static bool check_fuzzed(struct campaign_kernel *kernel, bool stopped, struct er
 {
 	uint64_t minimum_ms = minimum_of(&kernel->campaign->plan);
 	const char *name = kernel->config->name;
-	SCOPED(tally_free) struct tally tally = { 0 };
+	SCOPED(account_free) struct account account = { 0 };
 
-	count_seats(&tally, kernel);
+	count_seats(&account, kernel);
 
-	const char *causes = buf_str(&tally.causes), *states = buf_str(&tally.states);
+	const char *causes = buf_str(&account.causes), *states = buf_str(&account.states);
 
-	if (tally.refused)
-		return error_set(err, tally.programs ? ERROR_LAB : ERROR_INPUT, "the work on kernel %s was given up%s",
-				 name, causes);
-	if (!tally.programs && !tally.boots && tally.blamed)
-		return blame_kernel(name, &tally, err);
-	if (!tally.programs && !tally.crashed_in_work && (!stopped || causes[0]))
+	if (account.refused)
+		return error_set(err, account.programs ? ERROR_LAB : ERROR_INPUT,
+				 "the work on kernel %s was given up%s", name, causes);
+	if (!account.programs && !account.boots && account.blamed)
+		return blame_kernel(name, &account, err);
+	if (!account.programs && !account.crashed_in_work && (!stopped || causes[0]))
 		return error_set(err, ERROR_LAB, "kernel %s ran no program%s%s%s", name,
 				 causes[0] ? "" : " before the time was up", causes, states);
-	if (tally.fuzzing_ms < minimum_ms)
+	if (account.fuzzing_ms < minimum_ms)
 		return error_set(err, ERROR_LAB,
 				 "kernel %s was fuzzed for %" PRIu64 " s, less than the minimum of %" PRIu64 " s%s%s",
-				 name, tally.fuzzing_ms / 1000, minimum_ms / 1000, causes, states);
+				 name, account.fuzzing_ms / 1000, minimum_ms / 1000, causes, states);
 	return check_focus(kernel, err);
 }
 

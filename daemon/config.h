@@ -49,7 +49,8 @@ MUST_CHECK bool config_check_listen(const char *text, struct error *err);
 /* A URL as a browser gives it in an Origin header, or NULL unless it is of http or https. The caller frees it. */
 char *config_origin_of(const char *text);
 
-/* A NULL name is the only campaign. The error names the nearest one that exists. */
+/* A NULL name is the only one. The error names the nearest that exists. */
+const struct kernel_config *config_find_kernel(const struct config *config, const char *name, struct error *err);
 const struct campaign_config *config_find_campaign(const struct config *config, const char *name, struct error *err);
 
 #endif

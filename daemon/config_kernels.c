@@ -1,6 +1,7 @@
 /* The [kernel] and [module] sections of lab.conf. */
 #include "daemon/config_state.h"
 
+#include "base/text.h"
 #include "daemon/kernels/settings.h"
 #include "daemon/triage/origin.h"
 
@@ -101,4 +102,24 @@ void config_read_kernels(struct loaded *loaded)
 	}
 	for (size_t i = 0; i < loaded->config.nkernels; i++)
 		attach_modules(loaded, &kernels[i]);
+}
+
+const struct kernel_config *config_find_kernel(const struct config *config, const char *name, struct error *err)
+{
+	SCOPED(buf_free) struct buf names = { 0 };
+	struct spelling spelling = { .word = name ? name : "" };
+
+	for (size_t i = 0; i < config->nkernels; i++) {
+		if (name ? strcmp(config->kernels[i].name, name) == 0 : config->nkernels == 1)
+			return &config->kernels[i];
+		buf_printf(&names, "%s%s", i ? ", " : "", config->kernels[i].name);
+		spelling_offer(&spelling, config->kernels[i].name);
+	}
+	if (!config->nkernels)
+		error_format(err, ERROR_INPUT, "%s has no [kernel]", config->path);
+	else if (name)
+		error_format(err, ERROR_INPUT, "there is no kernel %.80s; the nearest is '%s'", name, spelling.best);
+	else
+		error_format(err, ERROR_INPUT, "name one of the lab's kernels: %s", buf_str(&names));
+	return NULL;
 }

@@ -1,7 +1,6 @@
 #include "daemon/exchange.h"
 
 #include "base/arena.h"
-#include "base/text.h"
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/harness.h"
 #include "daemon/json.h"
@@ -37,26 +36,10 @@ static void import_free(struct import *import)
 	free(import->rows);
 }
 
-static const struct kernel_config *find_kernel(const struct config *config, const char *name, struct error *err)
-{
-	struct spelling spelling = { .word = name };
-
-	for (size_t i = 0; i < config->nkernels; i++) {
-		if (strcmp(config->kernels[i].name, name) == 0)
-			return &config->kernels[i];
-		spelling_offer(&spelling, config->kernels[i].name);
-	}
-	if (spelling.best)
-		error_format(err, ERROR_INPUT, "there is no kernel %.80s; the nearest is '%s'", name, spelling.best);
-	else
-		error_format(err, ERROR_INPUT, "there is no kernel %.80s, nor any other", name);
-	return NULL;
-}
-
 static bool choose_arches(struct import *import, const struct config *config, const char *kernel_name,
 			  const char *arch_name, struct error *err)
 {
-	const struct kernel_config *kernel = kernel_name ? find_kernel(config, kernel_name, err) : NULL;
+	const struct kernel_config *kernel = kernel_name ? config_find_kernel(config, kernel_name, err) : NULL;
 	enum arch arch = kernel ? kernel->arch : ARCH_COUNT;
 
 	if ((kernel_name && !kernel) || (arch_name && !arch_parse(arch_name, &arch, err)))
@@ -163,8 +146,8 @@ static bool check_programs(const json_t *programs, struct error *err)
 static bool carry_out(struct import *import, struct lab *lab, const char *kernel, const json_t *programs,
 		      struct error *err)
 {
-	if (lab->mode == LAB_STORED)
-		return error_set(err, ERROR_LAB, "the lab is open for reading only");
+	if (!lab_check_writable(lab, err))
+		return false;
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++)
 		if (import->fittings[arch].wanted && !fit_all(import, lab->first_config, arch, programs, err))
 			return false;
@@ -201,7 +184,7 @@ static void add_program(void *ctx, int64_t id, const char *program)
 static bool narrow_to_kernel(struct lab *lab, struct export_filter *filter, struct error *err)
 {
 	struct error unknown;
-	const struct kernel_config *kernel = find_kernel(lab_config(lab), filter->kernel, &unknown);
+	const struct kernel_config *kernel = config_find_kernel(lab_config(lab), filter->kernel, &unknown);
 	bool known = kernel;
 
 	if (kernel && !filter->arch)

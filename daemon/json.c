@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "board-agents/agent.h"
+#include "daemon/timesheet.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,10 +39,16 @@ uint64_t json_read_ms(const json_t *object, const char *key)
 
 json_t *json_board(const struct board_config *board)
 {
-	return json_pack(
-		"{s:s, s:s, s:s, s:n, s:n, s:n, s:i, s:i, s:f, s:i, s:f, s:[], s:[], s:[], s:n, s:n, s:b, s:b}", "name",
-		board->name, "arch", arch_names[board->arch], "state", agent_state_name(AGENT_IDLE), "cause",
-		"campaign", "kernel", "boots", 0, "programs", 0, "programs_per_second", 0.0, "crashes", 0,
-		"fuzzing_seconds", 0.0, "missing_fences", "strategies", "tags", "hold", "operation", "quarantined",
-		false, "kernel_at_fault", false);
+	json_t *json =
+		json_pack("{s:s, s:s, s:s, s:n, s:n, s:n, s:n, s:n, s:n, s:b, s:b}", "name", board->name, "arch",
+			  arch_names[board->arch], "state", agent_state_name(AGENT_IDLE), "cause", "campaign", "kernel",
+			  "hold", "operation", "reproducing", "quarantined", false, "kernel_at_fault", false);
+
+	json_object_update_new(json, json_pack("{s:i, s:i, s:i, s:f, s:i, s:i}", "boots", 0, "programs", 0, "calls", 0,
+					       "programs_per_second", 0.0, "crashes", 0, "ignored_crashes", 0));
+	json_object_update_new(json, json_pack("{s:f, s:f, s:o, s:[], s:[], s:[]}", "fuzzing_seconds", 0.0,
+					       "reproducing_seconds", 0.0, "time",
+					       timesheet_describe(&(struct timesheet){ 0 }), "missing_fences",
+					       "strategies", "tags"));
+	return json;
 }

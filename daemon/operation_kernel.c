@@ -1,31 +1,17 @@
 /* Which kernel a deploy or a test uses. */
 #include "daemon/operation.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 static const struct kernel_config *by_name(const struct config *config, const struct board_config *board,
 					   const char *name, struct error *err)
 {
-	struct spelling spelling = { .word = name };
+	const struct kernel_config *kernel = config_find_kernel(config, name, err);
 
-	for (size_t i = 0; i < config->nkernels; i++) {
-		const struct kernel_config *kernel = &config->kernels[i];
-
-		spelling_offer(&spelling, kernel->name);
-		if (strcmp(kernel->name, name) != 0)
-			continue;
-		if (kernel->arch == board->arch)
-			return kernel;
-		error_format(err, ERROR_INPUT, "kernel %s is for %s, and board %s is %s", name,
-			     arch_names[kernel->arch], board->name, arch_names[board->arch]);
-		return NULL;
-	}
-	if (spelling.best)
-		error_format(err, ERROR_INPUT, "there is no [kernel %.80s]; the nearest is '%s'", name, spelling.best);
-	else
-		error_format(err, ERROR_INPUT, "there is no [kernel %.80s], nor any other", name);
+	if (!kernel || kernel->arch == board->arch)
+		return kernel;
+	error_format(err, ERROR_INPUT, "kernel %s is for %s, and board %s is %s", name, arch_names[kernel->arch],
+		     board->name, arch_names[board->arch]);
 	return NULL;
 }
 

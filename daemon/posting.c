@@ -4,31 +4,13 @@
 
 #include <string.h>
 
-const struct kernel_config *posting_find_kernel(const struct config *config, const char *name, struct error *err)
-{
-	SCOPED(buf_free) struct buf names = { 0 };
-
-	for (size_t i = 0; i < config->nkernels; i++) {
-		if (name ? strcmp(config->kernels[i].name, name) == 0 : config->nkernels == 1)
-			return &config->kernels[i];
-		buf_printf(&names, "%s%s", i ? ", " : "", config->kernels[i].name);
-	}
-	if (!config->nkernels)
-		error_format(err, ERROR_INPUT, "%s has no [kernel]", config->path);
-	else if (name)
-		error_format(err, ERROR_INPUT, "there is no kernel %.80s; the lab has %s", name, buf_str(&names));
-	else
-		error_format(err, ERROR_INPUT, "name one of the lab's kernels: %s", buf_str(&names));
-	return NULL;
-}
-
 bool posting_choose(struct posting *posting, struct lab *lab, const char *kernel, const char *board, struct error *err)
 {
 	*posting = (struct posting){ lab, lab_config(lab), .board = board ? lab_board(lab, board, err) : NULL };
 	if (board && !posting->board)
 		return false;
 	posting->kernel = board ? operation_choose_kernel(posting->config, board_config(posting->board), kernel, err)
-				: posting_find_kernel(posting->config, kernel, err);
+				: config_find_kernel(posting->config, kernel, err);
 	return posting->kernel;
 }
 

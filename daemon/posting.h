@@ -11,8 +11,6 @@ struct posting {
 	struct board *board; /* or NULL for any */
 };
 
-/* The kernel of that name, or without a name the lab's only one. */
-const struct kernel_config *posting_find_kernel(const struct config *config, const char *name, struct error *err);
 /* Either name may be NULL. */
 MUST_CHECK bool posting_choose(struct posting *posting, struct lab *lab, const char *kernel, const char *board,
 			       struct error *err);

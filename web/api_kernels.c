@@ -60,7 +60,7 @@ static int64_t start_as_asked(struct lab *lab, const json_t *body, struct error 
 		return error_set(err, ERROR_INPUT, "give a working tree or a revision, not both");
 	if (order.component && !order.tree && !order.revision)
 		return error_set(err, ERROR_INPUT, "a module is named only with a working tree or a revision of it");
-	order.kernel = posting_find_kernel(lab_config(lab), name, err);
+	order.kernel = config_find_kernel(lab_config(lab), name, err);
 	return order.kernel ? build_job_start(lab_workshop(lab), &order, err) : 0;
 }
 

@@ -36,7 +36,7 @@ static size_t count_signal(const void *data, size_t len)
 
 json_t *catalog_programs(struct lab *lab, const struct catalog_query *query, struct error *err)
 {
-	const struct kernel_config *kernel = posting_find_kernel(lab_config(lab), query->kernel, err);
+	const struct kernel_config *kernel = config_find_kernel(lab_config(lab), query->kernel, err);
 	SCOPED(freep) char *identity = identity_of(lab, kernel, err);
 	const struct program_filter filter = { identity, query->call, query->text };
 	json_t *list = identity ? store_find_programs(lab->store, &filter, query->page, count_signal, err) : NULL;
@@ -230,7 +230,7 @@ json_t *catalog_calls(struct lab *lab, const struct catalog_query *query, struct
 	if (!choose("sort", query->sort ? query->sort + order.descending : NULL, keys, &order.key, err) ||
 	    !choose("show", query->show, shown, &show, err))
 		return NULL;
-	const struct kernel_config *kernel = posting_find_kernel(lab_config(lab), query->kernel, err);
+	const struct kernel_config *kernel = config_find_kernel(lab_config(lab), query->kernel, err);
 	SCOPED(freep) char *identity = identity_of(lab, kernel, err);
 	json_auto_t *probed = identity ? read_probed(lab, kernel->name, query->board, err) : NULL;
 	json_auto_t *backoffs = json_array();

@@ -52,7 +52,7 @@ static bool take_turn(struct survey *survey, struct error *err)
 static bool read_map(struct survey *survey, struct lab *lab, const struct source_query *query, struct error *err)
 {
 	survey->path = query->path ? query->path : "";
-	survey->kernel = posting_find_kernel(lab_config(lab), query->kernel, err);
+	survey->kernel = config_find_kernel(lab_config(lab), query->kernel, err);
 	if (!survey->kernel || !take_turn(survey, err) || !atlas_open(&survey->atlas, lab, survey->kernel, err))
 		return false;
 	atlas_narrow(&survey->atlas, survey->path);

@@ -127,72 +127,72 @@ static void drop_props(struct prog *prog)
 		prog_set_props(prog, i, (struct call_props){ .async = prog_props(prog, i).async });
 }
 
-static struct prog *mutate(struct breeder *breeder, struct prog_source source, struct origin *origin)
+static struct prog *mutate(struct breeder *breeder, struct prog_source source, struct lineage *lineage)
 {
 	if (!next_parent(breeder))
 		return NULL;
 	struct prog *prog = prog_clone(breeder->parent);
 
-	origin->parent = breeder->parent_entry;
+	lineage->parent = breeder->parent_entry;
 	source.donor = breeder->donor;
 	source.aim = breeder->parent_finders;
 	if (!rng_one_in(&breeder->rng, KEEP_PROPS_ONE_IN))
 		drop_props(prog);
-	if (origin->strategy == STRATEGY_STACK) {
+	if (lineage->strategy == STRATEGY_STACK) {
 		prog_mutate_from(prog, &source);
-	} else if (!prog_mutate_as(prog, &source, (enum mutation_kind)origin->strategy)) {
+	} else if (!prog_mutate_as(prog, &source, (enum mutation_kind)lineage->strategy)) {
 		prog_free(prog);
 		return NULL;
 	}
 	return prog;
 }
 
-static struct prog *make_input(struct breeder *breeder, struct origin *origin)
+static struct prog *make_input(struct breeder *breeder, struct lineage *lineage)
 {
 	SCOPED(buf_free) struct buf input = { 0 };
 
-	if (origin->strategy == STRATEGY_GENERATE) {
+	if (lineage->strategy == STRATEGY_GENERATE) {
 		havoc_generate(breeder->havoc, &breeder->rng, &input);
 		return input_prog(breeder->arch, input.data, input.len);
 	}
 	if (!next_parent(breeder))
 		return NULL;
-	origin->parent = breeder->parent_entry;
+	lineage->parent = breeder->parent_entry;
 	buf_add(&input, input_bytes(breeder->parent).data, input_bytes(breeder->parent).len);
-	if (origin->strategy == STRATEGY_STACK)
+	if (lineage->strategy == STRATEGY_STACK)
 		havoc_stack(breeder->havoc, &breeder->rng, &input);
-	else if (origin->strategy == (enum strategy)MUTATE_SPLICE && breeder->donor)
+	else if (lineage->strategy == (enum strategy)MUTATE_SPLICE && breeder->donor)
 		havoc_splice(breeder->havoc, &breeder->rng, &input, input_bytes(breeder->donor));
 	else
 		havoc_change(breeder->havoc, &breeder->rng, &input);
 	return input_prog(breeder->arch, input.data, input.len);
 }
 
-static struct prog *make(struct breeder *breeder, struct prog_source source, struct origin *origin)
+static struct prog *make(struct breeder *breeder, struct prog_source source, struct lineage *lineage)
 {
 	if (breeder->havoc)
-		return make_input(breeder, origin);
-	if (origin->strategy != STRATEGY_GENERATE)
-		return mutate(breeder, source, origin);
+		return make_input(breeder, lineage);
+	if (lineage->strategy != STRATEGY_GENERATE)
+		return mutate(breeder, source, lineage);
 	return prog_generate_from(&source, 2 + rng_below(&breeder->rng, MOST_GENERATED_CALLS - 1));
 }
 
 /* Making a program costs the host far less than running it costs the board. */
-static struct prog *make_at_fair_price(struct breeder *breeder, struct prog_source source, struct origin *origin)
+static struct prog *make_at_fair_price(struct breeder *breeder, struct prog_source source, struct lineage *lineage)
 {
 	for (int offers = 1;; offers++) {
-		struct prog *prog = make(breeder, source, origin);
+		struct prog *prog = make(breeder, source, lineage);
 
 		if (!prog || !is_on(breeder, STRATEGY_PRICES))
 			return prog;
 		struct quote quote = tariff_quote(breeder->tariff, prog);
 
-		origin->band = quote.band;
+		lineage->band = quote.band;
 		if (offers == MOST_OFFERS || tariff_accepts(breeder->tariff, quote, &breeder->rng))
 			return prog;
 		/* Otherwise a dear entry would be offered until it had had its time after all. */
-		if (origin->parent != ORIGIN_NO_PARENT)
-			corpus_charge(breeder->corpus, origin->parent, quote.price_us, 0);
+		if (lineage->parent != LINEAGE_NO_PARENT)
+			corpus_charge(breeder->corpus, lineage->parent, quote.price_us, 0);
 		prog_free(prog);
 	}
 }
@@ -205,32 +205,32 @@ static enum strategy pick_strategy(struct breeder *breeder, unsigned usable)
 	return schedule_pick(&breeder->schedule, usable, &breeder->rng);
 }
 
-static struct prog *take_due_walk(struct breeder *breeder, struct prog_source source, struct origin *origin)
+static struct prog *take_due_walk(struct breeder *breeder, struct prog_source source, struct lineage *lineage)
 {
 	if (!breeder->walk_due)
 		return NULL;
 	breeder->walk_due = false;
 	breeder->children_left++;
-	*origin = (struct origin){ .strategy = (enum strategy)MUTATE_WALK };
+	*lineage = (struct lineage){ .strategy = (enum strategy)MUTATE_WALK };
 
-	struct prog *prog = mutate(breeder, source, origin);
+	struct prog *prog = mutate(breeder, source, lineage);
 
 	if (prog)
-		origin->band = tariff_quote(breeder->tariff, prog).band;
+		lineage->band = tariff_quote(breeder->tariff, prog).band;
 	return prog;
 }
 
-struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin)
+struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct lineage *lineage)
 {
 	const struct prog_source source = { table, &breeder->rng, .bias = call_stats_bias(breeder->stats),
 					    .kinds_off = breeder->off & (STRATEGY_BIT(STRATEGY_STACK) - 1) };
-	struct prog *prog = take_due_walk(breeder, source, origin);
+	struct prog *prog = take_due_walk(breeder, source, lineage);
 
 	/* Generation is what is left when no other strategy has anything to offer. */
-	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(origin->strategy)) {
-		*origin = (struct origin){ pick_strategy(breeder, usable), .parent = ORIGIN_NO_PARENT };
-		prog = origin->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, table, origin)
-							    : make_at_fair_price(breeder, source, origin);
+	for (unsigned usable = breeder->usable; !prog; usable &= ~STRATEGY_BIT(lineage->strategy)) {
+		*lineage = (struct lineage){ pick_strategy(breeder, usable), .parent = LINEAGE_NO_PARENT };
+		prog = lineage->strategy > STRATEGY_GENERATE ? chores_next(breeder->chores, table, lineage)
+							     : make_at_fair_price(breeder, source, lineage);
 	}
 	return prog;
 }
@@ -243,34 +243,34 @@ static double time_run(struct breeder *breeder, const struct prog *prog, const s
 	return OVERHEAD_US + awake_us + (result->duration_us - awake_us) / SLEEP_DISCOUNT;
 }
 
-static void count(struct breeder *breeder, const struct origin *origin, struct yield news)
+static void count(struct breeder *breeder, const struct lineage *lineage, struct yield news)
 {
-	schedule_count(&breeder->schedule, origin->strategy, news);
-	if (origin->strategy <= STRATEGY_GENERATE)
-		tariff_count(breeder->tariff, origin->band, news);
+	schedule_count(&breeder->schedule, lineage->strategy, news);
+	if (lineage->strategy <= STRATEGY_GENERATE)
+		tariff_count(breeder->tariff, lineage->band, news);
 }
 
-void breeder_put_off(struct breeder *breeder, const struct origin *origin, const struct prog *prog)
+void breeder_put_off(struct breeder *breeder, const struct lineage *lineage, const struct prog *prog)
 {
-	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
-		chores_put_off(breeder->chores, origin, prog);
+	if (lineage->strategy == STRATEGY_HINTS || lineage->strategy == STRATEGY_FAULTS)
+		chores_put_off(breeder->chores, lineage, prog);
 }
 
-void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+void breeder_result(struct breeder *breeder, const struct lineage *lineage, const struct prog *prog,
 		    const struct run_result *result)
 {
-	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
-		chores_result(breeder->chores, origin, prog, result);
+	if (lineage->strategy == STRATEGY_HINTS || lineage->strategy == STRATEGY_FAULTS)
+		chores_result(breeder->chores, lineage, prog, result);
 	if (!result)
 		return;
 	double spent_us = time_run(breeder, prog, result);
 
-	count(breeder, origin, (struct yield){ .spent_us = spent_us, .programs = 1 });
-	if (origin->strategy == STRATEGY_HINTS || origin->strategy == STRATEGY_FAULTS)
+	count(breeder, lineage, (struct yield){ .spent_us = spent_us, .programs = 1 });
+	if (lineage->strategy == STRATEGY_HINTS || lineage->strategy == STRATEGY_FAULTS)
 		return;
 	tariff_time(breeder->tariff, prog, spent_us);
-	if (origin->parent != ORIGIN_NO_PARENT)
-		corpus_charge(breeder->corpus, origin->parent, spent_us, 0);
+	if (lineage->parent != LINEAGE_NO_PARENT)
+		corpus_charge(breeder->corpus, lineage->parent, spent_us, 0);
 	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
 		call_stats_charge(breeder->stats, prog, spent_us);
 }
@@ -284,19 +284,19 @@ static void link_calls(struct breeder *breeder, const struct admission *admissio
 				       prog_call(admission->prog, later));
 }
 
-void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+void breeder_vetted(struct breeder *breeder, const struct lineage *lineage, const struct prog *prog,
 		    const struct run_result *result, const struct admission *admission)
 {
-	count(breeder, origin,
+	count(breeder, lineage,
 	      (struct yield){ .found = (double)admission->found, .spent_us = time_run(breeder, prog, result) });
 	if (!admission->prog)
 		return;
-	if (origin->parent != ORIGIN_NO_PARENT)
-		corpus_charge(breeder->corpus, origin->parent, 0, admission->found);
+	if (lineage->parent != LINEAGE_NO_PARENT)
+		corpus_charge(breeder->corpus, lineage->parent, 0, admission->found);
 	if (is_on(breeder, STRATEGY_CALL_WEIGHTS))
 		call_stats_credit(breeder->stats, admission->prog, admission->finders, admission->found);
-	if (origin->strategy == STRATEGY_HINTS && result->duration_us < SLOW_RUN_US)
-		chores_follow_up(breeder->chores, origin, admission->prog, admission->finders);
+	if (lineage->strategy == STRATEGY_HINTS && result->duration_us < SLOW_RUN_US)
+		chores_follow_up(breeder->chores, lineage, admission->prog, admission->finders);
 	if (is_on(breeder, STRATEGY_CALL_LINKS))
 		link_calls(breeder, admission);
 }

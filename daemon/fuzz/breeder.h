@@ -2,7 +2,7 @@
 #ifndef DAEMON_FUZZ_BREEDER_H
 #define DAEMON_FUZZ_BREEDER_H
 
-#include "daemon/fuzz/origin.h"
+#include "daemon/fuzz/lineage.h"
 #include "daemon/fuzz/vetting.h"
 #include "prog/havoc.h"
 
@@ -18,18 +18,18 @@ void breeder_use_havoc(struct breeder *breeder, const struct havoc *havoc);
 void breeder_meet(struct breeder *breeder, const struct executor_info *info);
 
 /* The caller frees the result, which may hold corpus calls that table lacks. */
-NEVER_NULL struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct origin *origin);
-/* Each program from breeder_next() comes back here, unchanged where origin->flags is set. result is NULL for none. */
-void breeder_result(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+NEVER_NULL struct prog *breeder_next(struct breeder *breeder, const struct call_table *table, struct lineage *lineage);
+/* Each program from breeder_next() comes back here, unchanged where lineage->flags is set. result is NULL for none. */
+void breeder_result(struct breeder *breeder, const struct lineage *lineage, const struct prog *prog,
 		    const struct run_result *result);
 /* A run of prog for the vetting of one of its programs, and what that put into the corpus. */
-void breeder_vetted(struct breeder *breeder, const struct origin *origin, const struct prog *prog,
+void breeder_vetted(struct breeder *breeder, const struct lineage *lineage, const struct prog *prog,
 		    const struct run_result *result, const struct admission *admission);
 
 /* Whether the program has a call that has lately made all its programs slow. */
 bool breeder_expects_slow(const struct breeder *breeder, const struct prog *prog);
 const struct schedule *breeder_schedule(const struct breeder *breeder);
 /* See chores_put_off(). */
-void breeder_put_off(struct breeder *breeder, const struct origin *origin, const struct prog *prog);
+void breeder_put_off(struct breeder *breeder, const struct lineage *lineage, const struct prog *prog);
 
 #endif

@@ -62,11 +62,11 @@ void chores_free(struct chores *chores)
 	free(chores);
 }
 
-void chores_follow_up(struct chores *chores, const struct origin *origin, const struct prog *prog, uint64_t finders)
+void chores_follow_up(struct chores *chores, const struct lineage *lineage, const struct prog *prog, uint64_t finders)
 {
 	if (finders && chores->nleads < MOST_LEADS)
 		chores->leads[chores->nleads++] =
-			(struct subject){ prog_clone(prog), origin->parent, highest_bit(finders) };
+			(struct subject){ prog_clone(prog), lineage->parent, highest_bit(finders) };
 }
 
 static bool has_urgent_subject(const struct chores *chores)
@@ -82,10 +82,10 @@ bool chores_have_urgent_hints(const struct chores *chores)
 	return has_urgent_subject(chores);
 }
 
-void chores_put_off(struct chores *chores, const struct origin *origin, const struct prog *prog)
+void chores_put_off(struct chores *chores, const struct lineage *lineage, const struct prog *prog)
 {
-	enum chore chore = origin->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS;
-	struct call_props props = prog_props(prog, origin->call);
+	enum chore chore = lineage->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS;
+	struct call_props props = prog_props(prog, lineage->call);
 
 	/* A sweep that is held only after its first step is likely to have met the known crash itself. */
 	if (chores->nput_off[chore] == MOST_PUT_OFF || (chore == CHORE_FAULTS && props.fail_nth > 1))
@@ -93,8 +93,8 @@ void chores_put_off(struct chores *chores, const struct origin *origin, const st
 	struct prog *copy = prog_clone(prog);
 
 	props.fail_nth -= chore == CHORE_FAULTS;
-	prog_set_props(copy, origin->call, props);
-	chores->put_off[chore][chores->nput_off[chore]++] = (struct subject){ copy, origin->parent, origin->call };
+	prog_set_props(copy, lineage->call, props);
+	chores->put_off[chore][chores->nput_off[chore]++] = (struct subject){ copy, lineage->parent, lineage->call };
 }
 
 static struct subject take_put_off(struct chores *chores, enum chore chore)
@@ -124,15 +124,15 @@ static struct subject take_chore(struct chores *chores, const struct call_table 
 	return subject;
 }
 
-static struct prog *take_subject(struct chores *chores, const struct call_table *table, struct origin *origin)
+static struct prog *take_subject(struct chores *chores, const struct call_table *table, struct lineage *lineage)
 {
-	origin->urgent = has_urgent_subject(chores);
+	lineage->urgent = has_urgent_subject(chores);
 
 	const struct subject subject =
 		chores->nleads ? chores->leads[--chores->nleads] : take_chore(chores, table, CHORE_HINTS);
 
-	origin->parent = subject.parent;
-	origin->call = subject.call;
+	lineage->parent = subject.parent;
+	lineage->call = subject.call;
 	return subject.prog;
 }
 
@@ -141,23 +141,23 @@ static bool may_go_on(const struct chores *chores, double spent_us)
 	return spent_us < BUDGET_US || chores->picker->focus;
 }
 
-static struct prog *next_hint(struct chores *chores, const struct call_table *table, struct origin *origin)
+static struct prog *next_hint(struct chores *chores, const struct call_table *table, struct lineage *lineage)
 {
 	for (; chores->nhinted; hints_free(chores->hinted[--chores->nhinted].hints)) {
 		const struct hinted *hinted = &chores->hinted[chores->nhinted - 1];
 		struct prog *mutant = may_go_on(chores, hinted->spent_us) ? hints_next(hinted->hints) : NULL;
 
-		origin->parent = hinted->parent;
+		lineage->parent = hinted->parent;
 		if (mutant)
 			return mutant;
 	}
 	if (chores->unanswered[CHORE_HINTS] == IN_HAND)
 		return NULL;
-	struct prog *prog = take_subject(chores, table, origin);
+	struct prog *prog = take_subject(chores, table, lineage);
 
 	if (prog) {
 		chores->unanswered[CHORE_HINTS]++;
-		origin->flags = WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(origin->call);
+		lineage->flags = WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(lineage->call);
 	}
 	return prog;
 }
@@ -182,7 +182,7 @@ static struct subject start_sweep(struct chores *chores, const struct call_table
 	return (struct subject){ 0 };
 }
 
-static struct prog *next_fault(struct chores *chores, const struct call_table *table, struct origin *origin)
+static struct prog *next_fault(struct chores *chores, const struct call_table *table, struct lineage *lineage)
 {
 	struct subject sweep = chores->nsweeps ? chores->sweeps[--chores->nsweeps] : start_sweep(chores, table);
 
@@ -193,17 +193,17 @@ static struct prog *next_fault(struct chores *chores, const struct call_table *t
 	props.fail_nth++;
 	prog_set_props(sweep.prog, sweep.call, props);
 	chores->unanswered[CHORE_FAULTS]++;
-	*origin = (struct origin){ STRATEGY_FAULTS, sweep.parent, WIRE_RUN_ALL_CALLS, .call = sweep.call };
+	*lineage = (struct lineage){ STRATEGY_FAULTS, sweep.parent, WIRE_RUN_ALL_CALLS, .call = sweep.call };
 	return sweep.prog;
 }
 
-struct prog *chores_next(struct chores *chores, const struct call_table *table, struct origin *origin)
+struct prog *chores_next(struct chores *chores, const struct call_table *table, struct lineage *lineage)
 {
-	return origin->strategy == STRATEGY_HINTS ? next_hint(chores, table, origin)
-						  : next_fault(chores, table, origin);
+	return lineage->strategy == STRATEGY_HINTS ? next_hint(chores, table, lineage)
+						   : next_fault(chores, table, lineage);
 }
 
-static void take_comparisons(struct chores *chores, const struct origin *origin, const struct prog *prog,
+static void take_comparisons(struct chores *chores, const struct lineage *lineage, const struct prog *prog,
 			     const struct call_result *call)
 {
 	SCOPED(freep) struct hint_comparison *comparisons = xcalloc(call->ncomparisons, sizeof(*comparisons));
@@ -217,35 +217,36 @@ static void take_comparisons(struct chores *chores, const struct origin *origin,
 	if (chores->tried_hints.count > MOST_REMEMBERED_HINTS)
 		map_free(&chores->tried_hints);
 	chores->hinted[chores->nhinted++] = (struct hinted){
-		hints_new(prog, origin->call, comparisons, call->ncomparisons, MOST_HINTS, &chores->tried_hints),
-		origin->parent,
-		.urgent = origin->urgent,
+		hints_new(prog, lineage->call, comparisons, call->ncomparisons, MOST_HINTS, &chores->tried_hints),
+		lineage->parent,
+		.urgent = lineage->urgent,
 	};
 }
 
-static void take_answer(struct chores *chores, const struct origin *origin, const struct prog *prog,
+static void take_answer(struct chores *chores, const struct lineage *lineage, const struct prog *prog,
 			const struct run_result *result)
 {
-	const struct call_result *call = run_find_call(result, origin->call);
-	unsigned faults = prog_props(prog, origin->call).fail_nth;
+	const struct call_result *call = run_find_call(result, lineage->call);
+	unsigned faults = prog_props(prog, lineage->call).fail_nth;
 
-	if (call && origin->strategy == STRATEGY_HINTS && call->ncomparisons)
-		take_comparisons(chores, origin, prog, call);
-	if (call && origin->strategy == STRATEGY_FAULTS && call->fault_injected && faults < LAST_FAULT &&
+	if (call && lineage->strategy == STRATEGY_HINTS && call->ncomparisons)
+		take_comparisons(chores, lineage, prog, call);
+	if (call && lineage->strategy == STRATEGY_FAULTS && call->fault_injected && faults < LAST_FAULT &&
 	    may_go_on(chores, (double)faults * result->duration_us))
-		chores->sweeps[chores->nsweeps++] = (struct subject){ prog_clone(prog), origin->parent, origin->call };
+		chores->sweeps[chores->nsweeps++] =
+			(struct subject){ prog_clone(prog), lineage->parent, lineage->call };
 }
 
-void chores_result(struct chores *chores, const struct origin *origin, const struct prog *prog,
+void chores_result(struct chores *chores, const struct lineage *lineage, const struct prog *prog,
 		   const struct run_result *result)
 {
-	if (origin->flags)
-		chores->unanswered[origin->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS]--;
+	if (lineage->flags)
+		chores->unanswered[lineage->strategy == STRATEGY_HINTS ? CHORE_HINTS : CHORE_FAULTS]--;
 	if (!result)
 		return;
-	if (origin->flags)
-		take_answer(chores, origin, prog, result);
-	for (size_t i = 0; origin->strategy == STRATEGY_HINTS && i < chores->nhinted; i++)
-		if (chores->hinted[i].parent == origin->parent)
+	if (lineage->flags)
+		take_answer(chores, lineage, prog, result);
+	for (size_t i = 0; lineage->strategy == STRATEGY_HINTS && i < chores->nhinted; i++)
+		if (chores->hinted[i].parent == lineage->parent)
 			chores->hinted[i].spent_us += result->duration_us;
 }

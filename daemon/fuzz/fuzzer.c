@@ -23,7 +23,7 @@
 struct task {
 	struct prog *prog;	 /* as sent */
 	struct vetting *vetting; /* NULL while exploring */
-	struct origin origin;
+	struct lineage lineage;
 	unsigned losses;
 	bool slow; /* it has one of the slow lanes */
 	bool tallied;
@@ -152,13 +152,13 @@ static bool remove_unwanted(struct fuzzer *fuzzer, struct task *task)
 	for (size_t i = prog_len(prog); i-- > 0;) {
 		if (call_table_has(repertoire_table(fuzzer->repertoire), prog_call(prog, i)))
 			continue;
-		if (task->origin.flags)
+		if (task->lineage.flags)
 			return false;
 		prog_remove_call(prog, i);
 	}
 	while (backoff_match(fuzzer->plan.backoff, prog, now_ms, &call)) {
-		if (task->origin.flags) {
-			breeder_put_off(fuzzer->breeder, &task->origin, prog);
+		if (task->lineage.flags) {
+			breeder_put_off(fuzzer->breeder, &task->lineage, prog);
 			return false;
 		}
 		prog_remove_call(prog, call);
@@ -174,46 +174,46 @@ static bool lacks_lane(const struct fuzzer *fuzzer, const struct task *task)
 /* Another made-up program is as good as this one. A focus has time for every hint. */
 static bool is_replaceable(const struct fuzzer *fuzzer, const struct task *task)
 {
-	if (task->origin.strategy == STRATEGY_HINTS && fuzzer->plan.focus)
+	if (task->lineage.strategy == STRATEGY_HINTS && fuzzer->plan.focus)
 		return false;
-	return !task->origin.flags && task->origin.strategy != STRATEGY_INHERITED;
+	return !task->lineage.flags && task->lineage.strategy != STRATEGY_INHERITED;
 }
 
 /* result is NULL where the program did not run. */
 static void end_exploration(struct fuzzer *fuzzer, const struct task *task, const struct run_result *result)
 {
-	if (task->origin.strategy == STRATEGY_PROBE)
+	if (task->lineage.strategy == STRATEGY_PROBE)
 		repertoire_probed(fuzzer->repertoire, task->prog, result);
-	breeder_result(fuzzer->breeder, &task->origin, task->prog, result);
+	breeder_result(fuzzer->breeder, &task->lineage, task->prog, result);
 }
 
 /* NULL where probing has just left no call. */
-static struct prog *next_program(struct fuzzer *fuzzer, struct origin *origin)
+static struct prog *next_program(struct fuzzer *fuzzer, struct lineage *lineage)
 {
 	struct prog *prog = repertoire_next_probe(fuzzer->repertoire, &fuzzer->rng);
 	const struct call_table *table = repertoire_table(fuzzer->repertoire);
 	uint64_t calls_hash;
 
 	if (prog) {
-		origin->strategy = STRATEGY_PROBE;
-		origin->flags = WIRE_RUN_ALL_CALLS;
+		lineage->strategy = STRATEGY_PROBE;
+		lineage->flags = WIRE_RUN_ALL_CALLS;
 		return prog;
 	}
 	if (!table)
 		return NULL;
-	origin->strategy = STRATEGY_INHERITED;
+	lineage->strategy = STRATEGY_INHERITED;
 	if (!(fuzzer->plan.strategies_off & STRATEGY_BIT(STRATEGY_INHERITED)) &&
 	    repertoire_is_final(fuzzer->repertoire, &calls_hash))
 		prog = legacy_take(corpus_legacy(fuzzer->plan.corpus), calls_hash);
-	return prog ? prog : breeder_next(fuzzer->breeder, table, origin);
+	return prog ? prog : breeder_next(fuzzer->breeder, table, lineage);
 }
 
 static struct task *next_exploration(struct fuzzer *fuzzer)
 {
 	for (int i = 0; i < MAX_TRIES && repertoire_table(fuzzer->repertoire); i++) {
-		struct task task = { .origin = { .parent = ORIGIN_NO_PARENT } };
+		struct task task = { .lineage = { .parent = LINEAGE_NO_PARENT } };
 
-		task.prog = next_program(fuzzer, &task.origin);
+		task.prog = next_program(fuzzer, &task.lineage);
 		if (!task.prog)
 			break;
 		if (remove_unwanted(fuzzer, &task) && !(is_replaceable(fuzzer, &task) && lacks_lane(fuzzer, &task)))
@@ -270,13 +270,13 @@ bool fuzzer_next(struct fuzzer *fuzzer, struct job *job)
 	if (!task)
 		return false;
 	if (!task->vetting)
-		job->flags = task->origin.flags;
+		job->flags = task->lineage.flags;
 	task->tallied =
 		fuzzer->plan.tally && !task->vetting && !job->flags && ++fuzzer->explorations % TALLY_ONE_IN == 0;
 	if (task->tallied)
 		job->flags = WIRE_RUN_ALL_CALLS;
 	/* A probe reports its calls anyway. */
-	task->tallied |= fuzzer->plan.tally && !task->vetting && task->origin.strategy == STRATEGY_PROBE;
+	task->tallied |= fuzzer->plan.tally && !task->vetting && task->lineage.strategy == STRATEGY_PROBE;
 	if (fuzzer->leak_scan_ms && clock_ms() >= fuzzer->leak_scan_ms) {
 		job->flags |= WIRE_RUN_FIND_LEAKS;
 		fuzzer->leak_scan_ms = clock_ms() + fuzzer->plan.leak_scan_ms;
@@ -320,7 +320,7 @@ void fuzzer_result(struct fuzzer *fuzzer, void *tag, const struct run_result *re
 	if (task->vetting) {
 		struct admission admission = vetting_answer(task->vetting, result, clock_ms());
 
-		breeder_vetted(fuzzer->breeder, &task->origin, task->prog, result, &admission);
+		breeder_vetted(fuzzer->breeder, &task->lineage, task->prog, result, &admission);
 	} else {
 		end_exploration(fuzzer, task, result);
 		start_vetting(fuzzer, task, result);
@@ -356,12 +356,12 @@ void fuzzer_lost(struct fuzzer *fuzzer, void *tag)
 	bool guilty = is_culprit(fuzzer, task->prog), again = ++task->losses <= MAX_LOSSES && !guilty;
 
 	/* A harness's one call cannot be held back, so the entry that leads to crashes pays for them. */
-	if (guilty && fuzzer->plan.havoc && task->origin.parent != ORIGIN_NO_PARENT)
-		corpus_charge(fuzzer->plan.corpus, task->origin.parent, 1000.0 * (double)fuzzer->culprit_ms, 0);
+	if (guilty && fuzzer->plan.havoc && task->lineage.parent != LINEAGE_NO_PARENT)
+		corpus_charge(fuzzer->plan.corpus, task->lineage.parent, 1000.0 * (double)fuzzer->culprit_ms, 0);
 	fuzzer->nslow -= task->slow;
 	if (task->vetting && !again)
 		vetting_answer(task->vetting, NULL, clock_ms());
-	if (task->vetting || (again && comes_once(task->origin.strategy))) {
+	if (task->vetting || (again && comes_once(task->lineage.strategy))) {
 		put_waiting(fuzzer, task);
 		return;
 	}

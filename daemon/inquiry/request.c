@@ -134,7 +134,7 @@ json_t *request_draft(struct lab *lab, const json_t *bug, const struct inquiry_r
 	if (!check_request(reproducer, request, err))
 		return NULL;
 
-	const struct kernel_config *kernel = posting_find_kernel(
+	const struct kernel_config *kernel = config_find_kernel(
 		lab_config(lab), request->kernel ? request->kernel : field_text(reproducer, "kernel"), err);
 	const char *component =
 		kernel ? choose_component(kernel, field_text(bundle_sample(bug), "report"), request, err) : NULL;

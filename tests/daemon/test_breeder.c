@@ -26,8 +26,8 @@ static void breed(struct toy *toy, struct breeder *breeder, unsigned paying, uns
 
 	memset(counts, 0, STRATEGIES * sizeof(*counts));
 	for (int i = 0; i < PROGRAMS; i++) {
-		struct origin origin;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+		struct lineage lineage;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &lineage);
 		const struct comparison comparison = { MAGIC, 0x77, .size = 4, .is_const = true };
 		const struct call_result call = {
 			.fault_injected = prog_len(prog) && prog_props(prog, 0).fail_nth <= ALLOCATIONS,
@@ -36,12 +36,12 @@ static void breed(struct toy *toy, struct breeder *breeder, unsigned paying, uns
 		};
 		const struct run_result result = { .duration_us = 1000, .calls = &call, .ncalls = 1 };
 
-		counts[origin.strategy]++;
-		if (texts && origin.strategy > STRATEGY_GENERATE)
+		counts[lineage.strategy]++;
+		if (texts && lineage.strategy > STRATEGY_GENERATE)
 			prog_format(prog, texts);
-		breeder_result(breeder, &origin, prog, &result);
-		if (origin.strategy == paying)
-			breeder_vetted(breeder, &origin, prog, &(struct run_result){ 0 },
+		breeder_result(breeder, &lineage, prog, &result);
+		if (lineage.strategy == paying)
+			breeder_vetted(breeder, &lineage, prog, &(struct run_result){ 0 },
 				       &(struct admission){ .found = 1 });
 	}
 }
@@ -100,11 +100,11 @@ static void a_board_that_lacks_a_call_leaves_its_chores_to_another(void **state)
 	breeder_meet(lacking, &able_board);
 	breeder_meet(able, &able_board);
 	for (int i = 0; i < PROGRAMS; i++) {
-		struct origin origin;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(lacking, table, &origin);
+		struct lineage lineage;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(lacking, table, &lineage);
 
-		assert_int_equal(origin.flags, 0);
-		breeder_result(lacking, &origin, prog, &(struct run_result){ .duration_us = 1000 });
+		assert_int_equal(lineage.flags, 0);
+		breeder_result(lacking, &lineage, prog, &(struct run_result){ .duration_us = 1000 });
 	}
 	breed(toy, able, STRATEGY_PROBE, counts, NULL);
 	assert_int_equal(counts[STRATEGY_FAULTS], ALLOCATIONS + 1);
@@ -124,13 +124,13 @@ static void a_mutation_that_is_off_is_not_stacked_either(void **state)
 	add(toy, "ioctl$A(0x77)", 1);
 	breeder_meet(breeder, &plain_board);
 	for (int i = 0; i < PROGRAMS; i++) {
-		struct origin origin;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+		struct lineage lineage;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &lineage);
 
-		stacked += origin.strategy == STRATEGY_STACK;
-		if (origin.strategy == STRATEGY_STACK)
+		stacked += lineage.strategy == STRATEGY_STACK;
+		if (lineage.strategy == STRATEGY_STACK)
 			assert_int_equal(prog_len(prog), 1);
-		breeder_result(breeder, &origin, prog, &(struct run_result){ .duration_us = 1000 });
+		breeder_result(breeder, &lineage, prog, &(struct run_result){ .duration_us = 1000 });
 	}
 	assert_true(stacked > PROGRAMS / 10);
 	breeder_free(breeder);
@@ -148,11 +148,11 @@ static void a_slow_program_gets_few_faults(void **state)
 	add(toy, "ioctl$A(0x77)", 1);
 	breeder_meet(breeder, &able_board);
 	for (int i = 0; i < PROGRAMS; i++) {
-		struct origin origin;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+		struct lineage lineage;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &lineage);
 
-		faults += origin.strategy == STRATEGY_FAULTS;
-		breeder_result(breeder, &origin, prog,
+		faults += lineage.strategy == STRATEGY_FAULTS;
+		breeder_result(breeder, &lineage, prog,
 			       &(struct run_result){ .duration_us = 400000, .calls = &call, .ncalls = 1 });
 	}
 	assert_int_equal(faults, 3);
@@ -190,19 +190,19 @@ static void what_a_hint_has_found_gets_hints_next(void **state)
 	SCOPED(prog_freep) struct prog *found = toy_prog(toy, "getpid()\nioctl$B(0x55)\nsync()");
 	SCOPED(prog_freep) struct prog *next = NULL;
 	SCOPED(buf_free) struct buf text = { 0 };
-	struct origin origin = { STRATEGY_HINTS, .parent = 0 };
+	struct lineage lineage = { STRATEGY_HINTS, .parent = 0 };
 
 	add(toy, "ioctl$A(0x77)", 1);
 	breeder_meet(breeder, &able_board);
-	breeder_vetted(breeder, &origin, found, &(struct run_result){ 0 },
+	breeder_vetted(breeder, &lineage, found, &(struct run_result){ 0 },
 		       &(struct admission){ .prog = found, .finders = 1U << 1, .found = 1 });
 	do {
 		prog_free(next);
-		next = breeder_next(breeder, table, &origin);
-	} while (origin.strategy != STRATEGY_HINTS);
+		next = breeder_next(breeder, table, &lineage);
+	} while (lineage.strategy != STRATEGY_HINTS);
 	prog_format(next, &text);
 	assert_contains(buf_str(&text), "ioctl$B(0x55)");
-	assert_int_equal(origin.flags, WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(1));
+	assert_int_equal(lineage.flags, WIRE_RUN_COMPARISONS | WIRE_RUN_ONLY_CALL(1));
 	breeder_free(breeder);
 }
 
@@ -222,11 +222,11 @@ static unsigned children_of_entry_7(struct toy *toy, uint64_t element, const str
 	}
 	breeder_meet(breeder, &plain_board);
 	for (int i = 0; i < PROGRAMS; i++) {
-		struct origin origin;
-		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &origin);
+		struct lineage lineage;
+		SCOPED(prog_freep) struct prog *prog = breeder_next(breeder, table, &lineage);
 
-		breeder_result(breeder, &origin, prog, &(struct run_result){ .duration_us = 1000 });
-		children += origin.parent == 7;
+		breeder_result(breeder, &lineage, prog, &(struct run_result){ .duration_us = 1000 });
+		children += lineage.parent == 7;
 	}
 	breeder_free(breeder);
 	return children;

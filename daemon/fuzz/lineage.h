@@ -1,12 +1,12 @@
 /* Where an exploring program came from, and how it is to be run. Plain data. */
-#ifndef DAEMON_FUZZ_ORIGIN_H
-#define DAEMON_FUZZ_ORIGIN_H
+#ifndef DAEMON_FUZZ_LINEAGE_H
+#define DAEMON_FUZZ_LINEAGE_H
 
 #include "daemon/fuzz/strategy.h"
 
-#define ORIGIN_NO_PARENT SIZE_MAX
+#define LINEAGE_NO_PARENT SIZE_MAX
 
-struct origin {
+struct lineage {
 	enum strategy strategy;
 	size_t parent;	/* a corpus entry */
 	unsigned flags; /* enum wire_run_flag */
