@@ -1,6 +1,7 @@
 #include "power/usb_list.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -61,7 +62,7 @@ void usb_copy_text(char to[USB_TEXT_BYTES], const char *text, size_t len)
 	SCOPED(buf_free) struct buf printable = { 0 };
 
 	text_add_printable(&printable, text, len, false);
-	snprintf(to, USB_TEXT_BYTES, "%s", buf_str(&printable));
+	snprintf(to, utf8_fit(buf_str(&printable), USB_TEXT_BYTES - 1) + 1, "%s", buf_str(&printable));
 }
 
 bool usb_info_read(const char *path, struct usb_info *info)

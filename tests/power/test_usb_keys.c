@@ -20,6 +20,17 @@ static void a_path_is_spelled_as_in_sysfs(void **state)
 			test_fail("\"%s\" was accepted", bad[i]);
 }
 
+static void a_long_name_is_cut_between_characters(void **state)
+{
+	char name[USB_TEXT_BYTES], copy[USB_TEXT_BYTES];
+
+	memset(name, 'a', sizeof(name));
+	name[sizeof(name) - 2] = '\xc3';
+	name[sizeof(name) - 1] = '\xa9';
+	usb_copy_text(copy, name, sizeof(name));
+	assert_int_equal(strlen(copy), sizeof(name) - 2);
+}
+
 static void one_mistake_is_one_problem(void **state)
 {
 	static const struct {
@@ -52,6 +63,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_path_is_spelled_as_in_sysfs),
+		cmocka_unit_test(a_long_name_is_cut_between_characters),
 		cmocka_unit_test(one_mistake_is_one_problem),
 	};
 
