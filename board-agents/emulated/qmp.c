@@ -1,6 +1,7 @@
 #include "board-agents/emulated/qmp.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -100,8 +101,11 @@ static json_t *execute(struct qmp *qmp, const char *command, const char *argumen
 		return json_incref(result);
 	if (answer) {
 		const char *cause = json_string_value(json_object_get(json_object_get(answer, "error"), "desc"));
+		SCOPED(buf_free) struct buf shown = { 0 };
 
-		error_format(err, ERROR_LAB, "%s", cause ? cause : "refused");
+		if (cause)
+			text_add_printable(&shown, cause, strlen(cause), false);
+		error_format(err, ERROR_LAB, "%s", shown.len ? buf_str(&shown) : "refused");
 	}
 	error_format_prefix(err, "QMP %s", command);
 	return NULL;
