@@ -11,6 +11,7 @@
 #include <wchar.h>
 
 #define SEPARATOR "\n%%\n"
+#define MAX_PEER_PARTS 64 /* what a socket's buffer surely holds */
 
 void fuzz_fail_at(const char *file, int line, const char *format, ...)
 {
@@ -104,6 +105,21 @@ const char *fuzz_file(const void *data, size_t len)
 	}
 	require(ftruncate(fd, 0) == 0 && lseek(fd, 0, SEEK_SET) == 0 && file_write_all(fd, data, len));
 	return path;
+}
+
+int fuzz_peer(struct reader *in, int type, bool hang_up)
+{
+	static int ends[2] = { -1, -1 };
+
+	closep(&ends[1]);
+	require(socketpair(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0);
+	for (unsigned i = 0; i < MAX_PEER_PARTS && reader_left(in); i++) {
+		SCOPED(buf_free) struct buf part = fuzz_next_part(in);
+
+		require(send(ends[1], part.data, part.len, 0) == (ssize_t)part.len);
+	}
+	require(!hang_up || shutdown(ends[1], SHUT_WR) == 0);
+	return ends[0];
 }
 
 struct conf_section *fuzz_section(const struct conf_key *keys, const char *const *settings)

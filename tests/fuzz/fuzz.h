@@ -34,6 +34,11 @@ struct buf fuzz_buf(const void *data, size_t len);
 struct buf fuzz_next_part(struct reader *in);
 /* The path of a file in memory with these bytes. The next call replaces them. */
 const char *fuzz_file(const void *data, size_t len);
+/*
+ * A non-blocking socket of that type, which the caller closes. Its peer has sent the first parts of the input, and
+ * with hang_up has then ended its stream. It takes what is written until the next call.
+ */
+int fuzz_peer(struct reader *in, int type, bool hang_up);
 /* A section that lasts for good, with pairs of keys and values, then NULL. */
 struct conf_section *fuzz_section(const struct conf_key *keys, const char *const *settings);
 

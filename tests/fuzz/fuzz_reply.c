@@ -1,8 +1,28 @@
-/* The frames that an executor sends. The input is one frame without its length, and is also tried as a stream. */
+/*
+ * The frames that an executor sends, and the hello that it reads. The input is one frame without its length, and is
+ * also tried as a stream.
+ */
 #include "board-agents/protocol.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <endian.h>
+#include <setjmp.h>
+#include <unistd.h>
+
+/* The executor's parser is static, uses stdin and stdout, and exits where it refuses. Its main() is left out. */
+static jmp_buf refused;
+#define exit(status) longjmp(refused, 1)
+#define read(fd, data, len) 0
+#define write(fd, data, len) (ssize_t)(len)
+#include "executor/link.c" /* NOLINT(bugprone-suspicious-include) */
+#undef read
+#undef write
+#define hello board_hello
+#define LLVMFuzzerTestOneInput harness_entry
+#define main static __attribute__((unused)) executor_main
+#include "executor/main.c" /* NOLINT(bugprone-suspicious-include) */
+#undef hello
+#undef LLVMFuzzerTestOneInput
 
 static void check_info(const struct executor_info *info)
 {
@@ -54,6 +74,58 @@ static size_t take(const void *data, size_t len, bool *ok)
 	return used;
 }
 
+static void free_texts(const char **texts)
+{
+	for (; *texts; texts++)
+		free((char *)*texts);
+}
+
+/* Appends the frame that the host would write for what the executor read. A refusal must come with a FATAL frame. */
+static bool echo_hello(const void *frame, size_t len, struct buf *out)
+{
+	static struct link link;
+	static struct board_hello got;
+
+	memset(&got, 0, sizeof(got));
+	memcpy(link.in, frame, len);
+	link.in_start = link.frames = 0;
+	link.in_end = len;
+	if (setjmp(refused) == 0) {
+		take_hello(&link, &got);
+		require(link.in_start == len && got.sandbox && got.sandbox < WIRE_SANDBOXES);
+		require(got.feedback < WIRE_FEEDBACKS && got.harness.input < WIRE_INPUTS);
+		protocol_put_hello(out, &(struct hello){ .board_boot_id = got.board_boot_id,
+							 .host_boot_id = got.host_boot_id,
+							 .workers_per_cpu = got.workers_per_cpu,
+							 .devices = got.devices,
+							 .writable_sysfs = got.writable_sysfs,
+							 .globs = got.globs,
+							 .sandbox = got.sandbox,
+							 .feedback = got.feedback,
+							 .traced = got.traced,
+							 .harness_argv = got.harness.argv,
+							 .harness_dir = got.harness.dir,
+							 .input = got.harness.input,
+							 .timeout_ms = got.harness.timeout_ms });
+	} else {
+		require(link.frames == 1 && link.out[WIRE_FRAME_HEADER_BYTES] == WIRE_FATAL);
+	}
+	free_texts(got.devices);
+	free_texts(got.writable_sysfs);
+	free_texts(got.globs);
+	free_texts(got.traced);
+	free_texts(got.harness.argv);
+	return out->len > 0;
+}
+
+static void check_hello(const void *frame, size_t len)
+{
+	SCOPED(buf_free) struct buf once = { 0 }, twice = { 0 };
+
+	if (echo_hello(frame, len, &once))
+		require(echo_hello(once.data, once.len, &twice) && fuzz_equal(&once, &twice));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	size_t len = WIRE_FRAME_HEADER_BYTES + size;
@@ -65,5 +137,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(take(frame, len, &ok) == len || !ok);
 	require(take(frame, len - 1, &ok) == 0 && ok);
 	take(data, size, &ok);
+	check_hello(frame, len);
 	return 0;
 }

@@ -1,5 +1,7 @@
-/* Text from people and boards: encodings, escapes, and the one-line forms of searches and fixes. */
+/* Text from people and boards: encodings, escapes, URLs in logs, NATS credentials, searches and fixes. */
 #include "base/text.h"
+#include "daemon/hub/login.c" /* NOLINT(bugprone-suspicious-include): its parser is static */
+#include "daemon/kernels/tool.h"
 #include "daemon/life/fix.h"
 #include "daemon/store/search_words.h"
 #include "tests/fuzz/fuzz.h"
@@ -40,6 +42,23 @@ static void check_fix(const char *text)
 	require(name[0]);
 }
 
+/* Whatever the text, a password in a URL after it stays out of the log. */
+static void check_redaction(const char *text)
+{
+	SCOPED(freep) char *line = xasprintf("%s https://user:secret@host/", text);
+	SCOPED(buf_free) struct buf shown = { 0 };
+
+	tool_add_redacted(&shown, line);
+	require(text_ends_with(buf_str(&shown), " https://host/"));
+}
+
+static void check_credentials(const char *text)
+{
+	SCOPED(freep) char *seed = find_word(text, "SU");
+
+	require(!seed || (text_starts_with(seed, "SU") && strstr(text, seed) && !strpbrk(seed, " \t\n\"")));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	SCOPED(buf_free) struct buf text = fuzz_buf(data, size);
@@ -48,6 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_printable(&text, false);
 	check_search(text.data);
 	check_fix(text.data);
+	check_credentials(text.data);
+	check_redaction(text.data);
 	text_normalize(&text);
 	require(!memchr(buf_str(&text), '\r', text.len) && !text_starts_with(text.data, "\xef\xbb\xbf"));
 	return 0;
