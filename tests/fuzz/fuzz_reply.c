@@ -88,7 +88,8 @@ static bool echo_hello(const void *frame, size_t len, struct buf *out)
 
 	memset(&got, 0, sizeof(got));
 	memcpy(link.in, frame, len);
-	link.in_start = link.frames = 0;
+	link.out[WIRE_FRAME_HEADER_BYTES] = 0;
+	link.in_start = 0;
 	link.in_end = len;
 	if (setjmp(refused) == 0) {
 		take_hello(&link, &got);
@@ -108,7 +109,7 @@ static bool echo_hello(const void *frame, size_t len, struct buf *out)
 							 .input = got.harness.input,
 							 .timeout_ms = got.harness.timeout_ms });
 	} else {
-		require(link.frames == 1 && link.out[WIRE_FRAME_HEADER_BYTES] == WIRE_FATAL);
+		require(link.out[WIRE_FRAME_HEADER_BYTES] == WIRE_FATAL);
 	}
 	free_texts(got.devices);
 	free_texts(got.writable_sysfs);
