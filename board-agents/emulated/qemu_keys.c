@@ -19,12 +19,6 @@ const struct conf_key qemu_keys[] = {
 	{ 0 },
 };
 
-static bool is_network_option(const char *word)
-{
-	word += text_starts_with(word, "--");
-	return strcmp(word, "-netdev") == 0 || strcmp(word, "-nic") == 0 || strcmp(word, "-net") == 0;
-}
-
 static bool is_all_qemu(const struct conf_section *board)
 {
 	static const char *const keys[] = { "power", "console", "deploy" };
@@ -54,18 +48,29 @@ bool qemu_counts_instructions(const struct conf_section *board)
 	return qemu_snapshot_mode(board) == QEMU_SNAPSHOT_PROGRAM && conf_number(board, "qemu.cpus") == 1;
 }
 
+/* QEMU's user-mode network reaches whatever the host can, unless it is told not to. It is the default type of -nic. */
+static bool gives_route_out(const char *option, const char *value)
+{
+	SCOPED(freep) char *properties = xasprintf(",%s", value);
+	bool has_type = value[strcspn(value, "=,")] != '=' || strstr(properties, ",type=");
+	bool user_mode = text_starts_with(value, "user") || strstr(properties, ",type=user");
+
+	option += text_starts_with(option, "--");
+	if (strcmp(option, "-nic") == 0)
+		user_mode |= !has_type;
+	else if (strcmp(option, "-netdev") != 0 && strcmp(option, "-net") != 0)
+		return false;
+	return user_mode && !strstr(properties, ",restrict=on");
+}
+
 void qemu_check(const struct conf_section *conf, struct conf_problems *problems)
 {
 	if (conf_number(conf, "qemu.snapshot") && !is_all_qemu(conf))
 		conf_problem(problems, conf, "qemu.snapshot",
 			     "qemu.snapshot: it needs console = qemu and deploy = qemu");
-	/* QEMU's user-mode network reaches whatever the host can, unless it is told not to. */
-	for (const char *const *word = conf_words(conf, "qemu.args"); word[0] && word[1]; word++) {
-		bool user_mode = text_starts_with(word[1], "user") || strstr(word[1], "type=user");
-
-		if (is_network_option(word[0]) && user_mode && !strstr(word[1], ",restrict=on"))
+	for (const char *const *word = conf_words(conf, "qemu.args"); word[0] && word[1]; word++)
+		if (gives_route_out(word[0], word[1]))
 			conf_problem(problems, conf, "qemu.args",
 				     "qemu.args: \"%s %s\" gives the board a route out; add restrict=on", word[0],
 				     word[1]);
-	}
 }

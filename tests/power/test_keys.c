@@ -70,11 +70,38 @@ static void check_shows_the_password_file_and_not_its_contents(void **state)
 	assert_null(strstr(run.out, "hunter2"));
 }
 
+static void a_user_mode_network_must_be_restricted(void **state)
+{
+	static const struct {
+		const char *args;
+		bool refused;
+	} cases[] = {
+		{ "-nic model=e1000", true },
+		{ "-netdev id=b,type=user", true },
+		{ "-nic restrict=on,model=e1000", false },
+		{ "-nic none", false },
+		{ "-nic model=e1000,type=hubport,hubid=0", false },
+		{ "-name user", false },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		SCOPED(freep)
+		char *text = xasprintf("[board a]\narch = arm64\npower = qemu\nconsole = qemu\ndeploy = qemu\n"
+				       "qemu.args = %s\n",
+				       cases[i].args);
+		struct outcome run = run_labfuzz(NULL, "check", "-c", test_write("lab.conf", text));
+
+		if (cases[i].refused ? run.status != 2 || !strstr(run.err, "a route out") : run.status != 0)
+			test_fail("%s: status %d: %s", cases[i].args, run.status, run.err);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(one_mistake_makes_one_problem_without_the_password),
 		cmocka_unit_test(check_shows_the_password_file_and_not_its_contents),
+		cmocka_unit_test(a_user_mode_network_must_be_restricted),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
