@@ -1,5 +1,7 @@
 #include "console/child.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,12 +16,7 @@ struct child {
 	struct buf last_words;
 };
 
-struct child *child_start(const char *const *argv, int in_fd, int out_fd, struct error *err)
-{
-	return child_start_with(argv, in_fd, out_fd, -1, err);
-}
-
-struct child *child_start_with(const char *const *argv, int in_fd, int out_fd, int extra_fd, struct error *err)
+struct child *child_start(const char *const *argv, int in_fd, int out_fd, int extra_fd, struct error *err)
 {
 	int ends[2];
 
@@ -57,6 +54,7 @@ static void collect_words(struct child *child)
 bool child_running(struct child *child, unsigned timeout_ms, struct error *err)
 {
 	struct buf *words = &child->last_words;
+	SCOPED(buf_free) struct buf shown = { 0 };
 	int status;
 	bool ended = process_wait(child->process, timeout_ms, &status);
 
@@ -68,8 +66,9 @@ bool child_running(struct child *child, unsigned timeout_ms, struct error *err)
 			words->data[i] = ' ';
 	while (words->len && words->data[words->len - 1] == ' ')
 		words->len--;
-	return error_set(err, ERROR_LAB, "%s exited with status %d%s%s", child->program, status, words->len ? ": " : "",
-			 buf_str(words));
+	text_add_printable(&shown, buf_str(words), words->len, false);
+	return error_set(err, ERROR_LAB, "%s exited with status %d%s%s", child->program, status, shown.len ? ": " : "",
+			 buf_str(&shown));
 }
 
 void child_close(struct child *child)

@@ -6,9 +6,8 @@
 
 struct child;
 
-struct child *child_start(const char *const *argv, int in_fd, int out_fd, struct error *err);
 /* As process_start_with(). */
-struct child *child_start_with(const char *const *argv, int in_fd, int out_fd, int extra_fd, struct error *err);
+struct child *child_start(const char *const *argv, int in_fd, int out_fd, int extra_fd, struct error *err);
 pid_t child_id(const struct child *child);
 /* Waits up to timeout_ms for it to end. If it has, err is a lab fault that quotes its stderr. */
 MUST_CHECK bool child_running(struct child *child, unsigned timeout_ms, struct error *err);

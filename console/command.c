@@ -37,7 +37,7 @@ static void *command_open(const struct console_setup *setup, struct error *err)
 
 	command->master_fd = master;
 	if (terminal >= 0 && console_make_raw(terminal))
-		command->child = child_start(conf_words(setup->conf, "console.command"), terminal, terminal, err);
+		command->child = child_start(conf_words(setup->conf, "console.command"), terminal, terminal, -1, err);
 	else
 		error_format_errno(err, ERROR_LAB, "cannot make a terminal for console.command");
 	if (command->child)

@@ -159,8 +159,8 @@ struct child *qemu_start(const struct qemu_launch *launch, struct error *err)
 		add(&command, *word);
 	add(&command, NULL);
 
-	struct child *child = child_start_with(command.argv, launch->serial_fd, launch->qmp_fd,
-					       launch->memory_file ? launch->line_fd : -1, err);
+	struct child *child = child_start(command.argv, launch->serial_fd, launch->qmp_fd,
+					  launch->memory_file ? launch->line_fd : -1, err);
 
 	free(command.argv);
 	return child;

@@ -167,6 +167,10 @@ static void a_command_that_ends_is_quoted_and_run_again(void **state)
 	expect("up\nup\n");
 	expect_away("sh exited with status 3: port busy");
 	close_console();
+	open_console(&console_command_ops, section_parse("console.command=sh -c 'cat \"$0\" >&2; exit 3' %s",
+							 test_write("words", "port\xff\xc2\x9b")));
+	expect_away("sh exited with status 3: port\\xff\\xc2\\x9b");
+	close_console();
 	open_console(&console_command_ops, section_parse("console.command=./missing"));
 	expect_away("cannot run ./missing");
 }
