@@ -125,12 +125,6 @@ uint64_t console_position(struct console *con)
 	return con->ring.end;
 }
 
-bool console_arrival(struct console *con, uint64_t position, uint64_t *time_ms)
-{
-	LOCKED(&con->lock);
-	return console_ring_arrival(&con->ring, position, time_ms);
-}
-
 size_t console_read(struct console *con, uint64_t *cursor, struct buf *out, unsigned timeout_ms)
 {
 	uint64_t deadline = clock_ms() + timeout_ms;

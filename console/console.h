@@ -25,8 +25,6 @@ MUST_CHECK bool console_expect(struct console *con, uint64_t *cursor, const char
 MUST_CHECK bool console_write(struct console *con, const void *data, size_t len, struct error *err);
 /* Sends a serial BREAK, the first half of a SysRq. Fails where the driver cannot. */
 MUST_CHECK bool console_break(struct console *con, struct error *err);
-/* When the byte at position arrived, by clock_ms(), to within 10 ms. False if it has not, or was too long ago. */
-MUST_CHECK bool console_arrival(struct console *con, uint64_t position, uint64_t *time_ms);
 /* False, with the cause, while the device is away. The thread keeps trying to reopen it. */
 MUST_CHECK bool console_healthy(struct console *con, struct error *err);
 /*

@@ -1,6 +1,6 @@
 /*
  * What a console driver provides, and how one is chosen and opened. A driver yields a descriptor;
- * reading, writing, pacing, logging and reopening belong to console.c.
+ * reading, writing, pacing, logging and reopening are the same for all drivers.
  */
 #ifndef CONSOLE_DRIVER_H
 #define CONSOLE_DRIVER_H
@@ -74,10 +74,5 @@ struct console *console_open(const struct console_ops *ops, const struct conf_se
 			     const char *dir, struct error *err);
 /* Takes NULL. */
 void console_close(struct console *con);
-
-static inline void console_closep(struct console **con)
-{
-	console_close(*con);
-}
 
 #endif

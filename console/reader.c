@@ -51,7 +51,7 @@ void console_detach(struct console *con, struct error *why)
 static void deliver(struct console *con, const char *data, size_t len)
 {
 	pthread_mutex_lock(&con->lock);
-	console_ring_add(&con->ring, data, len, clock_ms());
+	console_ring_add(&con->ring, data, len);
 	pthread_cond_broadcast(&con->changed);
 	pthread_mutex_unlock(&con->lock);
 	console_log_add(con->log, data, len);

@@ -2,18 +2,8 @@
 
 #include <string.h>
 
-/* A UART delivers a few bytes at a time. Pieces this close together share one mark. */
-#define MARK_INTERVAL_MS 10
-
-static const struct console_mark *nth_mark(const struct console_ring *ring, uint64_t n)
+void console_ring_add(struct console_ring *ring, const char *data, size_t len)
 {
-	return &ring->marks[n % CONSOLE_RING_MARKS];
-}
-
-void console_ring_add(struct console_ring *ring, const char *data, size_t len, uint64_t time_ms)
-{
-	if (!ring->nmarks || time_ms - nth_mark(ring, ring->nmarks - 1)->time_ms >= MARK_INTERVAL_MS)
-		ring->marks[ring->nmarks++ % CONSOLE_RING_MARKS] = (struct console_mark){ ring->end, time_ms };
 	while (len) {
 		size_t at = ring->end % CONSOLE_RING_BYTES, part = MIN(len, CONSOLE_RING_BYTES - at);
 
@@ -36,17 +26,4 @@ size_t console_ring_copy(const struct console_ring *ring, uint64_t *cursor, stru
 		*cursor += part;
 	}
 	return ring->end - start;
-}
-
-bool console_ring_arrival(const struct console_ring *ring, uint64_t position, uint64_t *time_ms)
-{
-	uint64_t oldest = ring->nmarks - MIN(ring->nmarks, CONSOLE_RING_MARKS);
-
-	for (uint64_t n = ring->nmarks; n > oldest && position < ring->end; n--) {
-		if (nth_mark(ring, n - 1)->position <= position) {
-			*time_ms = nth_mark(ring, n - 1)->time_ms;
-			return true;
-		}
-	}
-	return false;
 }

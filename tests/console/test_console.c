@@ -42,7 +42,6 @@ static void *finish_the_prompt(void *unused)
 static void expect_looks_across_pieces_and_noise(void **state)
 {
 	SCOPED(buf_free) struct buf rest = { 0 };
-	uint64_t before = clock_ms(), arrival;
 	struct error err;
 	pthread_t thread;
 
@@ -56,8 +55,6 @@ static void expect_looks_across_pieces_and_noise(void **state)
 	assert_contains(err.text, "\"login: \" did not appear");
 	console_read(con, &cursor, &rest, PATIENCE_MS);
 	assert_string_equal(buf_str(&rest), "rest");
-	assert_true(console_arrival(con, cursor - 1, &arrival));
-	assert_in_range(arrival, before + 50, clock_ms());
 }
 
 static void hear(void *ctx, const char *data, size_t len)
