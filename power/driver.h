@@ -46,7 +46,4 @@ struct power *power_open(const struct power_ops *ops, const struct power_setup *
 /* Takes NULL. */
 void power_close(struct power *power);
 
-/* For drivers: sleeps until a clock_ms() deadline, and fails once stop_fd is readable. */
-MUST_CHECK bool power_wait(int stop_fd, uint64_t deadline_ms, struct error *err);
-
 #endif

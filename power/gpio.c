@@ -4,6 +4,7 @@
 #include "power/gpio_find.h"
 #include "power/gpio_pin.h"
 #include "power/gpio_steps.h"
+#include "power/pause.h"
 
 #define SENSE_INTERVAL_MS 50
 
@@ -164,7 +165,7 @@ static bool hold_until_off(struct gpio *gpio, struct error *err)
 	enum power_state now = POWER_UNKNOWN;
 
 	while (now != POWER_OFF && clock_ms() < deadline)
-		if (!power_wait(gpio->stop_fd, MIN(deadline, clock_ms() + SENSE_INTERVAL_MS), err) ||
+		if (!power_pause(gpio->stop_fd, MIN(clock_left_ms(deadline), SENSE_INTERVAL_MS), err) ||
 		    !read_state(gpio, &now, err))
 			return false;
 	return true;
@@ -182,7 +183,7 @@ static bool work_button(struct gpio *gpio, bool on, struct error *err)
 	gpio->believed = POWER_UNKNOWN;
 	if (!drive(gpio, true, err))
 		return false;
-	bool held = on ? power_wait(gpio->stop_fd, clock_ms() + conf_number(gpio->conf, "power.press-time"), err)
+	bool held = on ? power_pause(gpio->stop_fd, conf_number(gpio->conf, "power.press-time"), err)
 		       : hold_until_off(gpio, err);
 
 	if (!drive(gpio, false, err) || !held)
@@ -194,7 +195,7 @@ static bool work_button(struct gpio *gpio, bool on, struct error *err)
 static bool run_step(struct gpio *gpio, const struct gpio_step *step, bool on, struct error *err)
 {
 	if (step->kind == STEP_WAIT)
-		return power_wait(gpio->stop_fd, clock_ms() + step->wait_ms, err);
+		return power_pause(gpio->stop_fd, step->wait_ms, err);
 	if (step->kind == STEP_LEVEL)
 		return gpio_pin_set(step->pin, step->level, err);
 	return is_button(gpio) ? work_button(gpio, on, err) : drive(gpio, on, err);

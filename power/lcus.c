@@ -6,6 +6,7 @@
 #include "base/lock.h"
 #include "base/serial.h"
 #include "power/driver.h"
+#include "power/pause.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -64,7 +65,7 @@ static struct serial *open_port(const struct lcus *lcus, struct error *err)
 	for (unsigned attempt = 1;; attempt++) {
 		struct serial *port = serial_open(&(struct serial_settings){ .path = lcus->path, .baud = BAUD }, err);
 
-		if (port || attempt == OPEN_ATTEMPTS || !power_wait(lcus->stop_fd, clock_ms() + 2 * GAP_MS, err))
+		if (port || attempt == OPEN_ATTEMPTS || !power_pause(lcus->stop_fd, 2ULL * GAP_MS, err))
 			return port;
 	}
 }
@@ -102,7 +103,7 @@ static bool await_drain(const struct lcus *lcus, int fd, struct error *err)
 			return true;
 		if (clock_ms() >= deadline)
 			return error_set(err, ERROR_LAB, "%s: the card does not take the command", lcus->path);
-		if (!power_wait(lcus->stop_fd, clock_ms() + 2, err))
+		if (!power_pause(lcus->stop_fd, 2, err))
 			return false;
 	}
 }

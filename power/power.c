@@ -4,8 +4,7 @@
 #include "base/log.h"
 #include "power/driver.h"
 #include "power/pace.h"
-
-#include <poll.h>
+#include "power/pause.h"
 
 #define CONFIRM_INTERVAL_MS 200
 
@@ -73,16 +72,6 @@ void power_close(struct power *power)
 	free(power);
 }
 
-bool power_wait(int stop_fd, uint64_t deadline_ms, struct error *err)
-{
-	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
-
-	while (clock_ms() < deadline_ms)
-		if (poll(&stop, 1, clock_left_ms(deadline_ms)) > 0)
-			return error_set(err, ERROR_LAB, "interrupted");
-	return true;
-}
-
 static bool read_back(struct power *power, enum power_state *now, struct error *err)
 {
 	*now = POWER_UNKNOWN;
@@ -104,7 +93,7 @@ static bool confirm(struct power *power, enum power_state wanted, struct error *
 			return answered ? error_set(err, ERROR_LAB, "the switch took the request but still reads %s",
 						    power_state_name(now))
 					: error_prefix(err, "cannot read the switch back");
-		if (!power_wait(power->stop_fd, MIN(deadline, clock_ms() + CONFIRM_INTERVAL_MS), err))
+		if (!power_pause(power->stop_fd, MIN(clock_left_ms(deadline), CONFIRM_INTERVAL_MS), err))
 			return false;
 	}
 }
@@ -133,7 +122,7 @@ static bool await_turn(struct power *power, struct error *err)
 		/* The delay covers all of the cap's wait, so this is logged once. */
 		if (delay.capped)
 			log_cap(&power->pace, clock_left_ms(delay.until_ms));
-		if (!power_wait(power->stop_fd, delay.until_ms, err))
+		if (!power_pause(power->stop_fd, clock_left_ms(delay.until_ms), err))
 			return false;
 	}
 	return true;

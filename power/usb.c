@@ -1,10 +1,10 @@
 #include "power/usb.h"
 
 #include "base/clock.h"
+#include "power/pause.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 
@@ -24,18 +24,6 @@ struct usb_device {
 bool usb_check(int result, const char *action, struct error *err)
 {
 	return result >= 0 || error_set(err, ERROR_LAB, "cannot %s: %s", action, libusb_strerror(result));
-}
-
-bool usb_pause(int stop_fd, unsigned ms, struct error *err)
-{
-	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
-	uint64_t deadline_ms = clock_ms() + ms;
-
-	do {
-		if (poll(&stop, 1, clock_left_ms(deadline_ms)) > 0)
-			return error_set(err, ERROR_LAB, "interrupted");
-	} while (clock_ms() < deadline_ms);
-	return true;
 }
 
 static bool open_node(struct usb_device *device, struct error *err)
@@ -66,7 +54,7 @@ static bool await_turn(const struct usb_device *device, struct error *err)
 			return error_errno(err, ERROR_LAB, "cannot lock it");
 		if (clock_ms() >= deadline_ms)
 			return error_set(err, ERROR_LAB, "another board or program keeps it busy");
-		if (!usb_pause(device->stop_fd, TURN_POLL_MS, err))
+		if (!power_pause(device->stop_fd, TURN_POLL_MS, err))
 			return false;
 	}
 	return true;
@@ -212,7 +200,7 @@ static const char *failure_text(enum libusb_transfer_status status)
 static bool transfer(struct usb_device *device, uint8_t type, uint8_t endpoint, void *data, size_t *len,
 		     uint64_t deadline_ms, struct error *err)
 {
-	if (!usb_pause(device->stop_fd, 0, err))
+	if (!power_pause(device->stop_fd, 0, err))
 		return false;
 	struct libusb_transfer *job = libusb_alloc_transfer(0);
 	int done = 0;
@@ -229,7 +217,7 @@ static bool transfer(struct usb_device *device, uint8_t type, uint8_t endpoint, 
 		struct timeval slice = { .tv_usec = STOP_POLL_US };
 
 		libusb_handle_events_timeout_completed(device->context, &slice, &done);
-		if (!done && !usb_pause(device->stop_fd, 0, err))
+		if (!done && !power_pause(device->stop_fd, 0, err))
 			libusb_cancel_transfer(job);
 	}
 	if (ok && job->status != LIBUSB_TRANSFER_COMPLETED)

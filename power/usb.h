@@ -66,7 +66,5 @@ MUST_CHECK bool usb_control_in(struct usb_device *device, struct usb_request req
 
 /* Turns the result of a libusb call into an error, if it is one. */
 MUST_CHECK bool usb_check(int result, const char *action, struct error *err);
-/* Sleeps. False, with "interrupted", once stop_fd is readable. */
-MUST_CHECK bool usb_pause(int stop_fd, unsigned ms, struct error *err);
 
 #endif

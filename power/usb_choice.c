@@ -1,6 +1,7 @@
 #include "power/usb_choice.h"
 
 #include "base/clock.h"
+#include "power/pause.h"
 
 #include <string.h>
 
@@ -143,7 +144,7 @@ struct usb_device *usb_await(const struct usb_choice *choice, uint64_t deadline_
 			usb_blame(choice->kind, &info, err);
 		}
 		if (result == AMBIGUOUS || clock_ms() >= deadline_ms ||
-		    !usb_pause(choice->stop_fd, APPEAR_POLL_MS, err))
+		    !power_pause(choice->stop_fd, APPEAR_POLL_MS, err))
 			return NULL;
 	}
 }

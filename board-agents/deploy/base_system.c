@@ -5,8 +5,8 @@
 #include "base/rng.h"
 #include "board-agents/listener.h"
 #include "board-agents/ssh/shell.h"
+#include "power/pause.h"
 
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,16 +41,9 @@ void base_system_close(void *base)
 	free(base);
 }
 
-static bool pause_for(const struct base_system *base, int ms, struct error *err)
-{
-	struct pollfd stop = { .fd = base->setup.stop_fd, .events = POLLIN };
-
-	return poll(&stop, 1, ms) <= 0 || error_set(err, ERROR_LAB, "interrupted");
-}
-
 static bool may_go_on(void *base, struct error *err)
 {
-	return pause_for(base, 0, err);
+	return power_pause(((struct base_system *)base)->setup.stop_fd, 0, err);
 }
 
 static struct remote_options login_options(struct base_system *base)
@@ -88,7 +81,7 @@ static bool await_login(struct base_system *base, struct error *err)
 		/* An attempt that is given up may still reach the server, and load a slow board. */
 		if (clock_ms() - start_ms >= options.greeting_ms)
 			options.greeting_ms = MIN(2 * options.greeting_ms, LAST_GREETING_MS);
-		if (!pause_for(base, RETRY_MS, err))
+		if (!power_pause(base->setup.stop_fd, RETRY_MS, err))
 			return false;
 		if (clock_ms() >= base->deadline_ms)
 			return error_prefix(err, "no login within deploy.timeout");

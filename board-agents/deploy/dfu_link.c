@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/reader.h"
+#include "power/pause.h"
 #include "power/usb_choice.h"
 
 #include <string.h>
@@ -166,7 +167,7 @@ struct dfu_link *dfu_link_open(const struct conf_section *conf, uint64_t wait_ms
 		switching = switching || usable;
 		usb_blame(&dfu_kind, usb_info(link.device), err);
 		usb_close(link.device);
-	} while (switching && clock_ms() < deadline_ms && usb_pause(stop_fd, SWITCH_POLL_MS, err));
+	} while (switching && clock_ms() < deadline_ms && power_pause(stop_fd, SWITCH_POLL_MS, err));
 	return NULL;
 }
 
@@ -203,7 +204,7 @@ bool dfu_find_alt(struct dfu_link *link, const char *name, unsigned *alt, struct
 							     sizeof(raw));
 
 		if (!usb_check(len, "read the names of its alternate settings", err) ||
-		    !usb_pause(link->stop_fd, 0, err))
+		    !power_pause(link->stop_fd, 0, err))
 			return false;
 		usb_copy_text(text, (const char *)raw, len);
 		buf_printf(&names, "%s\"%s\"", names.len ? ", " : "", text);
@@ -222,7 +223,7 @@ static bool await_poll_time(const struct dfu_link *link, struct error *err)
 {
 	if (MAX(link->next_poll_ms, clock_ms()) >= link->deadline_ms)
 		return error_set(err, ERROR_LAB, "the device does not finish within deploy.timeout");
-	return usb_pause(link->stop_fd, clock_left_ms(link->next_poll_ms), err);
+	return power_pause(link->stop_fd, clock_left_ms(link->next_poll_ms), err);
 }
 
 static bool get_status(struct dfu_link *link, struct error *err)

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "board-agents/deploy/fastboot_link.h"
 #include "board-agents/ssh/resolve.h"
-#include "power/usb.h"
+#include "power/pause.h"
 
 #include <ctype.h>
 #include <endian.h>
@@ -165,7 +165,7 @@ struct fastboot_link *fastboot_tcp_open(const struct conf_section *conf, uint64_
 			return xmemdup(&tcp, sizeof(tcp));
 		closep(&tcp.fd);
 		/* A try with no time left would replace the cause with its own timeout. */
-		if (!usb_pause(stop_fd, MIN(RETRY_MS, clock_left_ms(deadline_ms)), err) || clock_ms() >= deadline_ms)
+		if (!power_pause(stop_fd, MIN(RETRY_MS, clock_left_ms(deadline_ms)), err) || clock_ms() >= deadline_ms)
 			break;
 	}
 	error_format_prefix(err, "%s port %s", host, port);

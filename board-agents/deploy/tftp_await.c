@@ -6,7 +6,6 @@
 #include "board-agents/deploy/tftp.h"
 #include "board-agents/deploy/tftp_screen.h"
 
-#include <string.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 

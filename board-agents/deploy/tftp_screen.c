@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "power/pause.h"
 
-#include <poll.h>
 #include <string.h>
 
 #define STEP_MS 50
@@ -48,11 +48,10 @@ static void take_byte(struct screen *screen, unsigned char byte)
 
 bool screen_read(struct screen *screen, const char *awaited, struct error *err)
 {
-	struct pollfd stop = { .fd = screen->setup->stop_fd, .events = POLLIN };
 	SCOPED(buf_free) struct buf output = { 0 };
 
-	if (poll(&stop, 1, 0) > 0)
-		return error_set(err, ERROR_LAB, "interrupted");
+	if (!power_pause(screen->setup->stop_fd, 0, err))
+		return false;
 	if (clock_ms() >= screen->deadline_ms)
 		return console_healthy(screen->setup->console, err) &&
 		       screen_fail(screen, err, "deploy.timeout passed while waiting for %s", awaited);

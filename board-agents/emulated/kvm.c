@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/log.h"
+#include "power/pause.h"
 
 #include <poll.h>
 #include <string.h>
@@ -160,8 +161,6 @@ static enum answer find_answer(const struct qemu_launch *launch, int stop_fd, st
 
 bool kvm_choose(enum qemu_accel wanted, struct qemu_launch *launch, int stop_fd, struct error *err)
 {
-	struct pollfd stop = { .fd = stop_fd, .events = POLLIN };
-
 	launch->kvm = false;
 	if (wanted == QEMU_ACCEL_KVM && launch->arch != HOST_ARCH)
 		return error_set(err, ERROR_INPUT, "qemu.accel = kvm, but this host is not %s",
@@ -172,8 +171,8 @@ bool kvm_choose(enum qemu_accel wanted, struct qemu_launch *launch, int stop_fd,
 	LOCKED(&kvm.lock);
 	if (kvm.answer == ANSWER_NONE)
 		kvm.answer = find_answer(launch, stop_fd, &kvm.why_not);
-	if (poll(&stop, 1, 0) > 0)
-		return error_set(err, ERROR_LAB, "interrupted");
+	if (!power_pause(stop_fd, 0, err))
+		return false;
 	launch->kvm = kvm.answer == ANSWER_WORKS;
 	if (launch->kvm)
 		return true;

@@ -1,6 +1,7 @@
 /* A DFU device: the first part of the input is its extra descriptors, and the rest its status replies. */
 #include "base/clock.h"
 #include "board-agents/deploy/dfu_link.h"
+#include "power/pause.h"
 #include "power/usb_choice.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -67,7 +68,7 @@ int libusb_set_interface_alt_setting(libusb_device_handle *dev_handle, int inter
 	return 0;
 }
 
-bool usb_pause(int stop_fd, unsigned ms, struct error *err)
+bool power_pause(int stop_fd, uint64_t ms, struct error *err)
 {
 	return true;
 }
