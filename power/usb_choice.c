@@ -35,6 +35,11 @@ void usb_require_choice(const struct conf_section *conf, const char *group, stru
 		conf_problem(problems, conf, group, "%s.usb-path or %s.usb-serial must name the device", group, group);
 }
 
+void usb_require_switch(const struct conf_section *conf, struct conf_problems *problems)
+{
+	usb_require_choice(conf, "power", problems);
+}
+
 struct usb_choice usb_choice_of(const struct conf_section *conf, const char *group, const struct usb_kind *kind,
 				int stop_fd)
 {

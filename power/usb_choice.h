@@ -33,6 +33,8 @@ bool usb_check_filled(const char *value, struct error *err);
 bool usb_is_chosen(const struct conf_section *conf, const char *group);
 /* Reports a section that has neither key. labfuzz never picks a device by itself. */
 void usb_require_choice(const struct conf_section *conf, const char *group, struct conf_problems *problems);
+/* The same, as a power driver's `check`. */
+void usb_require_switch(const struct conf_section *conf, struct conf_problems *problems);
 struct usb_choice usb_choice_of(const struct conf_section *conf, const char *group, const struct usb_kind *kind,
 				int stop_fd);
 

@@ -51,11 +51,6 @@ static bool is_whole_hub(const struct usb_info *info)
 static const struct usb_kind half_kind = { .noun = "hub", .matches = usb_is_hub };
 static const struct usb_kind whole_kind = { .noun = "hub", .matches = is_whole_hub };
 
-static void hub_check(const struct conf_section *conf, struct conf_problems *problems)
-{
-	usb_require_choice(conf, "power", problems);
-}
-
 static void *hub_open(const struct power_setup *setup, struct error *err)
 {
 	const struct conf_section *conf = setup->conf;
@@ -251,7 +246,7 @@ const struct power_ops power_usb_hub_ops = {
 	.keys = keys,
 	.address = (const char *const[]){ "power.usb-path", "power.usb-serial", "power.port", NULL },
 	.off_ms = 2000,
-	.check = hub_check,
+	.check = usb_require_switch,
 	.open = hub_open,
 	.set = hub_set,
 	.get = hub_get,

@@ -60,11 +60,6 @@ static bool read_id(struct usb_device *device, char id[USB_TEXT_BYTES], struct e
 
 static const struct usb_kind card_kind = { .noun = "relay card", .matches = is_card, .read_serial = read_id };
 
-static void relay_check(const struct conf_section *conf, struct conf_problems *problems)
-{
-	usb_require_choice(conf, "power", problems);
-}
-
 static void *relay_open(const struct power_setup *setup, struct error *err)
 {
 	struct relay relay = {
@@ -131,7 +126,7 @@ const struct power_ops power_usb_relay_ops = {
 	.keys = keys,
 	.address = (const char *const[]){ "power.usb-path", "power.usb-serial", "power.channel", NULL },
 	.off_ms = 2000,
-	.check = relay_check,
+	.check = usb_require_switch,
 	.open = relay_open,
 	.set = relay_set,
 	.get = relay_get,

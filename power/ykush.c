@@ -48,11 +48,6 @@ static bool is_ykush(const struct usb_info *info)
 
 static const struct usb_kind ykush_kind = { .noun = "YKUSH", .matches = is_ykush };
 
-static void ykush_check(const struct conf_section *conf, struct conf_problems *problems)
-{
-	usb_require_choice(conf, "power", problems);
-}
-
 static void *ykush_open(const struct power_setup *setup, struct error *err)
 {
 	struct outlet outlet = {
@@ -146,7 +141,7 @@ const struct power_ops power_ykush_ops = {
 	.keys = keys,
 	.address = (const char *const[]){ "power.usb-path", "power.usb-serial", "power.port", NULL },
 	.off_ms = 2000,
-	.check = ykush_check,
+	.check = usb_require_switch,
 	.open = ykush_open,
 	.set = ykush_set,
 	.get = ykush_get,
