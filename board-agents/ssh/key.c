@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <openssl/evp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -122,24 +123,18 @@ bool key_add_public(struct buf *out, ssh_key key, struct error *err)
 	return true;
 }
 
-/* Decodes the base64 between the BEGIN and END lines. libssh keeps its own decoder private. */
+/* Decodes the base64 between the BEGIN and END lines, or adds nothing. Its padding becomes zeros. */
 static void add_unarmoured(struct buf *out, const char *text)
 {
-	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	unsigned bits = 0, nbits = 0;
+	SCOPED(buf_free) struct buf digits = { 0 };
 
-	for (const char *at = strchrnul(text, '\n'); *at && *at != '-'; at++) {
-		const char *digit = strchr(digits, *at);
+	for (const char *at = strchrnul(text, '\n'); *at && *at != '-'; at++)
+		if (*at != '\n')
+			buf_putc(&digits, *at);
+	int len =
+		EVP_DecodeBlock((uint8_t *)buf_reserve(out, digits.len), (uint8_t *)buf_str(&digits), (int)digits.len);
 
-		if (!digit)
-			continue;
-		bits = bits << 6 | (unsigned)(digit - digits);
-		nbits += 6;
-		if (nbits >= 8) {
-			nbits -= 8;
-			buf_putc(out, (int)(bits >> nbits & 0xff));
-		}
-	}
+	out->len += MAX(len, 0);
 }
 
 static uint32_t take_u32(struct reader *in)
