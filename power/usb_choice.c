@@ -1,6 +1,7 @@
 #include "power/usb_choice.h"
 
 #include "base/clock.h"
+#include "power/pause.h"
 
 #include <string.h>
 
@@ -32,6 +33,11 @@ void usb_require_choice(const struct conf_section *conf, const char *group, stru
 {
 	if (!usb_is_chosen(conf, group))
 		conf_problem(problems, conf, group, "%s.usb-path or %s.usb-serial must name the device", group, group);
+}
+
+void usb_require_switch(const struct conf_section *conf, struct conf_problems *problems)
+{
+	usb_require_choice(conf, "power", problems);
 }
 
 struct usb_choice usb_choice_of(const struct conf_section *conf, const char *group, const struct usb_kind *kind,
@@ -143,7 +149,7 @@ struct usb_device *usb_await(const struct usb_choice *choice, uint64_t deadline_
 			usb_blame(choice->kind, &info, err);
 		}
 		if (result == AMBIGUOUS || clock_ms() >= deadline_ms ||
-		    !usb_pause(choice->stop_fd, APPEAR_POLL_MS, err))
+		    !power_pause(choice->stop_fd, APPEAR_POLL_MS, err))
 			return NULL;
 	}
 }

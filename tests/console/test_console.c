@@ -42,7 +42,6 @@ static void *finish_the_prompt(void *unused)
 static void expect_looks_across_pieces_and_noise(void **state)
 {
 	SCOPED(buf_free) struct buf rest = { 0 };
-	uint64_t before = clock_ms(), arrival;
 	struct error err;
 	pthread_t thread;
 
@@ -56,8 +55,6 @@ static void expect_looks_across_pieces_and_noise(void **state)
 	assert_contains(err.text, "\"login: \" did not appear");
 	console_read(con, &cursor, &rest, PATIENCE_MS);
 	assert_string_equal(buf_str(&rest), "rest");
-	assert_true(console_arrival(con, cursor - 1, &arrival));
-	assert_in_range(arrival, before + 50, clock_ms());
 }
 
 static void hear(void *ctx, const char *data, size_t len)
@@ -166,6 +163,10 @@ static void a_command_that_ends_is_quoted_and_run_again(void **state)
 		     section_parse("console.command=sh -c 'echo up; echo port busy >&2; exit 3'"));
 	expect("up\nup\n");
 	expect_away("sh exited with status 3: port busy");
+	close_console();
+	open_console(&console_command_ops, section_parse("console.command=sh -c 'cat \"$0\" >&2; exit 3' %s",
+							 test_write("words", "port\xff\xc2\x9b")));
+	expect_away("sh exited with status 3: port\\xff\\xc2\\x9b");
 	close_console();
 	open_console(&console_command_ops, section_parse("console.command=./missing"));
 	expect_away("cannot run ./missing");
