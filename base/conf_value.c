@@ -15,11 +15,19 @@ struct unit {
 	uint64_t scale;
 };
 
-/* Largest first, then a NULL name. */
+/* Largest first, down to a scale of 1. Other spellings may follow, which are only read. A NULL name is the end. */
 static const struct unit time_units[] = {
 	{ "d", 86400000 }, { "h", 3600000 }, { "m", 60000 }, { "s", 1000 }, { "ms", 1 }, { 0 },
 };
-static const struct unit size_units[] = { { "G", 1 << 30 }, { "M", 1 << 20 }, { "K", 1 << 10 }, { "B", 1 }, { 0 } };
+static const struct unit size_units[] = {
+	{ "T", 1ULL << 40 }, { "G", 1 << 30 },
+	{ "M", 1 << 20 },    { "K", 1 << 10 },
+	{ "B", 1 },	     { "TiB", 1ULL << 40 },
+	{ "GiB", 1 << 30 },  { "MiB", 1 << 20 },
+	{ "KiB", 1 << 10 },  { "TB", 1ULL << 40 },
+	{ "GB", 1 << 30 },   { "MB", 1 << 20 },
+	{ "KB", 1 << 10 },   { 0 },
+};
 
 /* amount = (digits unit)+, with blanks anywhere between. Zero needs no unit. */
 static bool parse_amount(const char *text, const struct unit *units, const char *hint, uint64_t *amount,
@@ -268,7 +276,7 @@ static bool convert(struct arena *arena, const struct conf_key *key, const char 
 	case CONF_DURATION:
 		return conf_parse_duration(value->text, &value->number, err) && check_range(key, value, err);
 	case CONF_SIZE:
-		return parse_amount(value->text, size_units, "as in 512K, 64M or 1G", &value->number, err) &&
+		return parse_amount(value->text, size_units, "as in 512K, 64M, 10GiB or 1T", &value->number, err) &&
 		       check_range(key, value, err);
 	case CONF_CHOICE:
 		return parse_choice(key->choices, value, err);
