@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include "base/buf.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,12 +15,7 @@ static void compose(struct error *err, const char *format, va_list args, const c
 	buf_vprintf(&text, format, args);
 	if (cause)
 		buf_printf(&text, ": %s", cause);
-	size_t len = MIN(text.len, sizeof(err->text) - 1);
-
-	/* Not in the middle of a character. */
-	while (len && len < text.len && (text.data[len] & 0xc0) == 0x80)
-		len--;
-	text.len = len;
+	text.len = utf8_fit(buf_str(&text), sizeof(err->text) - 1);
 	memcpy(err->text, buf_str(&text), text.len + 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -80,6 +81,7 @@ void log_error(const char *format, ...)
 void log_progress(const char *line)
 {
 	SCOPED(buf_free) struct buf text = { 0 };
+	size_t room = sizeof(progress) - 1;
 	struct winsize size;
 
 	if (is_quiet || !isatty(STDERR_FILENO))
@@ -87,7 +89,8 @@ void log_progress(const char *line)
 	text_add_printable(&text, line, strlen(line), false);
 	/* A line that wraps cannot be erased. */
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1)
-		text.len = MIN(text.len, size.ws_col - 1U);
+		room = MIN(room, size.ws_col - 1U);
+	text.len = utf8_fit(buf_str(&text), room);
 
 	LOCKED(&lock);
 	if (!progress[0] && !text.len)
