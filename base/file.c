@@ -105,14 +105,15 @@ bool file_make_dirs(const char *path, mode_t mode, struct error *err)
 	return true;
 }
 
+/* An entry that somebody else has just removed must not end the walk. */
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
 {
-	return remove(path);
+	return remove(path) == 0 || errno == ENOENT ? 0 : -1;
 }
 
 bool file_remove_tree(const char *path, struct error *err)
 {
-	if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+	if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0 && (errno != ENOENT || access(path, F_OK) == 0))
 		return error_errno(err, ERROR_LAB, "cannot remove %s", path);
 	return true;
 }
