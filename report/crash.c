@@ -9,6 +9,7 @@
 #define MAX_QUOTED_BYTES 120
 /* A stack with this many frames has got past the code that prints it. */
 #define MIN_TELLING_FRAMES 8
+#define BUILD_ID_DIGITS 40
 
 /* What fills the gaps in a rule's title. */
 struct title_parts {
@@ -215,7 +216,13 @@ void crash_free(struct crash *crash)
 
 bool crash_names_module(const struct crash *crash, const char *module)
 {
-	SCOPED(freep) char *tag = xasprintf(" [%s]", module);
+	SCOPED(freep) char *tag = xasprintf(" [%s", module);
 
-	return strstr(crash->text, tag);
+	for (const char *at = crash->text; (at = strstr(at, tag));) {
+		at += strlen(tag);
+		/* With CONFIG_STACKTRACE_BUILD_ID, the module's build ID follows its name. */
+		if (*at == ']' || (*at == ' ' && strspn(at + 1, "0123456789abcdef") == BUILD_ID_DIGITS))
+			return true;
+	}
+	return false;
 }

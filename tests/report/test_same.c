@@ -135,6 +135,30 @@ static void a_report_of_overwritten_memory_is_not_harmless(void **state)
 	}
 }
 
+static void a_module_is_named_with_or_without_its_build_id(void **state)
+{
+	static const struct {
+		const char *tag;
+		bool names;
+	} cases[] = {
+		{ "[cam]", true },
+		{ "[cam 0123456789abcdef0123456789abcdef01234567]", true },
+		{ "[camera]", false },
+		{ "[cam added]", false },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+		SCOPED(freep)
+		char *log =
+			xasprintf("kernel BUG at a.c:1!\nCall Trace:\n cam_read+0x10/0x20 %s\n" ENTRY, cases[i].tag);
+		struct crash *crash = parse(log);
+
+		if (crash_names_module(crash, "cam") != cases[i].names)
+			test_fail("%s", cases[i].tag);
+		crash_free(crash);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,6 +167,7 @@ int main(void)
 		cmocka_unit_test(damaged_and_inlined_stacks_are_compared),
 		cmocka_unit_test(reports_say_whether_a_boot_is_needed),
 		cmocka_unit_test(a_report_of_overwritten_memory_is_not_harmless),
+		cmocka_unit_test(a_module_is_named_with_or_without_its_build_id),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
