@@ -63,6 +63,10 @@ const char *symbolizer_tree(const struct symbolizer *symbolizer)
 /* The text now reads like one that came with source lines, from which the parser gets more. */
 static void read_again(struct report_parser *parser, struct crash *crash)
 {
+	/* A new boot, or a panic would be taken for the end of the last crash, which may be another board's. */
+	static const char boot[] = "Booting Linux on physical CPU\n";
+
+	report_parser_feed(parser, boot, strlen(boot));
 	report_parser_feed(parser, crash->text, strlen(crash->text));
 	report_parser_flush(parser);
 	struct crash *again = report_parser_take(parser);

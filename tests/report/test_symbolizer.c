@@ -168,6 +168,24 @@ static void frames_get_lines_and_files_get_maintainers(void **state)
 	crash_free(crash);
 }
 
+static void a_panic_is_not_taken_for_the_end_of_the_crash_before(void **state)
+{
+	const struct toy *toy = *state;
+	SCOPED(freep)
+	char *log =
+		xasprintf("Kernel panic - not syncing: Attempted to kill init!\nCall Trace:\n %s\n", toy->frames[0]);
+	struct report_parser *parser = report_parser_new();
+	struct crash *earlier = make_crash("", "", toy->frames[0], ""), *panic = first_crash(parser, log);
+	struct error err;
+
+	assert_ok(symbolizer_annotate(toy->symbolizer, earlier, &err), &err);
+	assert_ok(symbolizer_annotate(toy->symbolizer, panic, &err), &err);
+	assert_string_equal(or_dash(panic->guilty_file), "drivers/cam.c");
+	crash_free(earlier);
+	crash_free(panic);
+	report_parser_free(parser);
+}
+
 static void modules_are_found_or_named_as_missing(void **state)
 {
 	const struct toy *toy = *state;
@@ -380,6 +398,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_get_lines_and_files_get_maintainers),
+		cmocka_unit_test(a_panic_is_not_taken_for_the_end_of_the_crash_before),
 		cmocka_unit_test(modules_are_found_or_named_as_missing),
 		cmocka_unit_test(packed_modules_are_read),
 		cmocka_unit_test(another_build_is_refused),
