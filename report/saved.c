@@ -34,7 +34,7 @@ static bool refuse_other_packing(const struct saved_log *log, struct error *err)
 	} formats[] = {
 		{ "\xfd\x37\x7a\x58\x5a", "xz", "xzcat" },
 		{ "\x28\xb5\x2f\xfd", "zstd", "zstdcat" },
-		{ "BZh91AY&SY", "bzip2", "bzcat" },
+		{ "BZh", "bzip2", "bzcat" },
 		{ "PK\x03\x04", "zip", "unzip -p" },
 		{ "\x1f\x8b\x08", "gzip twice", "zcat" },
 		{ "LPKSHHRH", "the journal's binary format", "journalctl -k --file" },

@@ -119,6 +119,7 @@ static void what_cannot_be_read_is_named(void **state)
 		{ test_path("missing.log"), "missing.log: No such file" },
 		{ "tests", "tests: cannot read: Is a directory" },
 		{ test_write("log.zst", "\x28\xb5\x2f\xfd..."), "log.zst: packed with zstd" },
+		{ test_write("fast.bz2", "BZh11AY&SY..."), "fast.bz2: packed with bzip2" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
