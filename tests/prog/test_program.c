@@ -144,11 +144,18 @@ static void calls_too_large_for_the_wire_are_left_out(void **state)
 	assert_ok(sys, &err);
 
 	SCOPED(call_table_freep) struct call_table *table = table_of(sys, NULL);
-	SCOPED(prog_freep) struct prog *prog = prog_generate(table, &(struct rng){ test_seed() }, 4);
+	struct rng rng = { test_seed() };
+	size_t ncalls = 0;
 
-	assert_sound(sys, prog);
-	for (size_t i = 0; i < prog_len(prog); i++)
-		assert_string_equal(prog_call(prog, i)->name, "test$small");
+	for (int round = 0; round < 4; round++) {
+		SCOPED(prog_freep) struct prog *prog = prog_generate(table, &rng, 4);
+
+		assert_sound(sys, prog);
+		/* A large call does fit where its pointer is left NULL on purpose. */
+		for (size_t i = 0; i < prog_len(prog); i++, ncalls++)
+			assert_false(arg_has_pointee(prog->calls[i]->args));
+	}
+	assert_true(ncalls > 0);
 }
 
 int main(void)
