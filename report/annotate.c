@@ -181,11 +181,10 @@ static void note_missing(struct annotation *work, struct span module)
 	char *name = xstrndup(module.at, module.len);
 
 	/* The kernel lists code that it generated under names like these. */
-	if (strings_contain(&work->missing_modules, name) || strcmp(name, "bpf") == 0 ||
-	    text_starts_with(name, "__builtin__"))
+	if (strcmp(name, "bpf") == 0 || text_starts_with(name, "__builtin__"))
 		free(name);
 	else
-		PUSH(work->missing_modules.at, work->missing_modules.count, name);
+		strings_adopt(&work->missing_modules, name);
 }
 
 /* Fills sources and sets *count, which stays 0 for a frame that gets no source line. */

@@ -85,10 +85,10 @@ static void add_alt_title(struct matcher *matcher, const char *format, const str
 		return;
 	char *title = format_title(matcher, format, parts);
 
-	if (strcmp(title, crash->title) == 0 || strings_contain(&crash->alt_titles, title))
+	if (strcmp(title, crash->title) == 0)
 		free(title);
 	else
-		PUSH(crash->alt_titles.at, crash->alt_titles.count, title);
+		strings_adopt(&crash->alt_titles, title);
 }
 
 static void add_alt_titles(struct matcher *matcher, const struct rule *rule, struct span report,

@@ -89,12 +89,8 @@ void guilty_frames(struct matcher *matcher, const struct rule *rule, struct span
 		if (is_helper(matcher, rule, candidates[i]) || matcher_find(matcher, frames_entry, candidates[i], NULL))
 			continue;
 		struct span shown = shown_name(matcher, candidates[i]);
-		char *name = xstrndup(shown.at, shown.len);
 
-		if (strings_contain(frames, name))
-			free(name);
-		else
-			PUSH(frames->at, frames->count, name);
+		strings_adopt(frames, xstrndup(shown.at, shown.len));
 	}
 }
 

@@ -19,6 +19,8 @@ struct strings {
 };
 
 bool strings_contain(const struct strings *strings, const char *name);
+/* Takes text over, and frees it if the list has the same already. */
+void strings_adopt(struct strings *strings, char *text);
 void strings_add_all(struct strings *to, const struct strings *from);
 void strings_free(struct strings *strings);
 

@@ -10,6 +10,14 @@ bool strings_contain(const struct strings *strings, const char *name)
 	return false;
 }
 
+void strings_adopt(struct strings *strings, char *text)
+{
+	if (strings_contain(strings, text))
+		free(text);
+	else
+		PUSH(strings->at, strings->count, text);
+}
+
 void strings_free(struct strings *strings)
 {
 	for (size_t i = 0; i < strings->count; i++)

@@ -76,8 +76,7 @@ static void read_again(struct report_parser *parser, struct crash *crash)
 		crash->guilty_file = xstrdup(again->guilty_file);
 	}
 	for (size_t i = 0; again && i < again->alt_titles.count; i++)
-		if (!strings_contain(&crash->alt_titles, again->alt_titles.at[i]))
-			PUSH(crash->alt_titles.at, crash->alt_titles.count, xstrdup(again->alt_titles.at[i]));
+		strings_adopt(&crash->alt_titles, xstrdup(again->alt_titles.at[i]));
 	for (; again; again = report_parser_take(parser))
 		crash_free(again);
 }
