@@ -59,11 +59,6 @@ static uint8_t format_of(const struct type *type)
 	return type->size | (type->big_endian ? WIRE_FORMAT_BIG_ENDIAN : 0);
 }
 
-static bool points_into_data(const struct arg *arg)
-{
-	return arg_has_pointee(arg) || (arg->type->kind == TYPE_VMA && arg->pages);
-}
-
 /* Whether only the board can know the value. */
 static bool is_late(const struct arg *arg)
 {
@@ -133,7 +128,7 @@ static void note_memory(struct encoder *enc, const struct arg *arg)
 	enc->has_wrong_length |= arg->pinned;
 	if (arg_has_pointee(arg))
 		PUSH(enc->pointers, enc->npointers, arg);
-	else if (points_into_data(arg))
+	else if (arg_points_into_data(arg))
 		enc->mapped_from = MIN(enc->mapped_from, arg->address);
 }
 
@@ -146,7 +141,7 @@ static void put_argument(struct encoder *enc, const struct arg *arg)
 	put_shape(&enc->trailer, arg);
 	if (is_late(arg))
 		put_late_value(out, arg);
-	else if (points_into_data(arg))
+	else if (arg_points_into_data(arg))
 		put_byte_and_varint(out, WIRE_VALUE_DATA, arg->address);
 	else
 		put_byte_and_varint(out, WIRE_VALUE_CONST,

@@ -56,6 +56,14 @@ static inline size_t gen_pick_bit(struct rng *rng, uint64_t bits)
 	return __builtin_ctzll(bits);
 }
 
+/* After the last change. A cure can change sizes, so the program is then packed again. */
+static inline void gen_finish(struct prog *prog)
+{
+	prog_settle(prog);
+	if (prog_neutralize(prog))
+		prog_settle(prog);
+}
+
 /* generate.c */
 
 void gen_start(struct gen *gen, struct prog *prog, const struct prog_source *source, size_t at);

@@ -269,9 +269,7 @@ struct prog *prog_generate_from(const struct prog_source *source, size_t ncalls)
 		gen_start(&gen, prog, source, prog->ncalls);
 		while (prog->ncalls < ncalls && gen_next_call(&gen))
 			continue;
-		prog_settle(prog);
-		if (prog_neutralize(prog))
-			prog_settle(prog);
+		gen_finish(prog);
 	}
 	return prog;
 }
@@ -291,9 +289,7 @@ struct prog *prog_generate_for(const struct prog_source *source, const struct sy
 	if (make_call(&gen, call)) {
 		const struct call *last = prog->calls[prog->ncalls - 1];
 
-		prog_settle(prog);
-		if (prog_neutralize(prog))
-			prog_settle(prog);
+		gen_finish(prog);
 		if (prog->ncalls && prog->calls[prog->ncalls - 1] == last)
 			return prog;
 	}

@@ -20,10 +20,16 @@ void arg_visit_leaves(const struct arg *pointee, void (*visit)(void *ctx, const 
 void leaf_store(const struct leaf *leaf, uint8_t *block);
 /* Does that for each leaf. */
 void arg_store(const struct arg *pointee, uint8_t *block);
+
+static inline bool arg_points_into_data(const struct arg *arg)
+{
+	return arg_has_pointee(arg) || (arg->type->kind == TYPE_VMA && arg->pages);
+}
+
 /* The number that a leaf or a call's argument passes, on the first worker; 0 for a variable. */
 static inline uint64_t arg_number(const struct arg *arg)
 {
-	if (arg_has_pointee(arg) || (arg->type->kind == TYPE_VMA && arg->pages))
+	if (arg_points_into_data(arg))
 		return WIRE_DATA_BASE + arg->address;
 	if (arg->type->kind == TYPE_PROC)
 		return arg->value == PROC_NONE ? 0 : arg->type->proc.start + arg->value;

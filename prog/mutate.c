@@ -275,9 +275,7 @@ static bool mutate(struct prog *prog, const struct prog_source *source, enum mut
 			changed |= applied;
 			done = applied && (!mixed || rng_below(source->rng, 100) < 55);
 		}
-		prog_settle(prog);
-		if (prog_neutralize(prog))
-			prog_settle(prog);
+		gen_finish(prog);
 	} while (!prog->ncalls && attempts);
 	return changed && prog->ncalls;
 }
