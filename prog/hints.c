@@ -3,8 +3,6 @@
 #include "prog/input.h"
 #include "prog/tree.h"
 
-#include <string.h>
-
 #define MAX_SEARCHED_BYTES 4096
 /* An operand that is found in more places than this is a common value, not a clue. */
 #define MAX_PLACES 16
@@ -321,11 +319,6 @@ void hints_free(struct hints *hints)
 	prog_free(hints->prog);
 	free(hints->items);
 	free(hints);
-}
-
-size_t hints_left(const struct hints *hints)
-{
-	return hints->count - hints->next;
 }
 
 /* False where the result is harmful or too large. */

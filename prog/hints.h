@@ -31,8 +31,6 @@ static inline void hints_freep(struct hints **hints)
 	hints_free(*hints);
 }
 
-/* At most this many mutants are left. */
-size_t hints_left(const struct hints *hints);
 /* The next mutant, which the caller frees, or NULL at the end. It has the original's calls, and none is harmful. */
 struct prog *hints_next(struct hints *hints);
 

@@ -42,14 +42,14 @@ const char *scanner_next_line(struct scanner *scanner, const char *text, const c
 	return newline ? newline + 1 : text_end;
 }
 
-bool scanner_is_blank(const struct scanner *scanner)
+static bool at_line_end(const struct scanner *scanner)
 {
 	return scanner->at == scanner->end;
 }
 
 bool scanner_is_done(const struct scanner *scanner)
 {
-	return scanner_is_blank(scanner) || *scanner->at == '#';
+	return at_line_end(scanner) || *scanner->at == '#';
 }
 
 char scanner_peek(const struct scanner *scanner)
@@ -231,7 +231,7 @@ void scanner_format_expected(struct scanner *scanner, const char *what)
 {
 	SCOPED(buf_free) struct buf found = { 0 };
 
-	if (scanner_is_blank(scanner)) {
+	if (at_line_end(scanner)) {
 		scanner_format_error(scanner, scanner->at, "expected %s, but the line ends", what);
 		return;
 	}

@@ -24,8 +24,7 @@ struct word {
 
 /* Moves to the first line of text and returns where the next one starts. */
 const char *scanner_next_line(struct scanner *scanner, const char *text, const char *text_end);
-/* Whether only blanks, or also only a comment, are left. */
-bool scanner_is_blank(const struct scanner *scanner);
+/* Whether nothing is left of the line but blanks and a comment. */
 bool scanner_is_done(const struct scanner *scanner);
 /* The next character, or 0 at the end. */
 char scanner_peek(const struct scanner *scanner);

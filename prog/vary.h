@@ -17,8 +17,8 @@ struct variable {
 struct variable *prog_variables(const struct prog *prog, size_t call, size_t *count);
 
 /*
- * A copy in which len of the buffer's bytes, or else the number, are inverted or zero. A resource loses its source
- * either way. NULL where that changes nothing or makes the call harmful.
+ * A copy in which len of the buffer's bytes, or else the number, are inverted or zero. A resource that is inverted
+ * loses its source, and has no zero. NULL where that changes nothing or makes the call harmful.
  */
 struct prog *prog_vary(const struct prog *prog, const struct variable *variable, size_t offset, size_t len,
 		       bool invert);

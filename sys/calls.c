@@ -66,23 +66,15 @@ static void set_timeout(struct compiler *compiler, const struct expr *value, str
 		*ms = number;
 }
 
-static void set_command(struct compiler *compiler, const struct expr *value, const char **command)
-{
-	if (value->kind == EXPR_STRING)
-		*command = arena_strndup(&compiler->kept, value->text, value->number);
-	else
-		diag_add(&compiler->diag, value->pos, "expected a command in quotes");
-}
-
 static void set_attr(struct compiler *compiler, const struct expr *attr, struct draft_call *draft)
 {
 	struct syscall *call = &draft->call;
-	/* The automatic ones only mark descriptions that a tool wrote. */
+	/* The last three have no effect: nothing checks an image, and the others mark what a tool wrote. */
 	const struct {
 		const char *name;
 		bool *flag;
 		unsigned *ms;
-		const char **command;
+		bool takes_command;
 	} attrs[] = {
 		{ "disabled", .flag = &draft->disabled },
 		{ "timeout", .ms = &call->timeout_ms },
@@ -92,7 +84,7 @@ static void set_attr(struct compiler *compiler, const struct expr *attr, struct 
 		{ "ignore_return", .flag = &call->ignore_return },
 		{ "breaks_returns", .flag = &call->breaks_returns },
 		{ "remote_cover", .flag = &call->remote_cover },
-		{ "fsck", .command = &call->fsck },
+		{ "fsck", .takes_command = true },
 		{ .name = "automatic" },
 		{ .name = "automatic_helper" },
 	};
@@ -107,15 +99,15 @@ static void set_attr(struct compiler *compiler, const struct expr *attr, struct 
 		diag_unknown(&compiler->diag, attr->pos, "call attribute", &suggestion);
 		return;
 	}
-	unsigned nargs = attrs[i].ms || attrs[i].command;
+	unsigned nargs = attrs[i].ms || attrs[i].takes_command;
 
 	if (attr->nargs != nargs || attr->colon)
 		diag_add(&compiler->diag, attr->pos, "'%s' takes %s", attr->text,
 			 nargs ? "one argument" : "no arguments");
 	else if (attrs[i].ms)
 		set_timeout(compiler, attr->args, draft, attrs[i].ms);
-	else if (attrs[i].command)
-		set_command(compiler, attr->args, attrs[i].command);
+	else if (attrs[i].takes_command && attr->args->kind != EXPR_STRING)
+		diag_add(&compiler->diag, attr->args->pos, "expected a command in quotes");
 	else if (attrs[i].flag)
 		*attrs[i].flag = true;
 }

@@ -213,7 +213,6 @@ struct syscall {
 	bool ignore_return;  /* its result is no error code, such as a time */
 	bool breaks_returns; /* the results of later calls mean nothing */
 	bool remote_cover;   /* it sets off work in other tasks */
-	const char *fsck;    /* the command that checks its file system image, or NULL. Nothing runs it. */
 	/* Why it cannot run on any board (disabled, unknown pseudo-call, resource that nothing makes), or NULL. */
 	const char *unrunnable;
 };

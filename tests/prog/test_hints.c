@@ -15,7 +15,7 @@ static void assert_mutants(const struct sys *sys, const char *text, const struct
 		assert_sound(sys, mutant);
 		prog_format(mutant, &got);
 	}
-	assert_int_equal(hints_left(hints), 0);
+	assert_null(hints_next(hints));
 	if (strcmp(buf_str(&got), expected) != 0)
 		test_fail("%s: expected:\n%sgot:\n%s", text, expected, got.data);
 }
@@ -91,8 +91,11 @@ static void a_common_value_gives_few_mutants(void **state)
 	SCOPED(prog_freep) struct prog *prog = parse_text(*state, "write(1, &AUTO=\"\"/100000, AUTO)");
 	SCOPED(hints_freep)
 	struct hints *hints = hints_new(prog, 0, &(struct hint_comparison){ 0xfeed, 0, 4, true, 0 }, 1, SIZE_MAX, NULL);
+	size_t count = 0;
 
-	assert_in_range(hints_left(hints), 1, 16);
+	for (struct prog *mutant; (mutant = hints_next(hints)); prog_free(mutant))
+		count++;
+	assert_in_range(count, 1, 16);
 }
 
 int main(void)

@@ -45,8 +45,8 @@ static void calls_have_numbers_and_attributes(void **state)
 	assert_int_equal(z->number, 1);
 	assert_int_equal(call_named(arm, "f$z")->number, 64);
 	assert_true(z->timeout_ms == 50 && z->no_generate && !z->no_minimize && !z->unrunnable);
-	assert_true(z->ignore_return && !z->breaks_returns && !z->remote_cover && strcmp(z->fsck, "x") == 0);
-	assert_true(!plain->ignore_return && plain->breaks_returns && plain->remote_cover && !plain->fsck);
+	assert_true(z->ignore_return && !z->breaks_returns && !z->remote_cover);
+	assert_true(!plain->ignore_return && plain->breaks_returns && plain->remote_cover);
 	assert_true(plain->prog_timeout_ms == 9 && !plain->timeout_ms && !plain->no_generate && plain->no_minimize);
 	assert_contains(call_named(x86, "f$off")->unrunnable, "disables");
 	assert_int_equal(call_named(x86, "syz_open_procfs$a")->number, WIRE_PSEUDO_BASE + 1);
