@@ -74,7 +74,7 @@ void link_end(struct link *link)
 
 	memcpy(link->out + link->frame_start, &len, sizeof(len));
 	link->frame_start = link->out_len;
-	link->frames++;
+	link->may_repeat = false;
 	link->repeats = 0;
 }
 
@@ -87,7 +87,6 @@ void link_repeat(struct link *link)
 		link_begin(link, WIRE_REPEAT);
 		link->out_len += sizeof(count);
 		link_end(link);
-		link->frames--;
 	}
 	memcpy(link->out + link->frame_start - sizeof(count), &count, sizeof(count));
 	link->repeats = count;

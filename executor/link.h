@@ -9,7 +9,7 @@
 struct link {
 	size_t in_start, in_end;
 	size_t out_len, frame_start;
-	uint64_t frames;  /* that have been ended, apart from REPEATs */
+	bool may_repeat;  /* set by whoever ends a frame that a REPEAT may follow; the next frame clears it */
 	unsigned repeats; /* in the REPEAT frame that ends the buffer, or 0 */
 	uint8_t in[WIRE_FRAME_HEADER_BYTES + WIRE_MAX_FRAME_BYTES];
 	uint8_t out[WIRE_MAX_FRAME_BYTES];

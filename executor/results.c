@@ -145,8 +145,7 @@ static void put_result(struct supervisor *self, unsigned worker, const uint32_t 
 static void put_dull_result(struct supervisor *self, unsigned worker, const uint32_t *header)
 {
 	uint64_t seq = self->jobs[header[RESULT_JOB] % QUEUE_JOBS].seq;
-	bool alike = self->dull.link_frames == self->link.frames && self->dull.next_seq == seq &&
-		     self->dull.worker == worker;
+	bool alike = self->link.may_repeat && self->dull.next_seq == seq && self->dull.worker == worker;
 
 	for (unsigned word = RESULT_OUTCOME; word <= RESULT_DURATION_US; word++) {
 		alike &= self->dull.header[word] == header[word];
@@ -158,7 +157,7 @@ static void put_dull_result(struct supervisor *self, unsigned worker, const uint
 		put_result(self, worker, header, NULL, 0);
 	self->dull.worker = worker;
 	self->dull.next_seq = seq + 1;
-	self->dull.link_frames = self->link.frames;
+	self->link.may_repeat = true;
 }
 
 static void send_result(struct supervisor *self, unsigned worker, const uint32_t *header, struct checked_call *calls)

@@ -40,7 +40,7 @@ struct supervisor {
 	struct {
 		uint32_t header[RESULT_WORDS];
 		unsigned worker;
-		uint64_t next_seq, link_frames;
+		uint64_t next_seq;
 	} dull;
 };
 
