@@ -62,4 +62,15 @@ static inline uint64_t reader_varint(struct reader *in)
 	return 0;
 }
 
+/* A varint. One above max fails the reader. */
+static inline uint64_t reader_at_most(struct reader *in, uint64_t max)
+{
+	uint64_t value = reader_varint(in);
+
+	if (value <= max)
+		return value;
+	in->failed = true;
+	return 0;
+}
+
 #endif

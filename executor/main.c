@@ -48,14 +48,6 @@ static void take_patterns(struct link *link, struct reader *in, const char **pat
 	}
 }
 
-static unsigned take_below(struct reader *in, unsigned bound)
-{
-	uint64_t number = reader_varint(in);
-
-	in->failed |= number >= bound;
-	return number;
-}
-
 static void take_hello(struct link *link, struct hello *hello)
 {
 	struct reader frame;
@@ -68,16 +60,16 @@ static void take_hello(struct link *link, struct hello *hello)
 	link_take_text(&frame, hello->host_boot_id);
 	hello->workers_per_cpu = reader_varint(&frame);
 
-	unsigned sandbox = take_below(&frame, WIRE_SANDBOXES);
+	unsigned sandbox = reader_at_most(&frame, WIRE_SANDBOXES - 1);
 	hello->sandbox = sandbox ? sandbox : WIRE_SANDBOX_NAMESPACE;
 	take_patterns(link, &frame, hello->devices, WIRE_MAX_DEVICES, "/dev/");
 	take_patterns(link, &frame, hello->writable_sysfs, WIRE_MAX_DEVICES, "/sys/");
 	take_patterns(link, &frame, hello->globs, WIRE_MAX_GLOBS, "");
-	hello->feedback = take_below(&frame, WIRE_FEEDBACKS);
+	hello->feedback = reader_at_most(&frame, WIRE_FEEDBACKS - 1);
 	take_patterns(link, &frame, hello->traced, WIRE_MAX_TRACED, "");
 	link_take_text(&frame, hello->harness.dir);
-	hello->harness.input = take_below(&frame, WIRE_INPUTS);
-	hello->harness.timeout_ms = take_below(&frame, WIRE_MAX_HARNESS_TIMEOUT_MS + 1);
+	hello->harness.input = reader_at_most(&frame, WIRE_INPUTS - 1);
+	hello->harness.timeout_ms = reader_at_most(&frame, WIRE_MAX_HARNESS_TIMEOUT_MS);
 	take_patterns(link, &frame, hello->harness.argv, WIRE_MAX_HARNESS_ARGS, "");
 	if (frame.failed || reader_left(&frame))
 		link_fatal(link, "the host sent a malformed hello");

@@ -11,16 +11,6 @@
 
 _Static_assert(PSEUDO_COUNT <= 64, "struct program has a bit for each");
 
-static uint64_t take_at_most(struct reader *in, uint64_t max)
-{
-	uint64_t value = reader_varint(in);
-
-	if (value <= max)
-		return value;
-	in->failed = true;
-	return 0;
-}
-
 static unsigned check_format(struct reader *in, unsigned format)
 {
 	unsigned size = format_size(format);
@@ -33,7 +23,7 @@ static unsigned check_format(struct reader *in, unsigned format)
 
 static uint64_t take_slot_value(struct reader *in, const struct slots *slots)
 {
-	unsigned slot = take_at_most(in, WIRE_MAX_SLOTS - 1);
+	unsigned slot = reader_at_most(in, WIRE_MAX_SLOTS - 1);
 	uint64_t fallback = wire_unzigzag(reader_varint(in));
 	uint64_t divisor = reader_varint(in);
 	uint64_t addend = reader_varint(in);
@@ -85,12 +75,12 @@ static void take_checksum(struct reader *in, struct write *write)
 	write->bytes = NULL;
 	write->len = sizeof(uint16_t);
 	write->addend = reader_varint(in);
-	write->nranges = take_at_most(in, WIRE_MAX_CHECKSUM_RANGES);
+	write->nranges = reader_at_most(in, WIRE_MAX_CHECKSUM_RANGES);
 	for (size_t i = 0; i < write->nranges; i++) {
-		uint64_t offset = take_at_most(in, WIRE_DATA_SIZE);
+		uint64_t offset = reader_at_most(in, WIRE_DATA_SIZE);
 
 		write->ranges[i].start = (const char *)WIRE_DATA_BASE + offset;
-		write->ranges[i].len = take_at_most(in, WIRE_DATA_SIZE - offset);
+		write->ranges[i].len = reader_at_most(in, WIRE_DATA_SIZE - offset);
 	}
 }
 
@@ -98,7 +88,7 @@ void program_take_write(struct reader *in, const struct slots *slots, struct wri
 {
 	unsigned kind = reader_byte(in);
 
-	write->offset = take_at_most(in, WIRE_DATA_SIZE);
+	write->offset = reader_at_most(in, WIRE_DATA_SIZE);
 	if (kind == WIRE_WRITE_BYTES) {
 		write->len = reader_varint(in);
 		write->bytes = reader_bytes(in, write->len);
@@ -113,7 +103,7 @@ void program_take_write(struct reader *in, const struct slots *slots, struct wri
 
 void program_take_args(struct reader *in, const struct slots *slots, long args[WIRE_MAX_ARGS])
 {
-	unsigned count = take_at_most(in, WIRE_MAX_ARGS);
+	unsigned count = reader_at_most(in, WIRE_MAX_ARGS);
 
 	for (unsigned i = 0; i < WIRE_MAX_ARGS; i++)
 		args[i] = i < count ? (long)take_value(in, slots) : 0;
@@ -121,8 +111,8 @@ void program_take_args(struct reader *in, const struct slots *slots, long args[W
 
 void program_take_read(struct reader *in, struct read *read)
 {
-	read->slot = take_at_most(in, WIRE_MAX_SLOTS - 1);
-	read->offset = take_at_most(in, WIRE_DATA_SIZE);
+	read->slot = reader_at_most(in, WIRE_MAX_SLOTS - 1);
+	read->offset = reader_at_most(in, WIRE_DATA_SIZE);
 	read->format = check_format(in, reader_byte(in));
 	if (format_size(read->format) > WIRE_DATA_SIZE - read->offset)
 		in->failed = true;
@@ -152,14 +142,14 @@ static void decode_call(struct reader *in, struct program *program, struct call 
 	struct write write;
 	struct read read;
 
-	call->number = take_at_most(in, WIRE_PSEUDO_BASE + PSEUDO_COUNT - 1);
+	call->number = reader_at_most(in, WIRE_PSEUDO_BASE + PSEUDO_COUNT - 1);
 	call->rule = calls_rule(call->number);
-	call->flags = take_at_most(in, 2 * WIRE_CALL_REMOTE - 1);
+	call->flags = reader_at_most(in, 2 * WIRE_CALL_REMOTE - 1);
 	call->timeout_ms = take_property(in, call->flags & WIRE_CALL_TIMEOUT, MAX_CALL_TIMEOUT_MS);
 	call->timeout_ms += call->flags & WIRE_CALL_REMOTE ? 2 * REMOTE_WAIT_MS : 0;
 	call->fail_nth = take_property(in, call->flags & WIRE_CALL_FAULT, INT32_MAX);
 	call->reruns = take_property(in, call->flags & WIRE_CALL_RERUN, WIRE_MAX_RERUNS);
-	call->result_slot = take_at_most(in, program->nslots);
+	call->result_slot = reader_at_most(in, program->nslots);
 
 	call->writes = *in;
 	for (uint64_t left = reader_varint(in); left && !in->failed; left--)
@@ -184,9 +174,9 @@ bool program_decode(struct program *program, const void *bytes, size_t len, enum
 {
 	struct reader in = reader_of(bytes, len);
 
-	program->ncalls = take_at_most(&in, WIRE_MAX_CALLS);
-	program->nslots = take_at_most(&in, WIRE_MAX_SLOTS);
-	program->data_extent = take_at_most(&in, WIRE_DATA_SIZE);
+	program->ncalls = reader_at_most(&in, WIRE_MAX_CALLS);
+	program->nslots = reader_at_most(&in, WIRE_MAX_SLOTS);
+	program->data_extent = reader_at_most(&in, WIRE_DATA_SIZE);
 	program->isolation = IN_PLACE;
 	program->uses_network = program->uses_keys = program->mounts = false;
 	program->pseudo_calls = 0;
