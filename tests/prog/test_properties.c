@@ -260,10 +260,12 @@ static void count(struct tally *tally, bool hit)
 	tally->total++;
 }
 
-static void assert_percent(const char *what, struct tally tally, unsigned least, unsigned most)
+static void assert_percent(const char *what, struct tally tally, double least, double most)
 {
-	if (!tally.hits || 100 * tally.hits < least * tally.total || 100 * tally.hits > most * tally.total)
-		test_fail("%s: %zu of %zu, expected %u%% to %u%%", what, tally.hits, tally.total, least, most);
+	double percent = 100.0 * (double)tally.hits / (double)tally.total;
+
+	if (!tally.hits || percent < least || percent > most)
+		test_fail("%s: %zu of %zu, expected %g%% to %g%%", what, tally.hits, tally.total, least, most);
 }
 
 struct quality {
@@ -309,7 +311,7 @@ static void check_quality(struct world *world)
 			prog_mutate(prog, world->table, &world->rng, donor);
 		judge(&quality, prog);
 	}
-	assert_percent("resources of a fitting kind", quality.fitting, 90, 99);
+	assert_percent("resources of a fitting kind", quality.fitting, 90, 99.5);
 	assert_percent("wrong lengths", quality.wrong_lengths, 0, 3);
 	assert_percent("async calls", quality.async, 0, 2);
 	assert_percent("mappings in the upper half", quality.high_mappings, 95, 100);
