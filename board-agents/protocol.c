@@ -113,20 +113,10 @@ void protocol_put_wake(struct buf *out, const char *message)
 	end_frame(out, start);
 }
 
-static uint64_t take_at_most(struct reader *in, uint64_t max)
-{
-	uint64_t value = reader_varint(in);
-
-	if (value <= max)
-		return value;
-	in->failed = true;
-	return 0;
-}
-
 /* Every element takes a byte or more, which bounds what a frame can make the host allocate. */
 static size_t take_count(struct reader *in, size_t max)
 {
-	return take_at_most(in, MIN(max, reader_left(in)));
+	return reader_at_most(in, MIN(max, reader_left(in)));
 }
 
 static const char *take_text(struct reader *in, struct arena *arena)
@@ -152,12 +142,12 @@ static const char *const *take_texts(struct reader *in, struct arena *arena, siz
 
 static void take_info(struct reader *in, struct arena *arena, struct executor_info *info)
 {
-	info->cpus = take_at_most(in, UINT16_MAX);
-	info->workers = take_at_most(in, WIRE_MAX_WORKERS);
-	info->sandbox = take_at_most(in, WIRE_SANDBOXES - 1);
+	info->cpus = reader_at_most(in, UINT16_MAX);
+	info->workers = reader_at_most(in, WIRE_MAX_WORKERS);
+	info->sandbox = reader_at_most(in, WIRE_SANDBOXES - 1);
 	if (!info->cpus || !info->workers || !info->sandbox)
 		in->failed = true;
-	info->features = take_at_most(in, (WIRE_FEEDBACKS << WIRE_FEEDBACK_SHIFT) - 1);
+	info->features = reader_at_most(in, (WIRE_FEEDBACKS << WIRE_FEEDBACK_SHIFT) - 1);
 	info->feedback = info->features >> WIRE_FEEDBACK_SHIFT;
 	info->missing_fences = take_texts(in, arena, MAX_FENCES, &info->nmissing_fences);
 
@@ -174,7 +164,7 @@ static void take_info(struct reader *in, struct arena *arena, struct executor_in
 	info->nglobs = take_count(in, WIRE_MAX_GLOBS);
 	struct glob_matches *globs = arena_array(arena, info->nglobs, sizeof(*globs));
 	for (size_t i = 0; i < info->nglobs; i++) {
-		globs[i].truncated = take_at_most(in, 1);
+		globs[i].truncated = reader_at_most(in, 1);
 		globs[i].paths = take_texts(in, arena, MAX_GLOB_PATHS, &globs[i].npaths);
 	}
 	info->globs = globs;
@@ -188,12 +178,12 @@ static void take_comparisons(struct reader *in, struct arena *arena, struct call
 
 	struct comparison *items = arena_array(arena, call->ncomparisons, sizeof(*items));
 	for (struct comparison *item = items; item < items + call->ncomparisons; item++) {
-		unsigned type = take_at_most(in, 7);
+		unsigned type = reader_at_most(in, 7);
 
 		item->is_const = type & WIRE_COMPARISON_CONST;
 		item->size = 1 << (type >> 1);
-		item->first = take_at_most(in, UINT64_MAX >> (64 - 8 * item->size));
-		item->second = take_at_most(in, UINT64_MAX >> (64 - 8 * item->size));
+		item->first = reader_at_most(in, UINT64_MAX >> (64 - 8 * item->size));
+		item->second = reader_at_most(in, UINT64_MAX >> (64 - 8 * item->size));
 		item->element = reader_varint(in);
 	}
 	call->comparisons = items;
@@ -201,12 +191,12 @@ static void take_comparisons(struct reader *in, struct arena *arena, struct call
 
 static void take_call(struct reader *in, struct arena *arena, struct call_result *call)
 {
-	call->index = take_at_most(in, WIRE_MAX_CALLS - 1);
+	call->index = reader_at_most(in, WIRE_MAX_CALLS - 1);
 
-	uint64_t status = take_at_most(in, WIRE_MAX_ERRNO + 1);
+	uint64_t status = reader_at_most(in, WIRE_MAX_ERRNO + 1);
 	call->returned = status != 0;
 	call->error = status ? (int)status - 1 : 0;
-	call->fault_injected = take_at_most(in, 1);
+	call->fault_injected = reader_at_most(in, 1);
 
 	call->nsignal = take_count(in, SIZE_MAX);
 	uint64_t *signal = arena_array(arena, call->nsignal, sizeof(*signal));
@@ -222,11 +212,11 @@ static void take_call(struct reader *in, struct arena *arena, struct call_result
 static void take_result(struct reader *in, struct arena *arena, struct run_result *result)
 {
 	result->seq = reader_varint(in);
-	result->outcome = take_at_most(in, WIRE_REFUSED);
-	result->worker = take_at_most(in, WIRE_MAX_WORKERS - 1);
-	result->in_place = take_at_most(in, 1);
-	result->calls_started = take_at_most(in, WIRE_MAX_CALLS);
-	result->duration_us = take_at_most(in, UINT_MAX);
+	result->outcome = reader_at_most(in, WIRE_REFUSED);
+	result->worker = reader_at_most(in, WIRE_MAX_WORKERS - 1);
+	result->in_place = reader_at_most(in, 1);
+	result->calls_started = reader_at_most(in, WIRE_MAX_CALLS);
+	result->duration_us = reader_at_most(in, UINT_MAX);
 	result->ncalls = take_count(in, result->calls_started);
 	if (!result->ncalls)
 		return;
@@ -242,7 +232,7 @@ static void take_result(struct reader *in, struct arena *arena, struct run_resul
 
 static void take_note(struct reader *in, struct arena *arena, struct note *note)
 {
-	note->kind = take_at_most(in, WIRE_NOTES - 1);
+	note->kind = reader_at_most(in, WIRE_NOTES - 1);
 	note->number = reader_varint(in);
 	note->name = take_text(in, arena);
 	note->len = take_count(in, WIRE_MAX_NOTE_BYTES);
