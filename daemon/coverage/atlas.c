@@ -1,6 +1,7 @@
 #include "daemon/coverage/atlas.h"
 
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/log.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
@@ -157,14 +158,14 @@ static bool survey(struct atlas *atlas, struct lab *lab, const struct kernel_con
 	return ok;
 }
 
-bool atlas_open(struct atlas *atlas, struct lab *lab, const struct kernel_config *kernel, struct error *err)
+/* Two threads would write into one draft, and one could cut it short after the other has put it in place. */
+static bool make(struct atlas *atlas, struct lab *lab, const struct kernel_config *kernel, const char *path,
+		 uint64_t key, struct error *err)
 {
-	SCOPED(freep) char *path = xasprintf("%s/" ATLAS_DIR "/%s", lab->first_config->state_dir, kernel->name);
+	static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
 	struct error unsaved;
-	uint64_t key;
 
-	if (!find_key(lab, kernel, &key, err))
-		return false;
+	LOCKED(&making);
 	if (load(atlas, path, key))
 		return true;
 	if (!survey(atlas, lab, kernel, err))
@@ -172,6 +173,14 @@ bool atlas_open(struct atlas *atlas, struct lab *lab, const struct kernel_config
 	if (lab->mode != LAB_STORED && !save(atlas, path, key, &unsaved))
 		log_warn("%s", unsaved.text);
 	return true;
+}
+
+bool atlas_open(struct atlas *atlas, struct lab *lab, const struct kernel_config *kernel, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/" ATLAS_DIR "/%s", lab->first_config->state_dir, kernel->name);
+	uint64_t key;
+
+	return find_key(lab, kernel, &key, err) && (load(atlas, path, key) || make(atlas, lab, kernel, path, key, err));
 }
 
 void atlas_close(struct atlas *atlas)

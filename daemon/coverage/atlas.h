@@ -1,6 +1,6 @@
 /*
  * The whole source map of a kernel's current build. Making one takes from seconds to minutes, so it is kept in the
- * state directory, and mapped for as long as a request needs it. One thread at a time opens one.
+ * state directory, and mapped for as long as a request needs it. Any thread may open one; one is made at a time.
  */
 #ifndef DAEMON_COVERAGE_ATLAS_H
 #define DAEMON_COVERAGE_ATLAS_H
