@@ -147,7 +147,7 @@ static enum exit_status conclude_analysis(json_t *result, const struct cli_args 
 {
 	if (!cli_switch(args, "json"))
 		prog_print_analysis(result);
-	return EXIT_DONE;
+	return *field_text(result, "unfinished") ? EXIT_LAB : EXIT_DONE;
 }
 
 static enum exit_status run(const struct cli_args *args)

@@ -105,14 +105,15 @@ static const char *effect_of(const json_t *part)
 						   : "changes the coverage";
 }
 
-static void print_argument(const json_t *argument)
+/* A single range adds nothing, unless the work stopped inside the buffer. */
+static void print_argument(const json_t *argument, bool may_be_partial)
 {
 	const json_t *ranges = json_object_get(argument, "bytes"), *range;
 	size_t i;
 
 	view_print(*field_text(argument, "value") ? "    {name} = {value}" : "    {name}", argument);
 	printf(": %s\n", effect_of(argument));
-	for (i = 0; json_array_size(ranges) > 1 && (range = json_array_get(ranges, i)); i++)
+	for (i = 0; (may_be_partial || json_array_size(ranges) > 1) && (range = json_array_get(ranges, i)); i++)
 		printf("      bytes %lld to %lld: %s\n", field_integer(range, "offset"),
 		       field_integer(range, "offset") + field_integer(range, "length") - 1, effect_of(range));
 }
@@ -120,6 +121,7 @@ static void print_argument(const json_t *argument)
 void prog_print_analysis(const json_t *result)
 {
 	const json_t *call, *argument;
+	bool is_unfinished = *field_text(result, "unfinished");
 	size_t i, k;
 
 	print_aim(result);
@@ -129,6 +131,8 @@ void prog_print_analysis(const json_t *result)
 		view_print("  {index} {call}", call);
 		puts(field_is(call, "effect", "none") ? ": not needed" : ": needed");
 		json_array_foreach(json_object_get(call, "arguments"), k, argument)
-			print_argument(argument);
+			print_argument(argument, is_unfinished);
 	}
+	if (is_unfinished)
+		view_print("\nNot finished, so nothing is known of the rest: {unfinished}\n", result);
 }

@@ -2,6 +2,7 @@
 #include "daemon/inspect/subject.h"
 
 #include "daemon/fields.h"
+#include "daemon/json.h"
 #include "prog/vary.h"
 
 #include <inttypes.h>
@@ -64,7 +65,7 @@ static bool try_bytes(const struct spot *spot, json_t *ranges, struct error *err
 	return true;
 }
 
-static json_t *analyze_variable(const struct spot *spot, struct error *err)
+static bool analyze_variable(const struct spot *spot, json_t *arguments, struct error *err)
 {
 	const struct variable *variable = spot->variable;
 	bool is_number = !variable->nbytes && !variable->is_resource;
@@ -72,17 +73,17 @@ static json_t *analyze_variable(const struct spot *spot, struct error *err)
 	enum effect effect;
 
 	if (!try_values(spot, 0, variable->nbytes, &effect, err))
-		return NULL;
+		return false;
+	json_array_append_new(arguments,
+			      json_pack("{s:s, s:o, s:s, s:O?}", "name", variable->name, "value",
+					is_number ? json_sprintf("0x%" PRIx64, variable->value) : json_null(), "effect",
+					effect_names[effect], "bytes", ranges));
 	if (ranges && effect == EFFECT_NONE)
 		add_range(ranges, 0, variable->nbytes, effect);
-	else if (ranges && !try_bytes(spot, ranges, err))
-		return NULL;
-	return json_pack("{s:s, s:o, s:s, s:O?}", "name", variable->name, "value",
-			 is_number ? json_sprintf("0x%" PRIx64, variable->value) : json_null(), "effect",
-			 effect_names[effect], "bytes", ranges);
+	return !ranges || effect == EFFECT_NONE || try_bytes(spot, ranges, err);
 }
 
-static json_t *analyze_call(struct subject *subject, size_t step, size_t index, struct error *err)
+static bool analyze_call(struct subject *subject, size_t step, size_t index, json_t *calls, struct error *err)
 {
 	const struct prog *prog = subject->recipe.steps[step].prog;
 	SCOPED(prog_freep) struct prog *without = prog_clone(prog);
@@ -96,27 +97,30 @@ static json_t *analyze_call(struct subject *subject, size_t step, size_t index, 
 	prog_remove_call(without, index);
 	if (prog_len(without) ? !subject_try_step(subject, step, without, &effect, err)
 			      : subject->recipe.nsteps > 1 && !subject_try_without(subject, step, &fewer, &effect, err))
-		return NULL;
+		return false;
+	json_array_append_new(calls, json_pack("{s:I, s:I, s:s, s:s, s:O}", "program", (json_int_t)step, "index",
+					       (json_int_t)index, "call", prog_call(prog, index)->name, "effect",
+					       effect_names[effect], "arguments", arguments));
 	for (size_t i = 0; effect != EFFECT_NONE && i < count; i++)
-		if (json_array_append_new(arguments,
-					  analyze_variable(&(struct spot){ subject, step, &variables[i] }, err)) != 0)
-			return NULL;
-	return json_pack("{s:I, s:I, s:s, s:s, s:O}", "program", (json_int_t)step, "index", (json_int_t)index, "call",
-			 prog_call(prog, index)->name, "effect", effect_names[effect], "arguments", arguments);
+		if (!analyze_variable(&(struct spot){ subject, step, &variables[i] }, arguments, err))
+			return false;
+	return true;
 }
 
+/* Each call, argument and range is listed as soon as its effect is known, so work that is cut short gives those. */
 json_t *subject_analyze(struct subject *subject, struct error *err)
 {
 	json_auto_t *calls = json_array();
+	bool ended = true;
 
 	if (!subject_study(subject, err))
 		return NULL;
 	for (size_t step = 0; step < subject->recipe.nsteps; step++)
-		for (size_t i = 0; i < prog_len(subject->recipe.steps[step].prog); i++)
-			if (json_array_append_new(calls, analyze_call(subject, step, i, err)) != 0)
-				return NULL;
+		for (size_t i = 0; ended && i < prog_len(subject->recipe.steps[step].prog); i++)
+			ended = analyze_call(subject, step, i, calls, err);
 	json_t *result = subject_describe(subject);
 
 	json_object_set(result, "calls", calls);
+	json_set_text(result, "unfinished", ended ? NULL : err->text);
 	return result;
 }
