@@ -3,11 +3,10 @@
 
 #include "cli/view.h"
 #include "daemon/fields.h"
+#include "report/report.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#define MATCHED_BYTES 32
 
 static void print_calls(const json_t *calls)
 {
@@ -43,14 +42,40 @@ static void print_block(const json_t *result, const char *key, const char *headi
 	view_print_block(result, key);
 }
 
-/* Up to the report, which is printed by itself. Source lines are added at the ends of its lines. */
-static void print_console(const char *console, const char *report)
+static const char *line_above(const char *text, const char *line)
 {
-	const char *found =
-		*report ? memmem(console, strlen(console), report, MIN(strcspn(report, "\n"), MATCHED_BYTES)) : NULL;
-	const char *line_end = found ? memrchr(console, '\n', found - console) : NULL;
-	size_t len = !found ? strlen(console) : line_end ? (size_t)(line_end - console) : 0;
-	json_auto_t *before = json_pack("{s:s%}", "console", console, len);
+	const char *newline = line > text ? memrchr(text, '\n', line - 1 - text) : NULL;
+
+	return newline ? newline + 1 : text;
+}
+
+/* How much of the console comes before its first kernel report. */
+static size_t len_before_report(const char *console)
+{
+	struct report_parser *parser = report_parser_new();
+	struct crash *start = NULL;
+	const char *at = console;
+
+	for (const char *end; !start && *at; at = end + (*end == '\n')) {
+		end = strchrnul(at, '\n');
+		report_parser_feed(parser, at, end - at);
+		report_parser_feed(parser, "\n", 1);
+		report_parser_flush(parser);
+		start = report_parser_take(parser);
+	}
+	/* That report has the header, and the lines that led in to it. */
+	for (const char *newline = start ? start->text : ""; (newline = strchr(newline, '\n')); newline++)
+		at = line_above(console, at);
+	crash_free(start);
+	report_parser_free(parser);
+	return at - console;
+}
+
+/* A report is printed by itself. */
+static void print_console(const char *console, bool has_report)
+{
+	json_auto_t *before =
+		json_pack("{s:s%}", "console", console, has_report ? len_before_report(console) : strlen(console));
 
 	print_block(before, "console", "Console");
 }
@@ -69,7 +94,7 @@ void prog_print_run(const json_t *result)
 		view_print_table(columns, functions);
 	}
 	print_block(result, "log", "The harness's log");
-	print_console(field_text(result, "console"), field_text(crash, "report"));
+	print_console(field_text(result, "console"), json_is_object(crash));
 	print_block(crash, "report", "Report");
 	if (json_is_object(crash))
 		view_print(field_integer(crash, "bug") ? "\nCrashed: {title} (bug {bug})\n" : "\nCrashed: {title}\n",
