@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "daemon/json.h"
-#include "web/api_inquiries.h"
+#include "web/api.h"
 
 #include <dirent.h>
 #include <openssl/evp.h>

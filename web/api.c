@@ -7,7 +7,6 @@
 
 #define ID_MARK "{id}"
 #define NAME_MARK "{name}"
-#define MAX_ID_DIGITS 18
 #define NOTE_TYPING_EVERY_SECONDS 300
 
 static void send_json(struct api_reply *reply, int status, json_t *json)
@@ -112,7 +111,18 @@ static bool path_matches(const char *pattern, const char *path, const char **wor
 	bool is_id = text_starts_with(mark, ID_MARK);
 	size_t len = is_id ? strspn(*word, "0123456789") : strcspn(*word, "/");
 
-	return len && (!is_id || len <= MAX_ID_DIGITS) && strcmp(*word + len, strchr(mark, '}') + 1) == 0;
+	return len && (!is_id || len <= API_MAX_ID_DIGITS) && strcmp(*word + len, strchr(mark, '}') + 1) == 0;
+}
+
+size_t api_body_limit(const char *path)
+{
+	const struct api_route *route;
+	const char *word;
+
+	for (size_t i = 0; (route = api_route_at(i)); i++)
+		if (route->max_body_bytes && path_matches(route->path, path, &word))
+			return route->max_body_bytes;
+	return API_MAX_BODY_BYTES;
 }
 
 static bool is_change(const struct api_route *route)

@@ -5,6 +5,8 @@
 #include "daemon/access.h"
 
 #define API_MAX_BODY_BYTES 65536
+#define API_MAX_PATCH_BYTES (32 << 20) /* of all in one test */
+#define API_MAX_ID_DIGITS 18
 #define API_MAX_VALUE_BYTES 4096 /* of a query's parameter */
 #define API_USUAL_PAGE 100
 #define API_MAX_PAGE 1000
@@ -54,6 +56,7 @@ struct api_route {
 	const char *path;   /* "{id}" stands for a number, and "{name}" for a board */
 	void (*handle)(const struct api_call *call, struct api_reply *reply);
 	const struct api_parameter *query; /* ends with a NULL name; may be NULL */
+	size_t max_body_bytes;		   /* from an operator, or 0 for API_MAX_BODY_BYTES */
 	bool for_operators;		   /* even to read */
 	bool is_typing;			   /* the log takes it once in a while, and without its body */
 	const char *asset, *content_type;  /* of an embedded file, which anyone may read */
@@ -61,6 +64,8 @@ struct api_route {
 
 /* NULL past the last. */
 const struct api_route *api_route_at(size_t index);
+/* The largest body that an operator may send to the path. */
+size_t api_body_limit(const char *path);
 
 void api_handle(struct lab *lab, const struct api_request *request, struct api_reply *reply);
 /* Fills in {"error": {"kind", "message"}}. The kind follows from the status. */

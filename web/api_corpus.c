@@ -1,8 +1,10 @@
-#include "web/api_corpus.h"
+/* The routes for a corpus's programs. */
+#include "web/api_call.h"
 
 #include "daemon/coverage/catalog.h"
 #include "daemon/exchange.h"
-#include "web/api_call.h"
+
+#define MAX_IMPORT_BYTES (384 << 20)
 
 static void import(const struct api_call *call, struct api_reply *reply)
 {
@@ -55,7 +57,7 @@ static void get_calls(const struct api_call *call, struct api_reply *reply)
 }
 
 const struct api_route api_corpus_routes[] = {
-	{ "POST", API_IMPORT_PATH, .handle = import },
+	{ "POST", "/api/v1/corpus/import", import, .max_body_bytes = MAX_IMPORT_BYTES },
 	{ "GET", "/api/v1/corpus/export", get_export,
 	  QUERY(TEXT("kernel"), TEXT("arch"), TEXT("harness"), SWITCH("confirmed")) },
 	{ "GET", "/api/v1/corpus/programs", get_programs, QUERY(TEXT("kernel"), TEXT("search"), TEXT("call"), PAGING) },

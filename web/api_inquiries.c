@@ -8,6 +8,8 @@
 #include <string.h>
 
 #define MAX_TEXT_BYTES 4096
+/* Patches travel in base64. */
+#define MAX_TEST_BYTES (48 << 20)
 
 static bool read_text(const json_t *body, const char *key, const char **text, struct error *err)
 {
@@ -145,7 +147,7 @@ static void stop_inquiry(const struct api_call *call, struct api_reply *reply)
 
 const struct api_route api_inquiry_routes[] = {
 	{ "POST", "/api/v1/bugs/{id}/bisect", .handle = bisect },
-	{ "POST", "/api/v1/bugs/{id}/test", .handle = test },
+	{ "POST", "/api/v1/bugs/{id}/test", test, .max_body_bytes = MAX_TEST_BYTES },
 	{ "GET", "/api/v1/inquiries/{id}", .handle = get_inquiry },
 	{ "POST", "/api/v1/inquiries/{id}/stop", .handle = stop_inquiry },
 	{ 0 },

@@ -3,6 +3,8 @@
 
 #include "daemon/inspect/inspect.h"
 
+#define MAX_BODY_BYTES (8 << 20)
+
 static bool read_request(const json_t *body, struct inspect_request *request, struct error *err)
 {
 	const json_t *bug = json_object_get(body, "bug"), *functions = json_object_get(body, "functions");
@@ -50,8 +52,8 @@ static void analyze(const struct api_call *call, struct api_reply *reply)
 }
 
 const struct api_route api_program_routes[] = {
-	{ "POST", "/api/v1/programs/run", .handle = run },
-	{ "POST", "/api/v1/programs/minimize", .handle = minimize },
-	{ "POST", "/api/v1/programs/analyze", .handle = analyze },
+	{ "POST", "/api/v1/programs/run", run, .max_body_bytes = MAX_BODY_BYTES },
+	{ "POST", "/api/v1/programs/minimize", minimize, .max_body_bytes = MAX_BODY_BYTES },
+	{ "POST", "/api/v1/programs/analyze", analyze, .max_body_bytes = MAX_BODY_BYTES },
 	{ 0 },
 };

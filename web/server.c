@@ -4,16 +4,12 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "web/api_corpus.h"
-#include "web/api_inquiries.h"
-#include "web/api_programs.h"
 #include "web/guard.h"
 #include "web/live.h"
 
 #include <arpa/inet.h>
 #include <civetweb.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -61,20 +57,11 @@ static void send_reply(struct mg_connection *conn, const struct api_reply *reply
 	mg_write(conn, out.data, out.len);
 }
 
-/* For an operator. */
-static long long body_limit(const char *path)
-{
-	if (path && strcmp(path, API_IMPORT_PATH) == 0)
-		return API_MAX_IMPORT_BYTES;
-	if (path && fnmatch(API_PROGRAMS_PATTERN, path, FNM_PATHNAME) == 0)
-		return API_MAX_PROGRAMS_BYTES;
-	return path && fnmatch(API_TEST_PATTERN, path, FNM_PATHNAME) == 0 ? API_MAX_TEST_BYTES : API_MAX_BODY_BYTES;
-}
-
 static bool read_body(struct mg_connection *conn, enum role role, struct buf *body, struct api_reply *reply)
 {
 	const struct mg_request_info *info = mg_get_request_info(conn);
-	long long announced = info->content_length, most = body_limit(info->local_uri);
+	long long announced = info->content_length,
+		  most = (long long)api_body_limit(info->local_uri ? info->local_uri : "");
 	long long limit = role == ROLE_OPERATOR ? most : API_MAX_BODY_BYTES;
 	int got = 0;
 

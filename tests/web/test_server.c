@@ -302,6 +302,8 @@ static void bodies_are_bounded(void **state)
 
 	assert_int_equal(api_request("POST", "/api/v1/campaigns", api.local, blanks + 1), 400);
 	assert_int_equal(api_request("POST", "/api/v1/campaigns", api.local, blanks), 413);
+	assert_int_equal(api_request("POST", "/api/v1/programs/run", api.local, blanks), 400);
+	assert_int_equal(api_request("POST", "/api/v1/bugs/1/test", api.local, blanks), 400);
 	assert_int_equal(api_send_raw(chunked), 413);
 	assert_string_equal(text_at(api.json, "error.kind"), "too_large");
 
