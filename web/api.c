@@ -187,18 +187,18 @@ void api_handle(struct lab *lab, const struct api_request *request, struct api_r
 	const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
 	json_auto_t *details = json_object();
 	struct api_call call = { .lab = lab, .request = request, .details = details };
-	const char *other_method = NULL, *word = "";
+	const char *allowed = NULL, *word = "";
 
 	for (size_t i = 0; (call.route = api_route_at(i)); i++) {
 		if (!path_matches(call.route->path, request->path, &word))
 			continue;
 		if (strcmp(call.route->method, method) == 0)
 			break;
-		other_method = call.route->method;
+		allowed = allowed ? "GET, POST" : call.route->method;
 	}
-	if (!call.route && other_method) {
-		reply->allow = other_method;
-		api_fail(reply, 405, "%s takes %s", request->path, other_method);
+	if (!call.route && allowed) {
+		reply->allow = allowed;
+		api_fail(reply, 405, "%s takes %s", request->path, allowed);
 	} else if (!call.route) {
 		api_fail(reply, 404, "there is no route %.200s; /api/v1/openapi.json lists them", request->path);
 	} else if (admit(call.route, request, reply)) {

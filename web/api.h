@@ -37,7 +37,7 @@ struct api_stream {
 struct api_reply {
 	int status;
 	const char *content_type;
-	const char *allow; /* with status 405, the method that the path takes */
+	const char *allow; /* with status 405, the methods that the path takes */
 	struct buf body;
 	bool has_changed_lab;
 	struct api_stream stream; /* in place of a body */

@@ -266,6 +266,7 @@ static void errors_have_one_shape(void **state)
 		{ "GET", "/%ff%0d%0a", "", 404, "/\\xff\\x0d\\x0a" },
 		{ "GET", "/api/v1/campaigns/1/stop", "", 405, "takes POST" },
 		{ "DELETE", "/api/v1/bugs/1", "", 405, "takes GET" },
+		{ "DELETE", "/api/v1/campaigns", "", 405, "takes GET, POST" },
 		{ "POST", "/api/v1/campaigns/9/stop", "", 404, "no campaign 9" },
 		{ "POST", "/api/v1/campaigns", "", 400, "not JSON" },
 		{ "POST", "/api/v1/campaigns", "[]", 400, "'name'" },
