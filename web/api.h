@@ -7,7 +7,7 @@
 #define API_MAX_BODY_BYTES 65536
 #define API_MAX_PATCH_BYTES (32 << 20) /* of all in one test */
 #define API_MAX_ID_DIGITS 18
-#define API_MAX_VALUE_BYTES 4096 /* of a query's parameter */
+#define API_MAX_VALUE_BYTES 4096 /* of a query's parameter, or a name in a body */
 #define API_USUAL_PAGE 100
 #define API_MAX_PAGE 1000
 #define API_MAX_HOLD_SECONDS 31622400 /* 366 days */

@@ -124,18 +124,13 @@ static json_t *start_power(const struct api_call *call, struct error *err)
 {
 	json_auto_t *body = api_read_body(call, (const char *const[]){ "action", "interrupt", NULL }, err);
 	const char *action = json_string_value(json_object_get(body, "action"));
-	const json_t *interrupt = json_object_get(body, "interrupt");
+	bool interrupt;
 
-	if (!body)
+	if (!body || !api_body_switch(body, "interrupt", &interrupt, err))
 		return NULL;
-	if (interrupt && !json_is_boolean(interrupt)) {
-		error_format(err, ERROR_INPUT, "'interrupt' must be true or false");
-		return NULL;
-	}
 	for (enum operation_kind kind = 0; action && operation_power_actions[kind]; kind++)
 		if (strcmp(action, operation_power_actions[kind]) == 0)
-			return json_is_true(interrupt) ? start_interrupting(call, kind, err)
-						       : start(call, kind, NULL, NULL, err);
+			return interrupt ? start_interrupting(call, kind, err) : start(call, kind, NULL, NULL, err);
 	error_format(err, ERROR_INPUT, "the action must be on, off, cycle, reset or status, not '%.64s'",
 		     action ? action : "");
 	return NULL;
@@ -153,20 +148,16 @@ static json_t *start_with_kernel(const struct api_call *call, enum operation_kin
 	const char *const keys[] = { "kernel", kind == OPERATION_DESCRIBE ? "device" : NULL, NULL };
 	json_auto_t *body = api_read_optional_body(call, keys, err);
 	const char *device = json_string_value(json_object_get(body, "device"));
-	const json_t *name = json_object_get(body, "kernel");
+	const char *name;
 
-	if (!body)
+	if (!body || !api_body_text(body, "kernel", &name, err))
 		return NULL;
 	if (kind == OPERATION_DESCRIBE && !device) {
 		error_format(err, ERROR_INPUT, "'device' must be a device's path");
 		return NULL;
 	}
-	if (name && !json_is_null(name) && !json_is_string(name)) {
-		error_format(err, ERROR_INPUT, "'kernel' must be null or a kernel's name");
-		return NULL;
-	}
 	const struct kernel_config *kernel =
-		operation_choose_kernel(lab_config(call->lab), board_config(call->board), json_string_value(name), err);
+		operation_choose_kernel(lab_config(call->lab), board_config(call->board), name, err);
 
 	return kernel ? start(call, kind, kernel, device, err) : NULL;
 }

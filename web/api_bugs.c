@@ -63,11 +63,9 @@ static void get_bundle(const struct api_call *call, struct api_reply *reply)
 static bool request_repro(const struct api_call *call, struct error *err)
 {
 	json_auto_t *body = api_read_optional_body(call, (const char *const[]){ "board", NULL }, err);
-	const json_t *board = json_object_get(body, "board");
+	const char *board;
 
-	if (board && !json_is_null(board) && !json_is_string(board))
-		return error_set(err, ERROR_INPUT, "'board' must be null or a board's name");
-	return body && lab_bug_reproduce(call->lab, call->id, json_string_value(board), err);
+	return body && api_body_text(body, "board", &board, err) && lab_bug_reproduce(call->lab, call->id, board, err);
 }
 
 static bool request_change(const struct api_call *call, struct error *err)

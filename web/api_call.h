@@ -41,6 +41,10 @@ json_t *api_read_body(const struct api_call *call, const char *const *keys, stru
 json_t *api_read_optional_body(const struct api_call *call, const char *const *keys, struct error *err);
 /* *text is NULL where the key is null or missing. */
 MUST_CHECK bool api_body_text(const json_t *body, const char *key, const char **text, struct error *err);
+/* The same for a name, a revision or a path, which is neither empty nor longer than API_MAX_VALUE_BYTES. */
+MUST_CHECK bool api_body_name(const json_t *body, const char *key, const char **text, struct error *err);
+/* *on is false where the key is null or missing. */
+MUST_CHECK bool api_body_switch(const json_t *body, const char *key, bool *on, struct error *err);
 
 /* Sends and releases json, or where that is NULL sends err. */
 void api_send(const struct api_call *call, struct api_reply *reply, int status, json_t *json, const struct error *err);

@@ -29,15 +29,15 @@ static bool check_held(const struct api_call *call, struct error *err)
 
 static json_t *type_as_asked(const struct api_call *call, const json_t *body, struct error *err)
 {
-	const json_t *hex = json_object_get(body, "hex"), *send_break = json_object_get(body, "break");
+	const json_t *hex = json_object_get(body, "hex");
 	SCOPED(buf_free) struct buf keys = { 0 };
+	bool send_break;
 
 	if (hex && (!hex_decode(hex, &keys) || keys.len > API_MAX_TYPED_BYTES))
 		error_format(err, ERROR_INPUT, "'hex' must be up to %d bytes, as two hexadecimal digits each",
 			     API_MAX_TYPED_BYTES);
-	else if (send_break && !json_is_boolean(send_break))
-		error_format(err, ERROR_INPUT, "'break' must be true or false");
-	else if (check_held(call, err) && board_console_type(call->board, json_is_true(send_break), &keys, err))
+	else if (api_body_switch(body, "break", &send_break, err) && check_held(call, err) &&
+		 board_console_type(call->board, send_break, &keys, err))
 		return json_pack("{s:I}", "sent", (json_int_t)keys.len);
 	return NULL;
 }

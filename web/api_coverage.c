@@ -17,29 +17,18 @@ static void get_corpora(const struct api_call *call, struct api_reply *reply)
 	api_send(call, reply, 200, review_list(call->lab, &err), &err);
 }
 
-/* NULL where it is null, too. */
-static const json_t *given(const json_t *body, const char *key)
-{
-	const json_t *value = json_object_get(body, key);
-
-	return json_is_null(value) ? NULL : value;
-}
-
 static bool read_request(const json_t *body, struct review_request *request, struct error *err)
 {
-	const json_t *runs = given(body, "runs"), *dry_run = given(body, "dry_run");
+	const json_t *runs = json_object_get(body, "runs");
 
 	if (!api_body_text(body, "kernel", &request->kernel, err) ||
 	    !api_body_text(body, "board", &request->board, err) ||
 	    !api_body_text(body, "harness", &request->harness, err))
 		return false;
-	if (runs && (json_integer_value(runs) < 1 || json_integer_value(runs) > AUDIT_MAX_RUNS))
+	if (runs && !json_is_null(runs) && (json_integer_value(runs) < 1 || json_integer_value(runs) > AUDIT_MAX_RUNS))
 		return error_set(err, ERROR_INPUT, "'runs' must be a whole number from 1 to %d", AUDIT_MAX_RUNS);
-	if (dry_run && !json_is_boolean(dry_run))
-		return error_set(err, ERROR_INPUT, "'dry_run' must be true or false");
-	request->runs = runs ? (unsigned)json_integer_value(runs) : 1;
-	request->dry_run = json_is_true(dry_run);
-	return true;
+	request->runs = (unsigned)MAX(json_integer_value(runs), 1);
+	return api_body_switch(body, "dry_run", &request->dry_run, err);
 }
 
 static void start_review(const struct api_call *call, struct api_reply *reply, bool minimize)

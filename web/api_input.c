@@ -183,3 +183,18 @@ bool api_body_text(const json_t *body, const char *key, const char **text, struc
 	return *text || !value || json_is_null(value) ||
 	       error_set(err, ERROR_INPUT, "'%s' must be null or a string", key);
 }
+
+bool api_body_name(const json_t *body, const char *key, const char **text, struct error *err)
+{
+	return (api_body_text(body, key, text, err) && (!*text || (**text && strlen(*text) <= API_MAX_VALUE_BYTES))) ||
+	       error_set(err, ERROR_INPUT, "'%s' must be a text of 1 to %d bytes", key, API_MAX_VALUE_BYTES);
+}
+
+bool api_body_switch(const json_t *body, const char *key, bool *on, struct error *err)
+{
+	const json_t *value = json_object_get(body, key);
+
+	*on = json_is_true(value);
+	return !value || json_is_null(value) || json_is_boolean(value) ||
+	       error_set(err, ERROR_INPUT, "'%s' must be true or false", key);
+}

@@ -7,43 +7,25 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-#define MAX_TEXT_BYTES 4096
 /* Patches travel in base64. */
 #define MAX_TEST_BYTES (48 << 20)
 
-static bool read_text(const json_t *body, const char *key, const char **text, struct error *err)
-{
-	const json_t *value = json_object_get(body, key);
-
-	*text = json_string_value(value);
-	if (!value || json_is_null(value) || (*text && **text && strlen(*text) <= MAX_TEXT_BYTES))
-		return true;
-	return error_set(err, ERROR_INPUT, "'%s' must be a text of 1 to %d bytes", key, MAX_TEXT_BYTES);
-}
-
-static bool read_switch(const json_t *body, const char *key, bool *on, struct error *err)
-{
-	const json_t *value = json_object_get(body, key);
-
-	*on = json_is_true(value);
-	return !value || json_is_boolean(value) || error_set(err, ERROR_INPUT, "'%s' must be true or false", key);
-}
-
 static bool read_place(const json_t *body, struct inquiry_request *request, struct error *err)
 {
-	return read_text(body, "kernel", &request->kernel, err) &&
-	       read_text(body, "component", &request->component, err) && read_text(body, "board", &request->board, err);
+	return api_body_name(body, "kernel", &request->kernel, err) &&
+	       api_body_name(body, "component", &request->component, err) &&
+	       api_body_name(body, "board", &request->board, err);
 }
 
 static bool read_bisection(const json_t *body, struct inquiry_request *request, struct error *err)
 {
 	bool fix;
 
-	if (!read_switch(body, "fix", &fix, err))
+	if (!api_body_switch(body, "fix", &fix, err))
 		return false;
 	request->kind = fix ? INQUIRY_FIX : INQUIRY_CAUSE;
-	return read_text(body, "good", &request->good, err) && read_text(body, "bad", &request->bad, err) &&
-	       read_switch(body, "fresh", &request->fresh, err);
+	return api_body_name(body, "good", &request->good, err) && api_body_name(body, "bad", &request->bad, err) &&
+	       api_body_switch(body, "fresh", &request->fresh, err);
 }
 
 static bool decode(const char *base64, struct buf *out)
@@ -71,7 +53,7 @@ static bool read_patch(const json_t *json, struct saved_patch *patch, struct err
 	const char *text = json_string_value(json_object_get(json, "text"));
 	const char *base64 = json_string_value(json_object_get(json, "base64"));
 
-	if (!read_text(json, "name", &patch->name, err))
+	if (!api_body_name(json, "name", &patch->name, err))
 		return false;
 	if (!patch->name || !text == !base64 || json_object_size(json) != 2)
 		return error_set(err, ERROR_INPUT, "each of 'patches' must have 'name', and 'text' or 'base64'");
@@ -93,8 +75,8 @@ static bool read_test(const json_t *body, struct inquiry_request *request, struc
 	for (size_t i = 0; i < request->npatches; i++)
 		if (!read_patch(json_array_get(patches, i), &request->patches[i], err))
 			return false;
-	return read_text(body, "branch", &request->branch, err) &&
-	       read_text(body, "repository", &request->repository, err);
+	return api_body_name(body, "branch", &request->branch, err) &&
+	       api_body_name(body, "repository", &request->repository, err);
 }
 
 static void inquire(const struct api_call *call, struct api_reply *reply, const char *const *keys,

@@ -36,23 +36,14 @@ static void get_log(const struct api_call *call, struct api_reply *reply)
 		      &err);
 }
 
-static bool read_text(const json_t *body, const char *key, const char **text, struct error *err)
-{
-	const json_t *value = json_object_get(body, key);
-
-	*text = json_string_value(value);
-	return !value || json_is_null(value) || (*text && **text) ||
-	       error_set(err, ERROR_INPUT, "'%s' must be null or a text that is not empty", key);
-}
-
 /* Returns the job's id, or 0. */
 static int64_t start_as_asked(struct lab *lab, const json_t *body, struct error *err)
 {
 	struct build_order order = { 0 };
 	const char *name;
 
-	if (!read_text(body, "kernel", &name, err) || !read_text(body, "component", &order.component, err) ||
-	    !read_text(body, "revision", &order.revision, err) || !read_text(body, "tree", &order.tree, err))
+	if (!api_body_name(body, "kernel", &name, err) || !api_body_name(body, "component", &order.component, err) ||
+	    !api_body_name(body, "revision", &order.revision, err) || !api_body_name(body, "tree", &order.tree, err))
 		return 0;
 	if (order.tree && *order.tree != '/')
 		return error_set(err, ERROR_INPUT, "'tree' must be an absolute path on the lab's host");

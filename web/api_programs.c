@@ -7,15 +7,13 @@
 
 static bool read_request(const json_t *body, struct inspect_request *request, struct error *err)
 {
-	const json_t *bug = json_object_get(body, "bug"), *functions = json_object_get(body, "functions");
+	const json_t *bug = json_object_get(body, "bug");
 
 	if (bug && !json_is_null(bug) && json_integer_value(bug) < 1)
 		return error_set(err, ERROR_INPUT, "'bug' must be a bug's id");
-	if (functions && !json_is_null(functions) && !json_is_boolean(functions))
-		return error_set(err, ERROR_INPUT, "'functions' must be true or false");
 	request->bug = json_integer_value(bug);
-	request->lists_functions = json_is_true(functions);
-	return api_body_text(body, "program", &request->program, err) &&
+	return api_body_switch(body, "functions", &request->lists_functions, err) &&
+	       api_body_text(body, "program", &request->program, err) &&
 	       api_body_text(body, "kernel", &request->kernel, err) &&
 	       api_body_text(body, "board", &request->board, err) &&
 	       api_body_text(body, "harness", &request->harness, err) &&
