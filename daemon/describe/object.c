@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "board-agents/image.h"
 #include "board-agents/tree.h"
 #include "executor/wire.h"
 
@@ -16,18 +17,11 @@ struct module_search {
 	char *path;
 };
 
-/* The kernel spells a module's name with underscores. */
 static void consider_module(struct module_search *search, const char *path)
 {
-	SCOPED(freep) char *name = xstrdup(basename(path));
-	char *suffix = strstr(name, ".ko");
+	SCOPED(freep) char *name = image_module_name(path);
 
-	if (!suffix || search->path)
-		return;
-	*suffix = 0;
-	for (char *dash; (dash = strchr(name, '-'));)
-		*dash = '_';
-	if (wire_module_hash(name) == search->module)
+	if (!search->path && strstr(basename(path), ".ko") && wire_module_hash(name) == search->module)
 		search->path = xstrdup(path);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/hub/parcel.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "daemon/hub/message.h"
 
 #include <string.h>
@@ -10,14 +11,7 @@ const char *hub_parcel_printable(struct hub_parcel *parcel, const char *text, si
 	SCOPED(buf_free) struct buf safe = { 0 };
 
 	text_add_printable(&safe, text, strlen(text), false);
-
-	const char *whole = buf_str(&safe);
-	size_t len = MIN(safe.len, max_bytes);
-
-	/* Not in the middle of a character. */
-	while ((whole[len] & 0xc0) == 0x80)
-		len--;
-	return arena_strndup(&parcel->arena, whole, len);
+	return arena_strndup(&parcel->arena, buf_str(&safe), utf8_fit(buf_str(&safe), max_bytes));
 }
 
 void hub_parcel_add(struct hub_parcel *parcel, const struct hub_item *item)

@@ -1,24 +1,23 @@
 #include "daemon/notify/message.h"
 
-#include "base/buf.h"
+#include "base/rng.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
 #include "daemon/triage/bundle.h"
 
 #include <limits.h>
-#include <sys/random.h>
 #include <unistd.h>
 
+#define KEY_DIGITS 32
 /* A crash is stored a moment before the event that it causes. */
 #define FILING_SECONDS 2
 
 char *message_new_key(void)
 {
-	unsigned long long halves[2];
+	char key[KEY_DIGITS + 1];
 
-	if (getrandom(halves, sizeof(halves), 0) != sizeof(halves))
-		abort();
-	return xasprintf("%016llx%016llx", halves[0], halves[1]);
+	rng_system_hex(key, sizeof(key));
+	return xstrdup(key);
 }
 
 /* A regression is shown by a crash since it came back, and not by one from before the fix. */
