@@ -1,6 +1,8 @@
 /* `harness pack` and `harness header`, and what a pack is refused for before it reaches a board. */
 #include "board-agents/harness/binary.h"
 #include "board-agents/harness/kit.h"
+#include "executor/runtime/sandbox.h"
+#include "include/labfuzz.h"
 #include "tests/support/harness_lab.h"
 
 #include <elf.h>
@@ -136,6 +138,13 @@ static void a_program_that_repeats_itself_is_refused(void **state)
 	}
 }
 
+/* The harnesses' header and the C reproducers' sandbox stand alone, so neither can include the wire's header. */
+static void all_agree_where_the_pack_is(void **state)
+{
+	assert_string_equal(SANDBOX_PACK_DIR, WIRE_PACK_DIR);
+	assert_string_equal(LABFUZZ_DATA_DIR, WIRE_PACK_DIR "/data");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +155,7 @@ int main(void)
 		cmocka_unit_test(a_pack_that_is_cut_short_is_refused),
 		cmocka_unit_test(a_program_that_repeats_itself_is_refused),
 		cmocka_unit_test(the_header_works_outside_labfuzz),
+		cmocka_unit_test(all_agree_where_the_pack_is),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
