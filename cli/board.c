@@ -1,7 +1,6 @@
 /* labfuzz board list, board discover, board hold, board release */
 #include "cli/board.h"
 
-#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/user.h"
@@ -11,7 +10,6 @@
 #include "web/api.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static const struct cli_option client_options[] = { CLIENT_OPTIONS, { 0 } };
 
@@ -70,43 +68,9 @@ static enum exit_status show(const struct cli_args *args, json_t *reply, void (*
 	return EXIT_DONE;
 }
 
-/* Without a daemon it does not take the state directory, so it never gets in a daemon's way. */
-static json_t *list_stored(const struct config *config, struct error *err)
-{
-	struct lab *lab = lab_open_stored(config, err);
-
-	if (!lab)
-		return NULL;
-	struct client *client = client_of_lab(lab);
-	json_t *reply = client_get(client, "boards", err);
-	struct error closing;
-
-	client_close(client);
-	if (!lab_close(lab, &closing))
-		log_warn("%s", closing.text);
-	return reply;
-}
-
 static enum exit_status run_list(const struct cli_args *args)
 {
-	const char *state_dir = cli_value(args, "state");
-	struct error err;
-
-	if (!client_check_options(args, &err))
-		return cli_fail(&err);
-	if (cli_switch(args, "url") || (state_dir && lab_is_held(state_dir)))
-		return client_show(args, CLIENT_DAEMON, "boards", print_boards);
-
-	SCOPED(config_freep) struct config *config = board_load_settings(args, &err);
-
-	if (!config)
-		return cli_fail(&err);
-	if (!lab_is_held(config->state_dir))
-		return show(args, list_stored(config, &err), print_boards, &err);
-
-	SCOPED(client_closep) struct client *client = client_of_daemon(config->state_dir, &err);
-
-	return show(args, client ? client_get(client, "boards", &err) : NULL, print_boards, &err);
+	return client_show(args, CLIENT_STORED_AND_SETTINGS, "boards", print_boards);
 }
 
 static void print_discovered(const json_t *reply)

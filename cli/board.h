@@ -21,8 +21,6 @@ MUST_CHECK bool board_access_open_lab(struct board_access *access, const struct 
 MUST_CHECK bool board_access_open_briefly(struct board_access *access, const struct cli_args *args, struct error *err);
 /* Closes it. Returns status, or EXIT_LAB if something could not be stored. */
 enum exit_status board_access_close(struct board_access *access, enum exit_status status);
-/* The lab.conf of -c, or the one in the folder of --state. */
-struct config *board_load_settings(const struct cli_args *args, struct error *err);
 
 /* As client_get() and client_post(). route follows the board's own path, as in "/hold". */
 json_t *board_get(struct board_access *access, const char *route, struct error *err);

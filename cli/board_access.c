@@ -15,18 +15,6 @@
 #define MAX_UNEXPLAINED 3
 #define TURN_WAIT_MS 10000
 
-struct config *board_load_settings(const struct cli_args *args, struct error *err)
-{
-	if (!cli_switch(args, "state"))
-		return settings_load(args, err);
-	SCOPED(freep) char *path = xasprintf("%s/lab.conf", cli_value(args, "state"));
-	struct config *config = settings_load_path(path, err);
-
-	if (!config)
-		error_format_prefix(err, "no daemon is running there, so name the lab's settings with -c");
-	return config;
-}
-
 /* False with neither a lab nor a client. A holder that leaves without serving has given up its turn. */
 static bool take_or_join(struct board_access *access, struct error *err)
 {
@@ -81,7 +69,7 @@ static bool reach_lab(struct board_access *access, const struct cli_args *args, 
 	if (cli_switch(args, "url") || (state_dir && lab_is_held(state_dir))) {
 		access->client = client_open(args, CLIENT_DAEMON, err);
 	} else {
-		access->config = board_load_settings(args, err);
+		access->config = settings_load(args, err);
 		access->client = access->config ? open_own_lab(access, serves, err) : NULL;
 	}
 	return access->client != NULL;

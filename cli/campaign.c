@@ -26,7 +26,7 @@ static enum exit_status run_campaign(const struct cli_args *args)
 	signals_block();
 	if (request.remote || (state_dir && lab_is_held(state_dir)))
 		return campaign_run_there(args, state_dir, &request);
-	SCOPED(config_freep) struct config *config = board_load_settings(args, &err);
+	SCOPED(config_freep) struct config *config = settings_load(args, &err);
 
 	if (!config)
 		return cli_fail(&err);
@@ -81,42 +81,18 @@ static json_t *stop_and_wait(struct client *client, const char *word, struct err
 }
 
 /* Without a daemon, a run that waits for one is taken out of the queue. */
-static json_t *stop_stored(const struct config *config, const char *word, struct error *err)
-{
-	struct lab *lab = lab_open_for_boards(config, err);
-	struct client *client = lab ? client_of_lab(lab) : NULL;
-	json_auto_t *run = client ? stop_and_wait(client, word, err) : NULL;
-
-	client_close(client);
-	return lab_close(lab, err) ? json_incref(run) : NULL;
-}
-
-static json_t *stop_where_it_is(const struct cli_args *args, struct error *err)
-{
-	const char *state_dir = cli_value(args, "state");
-
-	if (!cli_switch(args, "url") && !(state_dir && lab_is_held(state_dir))) {
-		SCOPED(config_freep) struct config *config = board_load_settings(args, err);
-
-		if (!config || !lab_is_held(config->state_dir))
-			return config ? stop_stored(config, cli_operand(args, 0), err) : NULL;
-	}
-	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_DAEMON, err);
-
-	return client ? stop_and_wait(client, cli_operand(args, 0), err) : NULL;
-}
-
 static enum exit_status stop_campaign(const struct cli_args *args)
 {
+	struct board_access access;
 	struct error err;
 
 	signals_block();
-	json_auto_t *run = client_check_options(args, &err) ? stop_where_it_is(args, &err) : NULL;
+	json_auto_t *run =
+		board_access_open_briefly(&access, args, &err) ? stop_and_wait(access.client, access.name, &err) : NULL;
+	const char *format = campaign_run_has_ended(run) ? "Campaign {name} (run {id}): {state} after {~seconds}\n"
+							 : "Campaign {name} (run {id}) is stopping.\n";
 
-	return report(args, run,
-		      campaign_run_has_ended(run) ? "Campaign {name} (run {id}): {state} after {~seconds}\n"
-						  : "Campaign {name} (run {id}) is stopping.\n",
-		      &err);
+	return board_access_close(&access, report(args, run, format, &err));
 }
 
 static const struct view_column run_columns[] = {

@@ -12,6 +12,7 @@
 
 #include <ctype.h>
 #include <curl/curl.h>
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -27,8 +28,9 @@
 struct client {
 	struct lab *lab; /* or else url */
 	char *url, *token;
-	char *stored_dir; /* set where the client opened the lab itself */
-	struct config stored_config;
+	char *stored_dir;      /* set where the client opened the lab itself */
+	struct config *config; /* of that lab, or NULL where bare_config stands in */
+	struct config bare_config;
 };
 
 /* The one word in a file. It goes into a request, so it holds nothing that could end a header. */
@@ -72,20 +74,34 @@ static struct client *client_of_url(const char *url, const char *token_path, str
 	return client;
 }
 
-struct client *client_of_daemon(const char *state_dir, struct error *err)
+/* False where the directory's holder has left, or serves no API. */
+static bool await_address(const char *state_dir)
+{
+	SCOPED(freep) char *url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
+
+	for (uint64_t deadline = clock_ms() + ADDRESS_WAIT_MS; access(url_path, F_OK) != 0 && errno == ENOENT;
+	     clock_sleep_ms(50))
+		if (!lab_is_held(state_dir) || clock_ms() >= deadline)
+			return false;
+	return true;
+}
+
+static struct client *client_of_address(const char *state_dir, struct error *err)
 {
 	SCOPED(freep) char *url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
 	SCOPED(freep) char *token_path = xasprintf("%s/" WEB_TOKEN_FILE, state_dir);
-	uint64_t deadline = clock_ms() + ADDRESS_WAIT_MS;
-
-	while (access(url_path, F_OK) != 0 && lab_is_held(state_dir) && clock_ms() < deadline)
-		clock_sleep_ms(50);
 	SCOPED(freep) char *url = read_word(url_path, err);
 	struct client *client = url ? client_of_url(url, token_path, err) : NULL;
 
 	if (!client)
 		error_format(err, ERROR_LAB, "cannot reach the daemon that holds %s: %s", state_dir, err->text);
 	return client;
+}
+
+struct client *client_of_daemon(const char *state_dir, struct error *err)
+{
+	await_address(state_dir);
+	return client_of_address(state_dir, err);
 }
 
 struct client *client_of_lab(struct lab *lab)
@@ -96,22 +112,34 @@ struct client *client_of_lab(struct lab *lab)
 	return client;
 }
 
-static struct client *client_of_state(const char *state_dir, enum client_need need, struct error *err)
+/* It does not take the directory, so it never gets in a daemon's way. config, which may be NULL, becomes its own. */
+static struct client *client_of_stored(const char *state_dir, struct config *config, struct error *err)
 {
-	if (lab_is_held(state_dir))
-		return client_of_daemon(state_dir, err);
-	if (need == CLIENT_DAEMON) {
-		error_format(err, ERROR_LAB, "no daemon is running on %s; 'labfuzz daemon' starts one", state_dir);
-		return NULL;
-	}
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->stored_dir = xstrdup(state_dir);
-	client->stored_config = (struct config){ .path = client->stored_dir, .state_dir = client->stored_dir };
-	client->lab = lab_open_stored(&client->stored_config, err);
+	client->config = config;
+	client->bare_config = (struct config){ .path = client->stored_dir, .state_dir = client->stored_dir };
+	client->lab = lab_open_stored(config ? config : &client->bare_config, err);
 	if (client->lab)
 		return client;
 	client_close(client);
+	return NULL;
+}
+
+/* A command that holds the directory for one change serves nothing, and what is stored can be read beside it. */
+static bool is_served(const char *state_dir)
+{
+	return lab_is_held(state_dir) && await_address(state_dir);
+}
+
+static struct client *client_without_daemon(const char *state_dir, enum client_need need, struct error *err)
+{
+	if (need != CLIENT_DAEMON)
+		return client_of_stored(state_dir, NULL, err);
+	if (lab_is_held(state_dir))
+		return client_of_address(state_dir, err);
+	error_format(err, ERROR_LAB, "no daemon is running on %s; 'labfuzz daemon' starts one", state_dir);
 	return NULL;
 }
 
@@ -130,16 +158,32 @@ bool client_check_options(const struct cli_args *args, struct error *err)
 
 struct client *client_open(const struct cli_args *args, enum client_need need, struct error *err)
 {
+	const char *state_dir = cli_value(args, "state");
+	bool with_settings = need == CLIENT_STORED_AND_SETTINGS ||
+			     (need == CLIENT_STORED_AND_ANY_SETTINGS && (!state_dir || settings_are_in(state_dir)));
+
 	if (!client_check_options(args, err))
 		return NULL;
 	if (cli_switch(args, "url"))
 		return client_of_url(cli_value(args, "url"), cli_value(args, "token-file"), err);
-	if (cli_switch(args, "state"))
-		return client_of_state(cli_value(args, "state"), need, err);
+	if (state_dir && is_served(state_dir))
+		return client_of_address(state_dir, err);
+	if (state_dir && !with_settings)
+		return client_without_daemon(state_dir, need, err);
 
-	SCOPED(config_freep) struct config *config = settings_load(args, err);
+	struct config *config = settings_load(args, err);
 
-	return config ? client_of_state(config->state_dir, need, err) : NULL;
+	if (!config)
+		return NULL;
+	bool served = is_served(config->state_dir);
+
+	if (!served && with_settings)
+		return client_of_stored(config->state_dir, config, err);
+	struct client *client = served ? client_of_address(config->state_dir, err)
+				       : client_without_daemon(config->state_dir, need, err);
+
+	config_free(config);
+	return client;
 }
 
 void client_close(struct client *client)
@@ -152,6 +196,7 @@ void client_close(struct client *client)
 		log_warn("%s", err.text);
 	if (client->url)
 		curl_global_cleanup();
+	config_free(client->config);
 	free(client->stored_dir);
 	free(client->url);
 	free(client->token);
@@ -261,6 +306,15 @@ bool client_download(struct client *client, const char *path, struct buf *out, s
 		return false;
 	buf_add(out, reply.body.data, reply.body.len);
 	return true;
+}
+
+void client_add_variable(struct buf *path, const char *key, const char *value)
+{
+	if (!value)
+		return;
+	buf_printf(path, "&%s=", key);
+	for (; *value; value++)
+		buf_printf(path, isalnum((unsigned char)*value) ? "%c" : "%%%02x", (unsigned char)*value);
 }
 
 /* A reply with a page has one list. */

@@ -19,8 +19,10 @@
 struct client;
 
 enum client_need {
-	CLIENT_DAEMON, /* only a running daemon will do */
-	CLIENT_STORED, /* without one, what is stored will */
+	CLIENT_DAEMON,			/* only a running daemon will do */
+	CLIENT_STORED,			/* without one, what is stored will */
+	CLIENT_STORED_AND_ANY_SETTINGS, /* the same with lab.conf, unless the folder of --state has none */
+	CLIENT_STORED_AND_SETTINGS,	/* the same, and lab.conf must be there */
 };
 
 MUST_CHECK bool client_check_options(const struct cli_args *args, struct error *err);
@@ -37,6 +39,8 @@ static inline void client_closep(struct client **client)
 	client_close(*client);
 }
 
+/* Appends a variable to a path's query, unless the value is NULL. */
+void client_add_variable(struct buf *path, const char *key, const char *value);
 /* path follows "/api/v1/". body may be NULL, and is released. The caller releases the result. The first
  * gathers all pages of a list. */
 json_t *client_get(struct client *client, const char *path, struct error *err);

@@ -3,8 +3,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/board.h"
+#include "cli/corpus.h"
 #include "cli/corpus_files.h"
-#include "cli/corpus_reach.h"
 #include "cli/view.h"
 #include "daemon/json.h"
 #include "prog/prog.h"
@@ -70,11 +71,28 @@ static void print_import(const json_t *reply)
 	puts("\nBoards try them while they fuzz. One joins the corpus once it has shown new coverage.");
 }
 
+static enum exit_status import(struct client *client, const struct cli_args *args, const struct corpus_files *files)
+{
+	json_t *body = json_pack("{s:o, s:o, s:O}", "kernel", json_text(cli_value(args, "kernel")), "arch",
+				 json_text(cli_value(args, "arch")), "programs", files->texts);
+	struct error err;
+	json_auto_t *reply = client_post(client, "corpus/import", body, &err);
+
+	if (!reply)
+		return cli_fail(&err);
+	add_origins(reply, files);
+	if (cli_switch(args, "json"))
+		cli_print_json(json_incref(reply));
+	else
+		print_import(reply);
+	return EXIT_DONE;
+}
+
 static enum exit_status run_import(const struct cli_args *args)
 {
 	SCOPED(corpus_files_free) struct corpus_files files = { 0 };
-	SCOPED(reach_close) struct reach reach = { 0 };
 	const char *kernel = cli_value(args, "kernel");
+	struct board_access access;
 	enum arch arch;
 	struct error err;
 
@@ -82,21 +100,11 @@ static enum exit_status run_import(const struct cli_args *args)
 		error_format(&err, ERROR_INPUT, "--kernel needs a kernel's name");
 		return cli_fail(&err);
 	}
-	if (!cli_arch(args, &arch, &err) || !read_sources(&files, args, &err) || !reach_open(&reach, args, true, &err))
+	if (!cli_arch(args, &arch, &err) || !read_sources(&files, args, &err))
 		return cli_fail(&err);
-
-	json_t *body = json_pack("{s:o, s:o, s:O}", "kernel", json_text(kernel), "arch",
-				 json_text(cli_value(args, "arch")), "programs", files.texts);
-	json_auto_t *reply = client_post(reach.client, "corpus/import", body, &err);
-
-	if (!reply)
-		return cli_fail(&err);
-	add_origins(reply, &files);
-	if (cli_switch(args, "json"))
-		cli_print_json(json_incref(reply));
-	else
-		print_import(reply);
-	return EXIT_DONE;
+	return board_access_close(&access, board_access_open_briefly(&access, args, &err)
+						   ? import(access.client, args, &files)
+						   : cli_fail(&err));
 }
 
 static const char *const format_names[] = { [CORPUS_DB] = "db", [CORPUS_FOLDER] = "folder", [CORPUS_TEXT] = "text" };
@@ -129,16 +137,15 @@ static bool choose_format(const struct cli_args *args, enum corpus_format *forma
 
 static json_t *fetch_programs(const struct cli_args *args, struct error *err)
 {
-	SCOPED(reach_close) struct reach reach = { 0 };
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED_AND_ANY_SETTINGS, err);
 	SCOPED(buf_free) struct buf path = { 0 };
 
 	buf_printf(&path, "corpus/export?confirmed=%s", cli_switch(args, "confirmed") ? "true" : "false");
-	reach_add_variable(&path, "kernel", cli_value(args, "kernel"));
-	reach_add_variable(&path, "harness", cli_value(args, "harness"));
-	reach_add_variable(&path, "arch", cli_value(args, "arch"));
+	client_add_variable(&path, "kernel", cli_value(args, "kernel"));
+	client_add_variable(&path, "harness", cli_value(args, "harness"));
+	client_add_variable(&path, "arch", cli_value(args, "arch"));
 
-	json_auto_t *reply =
-		reach_open(&reach, args, false, err) ? client_get(reach.client, buf_str(&path), err) : NULL;
+	json_auto_t *reply = client ? client_get(client, buf_str(&path), err) : NULL;
 	json_t *programs = json_object_get(reply, "programs");
 	bool ok = json_is_array(programs);
 

@@ -1,9 +1,10 @@
 /* labfuzz corpus coverage */
-#include "cli/corpus_reach.h"
+#include "cli/corpus.h"
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/client.h"
 #include "cli/view.h"
 #include "daemon/coverage/source_view.h"
 #include "daemon/fields.h"
@@ -124,23 +125,26 @@ static bool export_lcov(struct client *client, const char *route, const struct c
 static enum exit_status run_coverage(const struct cli_args *args)
 {
 	SCOPED(freep) char *path = xstrdup(cli_operand(args, 0) ? cli_operand(args, 0) : "");
-	SCOPED(reach_close) struct reach reach = { 0 };
 	SCOPED(buf_free) struct buf route = { 0 };
 	const char *line = cut_line(path);
 	bool lcov = cli_switch(args, "lcov");
 	struct error err;
 
 	buf_puts(&route, lcov ? "corpus/lcov?" : "corpus/coverage?");
-	reach_add_variable(&route, "kernel", cli_value(args, "kernel"));
-	reach_add_variable(&route, "path", *path ? path : NULL);
-	reach_add_variable(&route, "line", line);
-	reach_add_variable(&route, "by", cli_value(args, "by"));
-	if ((lcov && !check_lcov(args, line, &err)) || !reach_open(&reach, args, false, &err))
+	client_add_variable(&route, "kernel", cli_value(args, "kernel"));
+	client_add_variable(&route, "path", *path ? path : NULL);
+	client_add_variable(&route, "line", line);
+	client_add_variable(&route, "by", cli_value(args, "by"));
+	if (lcov && !check_lcov(args, line, &err))
+		return cli_fail(&err);
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED_AND_ANY_SETTINGS, &err);
+
+	if (!client)
 		return cli_fail(&err);
 	if (lcov)
-		return export_lcov(reach.client, buf_str(&route), args, &err) ? EXIT_DONE : cli_fail(&err);
+		return export_lcov(client, buf_str(&route), args, &err) ? EXIT_DONE : cli_fail(&err);
 
-	json_auto_t *reply = client_get(reach.client, buf_str(&route), &err);
+	json_auto_t *reply = client_get(client, buf_str(&route), &err);
 
 	if (!reply)
 		return cli_fail(&err);

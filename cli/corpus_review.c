@@ -1,5 +1,5 @@
 /* labfuzz corpus audit, corpus minimize */
-#include "cli/corpus_reach.h"
+#include "cli/corpus.h"
 
 #include "base/log.h"
 #include "cli/board.h"

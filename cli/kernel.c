@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "cli/board.h"
-#include "cli/corpus_reach.h"
 #include "cli/kernel_print.h"
 #include "cli/signals.h"
 #include "cli/view.h"
@@ -150,9 +149,9 @@ static enum exit_status run_build(const struct cli_args *args)
 
 static enum exit_status run_list(const struct cli_args *args)
 {
-	SCOPED(reach_close) struct reach reach = { 0 };
 	struct error err;
-	json_auto_t *kernels = reach_open(&reach, args, false, &err) ? choose_kernels(reach.client, args, &err) : NULL;
+	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED_AND_ANY_SETTINGS, &err);
+	json_auto_t *kernels = client ? choose_kernels(client, args, &err) : NULL;
 
 	if (!kernels)
 		return cli_fail(&err);

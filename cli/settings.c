@@ -30,10 +30,29 @@ static bool is_absent(const char *path)
 	return lstat(path, &info) != 0 && errno == ENOENT;
 }
 
+bool settings_are_in(const char *state_dir)
+{
+	SCOPED(freep) char *path = xasprintf("%s/" LOCAL_PATH, state_dir);
+
+	return !is_absent(path);
+}
+
+static struct config *load_from_state(const char *state_dir, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/" LOCAL_PATH, state_dir);
+	struct config *config = settings_load_path(path, err);
+
+	if (!config)
+		error_format_prefix(err, "no daemon is running there, so name the lab's settings with -c");
+	return config;
+}
+
 struct config *settings_load(const struct cli_args *args, struct error *err)
 {
 	const char *path = cli_value(args, "config");
 
+	if (cli_switch(args, "state"))
+		return load_from_state(cli_value(args, "state"), err);
 	if (!path)
 		path = !is_absent(LOCAL_PATH) ? LOCAL_PATH : !is_absent(SYSTEM_PATH) ? SYSTEM_PATH : NULL;
 	if (path)

@@ -5,8 +5,13 @@
 #include "cli/cli.h"
 #include "daemon/config.h"
 
-/* Loads -c FILE, ./lab.conf or /etc/labfuzz/lab.conf. The mistakes in it go to stderr, and err sums them up. */
+/*
+ * Loads the lab.conf in the folder of --state, or else -c FILE, ./lab.conf or /etc/labfuzz/lab.conf. The mistakes in
+ * it go to stderr, and err sums them up.
+ */
 struct config *settings_load(const struct cli_args *args, struct error *err);
 struct config *settings_load_path(const char *path, struct error *err);
+/* Whether the folder has a lab.conf, as a demo's does. */
+bool settings_are_in(const char *state_dir);
 
 #endif

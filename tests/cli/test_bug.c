@@ -1,4 +1,6 @@
 /* The `bug` commands on a lab whose board never boots. */
+#include "base/clock.h"
+#include "daemon/lab.h"
 #include "daemon/store/sql.h"
 #include "tests/support/background.h"
 #include "tests/support/quiet_lab.h"
@@ -162,6 +164,30 @@ static void a_request_ends_with_the_cause_where_no_search_can_run(void **state)
 	assert_contains(run_labfuzz(NULL, "bug", "show", "1", "-c", conf).out, "Reproducer:  none\n");
 }
 
+/* As `bug set` holds it. Whenever the commands start, they must work; the pause only has them meet the holder. */
+static void a_holder_that_serves_nothing_fails_no_other_command(void **state)
+{
+	const char *conf = quiet_lab_write("brief", 0), *program = test_write("program", "getpid()\n");
+	SCOPED(buf_free) struct buf problems = { 0 };
+	SCOPED(config_freep) struct config *config = config_load(conf, &problems);
+	struct error err;
+	struct lab *holder = lab_open_for_boards(config, &err);
+
+	assert_ok(holder, &err);
+
+	struct background commands[] = {
+		background_labfuzz("bug", "list", "-c", conf),
+		background_labfuzz("board", "list", "-c", conf),
+		background_labfuzz("kernel", "list", "-c", conf),
+		background_labfuzz("corpus", "import", program, "-c", conf),
+	};
+
+	clock_sleep_ms(500);
+	assert_ok(lab_close(holder, &err), &err);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		succeed(background_finish(&commands[i], 0));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -170,6 +196,7 @@ int main(void)
 		cmocka_unit_test(commands_without_a_daemon_take_turns),
 		cmocka_unit_test(what_cannot_be_done_is_said),
 		cmocka_unit_test(a_request_ends_with_the_cause_where_no_search_can_run),
+		cmocka_unit_test(a_holder_that_serves_nothing_fails_no_other_command),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
