@@ -193,6 +193,14 @@ bool cli_arch(const struct cli_args *args, enum arch *arch, struct error *err)
 	return !text || arch_parse(text, arch, err) || error_prefix(err, "--arch");
 }
 
+bool cli_check_not_empty(const struct cli_args *args, const char *const *names, struct error *err)
+{
+	for (; *names; names++)
+		if (cli_value(args, *names) && !*cli_value(args, *names))
+			return error_set(err, ERROR_INPUT, "--%s needs a value", *names);
+	return true;
+}
+
 const char *const *cli_list(const struct cli_args *args, const char *name, const char *separators, struct arena *arena)
 {
 	const char *list = cli_value(args, name);

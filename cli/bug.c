@@ -135,7 +135,7 @@ static enum exit_status run_repro(const struct cli_args *args)
 	SCOPED(freep) char *path = bug_path(args, "", &err);
 	SCOPED(freep) char *repro_path = bug_path(args, "/repro", &err);
 
-	if (!path)
+	if (!path || !cli_check_not_empty(args, (const char *const[]){ "board", NULL }, &err))
 		return cli_fail(&err);
 	signals_block();
 	/* Like a `board` command, it has a lab of its own unless a daemon has the boards. */

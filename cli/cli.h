@@ -49,6 +49,8 @@ bool cli_switch(const struct cli_args *args, const char *name);
 MUST_CHECK bool cli_number(const struct cli_args *args, const char *name, uint64_t min, uint64_t max, uint64_t *number,
 			   struct error *err);
 MUST_CHECK bool cli_arch(const struct cli_args *args, enum arch *arch, struct error *err);
+/* Fails where one of these options, which end with NULL, is empty, as a script's unset variable leaves it. */
+MUST_CHECK bool cli_check_not_empty(const struct cli_args *args, const char *const *names, struct error *err);
 /* The option's value cut at each of the separators, then NULL. */
 const char *const *cli_list(const struct cli_args *args, const char *name, const char *separators, struct arena *arena);
 /* Fails where the option names the same file as the first operand. */

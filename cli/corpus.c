@@ -91,16 +91,12 @@ static enum exit_status import(struct client *client, const struct cli_args *arg
 static enum exit_status run_import(const struct cli_args *args)
 {
 	SCOPED(corpus_files_free) struct corpus_files files = { 0 };
-	const char *kernel = cli_value(args, "kernel");
 	struct board_access access;
 	enum arch arch;
 	struct error err;
 
-	if (kernel && !*kernel) {
-		error_format(&err, ERROR_INPUT, "--kernel needs a kernel's name");
-		return cli_fail(&err);
-	}
-	if (!cli_arch(args, &arch, &err) || !read_sources(&files, args, &err))
+	if (!cli_check_not_empty(args, (const char *const[]){ "kernel", NULL }, &err) || !cli_arch(args, &arch, &err) ||
+	    !read_sources(&files, args, &err))
 		return cli_fail(&err);
 	return board_access_close(&access, board_access_open_briefly(&access, args, &err)
 						   ? import(access.client, args, &files)

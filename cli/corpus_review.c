@@ -143,15 +143,12 @@ static enum exit_status review_each(struct client *client, const struct cli_args
 
 static enum exit_status review(const struct cli_args *args, const struct review_kind *kind, json_t *body)
 {
-	const char *kernel = cli_value(args, "kernel"), *board = cli_value(args, "board");
 	struct board_access access;
 	struct error err;
 
-	if ((kernel && !*kernel) || (board && !*board)) {
-		error_format(&err, ERROR_INPUT, "--%s needs a name", kernel && !*kernel ? "kernel" : "board");
+	if (!cli_check_not_empty(args, (const char *const[]){ "kernel", "board", "harness", NULL }, &err))
 		return cli_fail(&err);
-	}
-	json_set_text(body, "board", board);
+	json_set_text(body, "board", cli_value(args, "board"));
 	json_set_text(body, "harness", cli_value(args, "harness"));
 	signals_block();
 	return board_access_close(&access, board_access_open(&access, args, &err)

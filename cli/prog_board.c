@@ -61,21 +61,16 @@ static json_t *read_input(const struct cli_args *args, struct error *err)
 
 static bool fill_request(json_t *body, const struct cli_args *args, struct error *err)
 {
-	static const char *const texts[] = { "kernel", "board", "harness", "keep", "function" };
+	static const char *const texts[] = { "kernel", "board", "harness", "keep", "function", NULL };
 	uint64_t bug = 0;
 
-	if (!cli_number(args, "bug", 1, INT64_MAX, &bug, err))
+	if (!cli_number(args, "bug", 1, INT64_MAX, &bug, err) || !cli_check_not_empty(args, texts, err))
 		return false;
 	if (!bug == !cli_operand(args, 0))
 		return error_set(err, ERROR_INPUT, "give either a file or --bug");
-	for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
-		const char *value = cli_value(args, texts[i]);
-
-		if (value && !*value)
-			return error_set(err, ERROR_INPUT, "--%s needs a value", texts[i]);
-		if (value)
-			json_set_text(body, texts[i], value);
-	}
+	for (const char *const *name = texts; *name; name++)
+		if (cli_switch(args, *name))
+			json_set_text(body, *name, cli_value(args, *name));
 	if (cli_switch(args, "functions"))
 		json_object_set_new(body, "functions", json_true());
 	return json_object_set_new(body, bug ? "bug" : "program",

@@ -53,6 +53,7 @@ static void what_cannot_be_done_is_said(void **state)
 		{ { "repro", "2", "--json" }, "there is no bug 2" },
 		{ { "repro", "../x", "--json" }, "is not a bug's number" },
 		{ { "repro", "1", "--board=quite" }, "the nearest is 'quiet'" },
+		{ { "repro", "1", "--board=" }, "--board needs a value" },
 		{ { "show", "1", "--c" }, "bug 1 has no C file" },
 		{ { "export", "2", "-" }, "there is no bug 2" },
 		{ { "set", "1", "closed" }, "'closed' is not a state" },

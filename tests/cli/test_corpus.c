@@ -213,6 +213,14 @@ static void a_daemon_takes_an_import_larger_than_other_requests(void **state)
 	assert_string_equal(exported(), through_daemon);
 }
 
+static void an_empty_name_does_not_stand_for_the_default(void **state)
+{
+	assert_refused(run_labfuzz(NULL, "corpus", "minimize", "-c", lab, "--harness="), "--harness needs a value");
+	assert_refused(run_labfuzz(NULL, "corpus", "audit", "-c", lab, "--board="), "--board needs a value");
+	assert_refused(run_labfuzz("getpid()\n", "corpus", "import", "-c", lab, "--kernel=", "-"),
+		       "--kernel needs a value");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +231,7 @@ int main(void)
 		cmocka_unit_test_setup(a_database_that_fails_half_way_keeps_none, make_lab),
 		cmocka_unit_test_setup(export_takes_the_latest_and_the_largest_corpus, make_lab),
 		cmocka_unit_test_setup(a_daemon_takes_an_import_larger_than_other_requests, make_lab),
+		cmocka_unit_test_setup(an_empty_name_does_not_stand_for_the_default, make_lab),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
