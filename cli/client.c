@@ -28,6 +28,7 @@
 struct client {
 	struct lab *lab; /* or else url */
 	char *url, *token;
+	long extra_timeout_s;
 	char *stored_dir;      /* set where the client opened the lab itself */
 	struct config *config; /* of that lab, or NULL where bare_config stands in */
 	struct config bare_config;
@@ -203,6 +204,11 @@ void client_close(struct client *client)
 	free(client);
 }
 
+void client_wait_longer(struct client *client, unsigned seconds)
+{
+	client->extra_timeout_s = seconds;
+}
+
 static size_t collect(char *data, size_t size, size_t count, void *user)
 {
 	struct buf *body = user;
@@ -238,7 +244,8 @@ static bool send_request(const struct client *client, const struct api_request *
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_TIMEOUT_S + (long)(request->body_len / BYTES_PER_EXTRA_S));
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT,
+			 REQUEST_TIMEOUT_S + client->extra_timeout_s + (long)(request->body_len / BYTES_PER_EXTRA_S));
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);

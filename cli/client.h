@@ -39,6 +39,8 @@ static inline void client_closep(struct client **client)
 	client_close(*client);
 }
 
+/* For a route that may take minutes to answer. */
+void client_wait_longer(struct client *client, unsigned seconds);
 /* Appends a variable to a path's query, unless the value is NULL. */
 void client_add_variable(struct buf *path, const char *key, const char *value);
 /* path follows "/api/v1/". body may be NULL, and is released. The caller releases the result. The first

@@ -12,6 +12,9 @@
 
 #include <stdio.h>
 
+/* The first request for a build makes its source map, perhaps after another build's. */
+#define MAP_SECONDS 600
+
 static void add_share(json_t *row, const char *key)
 {
 	SCOPED(freep) char *covered_key = xasprintf("%s_covered", key);
@@ -141,6 +144,7 @@ static enum exit_status run_coverage(const struct cli_args *args)
 
 	if (!client)
 		return cli_fail(&err);
+	client_wait_longer(client, MAP_SECONDS);
 	if (lcov)
 		return export_lcov(client, buf_str(&route), args, &err) ? EXIT_DONE : cli_fail(&err);
 
