@@ -6,12 +6,11 @@
 #include "cli/user.h"
 #include "cli/view.h"
 #include "daemon/discover.h"
+#include "daemon/fields.h"
 #include "daemon/json.h"
 #include "web/api.h"
 
 #include <stdio.h>
-
-static const struct cli_option client_options[] = { CLIENT_OPTIONS, { 0 } };
 
 static void print_hold(const json_t *board)
 {
@@ -79,11 +78,11 @@ static void print_discovered(const json_t *reply)
 	size_t i;
 
 	json_array_foreach(json_object_get(reply, "drivers"), i, driver) {
-		const char *lines = view_string(driver, "lines");
+		const char *lines = field_text(driver, "lines");
 
 		if (lines[0])
 			printf("%s\n", lines);
-		if (view_string(driver, "error")[0])
+		if (field_text(driver, "error")[0])
 			view_print("# {kind} = {driver}: {error}\n", driver);
 		else if (!lines[0])
 			view_print("# {kind} = {driver}: none found\n", driver);

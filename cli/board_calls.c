@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -14,7 +15,7 @@ static bool keep_matching(json_t *reply, const char *pattern, struct error *err)
 	size_t i;
 
 	json_array_foreach(json_object_get(reply, "calls"), i, call)
-		if (fnmatch(pattern, view_string(call, "name"), 0) == 0)
+		if (fnmatch(pattern, field_text(call, "name"), 0) == 0)
 			json_array_append(kept, call);
 	json_object_set_new(reply, "calls", kept);
 	return json_array_size(kept) || error_set(err, ERROR_INPUT, "no described call matches '%s'", pattern);
@@ -31,7 +32,7 @@ static enum exit_status print_calls(const struct cli_args *args, json_t *reply)
 	}
 	view_print("As probed on kernel {kernel} at {@date}:\n", reply);
 	json_array_foreach(json_object_get(reply, "calls"), i, call)
-		view_print(view_string(call, "why_off")[0] ? "{name} is off: {why_off}\n" : "{name} is on\n", call);
+		view_print(field_text(call, "why_off")[0] ? "{name} is off: {why_off}\n" : "{name} is on\n", call);
 	return EXIT_DONE;
 }
 
@@ -52,7 +53,7 @@ const struct command board_calls_command = {
 	.name = "board calls",
 	.operands = "NAME [PATTERN]",
 	.summary = "Say which calls a board runs, and why the others are off",
-	.options = (const struct cli_option[]){ CLIENT_OPTIONS, { 0 } },
+	.options = client_options,
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 2,

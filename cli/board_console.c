@@ -7,6 +7,7 @@
 #include "cli/screen.h"
 #include "cli/signals.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 #include "web/hex.h"
 
 #include <errno.h>
@@ -70,7 +71,7 @@ static bool show_piece(struct session *session, const json_t *piece, struct erro
 
 	if (!hex_decode(json_object_get(piece, "hex"), &bytes))
 		return error_set(err, ERROR_LAB, "the daemon's reply holds no console output");
-	tell_trouble(session, view_string(piece, "trouble"));
+	tell_trouble(session, field_text(piece, "trouble"));
 	if (from > session->cursor)
 		tell(session, "some output was skipped here; the board's console log has it");
 	session->cursor = json_integer_value(json_object_get(piece, "next"));

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 #include "daemon/json.h"
 
 #include <stdio.h>
@@ -12,13 +13,6 @@
 
 #define FIRST_POLL_MS 20
 #define LAST_POLL_MS 320
-
-static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
-
-static bool is(const json_t *object, const char *key, const char *text)
-{
-	return strcmp(view_string(object, key), text) == 0;
-}
 
 static void print_new_steps(const json_t *operation, size_t *printed)
 {
@@ -28,12 +22,12 @@ static void print_new_steps(const json_t *operation, size_t *printed)
 		view_add(&name, step, "name", VIEW_TEXT);
 		log_progress("");
 		printf("%-7s %-11s ",
-		       is(step, "result", "passed")   ? "ok"
-		       : is(step, "result", "failed") ? "FAILED"
-						      : "skipped",
+		       field_is(step, "result", "passed")   ? "ok"
+		       : field_is(step, "result", "failed") ? "FAILED"
+							    : "skipped",
 		       buf_str(&name));
 		view_print("{detail}\n", step);
-		if (view_string(step, "fix")[0])
+		if (field_text(step, "fix")[0])
 			view_print("        to fix: {fix}\n", step);
 	}
 	fflush(stdout);
@@ -51,7 +45,7 @@ json_t *board_follow(struct client *client, json_t *operation, bool quiet, struc
 
 		if (!quiet)
 			print_new_steps(operation, &printed);
-		if (!is(operation, "state", "running"))
+		if (!field_is(operation, "state", "running"))
 			break;
 		view_format(&progress, "{board}: {kind}, {~seconds}", operation);
 		if (json_is_object(json_object_get(operation, "progress")))
@@ -71,7 +65,7 @@ static bool has_failed_step(const json_t *operation)
 	size_t i;
 
 	json_array_foreach(json_object_get(operation, "steps"), i, step)
-		if (is(step, "result", "failed"))
+		if (field_is(step, "result", "failed"))
 			return true;
 	return false;
 }
@@ -83,16 +77,16 @@ static enum exit_status conclude(json_t *operation, bool json)
 
 	if (json)
 		cli_print_json(json_incref(operation));
-	if (!is(operation, "state", "done")) {
-		error_format(&err, ERROR_LAB, "%s %s: %s", view_string(operation, "kind"),
-			     view_string(operation, "state"), view_string(operation, "error"));
+	if (!field_is(operation, "state", "done")) {
+		error_format(&err, ERROR_LAB, "%s %s: %s", field_text(operation, "kind"),
+			     field_text(operation, "state"), field_text(operation, "error"));
 		return cli_fail(&err);
 	}
 	if (json)
 		return failed_step ? EXIT_FINDING : EXIT_DONE;
-	if (is(operation, "kind", "power"))
+	if (field_is(operation, "kind", "power"))
 		view_print("{power}\n", operation);
-	else if (is(operation, "kind", "deploy"))
+	else if (field_is(operation, "kind", "deploy"))
 		view_print("{board} runs {kernel}: booted and proved in {~seconds}\n", operation);
 	else
 		view_print(failed_step ? "\n{board} is not ready to fuzz {kernel}.\n"
@@ -108,8 +102,8 @@ static void warn_if_fleeting(struct board_access *access, const json_t *operatio
 	struct board *board = access->service.lab ? lab_board(access->service.lab, access->name, &err) : NULL;
 	const char *driver = board ? conf_text(board_config(board)->section, "power") : "";
 
-	if (is(operation, "state", "done") && !is(operation, "kind", "test") && !is(operation, "action", "status") &&
-	    (strcmp(driver, "qemu") == 0 || strcmp(driver, "gpio") == 0))
+	if (field_is(operation, "state", "done") && !field_is(operation, "kind", "test") &&
+	    !field_is(operation, "action", "status") && (strcmp(driver, "qemu") == 0 || strcmp(driver, "gpio") == 0))
 		log_warn("board %s: with power = %s, only a running daemon is sure to keep it that way", access->name,
 			 driver);
 }
@@ -151,7 +145,7 @@ const struct command board_power_command = {
 	.name = "board power",
 	.operands = "NAME on|off|cycle|reset|status",
 	.summary = "Switch a board, or read its switch",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.min_operands = 2,
 	.max_operands = 2,
@@ -162,7 +156,7 @@ const struct command board_deploy_command = {
 	.name = "board deploy",
 	.operands = "NAME [KERNEL]",
 	.summary = "Boot a kernel on a board, prove the boot and leave it up",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 2,
@@ -173,7 +167,7 @@ const struct command board_test_command = {
 	.name = "board test",
 	.operands = "NAME [KERNEL]",
 	.summary = "Check a board step by step, from power to crash capture, and say what to fix",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 2,

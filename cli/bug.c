@@ -21,12 +21,7 @@
 
 char *bug_path(const struct cli_args *args, const char *rest, struct error *err)
 {
-	const char *id = cli_operand(args, 0);
-
-	if (id[0] && !id[strspn(id, "0123456789")])
-		return xasprintf("bugs/%s%s", id, rest);
-	error_format(err, ERROR_INPUT, "'%s' is not a bug's number; 'labfuzz bug list' shows them", id);
-	return NULL;
+	return client_check_id(args, "bug", "bug", err) ? xasprintf("bugs/%s%s", cli_operand(args, 0), rest) : NULL;
 }
 
 static enum exit_status run_list(const struct cli_args *args)
@@ -174,13 +169,11 @@ static enum exit_status run_export(const struct cli_args *args)
 	return EXIT_DONE;
 }
 
-static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
-
 static const struct command bug_list_command = {
 	.name = "bug list",
 	.operands = "[STATE...]",
 	.summary = "List the bugs on file, or those that are open, fixed, invalid, duplicate, stopped ...",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.max_operands = MAX_STATES,
 	.run = run_list,
@@ -221,7 +214,7 @@ static const struct command bug_export_command = {
 	.name = "bug export",
 	.operands = "ID [FILE|-]",
 	.summary = "Pack a bug's report, log, reproducers, kernel config and a mail into bug-ID.tar.gz",
-	.options = options,
+	.options = client_options,
 	.min_operands = 1,
 	.max_operands = 2,
 	.run = run_export,

@@ -1,6 +1,7 @@
 /* labfuzz bug bisect, bug test */
 #include "base/log.h"
 #include "cli/board.h"
+#include "cli/bug.h"
 #include "cli/bug_inquiry_files.h"
 #include "cli/bug_inquiry_print.h"
 #include "cli/commands.h"
@@ -118,15 +119,10 @@ static bool add_options(json_t *body, const struct cli_args *args, const char *c
 static json_t *ask(struct board_access *access, const struct cli_args *args, const char *route, json_t *body,
 		   struct error *err)
 {
-	const char *id = cli_operand(args, 0);
-	SCOPED(freep) char *path = xasprintf("bugs/%s/%s", id, route);
+	SCOPED(freep) char *path = bug_path(args, route, err);
 	bool wait = !cli_switch(args, "no-wait");
 
-	if (!id[0] || id[strspn(id, "0123456789")]) {
-		error_format(err, ERROR_INPUT, "'%s' is not a bug's number; 'labfuzz bug list' shows them", id);
-		return NULL;
-	}
-	if (!add_options(body, args, (const char *const[]){ "kernel", "component", "board", NULL }, err))
+	if (!path || !add_options(body, args, (const char *const[]){ "kernel", "component", "board", NULL }, err))
 		return NULL;
 	signals_block();
 	/* Like a `board` command, it has a lab of its own unless a daemon has the boards. */
@@ -156,7 +152,7 @@ static enum exit_status run_bisect(const struct cli_args *args)
 
 	if (!add_options(body, args, (const char *const[]){ "good", "bad", NULL }, &err))
 		return cli_fail(&err);
-	return inquire(args, "bisect", body);
+	return inquire(args, "/bisect", body);
 }
 
 static bool describe_change(const struct cli_args *args, json_t *body, struct error *err)
@@ -181,7 +177,7 @@ static enum exit_status run_test(const struct cli_args *args)
 	json_auto_t *body = json_object();
 	struct error err;
 
-	return describe_change(args, body, &err) ? inquire(args, "test", body) : cli_fail(&err);
+	return describe_change(args, body, &err) ? inquire(args, "/test", body) : cli_fail(&err);
 }
 
 #define INQUIRY_OPTIONS \

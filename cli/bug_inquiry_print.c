@@ -5,16 +5,7 @@
 
 #include <stdio.h>
 
-#define SHORT_HASH_LEN 12
-
-static void add_commit(struct buf *out, const json_t *commit)
-{
-	json_auto_t *brief = json_pack("{s:s%}", "commit", field_text(commit, "commit"),
-				       strnlen(field_text(commit, "commit"), SHORT_HASH_LEN));
-
-	view_format(out, "{commit}", brief);
-	view_format(out, " (\"{title}\")", commit);
-}
+#define COMMIT "{#commit} (\"{title}\")"
 
 void inquiry_format_step(struct buf *out, const json_t *step)
 {
@@ -30,7 +21,7 @@ void inquiry_format_step(struct buf *out, const json_t *step)
 		view_format(out, "{role}", step);
 	if (field_text(step, "commit")[0]) {
 		buf_puts(out, field_text(step, "role")[0] ? ", at " : "");
-		add_commit(out, step);
+		view_format(out, COMMIT, step);
 	}
 	buf_puts(out, ": ");
 
@@ -66,13 +57,8 @@ static void print_result(const json_t *result)
 	view_print("{summary}\n", result);
 	if (!field_is(result, "verdict", "commit") && !field_is(result, "verdict", "range"))
 		return;
-	json_array_foreach(commits, i, commit) {
-		SCOPED(buf_free) struct buf line = { 0 };
-
-		add_commit(&line, commit);
-		view_format(&line, " by {author}, {@date}", commit);
-		printf("  %s\n", buf_str(&line));
-	}
+	json_array_foreach(commits, i, commit)
+		view_print("  " COMMIT " by {author}, {@date}\n", commit);
 	if (unlisted > 0)
 		printf("  and %" JSON_INTEGER_FORMAT " older ones\n", unlisted);
 }

@@ -180,8 +180,6 @@ static const struct command start_command = {
 	.run = start_campaign,
 };
 
-static const struct cli_option client_options[] = { CLIENT_OPTIONS, { 0 } };
-
 static const struct command stop_command = {
 	.name = "campaign stop",
 	.operands = "NAME|RUN",

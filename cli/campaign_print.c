@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define SHORT_COMMIT 12
-
 static const struct view_column board_columns[] = {
 	{ "BOARD", "name", VIEW_TEXT },
 	{ "ARCH", "arch", VIEW_TEXT },
@@ -58,16 +56,9 @@ static void print_parts(const json_t *build)
 	const json_t *part;
 	size_t i;
 
-	json_array_foreach(json_object_get(build, "parts"), i, part) {
-		const char *commit = field_text(part, "commit");
-		json_auto_t *brief = json_pack("{s:s%}", "commit", commit, MIN(strlen(commit), SHORT_COMMIT));
-
-		if (!commit[0])
-			continue;
-		view_print("  {component}: ", part);
-		view_print("{commit} ", brief);
-		view_print("{title}\n", part);
-	}
+	json_array_foreach(json_object_get(build, "parts"), i, part)
+		if (*field_text(part, "commit"))
+			view_print("  {component}: {#commit} {title}\n", part);
 }
 
 static void print_failure(const json_t *failure)

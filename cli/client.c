@@ -25,6 +25,8 @@
 /* A daemon takes its directory a moment before it listens. */
 #define ADDRESS_WAIT_MS 10000
 
+const struct cli_option client_options[] = { CLIENT_OPTIONS, { 0 } };
+
 struct client {
 	struct lab *lab; /* or else url */
 	char *url, *token;
@@ -142,6 +144,15 @@ static struct client *client_without_daemon(const char *state_dir, enum client_n
 		return client_of_address(state_dir, err);
 	error_format(err, ERROR_LAB, "no daemon is running on %s; 'labfuzz daemon' starts one", state_dir);
 	return NULL;
+}
+
+bool client_check_id(const struct cli_args *args, const char *what, const char *group, struct error *err)
+{
+	const char *id = cli_operand(args, 0);
+	size_t digits = strspn(id, "0123456789");
+
+	return (digits && digits <= API_MAX_ID_DIGITS && !id[digits]) ||
+	       error_set(err, ERROR_INPUT, "'%s' is not a %s's number; 'labfuzz %s list' shows them", id, what, group);
 }
 
 bool client_check_options(const struct cli_args *args, struct error *err)

@@ -25,6 +25,11 @@ enum client_need {
 	CLIENT_STORED_AND_SETTINGS,	/* the same, and lab.conf must be there */
 };
 
+/* For a command that has no others. */
+extern const struct cli_option client_options[];
+
+/* Whether the first operand will do as the id of a `what`, such as "bug", in a path. `group list` shows those. */
+MUST_CHECK bool client_check_id(const struct cli_args *args, const char *what, const char *group, struct error *err);
 MUST_CHECK bool client_check_options(const struct cli_args *args, struct error *err);
 /* Reaches the lab that --url, --state or lab.conf names. */
 struct client *client_open(const struct cli_args *args, enum client_need need, struct error *err);

@@ -7,6 +7,7 @@
 #include "cli/corpus.h"
 #include "cli/corpus_files.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 #include "daemon/json.h"
 #include "prog/prog.h"
 
@@ -24,7 +25,7 @@ static bool read_sources(struct corpus_files *files, const struct cli_args *args
 	for (size_t i = 0; i < MIN(json_array_size(files->skipped), MAX_SHOWN_SKIPS); i++) {
 		const json_t *skipped = json_array_get(files->skipped, i);
 
-		log_warn("skipping %s: %s", view_string(skipped, "path"), view_string(skipped, "reason"));
+		log_warn("skipping %s: %s", field_text(skipped, "path"), field_text(skipped, "reason"));
 	}
 	return files->count || error_set(err, ERROR_INPUT, "%s%s no program", cli_operand(args, 0),
 					 cli_operand(args, 1) ? " and the rest hold" : " holds");

@@ -74,7 +74,7 @@ static enum exit_status run_status(const struct cli_args *args)
 static const struct command hub_status_command = {
 	.name = "hub status",
 	.summary = "Show what the lab has exchanged with other labs",
-	.options = (const struct cli_option[]){ CLIENT_OPTIONS, { 0 } },
+	.options = client_options,
 	.json = true,
 	.run = run_status,
 };

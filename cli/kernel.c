@@ -12,7 +12,6 @@
 
 #define FIRST_POLL_MS 20
 #define LAST_POLL_MS 400
-#define MAX_ID_DIGITS 18
 
 /* Takes over the job as it began, and returns it as it ended. A signal stops it. */
 static json_t *follow(struct client *client, json_t *job, struct error *err)
@@ -164,15 +163,12 @@ static enum exit_status run_list(const struct cli_args *args)
 
 static enum exit_status run_log(const struct cli_args *args)
 {
-	const char *id = cli_operand(args, 0);
-	SCOPED(freep) char *path = xasprintf("builds/%s/log", id);
+	SCOPED(freep) char *path = xasprintf("builds/%s/log", cli_operand(args, 0));
 	SCOPED(buf_free) struct buf log = { 0 };
 	struct error err;
 
-	if (!*id || id[strspn(id, "0123456789")] || strlen(id) > MAX_ID_DIGITS) {
-		error_format(&err, ERROR_INPUT, "'%s' is not a build's number; 'labfuzz kernel list' shows them", id);
+	if (!client_check_id(args, "build", "kernel", &err))
 		return cli_fail(&err);
-	}
 	SCOPED(client_closep) struct client *client = client_open(args, CLIENT_STORED, &err);
 
 	if (!client || !client_download(client, path, &log, &err))
@@ -215,7 +211,7 @@ static const struct command log_command = {
 	.name = "kernel log",
 	.operands = "BUILD",
 	.summary = "Print a build's log",
-	.options = (const struct cli_option[]){ CLIENT_OPTIONS, { 0 } },
+	.options = client_options,
 	.min_operands = 1,
 	.max_operands = 1,
 	.run = run_log,

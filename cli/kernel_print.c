@@ -5,16 +5,12 @@
 
 #include <stdio.h>
 
-#define SHORT_HASH_LEN 12
-
 static void add_part(struct buf *out, const json_t *part)
 {
-	json_auto_t *commit = json_pack("{s:s%}", "short", field_text(part, "commit"),
-					strnlen(field_text(part, "commit"), SHORT_HASH_LEN));
 	size_t patches = json_array_size(json_object_get(part, "patches"));
 
 	if (field_text(part, "commit")[0])
-		view_format(out, "{short}", commit);
+		view_format(out, "{#commit}", part);
 	else
 		buf_puts(out, field_text(part, "git")[0]      ? "git"
 			      : field_text(part, "url")[0]    ? "download"

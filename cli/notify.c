@@ -133,21 +133,15 @@ static enum exit_status run_test(const struct cli_args *args)
 
 static enum exit_status run_drop(const struct cli_args *args)
 {
-	const char *id = cli_operand(args, 0);
 	struct error err;
 
-	if (id[0] && !id[strspn(id, "0123456789")])
-		return run_in_lab(args, drop_through);
-	error_format(&err, ERROR_INPUT, "'%s' is not a notice's number; 'labfuzz notify list' shows them", id);
-	return cli_fail(&err);
+	return client_check_id(args, "notice", "notify", &err) ? run_in_lab(args, drop_through) : cli_fail(&err);
 }
-
-static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
 
 static const struct command notify_list_command = {
 	.name = "notify list",
 	.summary = "List the queued and the latest mail and webhooks, with their errors",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.run = run_list,
 };
@@ -156,7 +150,7 @@ static const struct command notify_test_command = {
 	.name = "notify test",
 	.operands = "NAME",
 	.summary = "Send a test message through a [notify] section, and then what is queued for it",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,
@@ -167,7 +161,7 @@ static const struct command notify_drop_command = {
 	.name = "notify drop",
 	.operands = "ID",
 	.summary = "Give up a queued mail or webhook",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,

@@ -3,6 +3,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 
 #include <stdio.h>
 
@@ -67,7 +68,7 @@ static void print_status(const json_t *status)
 	else
 		puts("No campaign is running.");
 	json_array_foreach(campaigns, i, run)
-		if (*view_string(run, "waiting_for"))
+		if (*field_text(run, "waiting_for"))
 			view_print("Run {id} is waiting for {waiting_for}.\n", run);
 	view_print("\nBugs on file: {bugs}\n", status);
 	print_reload(json_object_get(status, "reload"));
@@ -81,7 +82,7 @@ static enum exit_status run_status(const struct cli_args *args)
 const struct command status_command = {
 	.name = "status",
 	.summary = "Show a running lab's boards and campaigns",
-	.options = (const struct cli_option[]){ CLIENT_OPTIONS, { 0 } },
+	.options = client_options,
 	.json = true,
 	.run = run_status,
 };

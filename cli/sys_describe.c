@@ -6,6 +6,7 @@
 #include "cli/board.h"
 #include "cli/signals.h"
 #include "cli/view.h"
+#include "daemon/fields.h"
 #include "daemon/json.h"
 
 #include <stdio.h>
@@ -14,7 +15,7 @@
 static enum exit_status conclude(json_t *operation, bool json)
 {
 	const json_t *draft = json_object_get(operation, "draft");
-	const char *text = view_string(draft, "text");
+	const char *text = field_text(draft, "text");
 	SCOPED(buf_free) struct buf printable = { 0 };
 	SCOPED(buf_free) struct buf summary = { 0 };
 	struct error err;
@@ -22,8 +23,8 @@ static enum exit_status conclude(json_t *operation, bool json)
 	if (json)
 		cli_print_json(json_incref(operation));
 	if (!json_is_object(draft)) {
-		error_format(&err, ERROR_LAB, "describe %s: %s", view_string(operation, "state"),
-			     view_string(operation, "error"));
+		error_format(&err, ERROR_LAB, "describe %s: %s", field_text(operation, "state"),
+			     field_text(operation, "error"));
 		return cli_fail(&err);
 	}
 	text_add_printable(&printable, text, strlen(text), true);
@@ -58,7 +59,7 @@ const struct command sys_describe_command = {
 	.name = "sys describe",
 	.operands = "BOARD DEVICE [KERNEL]",
 	.summary = "Probe a device that the board lists, and print a draft of its description.",
-	.options = (const struct cli_option[]){ CLIENT_OPTIONS, { 0 } },
+	.options = client_options,
 	.json = true,
 	.min_operands = 2,
 	.max_operands = 3,

@@ -138,8 +138,6 @@ static enum exit_status run_log(const struct cli_args *args)
 	return client_show(args, CLIENT_STORED, "actions", print_actions);
 }
 
-static const struct cli_option options[] = { CLIENT_OPTIONS, { 0 } };
-
 static const struct command token_create_command = {
 	.name = "token create",
 	.operands = "NAME",
@@ -156,7 +154,7 @@ static const struct command token_create_command = {
 static const struct command token_list_command = {
 	.name = "token list",
 	.summary = "List the tokens, with their roles and last use",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.run = run_list,
 };
@@ -165,7 +163,7 @@ static const struct command token_revoke_command = {
 	.name = "token revoke",
 	.operands = "NAME",
 	.summary = "Make a token useless at once",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.min_operands = 1,
 	.max_operands = 1,
@@ -175,7 +173,7 @@ static const struct command token_revoke_command = {
 static const struct command token_log_command = {
 	.name = "token log",
 	.summary = "Show who changed what, newest first",
-	.options = options,
+	.options = client_options,
 	.json = true,
 	.run = run_log,
 };

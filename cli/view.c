@@ -8,15 +8,9 @@
 #include <time.h>
 
 #define COLUMN_GAP 2
+#define SHORT_HASH_LEN 12
 /* Seconds and dates beyond this cannot be real, and might not fit an integer. */
 #define MAX_SECONDS 1e12
-
-const char *view_string(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
 
 static void add_string(struct buf *out, const json_t *string)
 {
@@ -25,7 +19,7 @@ static void add_string(struct buf *out, const json_t *string)
 
 static void add_number(struct buf *out, double number, enum view_format format)
 {
-	if (format == VIEW_TEXT || format == VIEW_NUMBER || number < 0 || number > MAX_SECONDS) {
+	if ((format != VIEW_SECONDS && format != VIEW_DATE) || number < 0 || number > MAX_SECONDS) {
 		buf_printf(out, "%.0f", number);
 	} else if (format == VIEW_SECONDS) {
 		conf_add_duration(out, (uint64_t)number * 1000);
@@ -43,7 +37,10 @@ void view_add(struct buf *out, const json_t *object, const char *key, enum view_
 	const json_t *value = json_object_get(object, key), *element;
 	size_t i;
 
-	if (json_is_string(value))
+	if (json_is_string(value) && format == VIEW_HASH)
+		text_add_printable(out, json_string_value(value), MIN(json_string_length(value), SHORT_HASH_LEN),
+				   false);
+	else if (json_is_string(value))
 		add_string(out, value);
 	else if (json_is_number(value))
 		add_number(out, json_number_value(value), format);
@@ -64,7 +61,10 @@ void view_format(struct buf *out, const char *format, const json_t *object)
 			buf_putc(out, *at);
 			continue;
 		}
-		enum view_format how = at[1] == '~' ? VIEW_SECONDS : at[1] == '@' ? VIEW_DATE : VIEW_TEXT;
+		enum view_format how = at[1] == '~'   ? VIEW_SECONDS
+				       : at[1] == '@' ? VIEW_DATE
+				       : at[1] == '#' ? VIEW_HASH
+						      : VIEW_TEXT;
 		const char *start = at + (how == VIEW_TEXT ? 1 : 2);
 		size_t len = strcspn(start, "}");
 		SCOPED(freep) char *key = xstrndup(start, len);
