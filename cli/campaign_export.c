@@ -58,7 +58,7 @@ static enum exit_status run_export(const struct cli_args *args)
 
 static const struct command campaign_export_command = {
 	.name = "campaign export",
-	.operands = "ID|NAME [FILE|-]",
+	.operands = "NAME|RUN [FILE|-]",
 	.summary = "Write a run, or a campaign's latest, as JSON, JUnit or KCIDB",
 	.options = (const struct cli_option[]){ { "format", "FORMAT", "json (the default), junit or kcidb" },
 						{ "origin", "NAME", "the lab's name in KCIDB, in place of 'labfuzz'" },

@@ -58,7 +58,7 @@ static enum exit_status run_describe(const struct cli_args *args)
 const struct command sys_describe_command = {
 	.name = "sys describe",
 	.operands = "BOARD DEVICE [KERNEL]",
-	.summary = "Probe a device that the board lists, and print a draft of its description.",
+	.summary = "Probe a device that the board lists, and print a draft of its description",
 	.options = client_options,
 	.json = true,
 	.min_operands = 2,
