@@ -1,7 +1,6 @@
 /* A subcommand's options and operands, and its help. */
 #include "cli/cli.h"
 
-#include "base/buf.h"
 #include "base/text.h"
 
 #include <ctype.h>

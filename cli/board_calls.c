@@ -7,7 +7,6 @@
 #include "daemon/fields.h"
 
 #include <fnmatch.h>
-#include <stdio.h>
 
 static bool keep_matching(json_t *reply, const char *pattern, struct error *err)
 {

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/settings.h"
 #include "cli/user.h"
 #include "daemon/fields.h"

@@ -8,7 +8,6 @@
 #include "prog/paragraph.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>

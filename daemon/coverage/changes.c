@@ -1,7 +1,6 @@
 #include "daemon/coverage/changes.h"
 
 #include "base/file.h"
-#include "base/text.h"
 
 #include <string.h>
 

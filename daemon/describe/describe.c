@@ -4,7 +4,6 @@
 #include "daemon/json.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>

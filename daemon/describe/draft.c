@@ -3,7 +3,6 @@
 #include "daemon/describe/spell.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/ioctl.h>
 #include <string.h>
 

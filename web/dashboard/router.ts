@@ -35,7 +35,7 @@ export function href(parts: (string | number)[], query?: Query): string {
 }
 
 /** This view with other parameters, from its first page. */
-export function hrefWith(changes: Query): string {
+function hrefWith(changes: Query): string {
 	return href(route.value.parts, { ...route.value.query, offset: null, ...changes });
 }
 
