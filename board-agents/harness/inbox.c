@@ -52,6 +52,10 @@ static bool write_piece(const char *path, const struct note *note, struct error 
 	return (fd >= 0 && file_write_all(fd, note->bytes, note->len)) || error_errno(err, ERROR_LAB, "%s", path);
 }
 
+/*
+ * The folder is counted anew for each piece, since workers push side by side and a person may empty it meanwhile.
+ * INBOX_MAX_FILES bounds what that costs.
+ */
 bool inbox_push(const char *dir, const struct note *note, struct error *err)
 {
 	SCOPED(freep) char *folder = xasprintf("%s/files", dir);
