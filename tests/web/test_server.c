@@ -266,6 +266,7 @@ static void errors_have_one_shape(void **state)
 		{ "GET", "/%ff%0d%0a", "", 404, "/\\xff\\x0d\\x0a" },
 		{ "GET", "/api/v1/campaigns/1/stop", "", 405, "takes POST" },
 		{ "DELETE", "/api/v1/bugs/1", "", 405, "takes GET" },
+		{ "DELETE", "/api/v1/campaigns", "", 405, "takes GET, POST" },
 		{ "POST", "/api/v1/campaigns/9/stop", "", 404, "no campaign 9" },
 		{ "POST", "/api/v1/campaigns", "", 400, "not JSON" },
 		{ "POST", "/api/v1/campaigns", "[]", 400, "'name'" },
@@ -278,6 +279,10 @@ static void errors_have_one_shape(void **state)
 		{ "GET", "/api/v1/boards/quiet/console?from=-1", "", 400, "'from'" },
 		{ "GET", "/api/v1/operations/99", "", 404, "no operation 99" },
 		{ "POST", "/api/v1/boards/quiet/power", "{}", 400, "on, off, cycle" },
+		{ "POST", "/api/v1/boards/quiet/power", "{\"interrupt\": 1}", 400,
+		  "'interrupt' must be true or false" },
+		{ "POST", "/api/v1/boards/quiet/power", "{\"interrupt\": null}", 400, "on, off, cycle" },
+		{ "POST", "/api/v1/build-jobs", "{\"revision\": \"\"}", 400, "'revision' must be a text of 1 to" },
 		{ "POST", "/api/v1/boards/quiet/deploy", "{\"kernel\": 1}", 400, "'kernel'" },
 		{ "POST", "/api/v1/boards/quiet/hold", "{\"holder\": \"a\", \"reason\": \" \"}", 400, "'reason'" },
 		{ "POST", "/api/v1/boards/quiet/hold", "{\"holder\": \"a\", \"reason\": \"b\"}", 400, "366 days" },
@@ -302,6 +307,8 @@ static void bodies_are_bounded(void **state)
 
 	assert_int_equal(api_request("POST", "/api/v1/campaigns", api.local, blanks + 1), 400);
 	assert_int_equal(api_request("POST", "/api/v1/campaigns", api.local, blanks), 413);
+	assert_int_equal(api_request("POST", "/api/v1/programs/run", api.local, blanks), 400);
+	assert_int_equal(api_request("POST", "/api/v1/bugs/1/test", api.local, blanks), 400);
 	assert_int_equal(api_send_raw(chunked), 413);
 	assert_string_equal(text_at(api.json, "error.kind"), "too_large");
 
