@@ -59,6 +59,7 @@ void agent_free(struct agent *agent)
 	rig_close(agent->dut.rig);
 	pump_free(&agent->pump);
 	map_free(&agent->hearing.told_ms);
+	map_free(&agent->hearing.shown);
 	snapshot_free(&agent->restorer.snapshot);
 	free(agent->forgiving_cmdline);
 	watch_free(agent->watch);
@@ -167,6 +168,7 @@ void agent_start(struct agent *agent, const struct image *image, const struct ag
 	agent->warned = agent->restorer.gave_up = false;
 	agent->damage = DAMAGE_BOARD;
 	map_free(&agent->hearing.told_ms);
+	map_free(&agent->hearing.shown);
 	agent->hearing = (struct hearing){ 0 };
 	for (enum reset reset = 0; reset < RESETS; reset++)
 		agent->costs[reset].failures_in_a_row = 0;

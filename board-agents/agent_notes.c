@@ -30,7 +30,11 @@ static bool take_line(struct agent *agent, const char *dir, const struct note *n
 	SCOPED(buf_free) struct buf line = { 0 };
 
 	add_line(&line, note);
-	if (agent->hearing.lines++ < MAX_SHOWN_LINES)
+
+	uint64_t hash = XXH3_64bits(line.data, line.len);
+
+	/* A harness says the same at each of its starts. */
+	if (agent->hearing.shown.count < MAX_SHOWN_LINES && !(*map_put(&agent->hearing.shown, hash))++)
 		log_info("board %s: harness %s: %s", conf_name(agent->dut.board), agent->hearing.harness->name,
 			 buf_str(&line));
 	if (agent->pump.client->logged)

@@ -30,7 +30,7 @@ struct hearing {
 	struct map told_ms; /* when it was last told of each, by the title's hash */
 	bool refused;
 	struct error refusal;
-	unsigned lines;	 /* since agent_start() */
+	struct map shown; /* the hashes of the lines in the daemon's log, since agent_start() */
 	bool complained; /* of the inbox, likewise */
 };
 

@@ -79,7 +79,7 @@ static struct client *client_of_url(const char *url, const char *token_path, str
 /* False where the directory's holder has left, or serves no API. */
 static bool await_address(const char *state_dir)
 {
-	SCOPED(freep) char *url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
+	SCOPED(freep) char *url_path = xasprintf("%s/" LAB_URL_FILE, state_dir);
 
 	for (uint64_t deadline = clock_ms() + ADDRESS_WAIT_MS; access(url_path, F_OK) != 0 && errno == ENOENT;
 	     clock_sleep_ms(50))
@@ -90,7 +90,7 @@ static bool await_address(const char *state_dir)
 
 static struct client *client_of_address(const char *state_dir, struct error *err)
 {
-	SCOPED(freep) char *url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
+	SCOPED(freep) char *url_path = xasprintf("%s/" LAB_URL_FILE, state_dir);
 	SCOPED(freep) char *token_path = xasprintf("%s/" WEB_TOKEN_FILE, state_dir);
 	SCOPED(freep) char *url = read_word(url_path, err);
 	struct client *client = url ? client_of_url(url, token_path, err) : NULL;

@@ -34,6 +34,14 @@ bool lab_is_held(const char *state_dir)
 	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+/* One that was killed has left its address. */
+static bool forget_last_holder(const char *state_dir, struct error *err)
+{
+	SCOPED(freep) char *path = xasprintf("%s/" LAB_URL_FILE, state_dir);
+
+	return file_remove_tree(path, err);
+}
+
 static bool take_state_dir(struct lab *lab, struct error *err)
 {
 	const char *dir = lab->config->state_dir;
@@ -43,7 +51,7 @@ static bool take_state_dir(struct lab *lab, struct error *err)
 		return false;
 	lab->lock_fd = open_lock_file(dir, O_RDWR | O_CREAT);
 	if (lab->lock_fd >= 0 && fcntl(lab->lock_fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0)
-		return true;
+		return forget_last_holder(dir, err);
 	if (lab->lock_fd >= 0 && (errno == EAGAIN || errno == EACCES))
 		return error_set(err, ERROR_LAB, "another labfuzz is already using the state directory %s", dir);
 	return error_errno(err, ERROR_LAB, "cannot lock the state directory %s", dir);

@@ -10,6 +10,9 @@
 
 #include <jansson.h>
 
+/* Where the state directory's holder says how it can be reached. Each new holder starts without. */
+#define LAB_URL_FILE "api.url"
+
 struct lab;
 
 /* Whether a process holds the state directory. */

@@ -124,7 +124,7 @@ static void stop_inquiry(const struct api_call *call, struct api_reply *reply)
 {
 	struct error err;
 
-	api_send(call, reply, 200, lab_inquiry_stop(call->lab, call->id, &err), &err);
+	api_send(call, reply, 202, lab_inquiry_stop(call->lab, call->id, &err), &err);
 }
 
 const struct api_route api_inquiry_routes[] = {

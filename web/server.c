@@ -217,7 +217,7 @@ struct web *web_start(struct lab *lab, const char *state_dir, const char *listen
 	struct web *web = xcalloc(1, sizeof(*web));
 
 	web->lab = lab;
-	web->url_path = xasprintf("%s/" WEB_URL_FILE, state_dir);
+	web->url_path = xasprintf("%s/" LAB_URL_FILE, state_dir);
 	web->token_path = xasprintf("%s/" WEB_TOKEN_FILE, state_dir);
 	web->guard = guard_make(lab, text_starts_with(listen, "127.") || text_starts_with(listen, "localhost:"));
 	web->live = live_new(lab);

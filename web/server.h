@@ -4,8 +4,7 @@
 
 #include "daemon/lab.h"
 
-/* In the state directory while a server runs, for its owner only. Each holds one line. */
-#define WEB_URL_FILE "api.url"
+/* In the state directory while a server runs, as LAB_URL_FILE is, for its owner only. Each holds one line. */
 #define WEB_TOKEN_FILE "api.token"
 
 struct web;

@@ -1,6 +1,7 @@
 #include "daemon/fuzz/repertoire.h"
 
 #include "base/arena.h"
+#include "base/log.h"
 #include "daemon/fuzz/absence.h"
 #include "daemon/fuzz/signal.h"
 #include "prog/mutate.h"
@@ -46,6 +47,8 @@ struct repertoire *repertoire_new(const struct sys *sys, const bool *enabled, bo
 	SCOPED(freep) const char **described = prog_globs(sys, &count);
 
 	*repertoire = (struct repertoire){ .sys = sys, .probing = probing, .nglobs = MIN(1 + count, WIRE_MAX_GLOBS) };
+	if (1 + count > WIRE_MAX_GLOBS)
+		log_warn("the descriptions have %zu glob patterns, and only the first %d match any file", count, WIRE_MAX_GLOBS - 1);
 	repertoire->enabled = xmemdup(enabled, sys->ncalls * sizeof(*enabled));
 	repertoire->globs = xcalloc(repertoire->nglobs + 1, sizeof(*repertoire->globs));
 	repertoire->globs[0] = DEVICES_GLOB;

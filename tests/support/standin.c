@@ -17,6 +17,14 @@ struct standins {
 	unsigned switch_port;
 };
 
+/* civetweb's own helpers add a date, through gmtime(), which races between its threads. */
+static int answer(struct mg_connection *connection, int status, const char *text)
+{
+	mg_printf(connection, "HTTP/1.1 %d %s\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n%s", status,
+		  mg_get_response_code_text(connection, status), strlen(text), text);
+	return status;
+}
+
 /* GET /BOARD/on, /BOARD/off and /BOARD/state all answer with the state. */
 static int work_switch(struct mg_connection *connection, void *arg)
 {
@@ -28,15 +36,11 @@ static int work_switch(struct mg_connection *connection, void *arg)
 		return 0;
 	struct standin *board = &rack->boards[index];
 
-	if (board->faults[STANDIN_BROKEN_SWITCH]) {
-		mg_send_http_error(connection, 500, "the relay is stuck");
-		return 500;
-	}
+	if (board->faults[STANDIN_BROKEN_SWITCH])
+		return answer(connection, 500, "the relay is stuck");
 	if (strcmp(request, board->moves % 2 ? "/off" : "/on") == 0)
 		board->moves++;
-	mg_send_http_ok(connection, "text/plain", strlen("power=0"));
-	mg_printf(connection, "power=%u", board->moves % 2);
-	return 200;
+	return answer(connection, 200, board->moves % 2 ? "power=1" : "power=0");
 }
 
 static int listen_on_loopback(unsigned *port)

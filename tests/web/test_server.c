@@ -51,7 +51,7 @@ static void the_address_and_token_are_for_the_owner_only(void **state)
 	struct stat info;
 
 	assert_true(text_starts_with(web_url(the.web), "http://127.0.0.1:"));
-	assert_contains(test_read(test_path("lab/state/" WEB_URL_FILE)), web_url(the.web));
+	assert_contains(test_read(test_path("lab/state/" LAB_URL_FILE)), web_url(the.web));
 	assert_int_equal(stat(test_path("lab/state/" WEB_TOKEN_FILE), &info), 0);
 	assert_int_equal(info.st_mode & 0777, 0600);
 }
