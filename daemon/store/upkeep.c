@@ -123,6 +123,8 @@ bool store_check(const char *state_dir, const struct interrupt *interrupt, json_
 #define PRODUCT "'kernels/' || (p.value ->> 'product')"
 #define OF_BUILD "'build ' || b.id"
 #define IS_BUILT " WHERE state = 'built'"
+/* That of a prebuilt kernel is its `source`, which is not the lab's. */
+#define IS_OUR_REPOSITORY " WHERE p.value ->> 'repository' NOT LIKE '/%'"
 
 json_t *store_get_files(struct store *store, struct error *err)
 {
@@ -137,7 +139,7 @@ json_t *store_get_files(struct store *store, struct error *err)
 		" UNION ALL SELECT " PRODUCT " || '/modules/' || m.value, 'file', " OF_BUILD ", 1" BUILD_PARTS
 		"  , json_each(p.value, '$.modules') m" IS_BUILT
 		" UNION ALL SELECT 'kernels/' || (p.value ->> 'repository'), 'repository',"
-		"  iif(state = 'built', " OF_BUILD ", NULL), 0" BUILD_PARTS
+		"  iif(state = 'built', " OF_BUILD ", NULL), 0" BUILD_PARTS IS_OUR_REPOSITORY
 		" UNION ALL SELECT 'kernels/logs/' || id || '.log', 'file', NULL, 0 FROM kernel_builds"
 		" UNION ALL SELECT 'kernels/logs/' || id || '.config', 'file', NULL, 0 FROM kernel_builds"
 		" UNION ALL SELECT 'campaigns/' || c.id || '-boot-' || (k.value ->> 'name') || '.log', 'file', NULL, 0"

@@ -151,6 +151,20 @@ static void builds_and_their_commits_are_restored(void **state)
 	kept_expect(0, verify(state_dir));
 }
 
+static void the_source_of_a_prebuilt_kernel_is_not_the_labs_to_keep(void **state)
+{
+	toy_conf(TOY_KERNEL);
+	json_auto_t *built = toy_build(0, "k");
+
+	toy_conf(toy_printf("[kernel given]\narch = x86_64\nimage = state/kernels/%s/image\nsource = linux\n",
+			    text_at(built, "parts.0.product")));
+	json_auto_t *given = toy_build(0, "given");
+
+	assert_string_equal(text_at(given, "parts.0.title"), "The kernel");
+	kept_expect(0, verify(toy_path("state")));
+	kept_expect(0, back_up(toy_path("state"), toy_path("backup")));
+}
+
 static void each_kind_of_damage_is_found(void **state)
 {
 	static const struct {
@@ -233,6 +247,7 @@ int main(void)
 		cmocka_unit_test(backups_are_whole_while_samples_come_and_go),
 		cmocka_unit_test(a_pin_keeps_the_files_of_rows_that_go),
 		toy_test(builds_and_their_commits_are_restored),
+		toy_test(the_source_of_a_prebuilt_kernel_is_not_the_labs_to_keep),
 		cmocka_unit_test(each_kind_of_damage_is_found),
 		cmocka_unit_test(a_backup_saves_what_is_left_and_says_what_is_not),
 		cmocka_unit_test(mistakes_are_refused_and_change_nothing),
