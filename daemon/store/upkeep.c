@@ -31,8 +31,8 @@ static void add_lines(void *damage, sqlite3_stmt *row)
 }
 
 #define NOT_JSON(table, id, column) \
-	"SELECT 'the " column " of ' || " id " || ' is not JSON' FROM " table " WHERE NOT json_valid(" column \
-	") LIMIT 100"
+	"SELECT 'the " column " of ' || " id " || ' is not JSON' FROM " table " WHERE " column \
+	" NOT NULL AND NOT json_valid(" column ") LIMIT 100"
 
 static bool check_rows(sqlite3 *db, json_t *damage, struct error *err)
 {
@@ -46,6 +46,11 @@ static bool check_rows(sqlite3 *db, json_t *damage, struct error *err)
 		NOT_JSON("campaigns", "'run ' || id", "summary"),
 		NOT_JSON("kernel_builds", "'build ' || id", "record"),
 		NOT_JSON("inquiries", "'id ' || id", "inquiry"),
+		NOT_JSON("campaign_briefs", "'listed run ' || id", "summary"),
+		NOT_JSON("board_calls", "'board ' || board", "calls"),
+		NOT_JSON("notices", "'notice ' || id", "message"),
+		NOT_JSON("actions", "'action ' || id", "details"),
+		NOT_JSON("hub", "'the hub'", "settings"),
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(queries); i++)
