@@ -3,18 +3,6 @@
 #include "base/clock.h"
 #include "daemon/store/sql.h"
 
-#define BUSY_TIMEOUT_MS 30000
-
-static void take_path(void *ctx, sqlite3_stmt *row)
-{
-	*(char **)ctx = xstrdup(sql_column_text(row, 0));
-}
-
-static void closep_db(sqlite3 **db)
-{
-	sqlite3_close(*db);
-}
-
 static bool insert(sqlite3 *db, const char *kernel, struct import_row *row, struct error *err)
 {
 	const struct statement put = {
@@ -29,24 +17,26 @@ static bool insert(sqlite3 *db, const char *kernel, struct import_row *row, stru
 	return ok;
 }
 
-/* On a connection of its own, whose closing rolls back what is not committed. */
+struct import {
+	const char *kernel;
+	struct import_row *rows;
+	size_t count;
+};
+
+static bool insert_all(void *ctx, sqlite3 *db, struct error *err)
+{
+	const struct import *import = ctx;
+
+	for (size_t i = 0; i < import->count; i++)
+		if (!insert(db, import->kernel, &import->rows[i], err))
+			return false;
+	return true;
+}
+
 bool store_import(struct store *store, const char *kernel, struct import_row *rows, size_t count, struct error *err)
 {
-	const struct statement where = { .sql = "SELECT file FROM pragma_database_list WHERE name = 'main'" };
-	SCOPED(closep_db) sqlite3 *db = NULL;
-	SCOPED(freep) char *path = NULL;
-
-	if (!store_read(store, &where, take_path, &path, err))
-		return false;
-	if (sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE, NULL) != SQLITE_OK)
-		return error_set(err, ERROR_LAB, "%s: %s", path, sqlite3_errmsg(db));
-	sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
-
-	bool ok = sql_script(db, "PRAGMA synchronous = FULL; BEGIN IMMEDIATE", err);
-
-	for (size_t i = 0; ok && i < count; i++)
-		ok = insert(db, kernel, &rows[i], err);
-	return (ok && sql_script(db, "COMMIT", err)) || error_prefix(err, "cannot store the programs");
+	return store_transact(store, insert_all, &(struct import){ kernel, rows, count }, err) ||
+	       error_prefix(err, "cannot store the programs");
 }
 
 struct program_walk {

@@ -48,6 +48,9 @@ const char *sql_column_text(sqlite3_stmt *row, int column);
 
 /* Queues copies of the statements, which land in one transaction. */
 void store_write(struct store *store, const struct statement *statements, size_t count);
+/* Runs work in a transaction of its own, now. What has been queued waits for it, however long it takes. */
+typedef bool store_work(void *ctx, sqlite3 *db, struct error *err);
+MUST_CHECK bool store_transact(struct store *store, store_work *work, void *ctx, struct error *err);
 MUST_CHECK bool store_read(struct store *store, const struct statement *statement, row_visitor *visit, void *ctx,
 			   struct error *err);
 

@@ -23,7 +23,8 @@ struct store {
 	pthread_mutex_t read_lock;
 	sqlite3 *reader;
 
-	sqlite3 *writer; /* NULL when read-only */
+	pthread_mutex_t write_lock; /* held for each transaction */
+	sqlite3 *writer;	    /* NULL when read-only */
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -34,7 +35,7 @@ struct store {
 	bool hurry, closing;
 
 	struct memo *bug_memo;
-	bool changes_bugs; /* the batch that is being written */
+	bool changes_bugs; /* the transaction that is being written */
 };
 
 static void batch_add(struct batch *batch, struct statement statement)
@@ -55,13 +56,11 @@ static void batch_free(struct batch *batch)
 	*batch = (struct batch){ 0 };
 }
 
-static bool commit(sqlite3 *db, const struct batch *batch, struct error *err)
+static bool write_batch(void *ctx, sqlite3 *db, struct error *err)
 {
-	if (sql_script(db, "BEGIN IMMEDIATE", err) && sql_run_all(db, batch->statements, batch->count, err) &&
-	    sql_script(db, "COMMIT", err))
-		return true;
-	sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
-	return false;
+	const struct batch *batch = ctx;
+
+	return sql_run_all(db, batch->statements, batch->count, err);
 }
 
 /* SQLite says nothing of tables without a rowid. A bug's counts are such, and change only along with its row. */
@@ -77,6 +76,21 @@ struct memo *store_bug_memo(struct store *store)
 	return store->writer ? store->bug_memo : NULL;
 }
 
+bool store_transact(struct store *store, store_work *work, void *ctx, struct error *err)
+{
+	sqlite3 *db = store->writer;
+
+	LOCKED(&store->write_lock);
+	store->changes_bugs = false;
+	bool ok = sql_script(db, "BEGIN IMMEDIATE", err) && work(ctx, db, err) && sql_script(db, "COMMIT", err);
+
+	if (!ok)
+		sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+	if (store->changes_bugs)
+		memo_forget(store->bug_memo);
+	return ok;
+}
+
 /* Called and returns with the lock held. A batch that fails goes back in front of the queue. */
 static void write_queued(struct store *store)
 {
@@ -85,10 +99,7 @@ static void write_queued(struct store *store)
 
 	store->queued = (struct batch){ 0 };
 	pthread_mutex_unlock(&store->lock);
-	store->changes_bugs = false;
-	bool ok = commit(store->writer, &batch, &err);
-	if (store->changes_bugs)
-		memo_forget(store->bug_memo);
+	bool ok = store_transact(store, write_batch, &batch, &err);
 	pthread_mutex_lock(&store->lock);
 
 	if (ok) {
@@ -158,7 +169,9 @@ static struct store *store_new(void)
 {
 	struct store *store = xmalloc(sizeof(*store));
 
-	*store = (struct store){ .read_lock = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*store = (struct store){ .read_lock = PTHREAD_MUTEX_INITIALIZER,
+				 .write_lock = PTHREAD_MUTEX_INITIALIZER,
+				 .lock = PTHREAD_MUTEX_INITIALIZER };
 	clock_cond_init(&store->changed);
 	store->bug_memo = memo_new();
 	return store;

@@ -151,6 +151,27 @@ static void rows_wait_while_the_disk_is_full(void **state)
 	close_store(store);
 }
 
+static bool put_and_fail(void *store, sqlite3 *db, struct error *err)
+{
+	put_entry(store, 2);
+	return sql_script(db, "DELETE FROM corpus; not sql", err);
+}
+
+static void rows_wait_for_a_transaction_and_outlast_its_failure(void **state)
+{
+	struct store *store = open_store(new_dir("transaction"));
+	struct error err;
+
+	store_put_build(store, &build);
+	put_entry(store, 1);
+	assert_ok(store_flush(store, &err), &err);
+	assert_false(store_transact(store, put_and_fail, store, &err));
+	assert_contains(err.text, "syntax error");
+	assert_ok(store_flush(store, &err), &err);
+	assert_int_equal(count_entries(store), 2);
+	close_store(store);
+}
+
 static void an_upgrade_keeps_the_rows_and_is_all_or_nothing(void **state)
 {
 	static const char *const first[] = { "CREATE TABLE t (a); INSERT INTO t VALUES (7)", NULL };
@@ -288,6 +309,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_was_flushed_survives_sigkill),
 		cmocka_unit_test(rows_wait_while_the_disk_is_full),
+		cmocka_unit_test(rows_wait_for_a_transaction_and_outlast_its_failure),
 		cmocka_unit_test(an_upgrade_keeps_the_rows_and_is_all_or_nothing),
 		cmocka_unit_test(other_databases_are_refused),
 		cmocka_unit_test(a_lab_that_never_ran_reads_as_empty),
