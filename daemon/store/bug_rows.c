@@ -3,8 +3,6 @@
 #include "daemon/store/life_rows.h"
 #include "daemon/store/row_json.h"
 
-#include <inttypes.h>
-
 /* The crashes of a bug's duplicates, and of theirs, count towards it. */
 #define WITH_DUPLICATES(total) \
 	"(WITH RECURSIVE kin (id) AS (SELECT bugs.id UNION SELECT d.id FROM bugs d JOIN kin ON d.duplicate_of = kin.id)" \
@@ -136,17 +134,9 @@ static json_t *get_bug(struct store *store, int64_t id, bool with_logs, struct e
 		" ORDER BY number DESC",
 		{ sql_integer(id), sql_integer(with_logs) },
 	};
-	json_auto_t *found = row_json_query(store, &bug_query, err);
+	json_auto_t *bug = row_json_only(row_json_query(store, &bug_query, err), "bug", id, err);
 
-	if (!found)
-		return NULL;
-	json_t *bug = json_array_get(found, 0);
-
-	if (!bug) {
-		error_format(err, ERROR_INPUT, "there is no bug %" PRId64, id);
-		return NULL;
-	}
-	if (!add_rows(store, bug, "samples", &sample_query, err) || !add_sites(store, bug, id, err) ||
+	if (!bug || !add_rows(store, bug, "samples", &sample_query, err) || !add_sites(store, bug, id, err) ||
 	    json_object_set_new(bug, "history", store_get_history(store, id, err)) != 0)
 		return NULL;
 	return json_incref(bug);

@@ -274,11 +274,8 @@ bool store_hub_holds(struct store *store, const struct hub_item *item, bool *hol
 		"SELECT count(*) FROM hub_held WHERE hash = ? AND arch = ? AND reproducer = ?",
 		{ sql_bits(item->hash), sql_text(item->arch), sql_integer(item->title != NULL) },
 	};
-	int64_t count = 0;
-	bool ok = store_read(store, &query, sql_take_integer, &count, err);
 
-	*holds = count;
-	return ok;
+	return store_read(store, &query, sql_take_bool, holds, err);
 }
 
 static void take_json(void *ctx, sqlite3_stmt *row)

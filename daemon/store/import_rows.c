@@ -108,9 +108,6 @@ bool store_knows_kernel(struct store *store, const char *kernel, bool *known, st
 		"SELECT EXISTS (SELECT 1 FROM builds WHERE kernel = ?1) OR EXISTS (SELECT 1 FROM imports WHERE kernel = ?1)",
 		{ sql_text(kernel) },
 	};
-	int64_t found = 0;
-	bool ok = store_read(store, &query, sql_take_integer, &found, err);
 
-	*known = found;
-	return ok;
+	return store_read(store, &query, sql_take_bool, known, err);
 }

@@ -1,8 +1,6 @@
 #include "daemon/store/inquiry_rows.h"
 
-#include "daemon/store/sql.h"
-
-#include <inttypes.h>
+#include "daemon/store/row_json.h"
 
 const char inquiry_tables[] = "CREATE TABLE inquiries (id INTEGER PRIMARY KEY, bug INTEGER NOT NULL,"
 			      " inquiry TEXT NOT NULL);"
@@ -19,21 +17,11 @@ void store_put_inquiry(struct store *store, const json_t *inquiry)
 	store_write(store, &put, 1);
 }
 
-static json_t *select_inquiries(struct store *store, const struct statement *query, struct error *err)
-{
-	json_auto_t *found = json_array();
-
-	return store_read(store, query, sql_append_json, found, err) ? json_incref(found) : NULL;
-}
-
 json_t *store_get_inquiry(struct store *store, int64_t id, struct error *err)
 {
 	const struct statement query = { "SELECT inquiry FROM inquiries WHERE id = ?", { sql_integer(id) } };
-	json_auto_t *found = select_inquiries(store, &query, err);
 
-	if (found && !json_array_size(found))
-		error_format(err, ERROR_INPUT, "there is no inquiry %" PRId64, id);
-	return json_incref(json_array_get(found, 0));
+	return row_json_only(row_json_list(store, &query, err), "inquiry", id, err);
 }
 
 json_t *store_get_inquiries(struct store *store, int64_t bug, struct error *err)
@@ -41,7 +29,7 @@ json_t *store_get_inquiries(struct store *store, int64_t bug, struct error *err)
 	const struct statement query = { "SELECT inquiry FROM inquiries WHERE bug = ? ORDER BY id",
 					 { sql_integer(bug) } };
 
-	return select_inquiries(store, &query, err);
+	return row_json_list(store, &query, err);
 }
 
 json_t *store_get_open_inquiries(struct store *store, struct error *err)
@@ -50,7 +38,7 @@ json_t *store_get_open_inquiries(struct store *store, struct error *err)
 		.sql = "SELECT inquiry FROM inquiries WHERE inquiry ->> 'state' IN ('queued', 'running') ORDER BY id",
 	};
 
-	return select_inquiries(store, &query, err);
+	return row_json_list(store, &query, err);
 }
 
 bool store_last_inquiry_id(struct store *store, int64_t *id, struct error *err)

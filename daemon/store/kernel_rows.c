@@ -2,8 +2,6 @@
 
 #include "daemon/store/row_json.h"
 
-#include <inttypes.h>
-
 #define SELECT_RECORDS \
 	"SELECT json_object('id', id, 'kernel', kernel, 'state', state, 'trial', json(iif(trial, 'true', 'false'))," \
 	" 'identity', identity, 'boot', boot, 'boot_error', boot_error) AS 'columns:keys'," \
@@ -84,12 +82,9 @@ bool store_find_kernel_build(struct store *store, const char *kernel, const char
 
 json_t *store_get_kernel_build(struct store *store, int64_t id, struct error *err)
 {
-	json_auto_t *found =
-		row_json_query(store, &(struct statement){ SELECT_RECORDS " WHERE id = ?", { sql_integer(id) } }, err);
+	const struct statement query = { SELECT_RECORDS " WHERE id = ?", { sql_integer(id) } };
 
-	if (found && !json_array_size(found))
-		error_format(err, ERROR_INPUT, "there is no build %" PRId64, id);
-	return json_incref(json_array_get(found, 0));
+	return row_json_only(row_json_query(store, &query, err), "build", id, err);
 }
 
 json_t *store_get_kernel_builds(struct store *store, const char *kernel, struct error *err)

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "daemon/store/row_json.h"
 
-#include <inttypes.h>
-
 #define KEPT_SECONDS (30 * 24 * 3600)
 #define LISTED_FINISHED 50
 
@@ -169,21 +167,11 @@ void store_put_notices_due(struct store *store, const char *endpoint)
 	store_write(store, &put, 1);
 }
 
-static json_t *get_notices(struct store *store, const struct statement *query, struct error *err)
-{
-	json_auto_t *notices = json_array();
-
-	return store_read(store, query, sql_append_json, notices, err) ? json_incref(notices) : NULL;
-}
-
 json_t *store_get_notice(struct store *store, int64_t id, struct error *err)
 {
 	const struct statement query = { "SELECT " NOTICE " FROM notices WHERE id = ?", { sql_integer(id) } };
-	json_auto_t *found = get_notices(store, &query, err);
 
-	if (found && !json_array_size(found))
-		error_format(err, ERROR_INPUT, "there is no notice %" PRId64, id);
-	return json_incref(json_array_get(found, 0));
+	return row_json_only(row_json_list(store, &query, err), "notice", id, err);
 }
 
 json_t *store_get_notices(struct store *store, struct error *err)
@@ -194,14 +182,14 @@ json_t *store_get_notices(struct store *store, struct error *err)
 		{ sql_integer(LISTED_FINISHED) },
 	};
 
-	return get_notices(store, &query, err);
+	return row_json_list(store, &query, err);
 }
 
 json_t *store_get_held_notices(struct store *store, struct error *err)
 {
 	const struct statement query = { .sql = "SELECT " NOTICE " FROM notices WHERE state = 'held' ORDER BY id" };
 
-	return get_notices(store, &query, err);
+	return row_json_list(store, &query, err);
 }
 
 json_t *store_get_undelivered(struct store *store, struct error *err)
@@ -222,7 +210,6 @@ json_t *store_get_next_notice(struct store *store, const char *endpoint, int64_t
 		" ORDER BY event != 'test', max(next_try, ?), id LIMIT 1)",
 		{ sql_text(endpoint), sql_integer(date) },
 	};
-	json_auto_t *found = get_notices(store, &query, err);
 
-	return found && !json_array_size(found) ? json_null() : json_incref(json_array_get(found, 0));
+	return row_json_first(row_json_list(store, &query, err));
 }

@@ -2,8 +2,6 @@
 
 #include "daemon/store/row_json.h"
 
-#include <inttypes.h>
-
 const char queue_tables[] = "ALTER TABLE campaigns ADD COLUMN resumable INTEGER NOT NULL DEFAULT 0;"
 			    "CREATE INDEX campaigns_by_state ON campaigns (summary ->> 'state');";
 
@@ -63,23 +61,9 @@ void store_put_campaign_end(struct store *store, int64_t id, const char *state, 
 	store_write(store, &put, 1);
 }
 
-static json_t *read_list(struct store *store, const struct statement *query, struct error *err)
-{
-	json_auto_t *list = json_array();
-
-	return store_read(store, query, sql_append_json, list, err) ? json_incref(list) : NULL;
-}
-
-static json_t *read_one(struct store *store, const struct statement *query, struct error *err)
-{
-	json_auto_t *list = read_list(store, query, err);
-
-	return list && !json_array_size(list) ? json_null() : json_incref(json_array_get(list, 0));
-}
-
 json_t *store_get_queue(struct store *store, struct error *err)
 {
-	return read_list(
+	return row_json_list(
 		store,
 		&(struct statement){ .sql = "SELECT summary FROM campaigns WHERE " SQL_RUN_IS_UNENDED " ORDER BY id" },
 		err);
@@ -89,11 +73,8 @@ json_t *store_get_run(struct store *store, int64_t id, bool at_rest, struct erro
 {
 	const struct statement query = { "SELECT " AS_READ " FROM campaigns WHERE id = ?2",
 					 { sql_integer(at_rest), sql_integer(id) } };
-	json_auto_t *list = read_list(store, &query, err);
 
-	if (list && !json_array_size(list))
-		error_format(err, ERROR_INPUT, "there is no campaign %" PRId64, id);
-	return json_incref(json_array_get(list, 0));
+	return row_json_only(row_json_list(store, &query, err), "campaign", id, err);
 }
 
 #define NAMED "FROM campaign_briefs WHERE name = ifnull(?2, name)"
@@ -116,7 +97,7 @@ json_t *store_get_last_run(struct store *store, const char *name, struct error *
 		{ sql_text(name) },
 	};
 
-	return read_one(store, &query, err);
+	return row_json_first(row_json_list(store, &query, err));
 }
 
 json_t *store_get_previous_run(struct store *store, const char *name, int64_t id, struct error *err)
@@ -127,5 +108,5 @@ json_t *store_get_previous_run(struct store *store, const char *name, int64_t id
 		{ sql_text(name), sql_integer(id) },
 	};
 
-	return read_one(store, &query, err);
+	return row_json_first(row_json_list(store, &query, err));
 }

@@ -9,15 +9,6 @@
 	"(bug IN live OR bug IN (SELECT bug FROM repros WHERE repro ->> 'requested' OR repro ->> 'state' = 'running')" \
 	" OR bug IN (SELECT bug FROM inquiries WHERE inquiry ->> 'state' IN ('queued', 'running')))"
 
-static bool ask(struct store *store, const struct statement *query, bool *answer, struct error *err)
-{
-	int64_t value = 0;
-	bool ok = store_read(store, query, sql_take_integer, &value, err);
-
-	*answer = value;
-	return ok;
-}
-
 bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err)
 {
 	const struct statement query = {
@@ -27,7 +18,7 @@ bool store_bugs_need_build(struct store *store, const char *identity, bool *need
 		{ sql_text(identity) },
 	};
 
-	return ask(store, &query, needed, err);
+	return store_read(store, &query, sql_take_bool, needed, err);
 }
 
 bool store_runs_need_build(struct store *store, int64_t id, bool *needed, struct error *err)
@@ -38,7 +29,7 @@ bool store_runs_need_build(struct store *store, int64_t id, bool *needed, struct
 		{ sql_integer(id) },
 	};
 
-	return ask(store, &query, needed, err);
+	return store_read(store, &query, sql_take_bool, needed, err);
 }
 
 bool store_earliest_open_run(struct store *store, int64_t *date, struct error *err)
@@ -87,5 +78,5 @@ bool store_sample_was_dropped(struct store *store, int64_t bug, int64_t number, 
 		{ sql_integer(bug), sql_integer(number) },
 	};
 
-	return ask(store, &query, dropped, err);
+	return store_read(store, &query, sql_take_bool, dropped, err);
 }

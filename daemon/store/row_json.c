@@ -1,5 +1,6 @@
 #include "daemon/store/row_json.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static json_t *column_json(sqlite3_stmt *row, int column, const char *form)
@@ -42,6 +43,34 @@ json_t *row_json_query(struct store *store, const struct statement *query, struc
 	json_auto_t *rows = json_array();
 
 	return store_read(store, query, append_object, rows, err) ? json_incref(rows) : NULL;
+}
+
+static void append_parsed(void *ctx, sqlite3_stmt *row)
+{
+	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
+}
+
+json_t *row_json_list(struct store *store, const struct statement *query, struct error *err)
+{
+	json_auto_t *list = json_array();
+
+	return store_read(store, query, append_parsed, list, err) ? json_incref(list) : NULL;
+}
+
+json_t *row_json_only(json_t *rows, const char *what, int64_t id, struct error *err)
+{
+	json_auto_t *all = rows;
+
+	if (all && !json_array_size(all))
+		error_format(err, ERROR_INPUT, "there is no %s %" PRId64, what, id);
+	return json_incref(json_array_get(all, 0));
+}
+
+json_t *row_json_first(json_t *rows)
+{
+	json_auto_t *all = rows;
+
+	return all && !json_array_size(all) ? json_null() : json_incref(json_array_get(all, 0));
 }
 
 json_t *row_json_page(struct store *store, const char *key, const struct statement *query, const char *count_sql,

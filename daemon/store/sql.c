@@ -123,14 +123,14 @@ void sql_take_integer(void *ctx, sqlite3_stmt *row)
 	*(int64_t *)ctx = sqlite3_column_int64(row, 0);
 }
 
+void sql_take_bool(void *ctx, sqlite3_stmt *row)
+{
+	*(bool *)ctx = sqlite3_column_int64(row, 0);
+}
+
 void sql_take_text(void *ctx, sqlite3_stmt *row)
 {
 	*(char **)ctx = xstrdup(sql_column_text(row, 0));
-}
-
-void sql_append_json(void *ctx, sqlite3_stmt *row)
-{
-	json_array_append_new(ctx, json_loads(sql_column_text(row, 0), 0, NULL));
 }
 
 const char *sql_column_text(sqlite3_stmt *row, int column)

@@ -37,12 +37,11 @@ MUST_CHECK bool sql_run(sqlite3 *db, const struct statement *statement, row_visi
 /* It prepares each text only once, which costs more than running it. */
 MUST_CHECK bool sql_run_all(sqlite3 *db, const struct statement *statements, size_t count, struct error *err);
 MUST_CHECK bool sql_script(sqlite3 *db, const char *sql, struct error *err);
-/* A row_visitor that stores the first column in the int64_t at ctx. */
+/* Each is a row_visitor that stores the first column in the int64_t or the bool at ctx. */
 void sql_take_integer(void *ctx, sqlite3_stmt *row);
+void sql_take_bool(void *ctx, sqlite3_stmt *row);
 /* A row_visitor for one row, which stores a copy of the first column in the char * at ctx. */
 void sql_take_text(void *ctx, sqlite3_stmt *row);
-/* A row_visitor that appends the JSON text in the first column to the array at ctx. */
-void sql_append_json(void *ctx, sqlite3_stmt *row);
 /* Never NULL. */
 const char *sql_column_text(sqlite3_stmt *row, int column);
 

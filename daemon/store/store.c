@@ -1,4 +1,4 @@
-/* The two connections, and the writer that batches every change. */
+/* The two connections, and the writer that batches the changes. */
 #include "daemon/store/sql.h"
 
 #include "base/arena.h"

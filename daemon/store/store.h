@@ -93,7 +93,7 @@ json_t *store_get_repros(struct store *store, struct error *err);
 
 /* summary is as lab_campaign() gives it, and replaces the one with its id. */
 void store_put_campaign(struct store *store, const json_t *summary);
-/* Marks the campaigns that an earlier process left running as interrupted. */
+/* Of the runs that an earlier process left unended, it queues a daemon's and marks the rest as interrupted. */
 void store_put_interrupted(struct store *store);
 json_t *store_get_campaign(struct store *store, int64_t id, struct error *err);
 MUST_CHECK bool store_last_campaign_id(struct store *store, int64_t *id, struct error *err);

@@ -1,7 +1,7 @@
 #include "daemon/store/tryout_rows.h"
 
 #include "base/clock.h"
-#include "daemon/store/sql.h"
+#include "daemon/store/row_json.h"
 
 #define MAX_ATTEMPTS 3
 /* A try that has been running for this long died with its process. */
@@ -69,7 +69,6 @@ json_t *store_get_tryouts(struct store *store, unsigned limit, struct error *err
 		" ORDER BY id DESC LIMIT ?",
 		{ sql_integer(limit) },
 	};
-	json_auto_t *list = json_array();
 
-	return store_read(store, &query, sql_append_json, list, err) ? json_incref(list) : NULL;
+	return row_json_list(store, &query, err);
 }
