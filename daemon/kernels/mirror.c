@@ -29,6 +29,19 @@ static bool remove_git_lock(void *ctx, const struct tree_entry *entry, struct er
 	return !S_ISREG(entry->mode) || !text_ends_with(entry->name, ".lock") || file_remove_tree(entry->path, err);
 }
 
+/* A fetch that breaks off leaves what it has received, which may be gigabytes each night. */
+static bool remove_leftovers(const struct mirror *mirror, struct error *err)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+	const char *packs = arena_printf(&arena, "%s/objects/pack", mirror->path);
+
+	for (const char *const *name = disk_list(&arena, packs); *name; name++)
+		if ((text_starts_with(*name, "tmp_") || text_starts_with(*name, ".tmp-")) &&
+		    !disk_remove(packs, *name, err))
+			return false;
+	return disk_remove(mirror->path, MIRROR_SCRATCH_DIR, err);
+}
+
 static bool set_mark(const struct mirror *mirror, const char *name, struct error *err)
 {
 	SCOPED(freep) char *path = xasprintf("%s/%s", mirror->path, name);
@@ -47,7 +60,7 @@ bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *na
 	if (!file_make_dirs(mirror->path, 0755, err))
 		return false;
 	mirror->lock_fd = disk_lock(lock_path, &site->interrupt, err);
-	if (mirror->lock_fd < 0)
+	if (mirror->lock_fd < 0 || !remove_leftovers(mirror, err))
 		return false;
 
 	/* A git that was killed leaves its locks. */
@@ -65,6 +78,8 @@ void mirror_close(struct mirror *mirror)
 
 	if (!mirror->path)
 		return;
+	if (mirror->lock_fd >= 0 && !remove_leftovers(mirror, &err))
+		tool_note(mirror->git.site, "%s", err.text);
 	if (mirror->lock_fd >= 0 && interrupt_check(&mirror->git.site->interrupt, &err) &&
 	    !disk_remove(mirror->path, BUSY_MARK, &err))
 		tool_note(mirror->git.site, "%s", err.text);

@@ -10,6 +10,8 @@
 
 /* In the repository. Whoever changes that holds its flock(). */
 #define MIRROR_LOCK_FILE "labfuzz-lock"
+/* Also there. Opening and closing the mirror remove it. */
+#define MIRROR_SCRATCH_DIR "labfuzz-scratch"
 
 /* Set with mirror_open(), and closed whether that succeeded or not. */
 struct mirror {

@@ -187,13 +187,12 @@ bool snapshot_archive(struct mirror *mirror, const struct source_config *source,
 		      struct error *err)
 {
 	SCOPED(freep) char *ref = xasprintf("refs/labfuzz/archives/%s", source->sha256);
-	SCOPED(freep) char *scratch = xasprintf("%s/labfuzz-scratch", mirror->path);
+	SCOPED(freep) char *scratch = xasprintf("%s/" MIRROR_SCRATCH_DIR, mirror->path);
 
 	if (!git_look_up(&mirror->git, ref, commit, err))
 		return false;
 	return commit->text[0] || (take_archive(mirror, source, scratch, commit, err) &&
-				   git_run(&mirror->git, GIT_ARGS("update-ref", ref, commit->text), NULL, err) &&
-				   file_remove_tree(scratch, err));
+				   git_run(&mirror->git, GIT_ARGS("update-ref", ref, commit->text), NULL, err));
 }
 
 /* *applied is false, and err has git's words, where the text does not fit. */

@@ -3,10 +3,11 @@
 #include "daemon/coverage/diffs.h"
 #include "daemon/kernels/workshop.h"
 #include "tests/daemon/toy_lab.h"
+#include "tests/support/kept.h"
 
 #include <stdio.h>
 
-#define PATCHES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static struct config *config;
 static struct store *store;
@@ -202,9 +203,9 @@ static void a_trial_has_its_own_work_tree_and_changes_nothing_current(void **sta
 	order.revision = "--all";
 	expect_failure(order, ERROR_INPUT, "'--all' is no branch, tag or commit");
 	order.revision = NULL;
-	order.patches = PATCHES(test_write(toy("stale.patch"), TOY_PATCH("probe.c", "int x;")));
+	order.patches = WORDS(test_write(toy("stale.patch"), TOY_PATCH("probe.c", "int x;")));
 	assert_int_equal(expect_failure(order, ERROR_INPUT, "stale.patch does not apply").stage, BUILD_PATCH);
-	order.patches = PATCHES(test_write(
+	order.patches = WORDS(test_write(
 		toy("broken.patch"), "--- a/probe.c\n+++ b/probe.c\n@@ -1 +1 @@\n-int probe = API + 1;\n+#error no\n"));
 	struct build_failure failure = expect_failure(order, ERROR_KERNEL, "module m: compile: probe.c:1:2: error");
 
@@ -230,7 +231,7 @@ static void a_module_is_built_against_its_own_kernel_after_the_tree_moved_on(voi
 	const char *patch = test_write(
 		toy("a.patch"),
 		"--- a/probe.c\n+++ b/probe.c\n@@ -1 +1 @@\n-int probe = API;\n+_Static_assert(API == 1, \"\");\n");
-	BUILD trial = make((struct build_order){ .base = old->id, .component = "m", .patches = PATCHES(patch) });
+	BUILD trial = make((struct build_order){ .base = old->id, .component = "m", .patches = WORDS(patch) });
 
 	assert_string_equal(trial->image.build_id, old->image.build_id);
 }
@@ -354,6 +355,39 @@ static void a_commit_is_found_by_hash_or_title_even_after_a_rebase(void **state)
 	}
 }
 
+static const char *find_in_repositories(const char *pattern)
+{
+	return test_run(NULL, WORDS("find", toy_path("state/kernels/repositories"), "-name", pattern)).out;
+}
+
+static void what_a_broken_fetch_leaves_is_removed(void **state)
+{
+	static const char *const leftovers[] = { "objects/pack/tmp_pack_cut", "objects/pack/.tmp-1-cut",
+						 "labfuzz-scratch/cut", "refs/heads/main.lock", "labfuzz-busy" };
+
+	open_lab(TOY_KERNEL);
+	BUILD first = make((struct build_order){ 0 });
+
+	for (size_t i = 0; i < ARRAY_LEN(leftovers); i++)
+		kept_file(first->parts->repository, leftovers[i], 1, 0);
+	repository_commit(toy("linux"), "a.c", "int a;\n", "Move on");
+	BUILD second = make((struct build_order){ 0 });
+
+	assert_string_equal(second->parts->title, "Move on");
+	assert_string_equal(find_in_repositories("*cut"), "");
+}
+
+static void an_archive_that_does_not_unpack_is_not_kept(void **state)
+{
+	const char *path = test_write(toy("linux.tar"), "This is no archive");
+	const char *sum = test_run(NULL, WORDS("sha256sum", path)).out;
+
+	open_lab(toy_printf("[kernel k]\narch = x86_64\ndefconfig = defconfig\nurl = file://%s\nsha256 = %.64s\n", path,
+			    sum));
+	expect_failure((struct build_order){ 0 }, ERROR_LAB, "cannot unpack the download");
+	assert_string_equal(find_in_repositories("archive"), "");
+}
+
 #define lab_test(function) cmocka_unit_test_setup_teardown(function, toy_setup, close_lab)
 
 int main(void)
@@ -367,6 +401,8 @@ int main(void)
 		lab_test(a_module_tree_keeps_the_name_of_its_release),
 		lab_test(a_working_tree_is_built_as_it_is_and_only_read),
 		lab_test(a_commit_is_found_by_hash_or_title_even_after_a_rebase),
+		lab_test(what_a_broken_fetch_leaves_is_removed),
+		lab_test(an_archive_that_does_not_unpack_is_not_kept),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
