@@ -6,6 +6,8 @@
 #include "daemon/inquiry/bisection.h"
 #include "daemon/inquiry/patch_test.h"
 #include "daemon/json.h"
+#include "daemon/kernels/mirror.h"
+#include "daemon/kernels/settings.h"
 #include "daemon/store/inquiry_rows.h"
 #include "sys/sys.h"
 
@@ -67,14 +69,6 @@ const char *inquiry_asked(const struct inquiry *inquiry, const char *key)
 	return json_string_value(json_object_get(json_object_get(inquiry->record, "request"), key));
 }
 
-const struct source_config *inquiry_source(const struct kernel_config *kernel, const char *component)
-{
-	for (size_t i = 0; i < kernel->nexternals; i++)
-		if (strcmp(kernel->externals[i]->name, component) == 0)
-			return &kernel->externals[i]->source;
-	return strcmp(kernel->name, component) == 0 ? &kernel->source : NULL;
-}
-
 bool inquiry_fetch(struct inquiry *inquiry, bool update, struct error *err)
 {
 	inquiry_note(inquiry, "fetching %s", inquiry->component);
@@ -85,11 +79,7 @@ bool inquiry_fetch(struct inquiry *inquiry, bool update, struct error *err)
 
 bool inquiry_tip(struct inquiry *inquiry, struct git_hash *commit, struct error *err)
 {
-	const struct source_config *source = inquiry_source(inquiry->kernel, inquiry->component);
-	SCOPED(freep)
-	char *revision = source->branch ? xasprintf("refs/heads/%s", source->branch)
-			 : source->tag	? xasprintf("refs/tags/%s", source->tag)
-					: xstrdup(source->commit ? source->commit : "refs/labfuzz/default");
+	SCOPED(freep) char *revision = mirror_revision(kernel_source(inquiry->kernel, inquiry->component));
 
 	return git_resolve(&inquiry->git, revision, commit, err);
 }
@@ -157,7 +147,7 @@ static bool prepare(struct inquiry *inquiry, struct error *err)
 	for (size_t i = 0; i < config->nkernels; i++)
 		if (strcmp(config->kernels[i].name, kernel) == 0)
 			inquiry->kernel = &config->kernels[i];
-	if (!inquiry->kernel || !inquiry_source(inquiry->kernel, inquiry->component))
+	if (!inquiry->kernel || !kernel_source(inquiry->kernel, inquiry->component))
 		return error_set(err, ERROR_INPUT, "lab.conf no longer has %s",
 				 inquiry->kernel ? inquiry->component : kernel);
 	inquiry->bug = store_get_bug(inquiry->store, field_integer(inquiry->record, "bug"), err);

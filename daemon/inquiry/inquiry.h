@@ -60,7 +60,4 @@ const json_t *inquiry_sample(const struct inquiry *inquiry);
 /* The component's commit in a sample or in a build's record, or NULL. */
 const char *inquiry_commit_in(const struct inquiry *inquiry, const json_t *build);
 
-/* Of a kernel's component; NULL if it has none of that name. */
-const struct source_config *inquiry_source(const struct kernel_config *kernel, const char *component);
-
 #endif

@@ -6,8 +6,7 @@
 #include "daemon/inquiry/patches.h"
 #include "daemon/inquiry/step.h"
 #include "daemon/json.h"
-
-#include <stdio.h>
+#include "daemon/kernels/settings.h"
 
 #define MAX_URL_BYTES 65536
 
@@ -62,7 +61,7 @@ static bool find_fork(struct inquiry *inquiry, const char *branch, struct git_ha
 	    !ancestry_merge_bases(&inquiry->git, branch, fork->text, &bases, err))
 		return false;
 	if (bases.count)
-		snprintf(fork->text, sizeof(fork->text), "%s", bases.list[0].id);
+		*fork = git_hash_at(bases.list[0].id);
 	return true;
 }
 
@@ -74,7 +73,7 @@ static bool choose_commits(struct test *test, struct error *err)
 	bool chosen = field_text(inquiry->record, "bad")[0];
 	struct git_hash candidate, control;
 
-	if (!inquiry_source(inquiry->kernel, inquiry->component)->git)
+	if (!kernel_source(inquiry->kernel, inquiry->component)->git)
 		return true;
 	if (!inquiry_fetch(inquiry, !chosen, err))
 		return false;

@@ -7,6 +7,7 @@
 #include "daemon/inquiry/inquiry.h"
 #include "daemon/inquiry/patches.h"
 #include "daemon/json.h"
+#include "daemon/kernels/settings.h"
 #include "daemon/posting.h"
 #include "daemon/repro/settings.h"
 #include "daemon/triage/bundle.h"
@@ -37,7 +38,7 @@ static const char *component_at(const struct kernel_config *kernel, size_t index
 static bool check_component(const struct kernel_config *kernel, const struct inquiry_request *request,
 			    struct error *err)
 {
-	const struct source_config *source = inquiry_source(kernel, request->component);
+	const struct source_config *source = kernel_source(kernel, request->component);
 	struct spelling spelling = { .word = request->component };
 
 	if (source)
@@ -62,7 +63,7 @@ static const char *choose_component(const struct kernel_config *kernel, const ch
 	for (size_t i = 0; i <= kernel->nexternals; i++) {
 		const char *name = component_at(kernel, i);
 
-		if (!is_fit(inquiry_source(kernel, name), request))
+		if (!is_fit(kernel_source(kernel, name), request))
 			continue;
 		if (i == kernel->nexternals || is_in_stack(report, name))
 			return name;

@@ -12,7 +12,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define SEARCHED_BYTES (1 << 20)
 #define CANNOT_RUN_STATUS 126
 

@@ -8,7 +8,7 @@
 
 #include "daemon/kernels/tool.h"
 
-#define GIT_ARGS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define GIT_ARGS WORDS
 
 /* A full hash in hexadecimal, or "". */
 struct git_hash {

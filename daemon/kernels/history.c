@@ -2,8 +2,7 @@
 #include "daemon/kernels/workshop_state.h"
 
 #include "daemon/kernels/mirror.h"
-
-#include <string.h>
+#include "daemon/kernels/settings.h"
 
 struct waiting {
 	const struct workshop *workshop;
@@ -36,23 +35,18 @@ static bool may_go_on(void *ctx, struct error *err)
 	return !waiting->interrupt || interrupt_check(waiting->interrupt, err);
 }
 
-static const struct source_config *if_from_git(const struct source_config *source, const char *name, struct error *err)
-{
-	if (source->git)
-		return source;
-	error_format(err, ERROR_INPUT, "%s does not come from git", name);
-	return NULL;
-}
-
 static const struct source_config *find_source(const struct kernel_config *kernel, const char *component,
 					       struct error *err)
 {
-	if (!component || strcmp(component, kernel->name) == 0)
-		return if_from_git(&kernel->source, kernel->name, err);
-	for (size_t i = 0; i < kernel->nexternals; i++)
-		if (strcmp(kernel->externals[i]->name, component) == 0)
-			return if_from_git(&kernel->externals[i]->source, component, err);
-	error_format(err, ERROR_INPUT, "kernel %s has no module '%.80s'", kernel->name, component);
+	const char *name = component ? component : kernel->name;
+	const struct source_config *source = kernel_source(kernel, name);
+
+	if (source && source->git)
+		return source;
+	if (source)
+		error_format(err, ERROR_INPUT, "%s does not come from git", name);
+	else
+		error_format(err, ERROR_INPUT, "kernel %s has no module '%.80s'", kernel->name, name);
 	return NULL;
 }
 

@@ -87,8 +87,8 @@ static void add_component(struct making *making, const char *name, const struct 
 				 json_text(source->branch), "tag", json_text(source->tag), "folder",
 				 json_text(source->folder), "url", redacted(source->url), "patches", "modules");
 
-	for (const char *const *key = GIT_ARGS("commit", "title", "tree", "compiler", "repository", "built", "changes",
-					       "compiled_in", "product");
+	for (const char *const *key = WORDS("commit", "title", "tree", "compiler", "repository", "built", "changes",
+					    "compiled_in", "product");
 	     *key; key++)
 		json_object_set_new(part, *key, json_null());
 	json_array_append_new(json_object_get(making->record, "parts"), part);
@@ -120,8 +120,8 @@ static void making_init(struct making *making, struct workshop *workshop, const 
 		.base_options = json_object(),
 		.fragments = json_object(),
 	};
-	for (const char *const *key = GIT_ARGS("build_id", "compiler", "stage", "fault", "error", "log_tail", "missing",
-					       "lost", "fragment");
+	for (const char *const *key = WORDS("build_id", "compiler", "stage", "fault", "error", "log_tail", "missing",
+					    "lost", "fragment");
 	     *key; key++)
 		json_object_set_new(making->record, *key, json_null());
 	making->components = arena_array(&making->arena, 1 + kernel->nexternals, sizeof(*making->components));

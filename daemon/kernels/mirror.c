@@ -24,6 +24,14 @@ char *mirror_name(const char *component, const struct source_config *source)
 	return xasprintf("repositories/%016" PRIx64 ".git", (uint64_t)XXH3_64bits(origin, strlen(origin)));
 }
 
+char *mirror_revision(const struct source_config *source)
+{
+	if (source->branch)
+		return xasprintf("refs/heads/%s", source->branch);
+	return source->tag ? xasprintf("refs/tags/%s", source->tag)
+			   : xstrdup(source->commit ? source->commit : DEFAULT_REF);
+}
+
 static bool remove_git_lock(void *ctx, const struct tree_entry *entry, struct error *err)
 {
 	return !S_ISREG(entry->mode) || !text_ends_with(entry->name, ".lock") || file_remove_tree(entry->path, err);
@@ -162,7 +170,7 @@ bool mirror_follow(struct mirror *mirror, const struct source_config *source, bo
 		return git_resolve(&mirror->git, DEFAULT_REF, commit, err);
 
 	const char *name = source->tag ? source->tag : source->branch;
-	SCOPED(freep) char *ref = xasprintf("refs/%s/%s", source->tag ? "tags" : "heads", name);
+	SCOPED(freep) char *ref = mirror_revision(source);
 	bool exists = false;
 
 	/* Unlike rev-parse, this does not read "main~2" as an expression. */

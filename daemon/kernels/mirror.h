@@ -22,6 +22,8 @@ struct mirror {
 
 /* Where the mirror of a component's source is, below the workshop's folder. The caller frees it. */
 char *mirror_name(const char *component, const struct source_config *source);
+/* What a source from git names in its mirror, for git_resolve(). The caller frees it. */
+char *mirror_revision(const struct source_config *source);
 MUST_CHECK bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *name,
 			    const struct tool_site *site, struct error *err);
 void mirror_close(struct mirror *mirror);

@@ -84,7 +84,7 @@ static const char *product_of(struct making *making, const struct component *com
 /* Debug information names the work tree, and a trial's goes away, so the main workspace takes no trial's product. */
 static bool use_cached(struct making *making, const struct component *component)
 {
-	for (const char *const *workspace = GIT_ARGS(MAIN_WORKSPACE, making->workspace); *workspace; workspace++) {
+	for (const char *const *workspace = WORDS(MAIN_WORKSPACE, making->workspace); *workspace; workspace++) {
 		const char *product = product_of(making, component, *workspace);
 		const char *path = arena_printf(&making->arena, "%s/%s/" PRODUCT_FACTS, making->workshop->dir, product);
 		json_auto_t *facts = json_load_file(path, 0, NULL);

@@ -75,7 +75,7 @@ static const char *hash_inputs(struct making *making, const struct kernel_build 
 		buf_printf(&text, "%lld %lld ", (long long)root.st_size, (long long)root.st_mtime);
 	buf_printf(&text, "%s %s", build->identity, build->image.cmdline);
 	for (size_t i = 0; i < making->ncomponents; i++)
-		for (const char *const *key = GIT_ARGS("product", "commit", "repository", "changes"); *key; key++)
+		for (const char *const *key = WORDS("product", "commit", "repository", "changes"); *key; key++)
 			buf_printf(&text, "\n%s", field_text(making->components[i].part, *key));
 	return arena_printf(&making->arena, "%016" PRIx64, (uint64_t)XXH3_64bits(text.data, text.len));
 }

@@ -10,7 +10,6 @@
 #define DEFAULT_KEEP 3
 #define DEFAULT_FETCH_TIMEOUT_MS (3600ULL * 1000)
 #define DEFAULT_BUILD_TIMEOUT_MS (12ULL * 3600 * 1000)
-#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 bool settings_check_make_path(const char *path, struct error *err)
 {
@@ -31,7 +30,7 @@ static bool check_sha256(const char *value, struct error *err)
 
 static bool check_url(const char *value, struct error *err)
 {
-	for (const char *const *start = KEYS("https://", "http://", "ftp://", "file://"); *start; start++)
+	for (const char *const *start = WORDS("https://", "http://", "ftp://", "file://"); *start; start++)
 		if (strncasecmp(value, *start, strlen(*start)) == 0)
 			return true;
 	return error_set(err, ERROR_INPUT, "it must start with https://, http://, ftp:// or file://");
@@ -65,7 +64,7 @@ static bool check_make_arg(const char *word, struct error *err)
 	if (bad)
 		return error_set(err, ERROR_INPUT,
 				 "make or its shell would act on the '%c' in '%s'; use 'build' for that", *bad, word);
-	for (const char *const *ours = KEYS("O=", "M=", "ARCH=", "CROSS_COMPILE=", "KBUILD_OUTPUT="); *ours; ours++)
+	for (const char *const *ours = WORDS("O=", "M=", "ARCH=", "CROSS_COMPILE=", "KBUILD_OUTPUT="); *ours; ours++)
 		if (text_starts_with(word, *ours))
 			return error_set(err, ERROR_INPUT, "labfuzz sets %.*s itself", (int)name_len, word);
 	return true;
@@ -156,14 +155,14 @@ static struct source_config read_source(const struct conf_section *conf, const c
 	const char *commit = conf_has(conf, "git") ? conf_text(conf, "commit") : NULL;
 
 	if (conf_line(conf, "git"))
-		at_most_one(conf, KEYS("branch", "tag", "commit"), problems);
+		at_most_one(conf, WORDS("branch", "tag", "commit"), problems);
 	else
-		refuse(conf, KEYS("branch", "tag"), "it needs 'git'", problems);
+		refuse(conf, WORDS("branch", "tag"), "it needs 'git'", problems);
 	if (commit && !git_is_hash(commit))
 		conf_problem(problems, conf, "commit", "commit: '%s' is not a hash; for a name use 'branch' or 'tag'",
 			     commit);
 	if (!conf_line(conf, "url"))
-		refuse(conf, KEYS("sha256"), "it needs 'url'", problems);
+		refuse(conf, WORDS("sha256"), "it needs 'url'", problems);
 	else if (!conf_line(conf, "sha256"))
 		conf_problem(problems, conf, "url", "url: it needs 'sha256', the checksum of the file");
 	check_each(conf, "make-args", check_make_arg, problems);
@@ -182,23 +181,23 @@ static struct source_config read_source(const struct conf_section *conf, const c
 
 enum kernel_method kernel_method(const struct conf_section *kernel)
 {
-	if (!first_written(kernel, KEYS("git", "folder", "url")))
+	if (!first_written(kernel, WORDS("git", "folder", "url")))
 		return KERNEL_PREBUILT;
 	if (conf_line(kernel, "build"))
 		return KERNEL_COMMAND;
-	return first_written(kernel, KEYS("git", "folder", "defconfig", "config", "fragments", "patches"))
+	return first_written(kernel, WORDS("git", "folder", "defconfig", "config", "fragments", "patches"))
 		       ? KERNEL_KBUILD
 		       : KERNEL_DOWNLOADED;
 }
 
 static void check_method(const struct conf_section *conf, struct conf_problems *problems)
 {
-	const char *const *outputs = KEYS("output.image", "output.vmlinux", "output.config", "output.root",
-					  "output.modules", "output.module-tree", "output.dtbs", "output.build-dir");
+	const char *const *outputs = WORDS("output.image", "output.vmlinux", "output.config", "output.root",
+					   "output.modules", "output.module-tree", "output.dtbs", "output.build-dir");
 	enum kernel_method method = kernel_method(conf);
 
 	if (method == KERNEL_PREBUILT) {
-		refuse(conf, KEYS("patches", "defconfig", "config", "fragments", "build"),
+		refuse(conf, WORDS("patches", "defconfig", "config", "fragments", "build"),
 		       "it needs a source: 'git', 'folder' or 'url'", problems);
 		refuse(conf, outputs, "it needs 'build' or 'url'", problems);
 	} else if (method == KERNEL_KBUILD) {
@@ -208,12 +207,12 @@ static void check_method(const struct conf_section *conf, struct conf_problems *
 			     conf_name(conf));
 	}
 	if (method == KERNEL_COMMAND)
-		refuse(conf, KEYS("defconfig"), "the 'build' command configures the kernel itself", problems);
+		refuse(conf, WORDS("defconfig"), "the 'build' command configures the kernel itself", problems);
 	if (method == KERNEL_DOWNLOADED)
-		refuse(conf, KEYS("output.build-dir"), "it needs 'build'; unpack the folder and name it as 'build-dir'",
-		       problems);
+		refuse(conf, WORDS("output.build-dir"),
+		       "it needs 'build'; unpack the folder and name it as 'build-dir'", problems);
 	if (method == KERNEL_KBUILD || method == KERNEL_COMMAND)
-		refuse(conf, KEYS("vmlinux", "build-dir", "source"), "it is for a prebuilt kernel", problems);
+		refuse(conf, WORDS("vmlinux", "build-dir", "source"), "it is for a prebuilt kernel", problems);
 }
 
 struct source_config kernel_settings_declare(struct conf_section *conf, const char *conf_path, struct arena *arena,
@@ -221,12 +220,12 @@ struct source_config kernel_settings_declare(struct conf_section *conf, const ch
 {
 	conf_declare(conf, shared_keys, problems);
 	conf_declare(conf, kernel_keys, problems);
-	if (at_most_one(conf, KEYS("image", "git", "folder", "url"), problems))
+	if (at_most_one(conf, WORDS("image", "git", "folder", "url"), problems))
 		check_method(conf, problems);
 	else
 		conf_problem(problems, conf, NULL, "[kernel %s] needs 'image', or a source: 'git', 'folder' or 'url'",
 			     conf_name(conf));
-	at_most_one(conf, KEYS("config", "defconfig"), problems);
+	at_most_one(conf, WORDS("config", "defconfig"), problems);
 	check_each(conf, "defconfig", settings_check_make_path, problems);
 	return read_source(conf, conf_path, arena, problems);
 }
@@ -236,14 +235,22 @@ struct source_config module_settings_declare(struct conf_section *conf, const ch
 {
 	conf_declare(conf, shared_keys, problems);
 	conf_declare(conf, module_keys, problems);
-	if (!at_most_one(conf, KEYS("git", "folder", "url"), problems))
+	if (!at_most_one(conf, WORDS("git", "folder", "url"), problems))
 		conf_problem(problems, conf, NULL, "[module %s] needs a source: 'git', 'folder' or 'url'",
 			     conf_name(conf));
 	else if (!conf_line(conf, "git"))
-		refuse(conf, KEYS("commit"), "it needs 'git'", problems);
+		refuse(conf, WORDS("commit"), "it needs 'git'", problems);
 	if (!conf_line(conf, "output.modules"))
-		refuse(conf, KEYS("build"), "it needs 'output.modules', the .ko files that it makes", problems);
+		refuse(conf, WORDS("build"), "it needs 'output.modules', the .ko files that it makes", problems);
 	return read_source(conf, conf_path, arena, problems);
+}
+
+const struct source_config *kernel_source(const struct kernel_config *kernel, const char *component)
+{
+	for (size_t i = 0; i < kernel->nexternals; i++)
+		if (strcmp(kernel->externals[i]->name, component) == 0)
+			return &kernel->externals[i]->source;
+	return strcmp(kernel->name, component) == 0 ? &kernel->source : NULL;
 }
 
 bool kernel_is_all_prebuilt(const struct kernel_config *kernel)

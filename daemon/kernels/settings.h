@@ -19,6 +19,8 @@ struct source_config module_settings_declare(struct conf_section *conf, const ch
 					     struct conf_problems *problems);
 
 enum kernel_method kernel_method(const struct conf_section *kernel);
+/* Of the kernel itself or one of its modules; NULL if it has none of that name. */
+const struct source_config *kernel_source(const struct kernel_config *kernel, const char *component);
 /* Whether the kernel is files that lab.conf names, with no [module] to build. */
 bool kernel_is_all_prebuilt(const struct kernel_config *kernel);
 unsigned kernel_builds_to_keep(const struct kernel_config *kernel);

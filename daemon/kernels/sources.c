@@ -184,7 +184,7 @@ static const json_t *part_in(const json_t *record, const struct component *compo
 
 static void take_as_before(struct component *component, const json_t *part)
 {
-	for (const char *const *key = GIT_ARGS("git", "branch", "tag", "commit", "title", "patches"); *key; key++)
+	for (const char *const *key = WORDS("git", "branch", "tag", "commit", "title", "patches"); *key; key++)
 		json_object_set_new(component->part, *key, json_deep_copy(json_object_get(part, *key)));
 	component->built = git_hash_at(field_text(part, "built"));
 }

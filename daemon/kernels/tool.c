@@ -80,7 +80,7 @@ static struct words wrap(const struct tool *tool)
 				PUSH(words.at, words.count,
 				     xasprintf("--unset=%.*s", (int)strcspn(*variable, "="), *variable));
 	add_words(&words, tool->variables);
-	add_words(&words, (const char *const[]){ "/bin/sh", "-c", watched, "labfuzz", NULL });
+	add_words(&words, WORDS("/bin/sh", "-c", watched, "labfuzz"));
 	add_words(&words, tool->argv);
 	PUSH(words.at, words.count, NULL);
 	return words;

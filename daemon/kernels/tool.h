@@ -8,6 +8,9 @@
 #include "base/buf.h"
 #include "base/interrupt.h"
 
+/* The words, then NULL. */
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /* What the tools of one piece of work share. */
 struct tool_site {
 	int log_fd; /* gets each command and what it prints; -1 for no log */

@@ -73,7 +73,7 @@ char *workshop_log_path(const struct workshop *workshop, int64_t id, const char 
 
 static void add_paths(const struct workshop *workshop, json_t *record)
 {
-	for (const char *const *key = GIT_ARGS("log", "config"); *key; key++) {
+	for (const char *const *key = WORDS("log", "config"); *key; key++) {
 		SCOPED(freep) char *path = workshop_log_path(workshop, field_integer(record, "id"), *key);
 
 		json_set_text(record, *key, access(path, F_OK) == 0 ? path : NULL);

@@ -38,17 +38,6 @@ struct strings sample_strings_of(const json_t *array)
 	return strings;
 }
 
-static void add_console_tail(struct buf *out, const struct incident *incident)
-{
-	SCOPED(buf_free) struct buf tail = { 0 };
-	size_t len = MIN(incident->console_len, MAX_LOG_BYTES);
-
-	for (size_t i = incident->console_len - len; i < incident->console_len; i++)
-		if (incident->console[i] != '\r')
-			buf_putc(&tail, incident->console[i]);
-	text_add_printable(out, tail.data, tail.len, true);
-}
-
 static char *copy_text(const char *text)
 {
 	return text ? xstrdup(text) : NULL;
@@ -117,7 +106,7 @@ void sample_take(struct sample *sample, const struct incident *incident, const s
 
 	*sample = (struct sample){ 0 };
 	describe_report(sample, crash, incident->harness, scene, state_dir);
-	add_console_tail(&sample->log, incident);
+	text_add_printable_tail(&sample->log, incident->console, incident->console_len, MAX_LOG_BYTES, true);
 	if (scene->culprit)
 		prog_format(scene->culprit, &sample->program);
 	if (incident->record) {

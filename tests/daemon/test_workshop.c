@@ -7,8 +7,6 @@
 
 #include <stdio.h>
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
 static struct config *config;
 static struct store *store;
 static struct workshop *workshop;
