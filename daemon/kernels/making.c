@@ -249,7 +249,7 @@ struct kernel_build *workshop_build(struct workshop *workshop, const struct buil
 	struct kernel_build *build = attempt(workshop, order, failure, err);
 
 	workshop_unpin(workshop, &pin);
-	if (build || !failure->interrupted)
+	if (workshop->writable && (build || !failure->interrupted))
 		prune_builds(workshop, order->kernel);
 	return build;
 }

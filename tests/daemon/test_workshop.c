@@ -386,6 +386,20 @@ static void an_archive_that_does_not_unpack_is_not_kept(void **state)
 	assert_string_equal(find_in_repositories("archive"), "");
 }
 
+/* The lab that holds the directory may be making a product just then. */
+static void a_workshop_that_only_reads_removes_nothing(void **state)
+{
+	struct error err;
+
+	open_lab(TOY_KERNEL);
+	workshop_release(workshop, make((struct build_order){ 0 }));
+	workshop_close(workshop);
+	assert_ok(workshop = workshop_open(store, config->state_dir, false, &err), &err);
+	test_write(toy("state/kernels/products/k/next.part/image"), "");
+	expect_failure((struct build_order){ 0 }, ERROR_LAB, "reading only");
+	assert_true(toy_has("state/kernels/products/k/next.part/image"));
+}
+
 #define lab_test(function) cmocka_unit_test_setup_teardown(function, toy_setup, close_lab)
 
 int main(void)
@@ -401,6 +415,7 @@ int main(void)
 		lab_test(a_commit_is_found_by_hash_or_title_even_after_a_rebase),
 		lab_test(what_a_broken_fetch_leaves_is_removed),
 		lab_test(an_archive_that_does_not_unpack_is_not_kept),
+		lab_test(a_workshop_that_only_reads_removes_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
