@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "daemon/json.h"
+#include "daemon/kernels/git.h"
 #include "daemon/triage/kconfig.h"
 #include "report/symbolizer.h"
 
@@ -14,7 +14,6 @@
 #include <xxhash.h>
 
 #define CONFIGS_DIR "configs"
-#define GIT_TIMEOUT_MS 10000
 /* What CONFIG_LOCALVERSION_AUTO adds to the release: "-g" and this many digits or more. */
 #define MIN_COMMIT_DIGITS 12
 #define HEX_DIGITS "0123456789abcdef"
@@ -28,7 +27,7 @@ struct origin {
 	const struct kernel_config *config;
 	const struct kernel_build *build;
 	pthread_mutex_t lock;
-	bool opened, described;
+	bool opened;
 	struct symbolizer *symbolizer; /* or NULL, and problem says why */
 	struct error problem;
 	struct buf kconfig;
@@ -114,14 +113,12 @@ bool origin_annotate(struct origin *origin, struct crash *crash, struct error *e
 /* A tree that is no repository of its own may lie inside one that has nothing to do with it. */
 static char *head_of(const char *source)
 {
-	SCOPED(freep) char *git_dir = xasprintf("--git-dir=%s/.git", source);
-	SCOPED(buf_free) struct buf out = { 0 };
+	SCOPED(freep) char *repository = xasprintf("%s/.git", source);
+	struct git_hash head;
 	struct error ignored;
 
-	if (!process_run((const char *const[]){ "git", git_dir, "rev-parse", "HEAD", NULL }, GIT_TIMEOUT_MS, &out, NULL,
-			 &ignored))
-		return NULL;
-	return xstrndup(buf_str(&out), strspn(buf_str(&out), HEX_DIGITS));
+	return git_resolve(&(struct git){ .repository = repository }, "HEAD", &head, &ignored) ? xstrdup(head.text)
+											       : NULL;
 }
 
 struct origin *origin_new(const struct kernel_build *build)
@@ -193,10 +190,8 @@ void origin_describe(struct origin *origin, const char *state_dir, const char *b
 	SCOPED(freep) char *built = is_ours ? NULL : commit_in(banner);
 
 	LOCKED(&origin->lock);
-	if (!origin->described) {
+	if (!origin->config_file)
 		origin->config_file = keep_config(origin, state_dir);
-		origin->described = true;
-	}
 	json_set_text(sample, "arch", arch_names[origin->config->arch]);
 	json_set_text(sample, "build_id", origin->build->image.build_id);
 	json_set_text(sample, "commit", given ? given : built ? built : origin->head);

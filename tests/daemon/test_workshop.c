@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "daemon/coverage/diffs.h"
 #include "daemon/kernels/workshop.h"
+#include "daemon/triage/origin.h"
 #include "tests/daemon/toy_lab.h"
 #include "tests/support/kept.h"
 
@@ -400,6 +401,42 @@ static void a_workshop_that_only_reads_removes_nothing(void **state)
 	assert_true(toy_has("state/kernels/products/k/next.part/image"));
 }
 
+static void a_configuration_that_could_not_be_kept_is_kept_at_the_next_crash(void **state)
+{
+	json_auto_t *sample = json_object();
+
+	open_lab(TOY_KERNEL);
+	BUILD build = make((struct build_order){ 0 });
+	struct origin *origin = origin_new(build);
+	const char *obstacle = test_write(toy("state/configs"), "");
+
+	origin_describe(origin, config->state_dir, NULL, sample);
+	assert_true(json_is_null(json_at(sample, "config_file")));
+	assert_int_equal(unlink(obstacle), 0);
+	origin_describe(origin, config->state_dir, NULL, sample);
+	assert_contains(test_read(kept_path(config->state_dir, text_at(sample, "config_file"))), "CONFIG_KCOV=y");
+	origin_free(origin);
+}
+
+static void a_crash_of_a_prebuilt_kernel_names_the_head_of_its_source(void **state)
+{
+	json_auto_t *sample = json_object();
+
+	open_lab(TOY_KERNEL);
+	struct kernel_build *built = make((struct build_order){ 0 });
+	const char *image = toy_printf("%s", built->image.kernel);
+
+	workshop_release(workshop, built);
+	close_lab(state);
+	open_lab(toy_printf("[kernel given]\narch = x86_64\nimage = %s\nsource = linux\n", image));
+	BUILD build = make((struct build_order){ 0 });
+	struct origin *origin = origin_new(build);
+
+	origin_describe(origin, config->state_dir, NULL, sample);
+	assert_string_equal(text_at(sample, "commit"), repository_git(toy("linux"), "rev-parse", "HEAD"));
+	origin_free(origin);
+}
+
 #define lab_test(function) cmocka_unit_test_setup_teardown(function, toy_setup, close_lab)
 
 int main(void)
@@ -416,6 +453,8 @@ int main(void)
 		lab_test(what_a_broken_fetch_leaves_is_removed),
 		lab_test(an_archive_that_does_not_unpack_is_not_kept),
 		lab_test(a_workshop_that_only_reads_removes_nothing),
+		lab_test(a_configuration_that_could_not_be_kept_is_kept_at_the_next_crash),
+		lab_test(a_crash_of_a_prebuilt_kernel_names_the_head_of_its_source),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
