@@ -9,12 +9,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define IN_USE_SECONDS 600
 
 /*
- * The folder stays, since a board may be waiting for its lock. It keeps its date, by which the boards
- * remove it in their turn. Without the facts, what is left is not taken for a snapshot.
+ * A board may come to wait for the lock while the files go, so the folder stays until the next round, with its date.
+ * Without the facts, what is left is not taken for a snapshot.
  */
 static bool empty(const struct holding *snapshot, struct removed *removed, struct error *err)
 {
@@ -37,6 +38,15 @@ static bool empty(const struct holding *snapshot, struct removed *removed, struc
 	return true;
 }
 
+/* That of an earlier round, or of a boot that was interrupted. */
+static void remove_if_unlocked(const char *empty_dir)
+{
+	SCOPED(closep) int fd = open(empty_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+		rmdir(empty_dir);
+}
+
 bool retention_snapshots(const struct retention *retention, const struct limits *limits, struct removed *removed,
 			 struct error *err)
 {
@@ -53,8 +63,13 @@ bool retention_snapshots(const struct retention *retention, const struct limits 
 		const char *dir = arena_printf(&arena, "%s/%s", top, *name);
 		struct stat info;
 
-		if (lstat(dir, &info) != 0 || !S_ISDIR(info.st_mode) || !disk_list(&arena, dir)[0])
+		if (lstat(dir, &info) != 0 || !S_ISDIR(info.st_mode))
 			continue;
+		if (!disk_list(&arena, dir)[0]) {
+			if (info.st_mtime < in_use_since)
+				remove_if_unlocked(dir);
+			continue;
+		}
 		const struct holding snapshot = { info.st_mtime, disk_usage(dir), info.st_mtime >= in_use_since,
 						  .what = dir };
 

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #define KB 1024
 #define SAMPLES_OF(bug) \
@@ -141,6 +142,29 @@ static void snapshots_go_unless_they_are_in_use(void **state)
 	configure("snapshots.max-size = 1M\n");
 	retain_in(0);
 	expect_files(files, ARRAY_LEN(files));
+}
+
+static void empty_snapshot_folders_go_unless_a_board_is_about_to_fill_them(void **state)
+{
+	static const struct file_case folders[] = {
+		{ "snapshots/interrupted", 0, 1, true },
+		{ "snapshots/just-made", 0, 0, false },
+		{ "snapshots/locked", 0, 1, false },
+	};
+	struct error err;
+
+	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
+		const struct timespec date = { .tv_sec = clock_date() - folders[i].age_days * DAY_SECONDS };
+		const char *path = kept_path(dir, folders[i].name);
+
+		assert_ok(file_make_dirs(path, 0700, &err), &err);
+		assert_int_equal(utimensat(AT_FDCWD, path, (const struct timespec[]){ date, date }, 0), 0);
+	}
+	SCOPED(closep) int fd = open(kept_path(dir, "snapshots/locked"), O_RDONLY | O_CLOEXEC);
+
+	assert_int_equal(flock(fd, LOCK_EX), 0);
+	retain_in(0);
+	expect_files(folders, ARRAY_LEN(folders));
 }
 
 static void only_closed_bugs_lose_samples_and_never_the_last(void **state)
@@ -361,6 +385,7 @@ int main(void)
 		lab_test(old_logs_go_unless_they_are_written_to),
 		lab_test(the_oldest_logs_go_until_the_rest_fit),
 		lab_test(snapshots_go_unless_they_are_in_use),
+		lab_test(empty_snapshot_folders_go_unless_a_board_is_about_to_fill_them),
 		lab_test(only_closed_bugs_lose_samples_and_never_the_last),
 		lab_test(the_oldest_samples_go_until_the_rest_fit),
 		lab_test(files_outlast_a_backup_and_go_afterwards),
