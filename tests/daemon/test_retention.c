@@ -1,6 +1,8 @@
 /* What gives way to the limits of [lab], and what never does. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "board-agents/harness/inbox.h"
+#include "console/logdir.h"
 #include "daemon/data/calendar.h"
 #include "daemon/data/pin.h"
 #include "daemon/data/retention.h"
@@ -100,6 +102,23 @@ static void old_logs_go_unless_they_are_written_to(void **state)
 	assert_true(kept_has(dir, "campaigns/1-boot-k.log"));
 	retain_in(0);
 	expect_files(files, ARRAY_LEN(files));
+}
+
+static void retention_knows_the_logs_by_the_names_that_their_writers_give(void **state)
+{
+	const char *board = kept_path(dir, "boards/a"), *harness = kept_path(dir, "harnesses/h/a");
+	const char *const list[] = { "find", board, harness, "-type", "f", "-printf", "%f ", NULL };
+	const char *line = toy_printf("%*s", INBOX_MAX_LOG_BYTES, "");
+	struct error err;
+	struct console_logdir *console =
+		file_make_dirs(board, 0700, &err) ? console_logdir_open(board, 4 * KB, &err) : NULL;
+
+	assert_ok(console && console_logdir_append(console, line, KB + 1, &err), &err);
+	console_logdir_close(console);
+	assert_ok(inbox_log(harness, line, &err) && inbox_log(harness, "more", &err), &err);
+	assert_string_not_equal(test_run(NULL, list).out, "console.log log ");
+	retain_in(91);
+	assert_string_equal(test_run(NULL, list).out, "console.log log ");
 }
 
 static void the_oldest_logs_go_until_the_rest_fit(void **state)
@@ -383,6 +402,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		lab_test(old_logs_go_unless_they_are_written_to),
+		lab_test(retention_knows_the_logs_by_the_names_that_their_writers_give),
 		lab_test(the_oldest_logs_go_until_the_rest_fit),
 		lab_test(snapshots_go_unless_they_are_in_use),
 		lab_test(empty_snapshot_folders_go_unless_a_board_is_about_to_fill_them),
