@@ -13,6 +13,12 @@ static bool retention_builds(const struct retention *retention, const struct lim
 	return workshop_retain(retention->workshop, retention->config, limits, removed, err);
 }
 
+static bool retention_sources(const struct retention *retention, const struct limits *limits, struct removed *removed,
+			      struct error *err)
+{
+	return workshop_sweep(retention->workshop, retention->config, limits, removed, err);
+}
+
 /* They are left where a test ended during a backup. */
 static bool remove_patches(const struct retention *retention, struct error *err)
 {
@@ -31,16 +37,17 @@ static bool remove_patches(const struct retention *retention, struct error *err)
 
 void retention_run(const struct retention *retention)
 {
-	/* A build's log may go only once the build has. */
+	/* A build's sources and log may go only once the build has. */
 	static const struct {
-		const char *kind;
+		const char *what, *kind;
 		bool (*run)(const struct retention *retention, const struct limits *limits, struct removed *removed,
 			    struct error *err);
 	} parts[] = {
-		{ "snapshots", retention_snapshots },
-		{ "builds", retention_builds },
-		{ "logs", retention_logs },
-		{ "samples", retention_samples },
+		{ "snapshots", "snapshots", retention_snapshots },
+		{ "builds", "builds", retention_builds },
+		{ "work trees and repositories", "builds", retention_sources },
+		{ "logs", "logs", retention_logs },
+		{ "samples", "samples", retention_samples },
 	};
 	struct error err;
 
@@ -49,9 +56,9 @@ void retention_run(const struct retention *retention)
 		struct removed removed = { 0 };
 
 		if (!parts[i].run(retention, &limits, &removed, &err))
-			log_warn("cannot remove old %s: %s", parts[i].kind, err.text);
+			log_warn("cannot remove old %s: %s", parts[i].what, err.text);
 		if (removed.count)
-			log_info("removed old %s: %zu, with %.1f MB", parts[i].kind, removed.count,
+			log_info("removed old %s: %zu, with %.1f MB", parts[i].what, removed.count,
 				 (double)removed.bytes / (1 << 20));
 	}
 	if (!remove_patches(retention, &err))

@@ -17,7 +17,7 @@ struct retention {
 /* Logs what it removed, and what it could not. One thread at a time. */
 void retention_run(const struct retention *retention);
 
-/* Its parts, each in retention_NAME.c. */
+/* Its parts beside the workshop's, each in retention_NAME.c. */
 MUST_CHECK bool retention_logs(const struct retention *retention, const struct limits *limits, struct removed *removed,
 			       struct error *err);
 MUST_CHECK bool retention_snapshots(const struct retention *retention, const struct limits *limits,

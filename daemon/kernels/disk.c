@@ -2,16 +2,20 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/rng.h"
 #include "base/text.h"
 #include "board-agents/tree.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#define DISCARDED_MARK ".discarded-"
 
 bool disk_has(const char *dir, const char *name)
 {
@@ -32,6 +36,21 @@ bool disk_renew(const char *path, struct error *err)
 	return file_remove_tree(path, err) && file_make_dirs(path, 0755, err);
 }
 
+const char *disk_discard(struct arena *arena, const char *path, struct error *err)
+{
+	const char *discarded = arena_printf(arena, "%s" DISCARDED_MARK "%016" PRIx64, path, rng_system_seed());
+
+	if (rename(path, discarded) == 0)
+		return discarded;
+	error_format_errno(err, ERROR_LAB, "cannot remove %s", path);
+	return NULL;
+}
+
+bool disk_is_discarded(const char *name)
+{
+	return strstr(name, DISCARDED_MARK) != NULL;
+}
+
 int disk_lock(const char *path, const struct interrupt *interrupt, struct error *err)
 {
 	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
@@ -45,6 +64,7 @@ int disk_lock(const char *path, const struct interrupt *interrupt, struct error 
 		}
 		clock_sleep_ms(INTERRUPT_POLL_MS);
 	}
+	futimens(fd, NULL);
 	return fd;
 }
 

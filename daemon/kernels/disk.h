@@ -12,7 +12,16 @@ bool disk_has(const char *dir, const char *name);
 MUST_CHECK bool disk_remove(const char *dir, const char *name, struct error *err);
 /* Leaves an empty folder at path. */
 MUST_CHECK bool disk_renew(const char *path, struct error *err);
-/* Waits for the file's lock, against threads and processes alike. Closing the result releases it; -1 is failure. */
+/*
+ * Gives a folder a name that nothing looks for, so that a removal which is cut short leaves nothing that passes for
+ * whole. Returns the new path.
+ */
+const char *disk_discard(struct arena *arena, const char *path, struct error *err);
+bool disk_is_discarded(const char *name);
+/*
+ * Waits for the file's lock, against threads and processes alike, and gives the file the date of this use. Closing the
+ * result releases it; -1 is failure.
+ */
 int disk_lock(const char *path, const struct interrupt *interrupt, struct error *err);
 /* Copies a file or a folder. Only `from` itself is followed if it is a link. */
 MUST_CHECK bool disk_copy(const struct tool_site *site, const char *from, const char *to, struct error *err);

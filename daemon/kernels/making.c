@@ -27,17 +27,17 @@ void making_step(struct making *making, const struct component *component, enum 
 
 const char *making_work_dir(struct making *making, const char *workspace)
 {
-	return arena_printf(&making->arena, "%s/work/%s/%s", making->workshop->dir, making->kernel->name, workspace);
+	return arena_printf(&making->arena, "%s/" WORK_DIR "/%s/%s", making->workshop->dir, making->kernel->name,
+			    workspace);
 }
 
-/* No component's name starts with a dot. */
 int making_lock(struct making *making, const char *workspace, struct error *err)
 {
 	const char *dir = making_work_dir(making, workspace);
 
-	return file_make_dirs(dir, 0755, err)
-		       ? disk_lock(arena_printf(&making->arena, "%s/.lock", dir), &making->site.interrupt, err)
-		       : -1;
+	return file_make_dirs(dir, 0755, err) ? disk_lock(arena_printf(&making->arena, "%s/" WORKSPACE_LOCK_FILE, dir),
+							  &making->site.interrupt, err)
+					      : -1;
 }
 
 const char *making_log_path(struct making *making)
@@ -254,14 +254,25 @@ struct kernel_build *workshop_build(struct workshop *workshop, const struct buil
 	return build;
 }
 
+static bool remove_workspace(const char *dir, const char *workspace, struct error *err)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+
+	if (!disk_has(dir, workspace))
+		return true;
+	const char *discarded = disk_discard(&arena, arena_printf(&arena, "%s/%s", dir, workspace), err);
+
+	return discarded && file_remove_tree(discarded, err);
+}
+
 void workshop_drop_workspace(struct workshop *workshop, const struct kernel_config *kernel, const char *workspace)
 {
-	SCOPED(freep) char *dir = xasprintf("%s/work/%s", workshop->dir, kernel->name);
+	SCOPED(freep) char *dir = xasprintf("%s/" WORK_DIR "/%s", workshop->dir, kernel->name);
 	struct error err;
 
 	if (!workshop->writable)
 		return;
-	if (!check_workspace(workspace, &err) || !disk_remove(dir, workspace, &err))
+	if (!check_workspace(workspace, &err) || !remove_workspace(dir, workspace, &err))
 		log_warn("%s", err.text);
 	prune_builds(workshop, kernel);
 }

@@ -21,7 +21,7 @@ char *mirror_name(const char *component, const struct source_config *source)
 {
 	const char *origin = source->git ? source->git : source->folder ? source->folder : component;
 
-	return xasprintf("repositories/%016" PRIx64 ".git", (uint64_t)XXH3_64bits(origin, strlen(origin)));
+	return xasprintf(MIRRORS_DIR "/%016" PRIx64 ".git", (uint64_t)XXH3_64bits(origin, strlen(origin)));
 }
 
 char *mirror_revision(const struct source_config *source)

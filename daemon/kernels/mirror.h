@@ -8,10 +8,14 @@
 #include "daemon/config.h"
 #include "daemon/kernels/git.h"
 
+/* In the workshop's folder. */
+#define MIRRORS_DIR "repositories"
 /* In the repository. Whoever changes that holds its flock(). */
 #define MIRROR_LOCK_FILE "labfuzz-lock"
 /* Also there. Opening and closing the mirror remove it. */
 #define MIRROR_SCRATCH_DIR "labfuzz-scratch"
+/* Git's index files there, which are made again if missing. */
+#define MIRROR_INDEX_PREFIX "index-"
 
 /* Set with mirror_open(), and closed whether that succeeded or not. */
 struct mirror {

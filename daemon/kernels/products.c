@@ -161,7 +161,7 @@ static bool produce(struct making *making, const struct component *component, co
 
 	if (component->repository)
 		json_set_text(facts, "compiled_in",
-			      arena_printf(arena, "work/%s/%s/%s/src", making->kernel->name, making->workspace,
+			      arena_printf(arena, WORK_DIR "/%s/%s/%s/src", making->kernel->name, making->workspace,
 					   component->name));
 	if (!disk_renew(partial, err) || !fill(making, component, objects, partial, facts, err))
 		return false;

@@ -68,7 +68,7 @@ static struct lineage *lineage_of(struct pruning *pruning, const char *name)
 
 static bool is_recent(const struct pruning *pruning, struct lineage *lineage, const json_t *record)
 {
-	SCOPED(freep) char *work = xasprintf("%s/work/%s", pruning->workshop->dir, lineage->name);
+	SCOPED(freep) char *work = xasprintf("%s/" WORK_DIR "/%s", pruning->workshop->dir, lineage->name);
 
 	if (field_text(record, "workspace")[0] && !disk_has(work, field_text(record, "workspace")))
 		return false;

@@ -149,7 +149,8 @@ bool snapshot_folder(struct mirror *mirror, const char *given, const char *state
 		return error_set(err, ERROR_INPUT, "%s is the lab's state directory", given);
 
 	/* An index for each folder, so that only the files that were touched are read again. */
-	SCOPED(freep) char *index = xasprintf("%s/index-%016" PRIx64, mirror->path, XXH3_64bits(dir, strlen(dir)));
+	SCOPED(freep)
+	char *index = xasprintf("%s/" MIRROR_INDEX_PREFIX "%016" PRIx64, mirror->path, XXH3_64bits(dir, strlen(dir)));
 	const struct git git = { mirror->path, dir, index, mirror->git.site };
 	const char *state =
 		text_starts_with(state_dir, dir) && state_dir[strlen(dir)] == '/' ? state_dir + strlen(dir) + 1 : NULL;
@@ -256,7 +257,7 @@ static bool apply(const struct git *git, const char *path, bool standing, struct
 
 bool snapshot_patch(struct mirror *mirror, const char *path, bool standing, struct git_hash *commit, struct error *err)
 {
-	SCOPED(freep) char *index = xasprintf("%s/index-patched", mirror->path);
+	SCOPED(freep) char *index = xasprintf("%s/" MIRROR_INDEX_PREFIX "patched", mirror->path);
 	const struct git git = { mirror->path, .index = index, .site = mirror->git.site };
 
 	tool_note(git.site, "Applying %s", path);

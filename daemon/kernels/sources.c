@@ -182,11 +182,15 @@ static const json_t *part_in(const json_t *record, const struct component *compo
 	return NULL;
 }
 
-static void take_as_before(struct component *component, const json_t *part)
+static bool take_as_before(struct making *making, struct component *component, struct mirror *mirror,
+			   const json_t *part, struct error *err)
 {
 	for (const char *const *key = WORDS("git", "branch", "tag", "commit", "title", "patches"); *key; key++)
 		json_object_set_new(component->part, *key, json_deep_copy(json_object_get(part, *key)));
-	component->built = git_hash_at(field_text(part, "built"));
+	return git_look_up(&mirror->git, field_text(part, "built"), &component->built, err) &&
+	       (component->built.text[0] ||
+		error_set(err, ERROR_LAB, "the lab no longer has its files as they were in build %" PRId64,
+			  making->order->base));
 }
 
 static bool settle(struct making *making, struct component *component, bool is_target, const json_t *base,
@@ -204,9 +208,8 @@ static bool settle(struct making *making, struct component *component, bool is_t
 		return false;
 	component->repository = arena_strdup(&making->arena, mirror.path);
 	json_set_text(component->part, "repository", name);
-	if (before)
-		take_as_before(component, before);
-	else if (!take_fresh(making, component, &mirror, is_target, err))
+	if (before ? !take_as_before(making, component, &mirror, before, err)
+		   : !take_fresh(making, component, &mirror, is_target, err))
 		return false;
 	if (is_target && !apply_all(making, component, &mirror, order->patches, false, err))
 		return false;

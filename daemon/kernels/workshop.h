@@ -127,5 +127,11 @@ void workshop_drop_workspace(struct workshop *workshop, const struct kernel_conf
 /* Removes the files of the builds that are past the limits, and that nothing needs. */
 MUST_CHECK bool workshop_retain(struct workshop *workshop, const struct config *config, const struct limits *limits,
 				struct removed *removed, struct error *err);
+/*
+ * Removes the work trees and repositories that have not been used within the limits' age, unless a build that has its
+ * files came from them or lab.conf names their source. It does nothing while an order runs.
+ */
+MUST_CHECK bool workshop_sweep(struct workshop *workshop, const struct config *config, const struct limits *limits,
+			       struct removed *removed, struct error *err);
 
 #endif

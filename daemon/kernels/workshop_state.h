@@ -14,6 +14,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#define WORK_DIR "work"
+/* In a workspace's folder. No component's name starts with a dot. */
+#define WORKSPACE_LOCK_FILE ".lock"
+
 /* That of orders which are no trials. No caller's has a '_'. */
 #define MAIN_WORKSPACE "_main"
 #define SHARED_WORKSPACE "_trials"

@@ -331,6 +331,73 @@ static void old_builds_go_unless_they_are_needed(void **state)
 	assert_string_equal(BUILT, "2");
 }
 
+static bool retain_meanwhile(void *ctx, struct error *err)
+{
+	bool *is_due = ctx;
+
+	if (*is_due)
+		retain_in(91);
+	*is_due = false;
+	return true;
+}
+
+static void work_trees_and_repositories_go_once_nothing_needs_or_uses_them(void **state)
+{
+	struct build_order trial = { .workspace = "test", .base = 1, .component = "m" };
+	struct error err;
+	bool is_due = true;
+
+	configure(TOY_KERNEL TOY_MODULE);
+	struct kernel_build *build = build_next();
+	const char *kernel = toy_printf("%s", build->parts[0].repository),
+		   *module = toy_printf("%s", build->parts[1].repository);
+
+	workshop_release(workshop, build);
+	trial.kernel = config->kernels;
+	trial.revision = "main~1";
+	assert_ok(build = workshop_build(workshop, &trial, NULL, &err), &err);
+	workshop_release(workshop, build);
+	kept_file(dir, "kernels/work/k/bisect.discarded-1/k/holds", 1, 0);
+	kept_file(kernel, "index-of-a-tree", 1, 2);
+	retain_in(89);
+	assert_true(kept_has(dir, "kernels/work/k/test/m/src") && !kept_has(dir, "kernels/work/k/bisect.discarded-1"));
+	assert_false(kept_has(kernel, "index-of-a-tree"));
+
+	kept_file(dir, "kernels/work/gone/_main/.lock", 1, 0);
+	build = workshop_build(
+		workshop,
+		&(struct build_order){ .kernel = config->kernels, .interrupt = { retain_meanwhile, &is_due } }, NULL,
+		&err);
+	assert_ok(build, &err);
+	workshop_release(workshop, build);
+	assert_true(!is_due && kept_has(dir, "kernels/work/gone/_main"));
+	retain_in(91);
+	assert_false(kept_has(dir, "kernels/work/k/test") || kept_has(dir, "kernels/work/gone/_main"));
+	assert_true(kept_has(dir, "kernels/work/k/_main/k/obj") && kept_has(module, "objects"));
+
+	/* The kernel gets another name and loses its module, while a bug still needs its build. */
+	configure("[kernel renamed]\narch = x86_64\ngit = linux\n");
+	kept_crash(store, dir, 1, 1);
+	kept_change(dir, "UPDATE samples SET build = (SELECT identity FROM kernel_builds WHERE id = 1)");
+	retain_in(91);
+	assert_true(kept_has(dir, "kernels/work/k/_main/k/obj") && kept_has(module, "objects"));
+	assert_false(kept_has(dir, "kernels/work/gone"));
+
+	int pin = data_pin(dir, &err);
+
+	kept_change(dir, "UPDATE bugs SET state = 'fixed'");
+	retain_in(91);
+	assert_true(!kept_has(dir, "kernels/work/k/_main") && kept_has(module, "objects"));
+	close(pin);
+	retain_in(91);
+	assert_true(!kept_has(module, ".") && kept_has(kernel, "objects"));
+
+	configure(TOY_KERNEL TOY_MODULE);
+	assert_null(
+		workshop_build(workshop, &(struct build_order){ .kernel = config->kernels, .base = 1 }, NULL, &err));
+	assert_contains(err.text, "module m: fetch: the lab no longer has its files as they were in build 1");
+}
+
 static void a_product_that_builds_share_counts_once(void **state)
 {
 	configure("builds.max-size = 2M\n" TOY_KERNEL "keep = 10\n" TOY_MODULE);
@@ -410,6 +477,7 @@ int main(void)
 		lab_test(the_oldest_samples_go_until_the_rest_fit),
 		lab_test(files_outlast_a_backup_and_go_afterwards),
 		lab_test(old_builds_go_unless_they_are_needed),
+		lab_test(work_trees_and_repositories_go_once_nothing_needs_or_uses_them),
 		lab_test(a_product_that_builds_share_counts_once),
 		cmocka_unit_test(a_daemon_retains_at_its_start_and_after_a_reload),
 		cmocka_unit_test(limits_that_look_like_slips_are_refused),
