@@ -9,16 +9,22 @@ import json
 import subprocess
 import sys
 import tarfile
+import time
 import urllib.error
 import urllib.request
 from pathlib import Path
 
-LABFUZZ, LAB = sys.argv[1], Path(sys.argv[2])
+LABFUZZ, LAB, RECORD = sys.argv[1], Path(sys.argv[2]).resolve(), "--record" in sys.argv
 REPLIES = Path(__file__).with_name("replies.json")
 VIEWER, REVOKED = "labfuzz_" + "0" * 48, "labfuzz_" + "1" * 48
 
-COMMANDS = ["bug list", "bug show 1", "bug show 3", "campaign list", "campaign show 3", "kernel list", "token list"]
-ROUTES = ["bugs/2", "builds/1", "corpus/programs", "boards/qemu-x86_64/events?event=crash", "actions", "notices"]
+COMMANDS = ["bug list", "bug show 1", "bug show 3", "campaign list", "campaign show 3", "kernel list", "token list",
+            "token log", "notify list", "board calls qemu-x86_64"]
+# A daemon takes up the test that is queued for bug 2, and forgets the settings of a hub that has left lab.conf.
+COMMANDS_AT_REST = ["bug show 2", "hub status"]
+ROUTES = ["bugs/3", "builds", "builds/1", "inquiries/1", "corpus/programs?kernel=demo-x86_64", "actions", "notices",
+          "boards/qemu-x86_64/events?event=crash", "boards/qemu-x86_64/events?event=boot", "hub"]
+KEYS = ["keys/lab", "boards/qemu-x86_64/host-key"]
 
 
 def run(words, *more, status=0, conf="lab.conf"):
@@ -47,7 +53,9 @@ def request(route, body=None, token=None, status=200):
 
 
 def brief(value):
-    """A long text is recorded by its hash."""
+    """A long text is recorded by its hash, and a path from the lab's folder on."""
+    if isinstance(value, str):
+        value = value.replace(f"{LAB}/", "")
     if isinstance(value, dict):
         return {key: brief(each) for key, each in value.items()}
     if isinstance(value, list):
@@ -85,20 +93,42 @@ def check_settings():
     }, "check")
 
 
-def check_files():
-    expect(ask("db verify"), {"ok": True, "files": 2, "findings": []}, "db verify")
+def check_files(count):
+    expect(ask("db verify"), {"ok": True, "files": count, "findings": []}, "db verify")
     bundle = tarfile.open(fileobj=io.BytesIO(run("bug export 1 -")))
     assert bundle.extractfile("bug-1/kernel.config").read() == b"CONFIG_KCOV=y\nCONFIG_KASAN=y\n"
     assert bundle.extractfile("bug-1/repro.c").read() == run("bug show 1 --c")
     programs = run("corpus export -")
     assert b"getpid()" in programs and programs.count(b"openat$planted") >= 3
     assert b"KASAN: invalid-free in planted_resize_buffer" in run("campaign export 3 --format junit")
+    inputs = LAB / f"inputs-{count}"
+    run("corpus export --harness loader", f"{inputs}/")
+    assert [each.read_bytes() for each in inputs.iterdir()] == [b"\x01\xff"]
+    assert run("kernel log 3") == (LAB / "state/kernels/logs/3.log").read_bytes()
     run("bug show 99", status=2)
 
 
+def make_keys():
+    """The release's are Ed25519 keys in OpenSSH's form. No private key is kept with the script."""
+    for name in KEYS:
+        (LAB / "state" / name).parent.mkdir(exist_ok=True)
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", LAB / "state" / name], check=True)
+    return {name: (LAB / "state" / name).read_bytes() for name in KEYS}
+
+
+def check_resumed_test():
+    while (test := request("inquiries/3"))["state"] in ("queued", "running"):
+        time.sleep(0.05)
+    expect(test, {"state": "failed", "fault": "input", "subject": "next.patch"}, "the queued test")
+
+
 def check_changes():
+    assert b"proof of restore" in request("boards/qemu-x86_64/console/log")
+    expect(request("corpus/calls?kernel=demo-x86_64&search=openat$planted"),
+           {"calls": [{"name": "openat$planted", "runs": 7}]}, "corpus/calls")
     expect(ask("status"), {"bugs": 3, "paused": None, "campaigns": [],
-                           "boards": [{"name": "qemu-x86_64", "hold": {"holder": "lab", "reason": "on the bench"}}]},
+                           "boards": [{"name": "qemu-x86_64", "quarantined": True, "cause": "its console is silent",
+                                       "hold": {"holder": "lab", "reason": "on the bench"}}]},
            "status")
     expect(request("overview", token=VIEWER), {"bugs": 3, "plans": [{"last_run": {"id": 3}}]}, "overview")
     assert b"\nlabfuzz_paused 0\n" in request("/metrics", token=VIEWER)
@@ -108,25 +138,26 @@ def check_changes():
     expect(request("bugs/3/set", {"state": "open", "note": "It is back"}), {"state": "open"}, "bugs/3/set")
     expect(ask("bug set 2 invalid"), {"state": "invalid"}, "bug set")
     expect(request("boards/qemu-x86_64/release", {}), {"hold": None}, "release")
-    expect(ask("db backup", LAB / "backup"), {"ok": True, "files": 2}, "db backup")
+    expect(ask("db backup", LAB / "backup"), {"ok": True, "files": 10}, "db backup")
 
 
 def main():
     recorded = {}
-    wanted = {} if "--record" in sys.argv else json.loads(REPLIES.read_text())
+    wanted = {} if RECORD else json.loads(REPLIES.read_text())
 
     def compare(name, reply):
         recorded[name] = brief(reply)
-        if wanted:
+        if not RECORD:
             expect(recorded[name], wanted[name], name)
 
-    def read_all():
-        for command in COMMANDS:
+    def read(commands):
+        for command in commands:
             compare(command, ask(command))
-        check_files()
 
+    keys = make_keys()
     check_settings()
-    read_all()
+    read(COMMANDS + COMMANDS_AT_REST)
+    check_files(11)
     run("status", status=3)
     with subprocess.Popen([LABFUZZ, "daemon", "-c", LAB / "lab.conf"], stderr=subprocess.PIPE) as daemon:
         try:
@@ -135,7 +166,9 @@ def main():
                 line = daemon.stderr.readline()
                 assert line, f"the daemon did not start: {log}"
                 log += line
-            read_all()
+            check_resumed_test()
+            read(COMMANDS)
+            check_files(10)
             for route in ROUTES:
                 compare("GET " + route, request(route))
             check_changes()
@@ -144,7 +177,8 @@ def main():
             log = daemon.stderr.read()
     assert daemon.returncode == 0, log
     expect(ask("bug show 3"), {"state": "open"}, "after the daemon")
-    if not wanted:
+    assert all((LAB / "backup" / name).read_bytes() == key for name, key in keys.items()), "a key was replaced"
+    if RECORD:
         REPLIES.write_text("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(reply)}"
                                               for name, reply in recorded.items()) + "\n}\n")
 
