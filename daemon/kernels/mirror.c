@@ -11,7 +11,6 @@
 #include <xxhash.h>
 
 #define FETCHED_MARK "labfuzz-fetched"
-#define BUSY_MARK "labfuzz-busy"
 #define DEFAULT_REF "refs/labfuzz/default"
 #define INCOMING_REF "refs/labfuzz/incoming"
 #define FULL_HASH_DIGITS 40
@@ -32,29 +31,31 @@ char *mirror_revision(const struct source_config *source)
 			   : xstrdup(source->commit ? source->commit : DEFAULT_REF);
 }
 
-static bool remove_git_lock(void *ctx, const struct tree_entry *entry, struct error *err)
+static bool remove_ref_lock(void *ctx, const struct tree_entry *entry, struct error *err)
 {
 	return !S_ISREG(entry->mode) || !text_ends_with(entry->name, ".lock") || file_remove_tree(entry->path, err);
 }
 
-/* A fetch that breaks off leaves what it has received, which may be gigabytes each night. */
+static bool is_leftover(const char *name)
+{
+	return text_ends_with(name, ".lock") || text_starts_with(name, "tmp_") || text_starts_with(name, ".tmp-") ||
+	       strcmp(name, MIRROR_SCRATCH_DIR) == 0;
+}
+
+/* A git that is killed leaves its locks, and a fetch that breaks off what it has received, which may be gigabytes. */
 static bool remove_leftovers(const struct mirror *mirror, struct error *err)
 {
 	SCOPED(arena_free) struct arena arena = { 0 };
-	const char *packs = arena_printf(&arena, "%s/objects/pack", mirror->path);
 
-	for (const char *const *name = disk_list(&arena, packs); *name; name++)
-		if ((text_starts_with(*name, "tmp_") || text_starts_with(*name, ".tmp-")) &&
-		    !disk_remove(packs, *name, err))
-			return false;
-	return disk_remove(mirror->path, MIRROR_SCRATCH_DIR, err);
-}
+	for (const char *const *inner = WORDS(".", "objects", "objects/info", "objects/pack"); *inner; inner++) {
+		const char *dir = arena_printf(&arena, "%s/%s", mirror->path, *inner);
 
-static bool set_mark(const struct mirror *mirror, const char *name, struct error *err)
-{
-	SCOPED(freep) char *path = xasprintf("%s/%s", mirror->path, name);
-
-	return file_write(path, "", 0, 0644, err);
+		for (const char *const *name = disk_list(&arena, dir); *name; name++)
+			if (is_leftover(*name) && !disk_remove(dir, *name, err))
+				return false;
+	}
+	return !disk_has(mirror->path, "refs") ||
+	       tree_walk(arena_printf(&arena, "%s/refs", mirror->path), remove_ref_lock, NULL, err);
 }
 
 bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *name, const struct tool_site *site,
@@ -71,12 +72,8 @@ bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *na
 	if (mirror->lock_fd < 0 || !remove_leftovers(mirror, err))
 		return false;
 
-	/* A git that was killed leaves its locks. */
-	bool cut_short = disk_has(mirror->path, BUSY_MARK);
-
-	if ((cut_short && !tree_walk(mirror->path, remove_git_lock, NULL, err)) || !set_mark(mirror, BUSY_MARK, err))
-		return false;
-	return (!cut_short && disk_has(mirror->path, "objects")) ||
+	/* git init makes that folder last. */
+	return disk_has(mirror->path, "objects/info") ||
 	       git_run(&mirror->git, GIT_ARGS("init", "--quiet", "--bare", "--template="), NULL, err);
 }
 
@@ -87,9 +84,6 @@ void mirror_close(struct mirror *mirror)
 	if (!mirror->path)
 		return;
 	if (mirror->lock_fd >= 0 && !remove_leftovers(mirror, &err))
-		tool_note(mirror->git.site, "%s", err.text);
-	if (mirror->lock_fd >= 0 && interrupt_check(&mirror->git.site->interrupt, &err) &&
-	    !disk_remove(mirror->path, BUSY_MARK, &err))
 		tool_note(mirror->git.site, "%s", err.text);
 	closep(&mirror->lock_fd);
 	free(mirror->path);
@@ -118,10 +112,11 @@ bool mirror_fetch(struct mirror *mirror, const struct source_config *source, boo
 {
 	const char *const refspecs[] = { "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",
 					 follows_head(source) ? "+HEAD:" DEFAULT_REF : NULL };
+	SCOPED(freep) char *mark = xasprintf("%s/" FETCHED_MARK, mirror->path);
 
-	if (!again && disk_has(mirror->path, FETCHED_MARK))
+	if (!again && access(mark, F_OK) == 0)
 		return true;
-	return fetch(mirror, source->git, refspecs, err) && set_mark(mirror, FETCHED_MARK, err);
+	return fetch(mirror, source->git, refspecs, err) && file_write(mark, "", 0, 0644, err);
 }
 
 bool mirror_keep(struct mirror *mirror, const struct git_hash *commit, struct error *err)

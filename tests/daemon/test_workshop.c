@@ -362,7 +362,7 @@ static const char *find_in_repositories(const char *pattern)
 static void what_a_broken_fetch_leaves_is_removed(void **state)
 {
 	static const char *const leftovers[] = { "objects/pack/tmp_pack_cut", "objects/pack/.tmp-1-cut",
-						 "labfuzz-scratch/cut", "refs/heads/main.lock", "labfuzz-busy" };
+						 "labfuzz-scratch/cut", "refs/heads/main.lock", "index-patched.lock" };
 
 	open_lab(TOY_KERNEL);
 	BUILD first = make((struct build_order){ 0 });
@@ -374,6 +374,7 @@ static void what_a_broken_fetch_leaves_is_removed(void **state)
 
 	assert_string_equal(second->parts->title, "Move on");
 	assert_string_equal(find_in_repositories("*cut"), "");
+	assert_string_equal(find_in_repositories("*.lock"), "");
 }
 
 static void an_archive_that_does_not_unpack_is_not_kept(void **state)
