@@ -27,17 +27,17 @@ void making_step(struct making *making, const struct component *component, enum 
 
 const char *making_work_dir(struct making *making, const char *workspace)
 {
-	return arena_printf(&making->arena, "%s/work/%s/%s", making->workshop->dir, making->kernel->name, workspace);
+	return arena_printf(&making->arena, "%s/" WORK_DIR "/%s/%s", making->workshop->dir, making->kernel->name,
+			    workspace);
 }
 
-/* No component's name starts with a dot. */
 int making_lock(struct making *making, const char *workspace, struct error *err)
 {
 	const char *dir = making_work_dir(making, workspace);
 
-	return file_make_dirs(dir, 0755, err)
-		       ? disk_lock(arena_printf(&making->arena, "%s/.lock", dir), &making->site.interrupt, err)
-		       : -1;
+	return file_make_dirs(dir, 0755, err) ? disk_lock(arena_printf(&making->arena, "%s/" WORKSPACE_LOCK_FILE, dir),
+							  &making->site.interrupt, err)
+					      : -1;
 }
 
 const char *making_log_path(struct making *making)
@@ -87,8 +87,8 @@ static void add_component(struct making *making, const char *name, const struct 
 				 json_text(source->branch), "tag", json_text(source->tag), "folder",
 				 json_text(source->folder), "url", redacted(source->url), "patches", "modules");
 
-	for (const char *const *key = GIT_ARGS("commit", "title", "tree", "compiler", "repository", "built", "changes",
-					       "compiled_in", "product");
+	for (const char *const *key = WORDS("commit", "title", "tree", "compiler", "repository", "built", "changes",
+					    "compiled_in", "product");
 	     *key; key++)
 		json_object_set_new(part, *key, json_null());
 	json_array_append_new(json_object_get(making->record, "parts"), part);
@@ -120,8 +120,8 @@ static void making_init(struct making *making, struct workshop *workshop, const 
 		.base_options = json_object(),
 		.fragments = json_object(),
 	};
-	for (const char *const *key = GIT_ARGS("build_id", "compiler", "stage", "fault", "error", "log_tail", "missing",
-					       "lost", "fragment");
+	for (const char *const *key = WORDS("build_id", "compiler", "stage", "fault", "error", "log_tail", "missing",
+					    "lost", "fragment");
 	     *key; key++)
 		json_object_set_new(making->record, *key, json_null());
 	making->components = arena_array(&making->arena, 1 + kernel->nexternals, sizeof(*making->components));
@@ -249,19 +249,30 @@ struct kernel_build *workshop_build(struct workshop *workshop, const struct buil
 	struct kernel_build *build = attempt(workshop, order, failure, err);
 
 	workshop_unpin(workshop, &pin);
-	if (build || !failure->interrupted)
+	if (workshop->writable && (build || !failure->interrupted))
 		prune_builds(workshop, order->kernel);
 	return build;
 }
 
+static bool remove_workspace(const char *dir, const char *workspace, struct error *err)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+
+	if (!disk_has(dir, workspace))
+		return true;
+	const char *discarded = disk_discard(&arena, arena_printf(&arena, "%s/%s", dir, workspace), err);
+
+	return discarded && file_remove_tree(discarded, err);
+}
+
 void workshop_drop_workspace(struct workshop *workshop, const struct kernel_config *kernel, const char *workspace)
 {
-	SCOPED(freep) char *dir = xasprintf("%s/work/%s", workshop->dir, kernel->name);
+	SCOPED(freep) char *dir = xasprintf("%s/" WORK_DIR "/%s", workshop->dir, kernel->name);
 	struct error err;
 
 	if (!workshop->writable)
 		return;
-	if (!check_workspace(workspace, &err) || !disk_remove(dir, workspace, &err))
+	if (!check_workspace(workspace, &err) || !remove_workspace(dir, workspace, &err))
 		log_warn("%s", err.text);
 	prune_builds(workshop, kernel);
 }

@@ -11,7 +11,6 @@
 #include <xxhash.h>
 
 #define FETCHED_MARK "labfuzz-fetched"
-#define BUSY_MARK "labfuzz-busy"
 #define DEFAULT_REF "refs/labfuzz/default"
 #define INCOMING_REF "refs/labfuzz/incoming"
 #define FULL_HASH_DIGITS 40
@@ -21,19 +20,42 @@ char *mirror_name(const char *component, const struct source_config *source)
 {
 	const char *origin = source->git ? source->git : source->folder ? source->folder : component;
 
-	return xasprintf("repositories/%016" PRIx64 ".git", (uint64_t)XXH3_64bits(origin, strlen(origin)));
+	return xasprintf(MIRRORS_DIR "/%016" PRIx64 ".git", (uint64_t)XXH3_64bits(origin, strlen(origin)));
 }
 
-static bool remove_git_lock(void *ctx, const struct tree_entry *entry, struct error *err)
+char *mirror_revision(const struct source_config *source)
+{
+	if (source->branch)
+		return xasprintf("refs/heads/%s", source->branch);
+	return source->tag ? xasprintf("refs/tags/%s", source->tag)
+			   : xstrdup(source->commit ? source->commit : DEFAULT_REF);
+}
+
+static bool remove_ref_lock(void *ctx, const struct tree_entry *entry, struct error *err)
 {
 	return !S_ISREG(entry->mode) || !text_ends_with(entry->name, ".lock") || file_remove_tree(entry->path, err);
 }
 
-static bool set_mark(const struct mirror *mirror, const char *name, struct error *err)
+static bool is_leftover(const char *name)
 {
-	SCOPED(freep) char *path = xasprintf("%s/%s", mirror->path, name);
+	return text_ends_with(name, ".lock") || text_starts_with(name, "tmp_") || text_starts_with(name, ".tmp-") ||
+	       strcmp(name, MIRROR_SCRATCH_DIR) == 0;
+}
 
-	return file_write(path, "", 0, 0644, err);
+/* A git that is killed leaves its locks, and a fetch that breaks off what it has received, which may be gigabytes. */
+static bool remove_leftovers(const struct mirror *mirror, struct error *err)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+
+	for (const char *const *inner = WORDS(".", "objects", "objects/info", "objects/pack"); *inner; inner++) {
+		const char *dir = arena_printf(&arena, "%s/%s", mirror->path, *inner);
+
+		for (const char *const *name = disk_list(&arena, dir); *name; name++)
+			if (is_leftover(*name) && !disk_remove(dir, *name, err))
+				return false;
+	}
+	return !disk_has(mirror->path, "refs") ||
+	       tree_walk(arena_printf(&arena, "%s/refs", mirror->path), remove_ref_lock, NULL, err);
 }
 
 bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *name, const struct tool_site *site,
@@ -47,15 +69,11 @@ bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *na
 	if (!file_make_dirs(mirror->path, 0755, err))
 		return false;
 	mirror->lock_fd = disk_lock(lock_path, &site->interrupt, err);
-	if (mirror->lock_fd < 0)
+	if (mirror->lock_fd < 0 || !remove_leftovers(mirror, err))
 		return false;
 
-	/* A git that was killed leaves its locks. */
-	bool cut_short = disk_has(mirror->path, BUSY_MARK);
-
-	if ((cut_short && !tree_walk(mirror->path, remove_git_lock, NULL, err)) || !set_mark(mirror, BUSY_MARK, err))
-		return false;
-	return (!cut_short && disk_has(mirror->path, "objects")) ||
+	/* git init makes that folder last. */
+	return disk_has(mirror->path, "objects/info") ||
 	       git_run(&mirror->git, GIT_ARGS("init", "--quiet", "--bare", "--template="), NULL, err);
 }
 
@@ -65,8 +83,7 @@ void mirror_close(struct mirror *mirror)
 
 	if (!mirror->path)
 		return;
-	if (mirror->lock_fd >= 0 && interrupt_check(&mirror->git.site->interrupt, &err) &&
-	    !disk_remove(mirror->path, BUSY_MARK, &err))
+	if (mirror->lock_fd >= 0 && !remove_leftovers(mirror, &err))
 		tool_note(mirror->git.site, "%s", err.text);
 	closep(&mirror->lock_fd);
 	free(mirror->path);
@@ -95,10 +112,11 @@ bool mirror_fetch(struct mirror *mirror, const struct source_config *source, boo
 {
 	const char *const refspecs[] = { "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*",
 					 follows_head(source) ? "+HEAD:" DEFAULT_REF : NULL };
+	SCOPED(freep) char *mark = xasprintf("%s/" FETCHED_MARK, mirror->path);
 
-	if (!again && disk_has(mirror->path, FETCHED_MARK))
+	if (!again && access(mark, F_OK) == 0)
 		return true;
-	return fetch(mirror, source->git, refspecs, err) && set_mark(mirror, FETCHED_MARK, err);
+	return fetch(mirror, source->git, refspecs, err) && file_write(mark, "", 0, 0644, err);
 }
 
 bool mirror_keep(struct mirror *mirror, const struct git_hash *commit, struct error *err)
@@ -147,7 +165,7 @@ bool mirror_follow(struct mirror *mirror, const struct source_config *source, bo
 		return git_resolve(&mirror->git, DEFAULT_REF, commit, err);
 
 	const char *name = source->tag ? source->tag : source->branch;
-	SCOPED(freep) char *ref = xasprintf("refs/%s/%s", source->tag ? "tags" : "heads", name);
+	SCOPED(freep) char *ref = mirror_revision(source);
 	bool exists = false;
 
 	/* Unlike rev-parse, this does not read "main~2" as an expression. */

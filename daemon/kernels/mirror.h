@@ -8,8 +8,14 @@
 #include "daemon/config.h"
 #include "daemon/kernels/git.h"
 
+/* In the workshop's folder. */
+#define MIRRORS_DIR "repositories"
 /* In the repository. Whoever changes that holds its flock(). */
 #define MIRROR_LOCK_FILE "labfuzz-lock"
+/* Also there. Opening and closing the mirror remove it. */
+#define MIRROR_SCRATCH_DIR "labfuzz-scratch"
+/* Git's index files there, which are made again if missing. */
+#define MIRROR_INDEX_PREFIX "index-"
 
 /* Set with mirror_open(), and closed whether that succeeded or not. */
 struct mirror {
@@ -20,6 +26,8 @@ struct mirror {
 
 /* Where the mirror of a component's source is, below the workshop's folder. The caller frees it. */
 char *mirror_name(const char *component, const struct source_config *source);
+/* What a source from git names in its mirror, for git_resolve(). The caller frees it. */
+char *mirror_revision(const struct source_config *source);
 MUST_CHECK bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *name,
 			    const struct tool_site *site, struct error *err);
 void mirror_close(struct mirror *mirror);

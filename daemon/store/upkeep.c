@@ -31,8 +31,8 @@ static void add_lines(void *damage, sqlite3_stmt *row)
 }
 
 #define NOT_JSON(table, id, column) \
-	"SELECT 'the " column " of ' || " id " || ' is not JSON' FROM " table " WHERE NOT json_valid(" column \
-	") LIMIT 100"
+	"SELECT 'the " column " of ' || " id " || ' is not JSON' FROM " table " WHERE " column \
+	" NOT NULL AND NOT json_valid(" column ") LIMIT 100"
 
 static bool check_rows(sqlite3 *db, json_t *damage, struct error *err)
 {
@@ -46,6 +46,11 @@ static bool check_rows(sqlite3 *db, json_t *damage, struct error *err)
 		NOT_JSON("campaigns", "'run ' || id", "summary"),
 		NOT_JSON("kernel_builds", "'build ' || id", "record"),
 		NOT_JSON("inquiries", "'id ' || id", "inquiry"),
+		NOT_JSON("campaign_briefs", "'listed run ' || id", "summary"),
+		NOT_JSON("board_calls", "'board ' || board", "calls"),
+		NOT_JSON("notices", "'notice ' || id", "message"),
+		NOT_JSON("actions", "'action ' || id", "details"),
+		NOT_JSON("hub", "'the hub'", "settings"),
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(queries); i++)
@@ -123,6 +128,8 @@ bool store_check(const char *state_dir, const struct interrupt *interrupt, json_
 #define PRODUCT "'kernels/' || (p.value ->> 'product')"
 #define OF_BUILD "'build ' || b.id"
 #define IS_BUILT " WHERE state = 'built'"
+/* That of a prebuilt kernel is its `source`, which is not the lab's. */
+#define IS_OUR_REPOSITORY " WHERE p.value ->> 'repository' NOT LIKE '/%'"
 
 json_t *store_get_files(struct store *store, struct error *err)
 {
@@ -137,7 +144,7 @@ json_t *store_get_files(struct store *store, struct error *err)
 		" UNION ALL SELECT " PRODUCT " || '/modules/' || m.value, 'file', " OF_BUILD ", 1" BUILD_PARTS
 		"  , json_each(p.value, '$.modules') m" IS_BUILT
 		" UNION ALL SELECT 'kernels/' || (p.value ->> 'repository'), 'repository',"
-		"  iif(state = 'built', " OF_BUILD ", NULL), 0" BUILD_PARTS
+		"  iif(state = 'built', " OF_BUILD ", NULL), 0" BUILD_PARTS IS_OUR_REPOSITORY
 		" UNION ALL SELECT 'kernels/logs/' || id || '.log', 'file', NULL, 0 FROM kernel_builds"
 		" UNION ALL SELECT 'kernels/logs/' || id || '.config', 'file', NULL, 0 FROM kernel_builds"
 		" UNION ALL SELECT 'campaigns/' || c.id || '-boot-' || (k.value ->> 'name') || '.log', 'file', NULL, 0"

@@ -1,6 +1,8 @@
 /* What gives way to the limits of [lab], and what never does. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "board-agents/harness/inbox.h"
+#include "console/logdir.h"
 #include "daemon/data/calendar.h"
 #include "daemon/data/pin.h"
 #include "daemon/data/retention.h"
@@ -11,6 +13,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #define KB 1024
 #define SAMPLES_OF(bug) \
@@ -101,6 +104,23 @@ static void old_logs_go_unless_they_are_written_to(void **state)
 	expect_files(files, ARRAY_LEN(files));
 }
 
+static void retention_knows_the_logs_by_the_names_that_their_writers_give(void **state)
+{
+	const char *board = kept_path(dir, "boards/a"), *harness = kept_path(dir, "harnesses/h/a");
+	const char *const list[] = { "find", board, harness, "-type", "f", "-printf", "%f ", NULL };
+	const char *line = toy_printf("%*s", INBOX_MAX_LOG_BYTES, "");
+	struct error err;
+	struct console_logdir *console =
+		file_make_dirs(board, 0700, &err) ? console_logdir_open(board, 4 * KB, &err) : NULL;
+
+	assert_ok(console && console_logdir_append(console, line, KB + 1, &err), &err);
+	console_logdir_close(console);
+	assert_ok(inbox_log(harness, line, &err) && inbox_log(harness, "more", &err), &err);
+	assert_string_not_equal(test_run(NULL, list).out, "console.log log ");
+	retain_in(91);
+	assert_string_equal(test_run(NULL, list).out, "console.log log ");
+}
+
 static void the_oldest_logs_go_until_the_rest_fit(void **state)
 {
 	static const struct file_case files[] = {
@@ -141,6 +161,29 @@ static void snapshots_go_unless_they_are_in_use(void **state)
 	configure("snapshots.max-size = 1M\n");
 	retain_in(0);
 	expect_files(files, ARRAY_LEN(files));
+}
+
+static void empty_snapshot_folders_go_unless_a_board_is_about_to_fill_them(void **state)
+{
+	static const struct file_case folders[] = {
+		{ "snapshots/interrupted", 0, 1, true },
+		{ "snapshots/just-made", 0, 0, false },
+		{ "snapshots/locked", 0, 1, false },
+	};
+	struct error err;
+
+	for (size_t i = 0; i < ARRAY_LEN(folders); i++) {
+		const struct timespec date = { .tv_sec = clock_date() - folders[i].age_days * DAY_SECONDS };
+		const char *path = kept_path(dir, folders[i].name);
+
+		assert_ok(file_make_dirs(path, 0700, &err), &err);
+		assert_int_equal(utimensat(AT_FDCWD, path, (const struct timespec[]){ date, date }, 0), 0);
+	}
+	SCOPED(closep) int fd = open(kept_path(dir, "snapshots/locked"), O_RDONLY | O_CLOEXEC);
+
+	assert_int_equal(flock(fd, LOCK_EX), 0);
+	retain_in(0);
+	expect_files(folders, ARRAY_LEN(folders));
 }
 
 static void only_closed_bugs_lose_samples_and_never_the_last(void **state)
@@ -288,6 +331,73 @@ static void old_builds_go_unless_they_are_needed(void **state)
 	assert_string_equal(BUILT, "2");
 }
 
+static bool retain_meanwhile(void *ctx, struct error *err)
+{
+	bool *is_due = ctx;
+
+	if (*is_due)
+		retain_in(91);
+	*is_due = false;
+	return true;
+}
+
+static void work_trees_and_repositories_go_once_nothing_needs_or_uses_them(void **state)
+{
+	struct build_order trial = { .workspace = "test", .base = 1, .component = "m" };
+	struct error err;
+	bool is_due = true;
+
+	configure(TOY_KERNEL TOY_MODULE);
+	struct kernel_build *build = build_next();
+	const char *kernel = toy_printf("%s", build->parts[0].repository),
+		   *module = toy_printf("%s", build->parts[1].repository);
+
+	workshop_release(workshop, build);
+	trial.kernel = config->kernels;
+	trial.revision = "main~1";
+	assert_ok(build = workshop_build(workshop, &trial, NULL, &err), &err);
+	workshop_release(workshop, build);
+	kept_file(dir, "kernels/work/k/bisect.discarded-1/k/holds", 1, 0);
+	kept_file(kernel, "index-of-a-tree", 1, 2);
+	retain_in(89);
+	assert_true(kept_has(dir, "kernels/work/k/test/m/src") && !kept_has(dir, "kernels/work/k/bisect.discarded-1"));
+	assert_false(kept_has(kernel, "index-of-a-tree"));
+
+	kept_file(dir, "kernels/work/gone/_main/.lock", 1, 0);
+	build = workshop_build(
+		workshop,
+		&(struct build_order){ .kernel = config->kernels, .interrupt = { retain_meanwhile, &is_due } }, NULL,
+		&err);
+	assert_ok(build, &err);
+	workshop_release(workshop, build);
+	assert_true(!is_due && kept_has(dir, "kernels/work/gone/_main"));
+	retain_in(91);
+	assert_false(kept_has(dir, "kernels/work/k/test") || kept_has(dir, "kernels/work/gone/_main"));
+	assert_true(kept_has(dir, "kernels/work/k/_main/k/obj") && kept_has(module, "objects"));
+
+	/* The kernel gets another name and loses its module, while a bug still needs its build. */
+	configure("[kernel renamed]\narch = x86_64\ngit = linux\n");
+	kept_crash(store, dir, 1, 1);
+	kept_change(dir, "UPDATE samples SET build = (SELECT identity FROM kernel_builds WHERE id = 1)");
+	retain_in(91);
+	assert_true(kept_has(dir, "kernels/work/k/_main/k/obj") && kept_has(module, "objects"));
+	assert_false(kept_has(dir, "kernels/work/gone"));
+
+	int pin = data_pin(dir, &err);
+
+	kept_change(dir, "UPDATE bugs SET state = 'fixed'");
+	retain_in(91);
+	assert_true(!kept_has(dir, "kernels/work/k/_main") && kept_has(module, "objects"));
+	close(pin);
+	retain_in(91);
+	assert_true(!kept_has(module, ".") && kept_has(kernel, "objects"));
+
+	configure(TOY_KERNEL TOY_MODULE);
+	assert_null(
+		workshop_build(workshop, &(struct build_order){ .kernel = config->kernels, .base = 1 }, NULL, &err));
+	assert_contains(err.text, "module m: fetch: the lab no longer has its files as they were in build 1");
+}
+
 static void a_product_that_builds_share_counts_once(void **state)
 {
 	configure("builds.max-size = 2M\n" TOY_KERNEL "keep = 10\n" TOY_MODULE);
@@ -359,12 +469,15 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		lab_test(old_logs_go_unless_they_are_written_to),
+		lab_test(retention_knows_the_logs_by_the_names_that_their_writers_give),
 		lab_test(the_oldest_logs_go_until_the_rest_fit),
 		lab_test(snapshots_go_unless_they_are_in_use),
+		lab_test(empty_snapshot_folders_go_unless_a_board_is_about_to_fill_them),
 		lab_test(only_closed_bugs_lose_samples_and_never_the_last),
 		lab_test(the_oldest_samples_go_until_the_rest_fit),
 		lab_test(files_outlast_a_backup_and_go_afterwards),
 		lab_test(old_builds_go_unless_they_are_needed),
+		lab_test(work_trees_and_repositories_go_once_nothing_needs_or_uses_them),
 		lab_test(a_product_that_builds_share_counts_once),
 		cmocka_unit_test(a_daemon_retains_at_its_start_and_after_a_reload),
 		cmocka_unit_test(limits_that_look_like_slips_are_refused),

@@ -2,11 +2,11 @@
 #include "base/file.h"
 #include "daemon/coverage/diffs.h"
 #include "daemon/kernels/workshop.h"
+#include "daemon/triage/origin.h"
 #include "tests/daemon/toy_lab.h"
+#include "tests/support/kept.h"
 
 #include <stdio.h>
-
-#define PATCHES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static struct config *config;
 static struct store *store;
@@ -202,9 +202,9 @@ static void a_trial_has_its_own_work_tree_and_changes_nothing_current(void **sta
 	order.revision = "--all";
 	expect_failure(order, ERROR_INPUT, "'--all' is no branch, tag or commit");
 	order.revision = NULL;
-	order.patches = PATCHES(test_write(toy("stale.patch"), TOY_PATCH("probe.c", "int x;")));
+	order.patches = WORDS(test_write(toy("stale.patch"), TOY_PATCH("probe.c", "int x;")));
 	assert_int_equal(expect_failure(order, ERROR_INPUT, "stale.patch does not apply").stage, BUILD_PATCH);
-	order.patches = PATCHES(test_write(
+	order.patches = WORDS(test_write(
 		toy("broken.patch"), "--- a/probe.c\n+++ b/probe.c\n@@ -1 +1 @@\n-int probe = API + 1;\n+#error no\n"));
 	struct build_failure failure = expect_failure(order, ERROR_KERNEL, "module m: compile: probe.c:1:2: error");
 
@@ -230,7 +230,7 @@ static void a_module_is_built_against_its_own_kernel_after_the_tree_moved_on(voi
 	const char *patch = test_write(
 		toy("a.patch"),
 		"--- a/probe.c\n+++ b/probe.c\n@@ -1 +1 @@\n-int probe = API;\n+_Static_assert(API == 1, \"\");\n");
-	BUILD trial = make((struct build_order){ .base = old->id, .component = "m", .patches = PATCHES(patch) });
+	BUILD trial = make((struct build_order){ .base = old->id, .component = "m", .patches = WORDS(patch) });
 
 	assert_string_equal(trial->image.build_id, old->image.build_id);
 }
@@ -354,6 +354,90 @@ static void a_commit_is_found_by_hash_or_title_even_after_a_rebase(void **state)
 	}
 }
 
+static const char *find_in_repositories(const char *pattern)
+{
+	return test_run(NULL, WORDS("find", toy_path("state/kernels/repositories"), "-name", pattern)).out;
+}
+
+static void what_a_broken_fetch_leaves_is_removed(void **state)
+{
+	static const char *const leftovers[] = { "objects/pack/tmp_pack_cut", "objects/pack/.tmp-1-cut",
+						 "labfuzz-scratch/cut", "refs/heads/main.lock", "index-patched.lock" };
+
+	open_lab(TOY_KERNEL);
+	BUILD first = make((struct build_order){ 0 });
+
+	for (size_t i = 0; i < ARRAY_LEN(leftovers); i++)
+		kept_file(first->parts->repository, leftovers[i], 1, 0);
+	repository_commit(toy("linux"), "a.c", "int a;\n", "Move on");
+	BUILD second = make((struct build_order){ 0 });
+
+	assert_string_equal(second->parts->title, "Move on");
+	assert_string_equal(find_in_repositories("*cut"), "");
+	assert_string_equal(find_in_repositories("*.lock"), "");
+}
+
+static void an_archive_that_does_not_unpack_is_not_kept(void **state)
+{
+	const char *path = test_write(toy("linux.tar"), "This is no archive");
+	const char *sum = test_run(NULL, WORDS("sha256sum", path)).out;
+
+	open_lab(toy_printf("[kernel k]\narch = x86_64\ndefconfig = defconfig\nurl = file://%s\nsha256 = %.64s\n", path,
+			    sum));
+	expect_failure((struct build_order){ 0 }, ERROR_LAB, "cannot unpack the download");
+	assert_string_equal(find_in_repositories("archive"), "");
+}
+
+/* The lab that holds the directory may be making a product just then. */
+static void a_workshop_that_only_reads_removes_nothing(void **state)
+{
+	struct error err;
+
+	open_lab(TOY_KERNEL);
+	workshop_release(workshop, make((struct build_order){ 0 }));
+	workshop_close(workshop);
+	assert_ok(workshop = workshop_open(store, config->state_dir, false, &err), &err);
+	test_write(toy("state/kernels/products/k/next.part/image"), "");
+	expect_failure((struct build_order){ 0 }, ERROR_LAB, "reading only");
+	assert_true(toy_has("state/kernels/products/k/next.part/image"));
+}
+
+static void a_configuration_that_could_not_be_kept_is_kept_at_the_next_crash(void **state)
+{
+	json_auto_t *sample = json_object();
+
+	open_lab(TOY_KERNEL);
+	BUILD build = make((struct build_order){ 0 });
+	struct origin *origin = origin_new(build);
+	const char *obstacle = test_write(toy("state/configs"), "");
+
+	origin_describe(origin, config->state_dir, NULL, sample);
+	assert_true(json_is_null(json_at(sample, "config_file")));
+	assert_int_equal(unlink(obstacle), 0);
+	origin_describe(origin, config->state_dir, NULL, sample);
+	assert_contains(test_read(kept_path(config->state_dir, text_at(sample, "config_file"))), "CONFIG_KCOV=y");
+	origin_free(origin);
+}
+
+static void a_crash_of_a_prebuilt_kernel_names_the_head_of_its_source(void **state)
+{
+	json_auto_t *sample = json_object();
+
+	open_lab(TOY_KERNEL);
+	struct kernel_build *built = make((struct build_order){ 0 });
+	const char *image = toy_printf("%s", built->image.kernel);
+
+	workshop_release(workshop, built);
+	close_lab(state);
+	open_lab(toy_printf("[kernel given]\narch = x86_64\nimage = %s\nsource = linux\n", image));
+	BUILD build = make((struct build_order){ 0 });
+	struct origin *origin = origin_new(build);
+
+	origin_describe(origin, config->state_dir, NULL, sample);
+	assert_string_equal(text_at(sample, "commit"), repository_git(toy("linux"), "rev-parse", "HEAD"));
+	origin_free(origin);
+}
+
 #define lab_test(function) cmocka_unit_test_setup_teardown(function, toy_setup, close_lab)
 
 int main(void)
@@ -367,6 +451,11 @@ int main(void)
 		lab_test(a_module_tree_keeps_the_name_of_its_release),
 		lab_test(a_working_tree_is_built_as_it_is_and_only_read),
 		lab_test(a_commit_is_found_by_hash_or_title_even_after_a_rebase),
+		lab_test(what_a_broken_fetch_leaves_is_removed),
+		lab_test(an_archive_that_does_not_unpack_is_not_kept),
+		lab_test(a_workshop_that_only_reads_removes_nothing),
+		lab_test(a_configuration_that_could_not_be_kept_is_kept_at_the_next_crash),
+		lab_test(a_crash_of_a_prebuilt_kernel_names_the_head_of_its_source),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
