@@ -4,7 +4,7 @@
 # make deb          the Debian package, in build/
 # make check        the tests that need no guest
 # make test         those under the sanitizers, then the tests that boot guests or drive a browser
-# make test-long    soaks and other slow tests
+# make test-long    the slow tests, then `make test-sanitized`: guests' tests under ASan, and the daemon under TSan
 # make fuzz         libFuzzer on each parser for ten minutes; `make test-fuzz` is the short run of `make test`
 # make bench        the quick benchmarks; `make bench-NAME` runs bench/NAME.c or bench/long/NAME.c
 # make lint         formatting, clang-tidy, shellcheck, flake8, Biome and the type checker; `make format` fixes the first
@@ -59,7 +59,7 @@ BOARD_SOURCES := $(call find,tests bench,-name '*.board.c')
 BOARD_PROGRAMS := $(foreach arch,$(ARCHES),$(BOARD_SOURCES:%.board.c=build/$(arch)/%))
 HOST_PROGRAMS := $(UNIT_TESTS) $(GUEST_TESTS) $(LONG_TESTS) $(BENCHMARKS) $(LONG_BENCHMARKS)
 
-.PHONY: all deps kernels demo check unit-tests test test-long bench lint lint-dashboard format analyze clean FORCE
+.PHONY: all deps kernels demo check unit-tests test test-long test-sanitized bench lint lint-dashboard format analyze clean FORCE
 
 all: $(OUT)/labfuzz $(EXECUTORS)
 
@@ -157,9 +157,22 @@ test: kernels
 	@$(MAKE) all $(GUEST_TESTS) $(BOARD_PROGRAMS) $(LONG_TESTS) $(BENCHMARKS) $(LONG_BENCHMARKS) $(FUZZ_TARGETS)
 	@tests/run $(UNIT_TESTS:$(OUT)/%=build/address-undefined/%) $(FUZZ_TARGETS) $(GUEST_TESTS)
 
+# What `make test` leaves out of the sanitizers. TSan gets the tests that start a lab's threads.
+ADDRESS_TESTS := $(GUEST_TESTS:$(OUT)/%=build/address-undefined/%)
+THREAD_TESTS := $(patsubst $(OUT)/%,build/thread/%,\
+	$(filter $(addprefix $(OUT)/tests/,$(addsuffix /%,board-agents cli console daemon web)),$(UNIT_TESTS)) \
+	$(filter $(addprefix $(OUT)/tests/daemon/guest_,campaign demo repro),$(GUEST_TESTS)))
+BUILD_SANITIZED = $(MAKE) SANITIZE=address,undefined all $(ADDRESS_TESTS) $(BOARD_PROGRAMS) && \
+	$(MAKE) SANITIZE=thread all $(THREAD_TESTS)
+
 test-long: kernels
 	@$(MAKE) all $(LONG_TESTS) $(BOARD_PROGRAMS)
-	@tests/run --long $(LONG_TESTS)
+	+@$(BUILD_SANITIZED)
+	@tests/run --long $(LONG_TESTS) $(ADDRESS_TESTS) $(THREAD_TESTS)
+
+test-sanitized: kernels
+	+@$(BUILD_SANITIZED)
+	@tests/run --long $(ADDRESS_TESTS) $(THREAD_TESTS)
 
 bench: kernels
 	@$(MAKE) all $(BENCHMARKS) $(BOARD_PROGRAMS)

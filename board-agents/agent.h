@@ -133,6 +133,10 @@ struct agent;
 /* Declares every key of a [board] section but `arch`, `tags` and `template`. Touches no hardware. */
 void agent_declare(struct conf_section *board, struct conf_problems *problems);
 
+/* Of a declared board: whether a snapshot takes the place of its boots, and whether one comes before every program. */
+bool agent_restores(const struct conf_section *board);
+bool agent_restores_each_program(const struct conf_section *board);
+
 /*
  * The agent starts idle and leaves the board alone. board must outlive it. state_dir is the lab's.
  * Each use of the board opens its rig unless it is open, and it then stays open until agent_free().

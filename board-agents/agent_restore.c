@@ -18,9 +18,19 @@
 /* Another board that held the lock for this long was booting. */
 #define BOOTING_MS 2000
 
+bool agent_restores(const struct conf_section *board)
+{
+	return qemu_snapshot_mode(board) != QEMU_SNAPSHOT_OFF;
+}
+
+bool agent_restores_each_program(const struct conf_section *board)
+{
+	return qemu_snapshot_mode(board) == QEMU_SNAPSHOT_PROGRAM;
+}
+
 bool restore_is_wanted(const struct agent *agent)
 {
-	return qemu_snapshot_mode(agent->dut.board) != QEMU_SNAPSHOT_OFF && !agent->restorer.gave_up;
+	return agent_restores(agent->dut.board) && !agent->restorer.gave_up;
 }
 
 void restore_abandon(struct agent *agent)
@@ -144,7 +154,7 @@ static bool try_restore(struct agent *agent, uint64_t globs)
  */
 static bool should_boot_plainly(const struct agent *agent, uint64_t waited_ms)
 {
-	bool is_needed = qemu_snapshot_mode(agent->dut.board) == QEMU_SNAPSHOT_PROGRAM;
+	bool is_needed = agent_restores_each_program(agent->dut.board);
 	bool other_failed = waited_ms > BOOTING_MS && !snapshot_exists(&agent->restorer.snapshot);
 
 	if (agent->status.failures % 2 == 0 && (is_needed || !other_failed))

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "board-agents/emulated/qemu.h"
 #include "board-agents/pstore.h"
 #include "board-agents/rearm.h"
 #include "board-agents/record_write.h"
@@ -270,7 +269,7 @@ static enum agent_state upload(struct agent *agent)
 	if (restorer->role == RESTORER_SAVING && !restore_save(agent))
 		return agent_fall_back(agent);
 	restorer->each_program = restorer->role == RESTORER_RESTORED && agent->asked_survival != SURVIVE_ALL &&
-				 qemu_snapshot_mode(agent->dut.board) == QEMU_SNAPSHOT_PROGRAM;
+				 agent_restores_each_program(agent->dut.board);
 	agent->pump.one_at_a_time = restorer->each_program;
 	reset_end(agent, NULL);
 	agent->pump.client->ready(agent->pump.ctx, link_info(agent->link));

@@ -180,6 +180,13 @@ void rig_check_apart(const struct conf_section *board, struct map *taken, struct
 			     conf_name(earlier));
 }
 
+bool rig_needs_holder(const struct conf_section *board)
+{
+	const struct power_ops *power = find_wiring(board).power;
+
+	return power && power->needs_holder;
+}
+
 static bool connect_drivers(struct rig *rig, struct error *err)
 {
 	struct wiring wiring = find_wiring(rig->conf);

@@ -19,6 +19,9 @@ void rig_declare(struct conf_section *board, struct conf_problems *problems);
 /* Reports a declared board that names the same switch or SSH address as an earlier one. It notes them in taken. */
 void rig_check_apart(const struct conf_section *board, struct map *taken, struct conf_problems *problems);
 
+/* Whether a declared board may lose the state of its power once its rig closes. */
+bool rig_needs_holder(const struct conf_section *board);
+
 /* dir is a private folder for this board's files. The console is listened to from here on. */
 struct rig *rig_open(const struct conf_section *board, const char *dir, struct error *err);
 /* Ends an emulated board. A physical board's power stays as it is. Takes NULL. */

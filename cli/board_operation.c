@@ -2,6 +2,7 @@
 #include "cli/board.h"
 
 #include "base/log.h"
+#include "board-agents/rig.h"
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/view.h"
@@ -95,17 +96,16 @@ static enum exit_status conclude(json_t *operation, bool json)
 	return failed_step ? EXIT_FINDING : EXIT_DONE;
 }
 
-/* An emulated board ends with its lab, and the kernel may let a GPIO line fall back once it is released. */
 static void warn_if_fleeting(struct board_access *access, const json_t *operation)
 {
 	struct error err;
 	struct board *board = access->service.lab ? lab_board(access->service.lab, access->name, &err) : NULL;
-	const char *driver = board ? conf_text(board_config(board)->section, "power") : "";
+	const struct conf_section *section = board ? board_config(board)->section : NULL;
 
 	if (field_is(operation, "state", "done") && !field_is(operation, "kind", "test") &&
-	    !field_is(operation, "action", "status") && (strcmp(driver, "qemu") == 0 || strcmp(driver, "gpio") == 0))
+	    !field_is(operation, "action", "status") && section && rig_needs_holder(section))
 		log_warn("board %s: with power = %s, only a running daemon is sure to keep it that way", access->name,
-			 driver);
+			 conf_text(section, "power"));
 }
 
 static enum exit_status operate(const struct cli_args *args, const char *route, const char *key)

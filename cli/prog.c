@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/prog.h"
+#include "cli/settings.h"
 #include "daemon/repro/recipe.h"
 #include "daemon/triage/compile.h"
 #include "executor/wire.h"
@@ -63,8 +64,7 @@ static bool load_descriptions(struct job *job, const struct cli_args *args, stru
 
 	if (!cli_arch(args, &arch, err))
 		return false;
-	job->sys =
-		sys_load_with(cli_value(args, "descriptions"), cli_value(args, "extra-descriptions"), arch, NULL, err);
+	job->sys = settings_load_sys(args, cli_value(args, "descriptions"), arch, NULL, err);
 	job->json = cli_switch(args, "json") ? json_array() : NULL;
 	return job->sys;
 }

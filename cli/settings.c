@@ -61,3 +61,15 @@ struct config *settings_load(const struct cli_args *args, struct error *err)
 		     "there is no ./" LOCAL_PATH " and no " SYSTEM_PATH ": name a file with -c, or try 'labfuzz demo'");
 	return NULL;
 }
+
+struct sys *settings_load_sys(const struct cli_args *args, const char *dir, enum arch arch, struct buf *diagnostics,
+			      struct error *err)
+{
+	const char *path = cli_value(args, "config"), *extra = cli_value(args, "extra-descriptions");
+	SCOPED(config_freep) struct config *config = path ? settings_load_path(path, err) : NULL;
+
+	if (path && !config)
+		return NULL;
+	return sys_load_with(dir || !config ? dir : config->descriptions,
+			     extra || !config ? extra : config->extra_descriptions, arch, diagnostics, err);
+}

@@ -2,6 +2,7 @@
 #include "cli/sys.h"
 
 #include "cli/commands.h"
+#include "cli/settings.h"
 #include "sys/names.h"
 #include "sys/sys.h"
 
@@ -113,8 +114,7 @@ static enum exit_status run_check(const struct cli_args *args)
 	if (!cli_arch(args, &arch, &err))
 		return cli_fail(&err);
 	SCOPED(sys_freep)
-	struct sys *sys =
-		sys_load_with(cli_operand(args, 0), cli_value(args, "extra-descriptions"), arch, &diagnostics, &err);
+	struct sys *sys = settings_load_sys(args, cli_operand(args, 0), arch, &diagnostics, &err);
 
 	if (!sys)
 		return sys_fail_with(&diagnostics, &err);

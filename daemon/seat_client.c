@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/log.h"
-#include "board-agents/emulated/qemu.h"
 #include "daemon/board_calls.h"
 #include "daemon/json.h"
 #include "daemon/life/life.h"
@@ -105,8 +104,7 @@ static bool on_next(void *ctx, struct job *job)
 		board_calls_note(seat->plan.store, board_name(seat->plan.board), seat->plan.build->image.name,
 				 seat->plan.target->sys, why_off);
 		/* Another lab's bug is no finding about a working tree, and may need more than one program. */
-		if (!seat->plan.build->trial &&
-		    qemu_snapshot_mode(seat->shift.site.board->section) != QEMU_SNAPSHOT_PROGRAM)
+		if (!seat->plan.build->trial && !agent_restores_each_program(seat->shift.site.board->section))
 			tryout_allow(seat->tryout, why_off);
 	}
 	follow_corpus(seat);

@@ -18,7 +18,8 @@ struct power_ops {
 	const struct conf_key *keys;
 	/* Optional: the keys that together name one switch, then NULL. */
 	const char *const *address;
-	unsigned off_ms; /* the default of power.off-time */
+	unsigned off_ms;   /* the default of power.off-time */
+	bool needs_holder; /* the switch may fall back once it is closed */
 	/* Optional: rules that span several keys. */
 	void (*check)(const struct conf_section *conf, struct conf_problems *problems);
 	/* Neither open nor close may move the switch of a physical board. */

@@ -239,6 +239,7 @@ const struct power_ops power_gpio_ops = {
 	.name = "gpio",
 	.keys = keys,
 	.off_ms = 2000,
+	.needs_holder = true,
 	.check = gpio_check,
 	.open = gpio_open,
 	.set = gpio_set,

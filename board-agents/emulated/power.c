@@ -31,6 +31,7 @@ static bool qemu_reset(void *machine, struct error *err)
 const struct power_ops power_qemu_ops = {
 	.name = "qemu",
 	.keys = qemu_keys,
+	.needs_holder = true,
 	.check = qemu_check,
 	.open = qemu_open,
 	.set = qemu_set,

@@ -51,10 +51,8 @@ void snapshot_locate(struct snapshot *snapshot, const char *state_dir, uint64_t 
 	snapshot->devices_file = xasprintf("%s/devices", dir);
 }
 
-bool snapshot_lock(struct snapshot *snapshot, const struct interrupt *interrupt, uint64_t *waited_ms, struct error *err)
+static bool lock_folder(struct snapshot *snapshot, const struct interrupt *interrupt, struct error *err)
 {
-	uint64_t start_ms = clock_ms();
-
 	if (!file_make_dirs(snapshot->dir, 0700, err))
 		return false;
 	snapshot->lock_fd = open(snapshot->dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -68,6 +66,20 @@ bool snapshot_lock(struct snapshot *snapshot, const struct interrupt *interrupt,
 		snapshot_unlock(snapshot);
 		return false;
 	}
+	return true;
+}
+
+bool snapshot_lock(struct snapshot *snapshot, const struct interrupt *interrupt, uint64_t *waited_ms, struct error *err)
+{
+	uint64_t start_ms = clock_ms();
+	struct stat folder;
+
+	/* The last holder may have had the lock in order to remove the folder. */
+	do {
+		snapshot_unlock(snapshot);
+		if (!lock_folder(snapshot, interrupt, err))
+			return false;
+	} while (fstat(snapshot->lock_fd, &folder) == 0 && folder.st_nlink == 0);
 	*waited_ms = clock_ms() - start_ms;
 	return true;
 }

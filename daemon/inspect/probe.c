@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
-#include "board-agents/emulated/qemu.h"
 #include "board-agents/rig.h"
 #include "daemon/repro/runner.h"
 
@@ -219,7 +218,7 @@ struct probe *probe_open(const struct operation_site *operation, const struct si
 		operation,
 		site,
 		finds_leaks,
-		.restores = qemu_snapshot_mode(operation->board->section) != QEMU_SNAPSHOT_OFF,
+		.restores = agent_restores(operation->board->section),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	clock_cond_init(&probe->answered);

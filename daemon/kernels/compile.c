@@ -221,7 +221,7 @@ static bool write_options(struct making *making, json_t *options, const char *pa
 /* An hour of compiling would give a kernel that cannot be fuzzed. */
 static bool check_needs(const struct making *making, struct error *err)
 {
-	json_auto_t *missing = options_missing(making->options);
+	json_auto_t *missing = options_missing(making->options, making->kernel->feedback);
 	SCOPED(buf_free) struct buf names = { 0 };
 	const json_t *need;
 	size_t i;

@@ -153,17 +153,21 @@ static bool is_on(const json_t *options, const char *option)
 	return strcmp(value_of(options, name), "n") != 0;
 }
 
-static bool is_met(const json_t *options, const struct need *need)
+static bool is_met(const json_t *options, const struct need *need, enum wire_feedback feedback)
 {
+	bool is_for_kcov = text_starts_with(need->option, "KCOV") || strcmp(need->option, "DEBUG_FS") == 0;
+
+	if (is_for_kcov && (feedback == WIRE_FEEDBACK_FTRACE || feedback == WIRE_FEEDBACK_RESULTS))
+		return true;
 	return is_on(options, need->option) || (need->instead && is_on(options, need->instead));
 }
 
-json_t *options_missing(const json_t *options)
+json_t *options_missing(const json_t *options, enum wire_feedback feedback)
 {
 	json_t *missing = json_array();
 
 	for (const struct need *need = needs; need < needs + ARRAY_LEN(needs); need++)
-		if (!is_met(options, need))
+		if (!is_met(options, need, feedback))
 			json_array_append_new(missing, json_pack("{s:s+, s:b, s:s}", "option", PREFIX, need->option,
 								 "required", need->required, "why", need->why));
 	return missing;
@@ -177,12 +181,12 @@ static void offer(json_t *fragment, const json_t *options, const char *option)
 		json_object_set_new(fragment, name, json_string("y"));
 }
 
-void options_add_fragment(const json_t *options, struct buf *out)
+void options_add_fragment(const json_t *options, enum wire_feedback feedback, struct buf *out)
 {
 	json_auto_t *fragment = json_object();
 
 	for (const struct need *need = needs; need < needs + ARRAY_LEN(needs); need++) {
-		if (is_met(options, need))
+		if (is_met(options, need, feedback))
 			continue;
 		if (!need->lines[0])
 			offer(fragment, options, need->option);

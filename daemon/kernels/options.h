@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "executor/wire.h"
 
 #include <jansson.h>
 
@@ -20,8 +21,8 @@ void options_format(json_t *options, struct buf *out);
 /* An array with {option, wanted, got} for each of `wanted` that `got` has otherwise. */
 json_t *options_lost(json_t *wanted, const json_t *got);
 /* An array with {option, required, why} for each that fuzzing needs or gains from, and that is off. */
-json_t *options_missing(const json_t *options);
+json_t *options_missing(const json_t *options, enum wire_feedback feedback);
 /* Appends the fragment that turns those on. */
-void options_add_fragment(const json_t *options, struct buf *out);
+void options_add_fragment(const json_t *options, enum wire_feedback feedback, struct buf *out);
 
 #endif

@@ -31,8 +31,8 @@ static void add_config_check(struct making *making)
 
 	if (!making->options)
 		return;
-	options_add_fragment(making->options, &fragment);
-	json_object_set_new(record, "missing", options_missing(making->options));
+	options_add_fragment(making->options, making->kernel->feedback, &fragment);
+	json_object_set_new(record, "missing", options_missing(making->options, making->kernel->feedback));
 	json_object_set_new(record, "lost", options_lost(making->fragments, making->options));
 	json_object_set_new(record, "fragment", fragment.len ? json_string(buf_str(&fragment)) : json_null());
 	json_array_foreach(json_object_get(record, "missing"), i, each)
@@ -65,15 +65,24 @@ static int64_t store_row(struct making *making, const char *inputs, const char *
 	return id;
 }
 
-/* All that decides what a board boots, and from which commits. */
+static bool find_config(const struct kernel_build *build, struct buf *config)
+{
+	return kconfig_find(build->config->vmlinux ? build->config->vmlinux : build->config->image, config);
+}
+
+/* All that decides what a board boots, from which commits, and what the config check finds. */
 static const char *hash_inputs(struct making *making, const struct kernel_build *build)
 {
-	SCOPED(buf_free) struct buf text = { 0 };
+	SCOPED(buf_free) struct buf text = { 0 }, config = { 0 };
 	struct stat root = { 0 };
 
 	if (build->image.root && stat(build->image.root, &root) == 0)
 		buf_printf(&text, "%lld %lld ", (long long)root.st_size, (long long)root.st_mtime);
 	buf_printf(&text, "%s %s", build->identity, build->image.cmdline);
+	if (making->kernel->feedback)
+		buf_printf(&text, " %d", making->kernel->feedback);
+	if (kernel_method(making->kernel->section) == KERNEL_PREBUILT && find_config(build, &config))
+		buf_add(&text, config.data, config.len);
 	for (size_t i = 0; i < making->ncomponents; i++)
 		for (const char *const *key = WORDS("product", "commit", "repository", "changes"); *key; key++)
 			buf_printf(&text, "\n%s", field_text(making->components[i].part, *key));
@@ -82,13 +91,12 @@ static const char *hash_inputs(struct making *making, const struct kernel_build 
 
 static void read_config(struct making *making, const struct kernel_build *build, struct buf *config)
 {
-	const struct kernel_config *files = build->config;
 	SCOPED(buf_free) struct buf copy = { 0 };
 	struct error err;
 
 	json_decref(making->options);
 	making->options = NULL;
-	if (!kconfig_find(files->vmlinux ? files->vmlinux : files->image, config)) {
+	if (!find_config(build, config)) {
 		config->len = 0;
 		return;
 	}
@@ -96,7 +104,7 @@ static void read_config(struct making *making, const struct kernel_build *build,
 	buf_add(&copy, config->data, config->len);
 	text_normalize(&copy);
 	if (!options_parse(making->options, &copy, "its configuration", &err))
-		log_warn("kernel %s: %s", files->name, err.text);
+		log_warn("kernel %s: %s", build->config->name, err.text);
 }
 
 static void note_compiler(struct making *making)

@@ -1,6 +1,5 @@
 #include "daemon/repro/brief.h"
 
-#include "board-agents/emulated/qemu.h"
 #include "board-agents/settings.h"
 #include "daemon/fields.h"
 #include "daemon/lab.h"
@@ -108,7 +107,7 @@ static struct search_plan plan_for(const json_t *bug, const struct site *site)
 		.hang_ms = (spins ? board.lockup_timeout_ms * 3 / 2 : board.hung_task_timeout_ms) + DETECTOR_MARGIN_MS,
 		.is_hang = is_hang,
 		.is_leak = field_is(bug, "kind", "LEAK"),
-		.boots_are_cheap = qemu_snapshot_mode(site->board->section) != QEMU_SNAPSHOT_OFF,
+		.boots_are_cheap = agent_restores(site->board->section),
 		.may_run_bare = settings.may_run_bare,
 		.tries = settings.tries,
 		.budget_ms = settings.budget_ms,

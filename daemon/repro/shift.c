@@ -1,7 +1,6 @@
 #include "daemon/repro/shift.h"
 
 #include "base/clock.h"
-#include "board-agents/emulated/qemu.h"
 
 #define POLL_MS 500
 /* Unrequested work ends a boot that fuzzes well only once that boot has paid for itself. */
@@ -60,7 +59,7 @@ static void count_seat(const struct shift *shift, int change)
 	if (!shift->fuzzes)
 		return;
 	desk_count_seat(site->triage.desk, change);
-	if (shift->share && qemu_snapshot_mode(site->board->section) != QEMU_SNAPSHOT_OFF)
+	if (shift->share && agent_restores(site->board->section))
 		desk_count_stand_in(site->triage.desk, repro_model(site->board), site->build->image.name, change);
 }
 

@@ -238,8 +238,12 @@ static void prebuilt_files_are_checked_and_take_a_module_from_a_folder(void **st
 							    "CROSS_COMPILE=x86_64-linux-gnu-", "bzImage", NULL }));
 	toy_conf(prebuilt);
 	assert_contains(toy_expect(1, toy_run("kernel", "build")).out, "CONFIG_KCOV (required)");
+	toy_conf(toy_printf("%sfeedback = ftrace\n", prebuilt));
+	assert_null(strstr(toy_run("kernel", "build").out, "KCOV"));
 
+	toy_conf(prebuilt);
 	test_write(toy("out/.config"), TOY_OPTIONS);
+	toy_expect(0, toy_run("kernel", "build"));
 	test_write(toy("my $(driver)/Kbuild"), "obj-m := two.o one.o\n");
 	test_write(toy("my $(driver)/.gitignore"), "*\n");
 	test_write(toy("my $(driver)/one.c"), "int one;\n");

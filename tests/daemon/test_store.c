@@ -6,6 +6,7 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -217,6 +218,22 @@ static void other_databases_are_refused(void **state)
 	assert_contains(err.text, "lab.db: file is not a database");
 }
 
+static void other_users_cannot_read_a_new_database(void **state)
+{
+	struct stat info;
+
+	umask(022);
+	test_write("open/file", "");
+
+	struct store *store = open_store(test_path("open"));
+
+	assert_int_equal(stat(test_path("open/lab.db"), &info), 0);
+	assert_int_equal(info.st_mode & S_IRWXO, 0);
+	assert_int_equal(stat(test_path("open/lab.db-wal"), &info), 0);
+	assert_int_equal(info.st_mode & S_IRWXO, 0);
+	close_store(store);
+}
+
 static void a_lab_that_never_ran_reads_as_empty(void **state)
 {
 	struct error err;
@@ -312,6 +329,7 @@ int main(void)
 		cmocka_unit_test(rows_wait_for_a_transaction_and_outlast_its_failure),
 		cmocka_unit_test(an_upgrade_keeps_the_rows_and_is_all_or_nothing),
 		cmocka_unit_test(other_databases_are_refused),
+		cmocka_unit_test(other_users_cannot_read_a_new_database),
 		cmocka_unit_test(a_lab_that_never_ran_reads_as_empty),
 		cmocka_unit_test(a_running_campaign_is_found_interrupted),
 		cmocka_unit_test(a_repeated_list_of_bugs_follows_each_change),
