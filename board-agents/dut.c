@@ -256,9 +256,3 @@ bool dut_log_in(struct dut *dut, struct error *err)
 {
 	return expect_host_key(dut, err) && await_login(dut, clock_ms() + dut->settings.boot_timeout_ms, err);
 }
-
-bool dut_boot(struct dut *dut, struct error *err)
-{
-	dut_forget_boot(dut);
-	return rig_power(dut->rig, true, err) && dut_lead(dut, err) && dut_log_in(dut, err);
-}

@@ -60,8 +60,9 @@ void dut_free(struct dut *dut);
 /* The steps, in order. Close links before the first, which drops the connection. */
 MUST_CHECK bool dut_power_off(struct dut *dut, struct error *err);
 MUST_CHECK bool dut_deploy(struct dut *dut, struct error *err);
-/* Switches on, then dut_lead() and dut_log_in(). */
-MUST_CHECK bool dut_boot(struct dut *dut, struct error *err);
+/* Takes a board that has just been switched on or reset up to its kernel. */
+MUST_CHECK bool dut_lead(struct dut *dut, struct error *err);
+MUST_CHECK bool dut_log_in(struct dut *dut, struct error *err);
 /* Shows that SSH leads to this board, freshly booted into the image. Until then nothing on it is changed. */
 MUST_CHECK bool dut_prove(struct dut *dut, struct error *err);
 /* Sets the kernel's reporting options and loads the modules. */
@@ -76,9 +77,6 @@ const struct embedded *dut_find_executor(const struct dut *dut, struct error *er
 /* Copies a file of the lab host's into the upload-dir. */
 MUST_CHECK bool dut_upload_file(struct dut *dut, const char *host_path, const char *name, struct error *err);
 
-/* The parts of dut_boot(). The first takes a board that has just been switched on or reset up to its kernel. */
-MUST_CHECK bool dut_lead(struct dut *dut, struct error *err);
-MUST_CHECK bool dut_log_in(struct dut *dut, struct error *err);
 /* Call before the board is switched on or reset. */
 void dut_forget_boot(struct dut *dut);
 

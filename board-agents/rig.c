@@ -26,7 +26,7 @@ struct rig {
 	struct deploy *deploy;
 	const struct deploy_ops *method;
 	uint64_t boot_cursor; /* where the console stood when the board last started */
-	uint64_t handover;
+	_Atomic uint64_t handover;
 	_Atomic enum power_state last_power;
 	struct observer observer;
 };

@@ -19,9 +19,6 @@ void console_catch_up(struct console *con);
  * A reader that fell behind the ring resumes at its oldest byte. Returns the bytes appended.
  */
 size_t console_read(struct console *con, uint64_t *cursor, struct buf *out, unsigned timeout_ms);
-/* Waits for text to appear after *cursor, and moves the cursor past it. */
-MUST_CHECK bool console_expect(struct console *con, uint64_t *cursor, const char *text, unsigned timeout_ms,
-			       struct error *err);
 MUST_CHECK bool console_write(struct console *con, const void *data, size_t len, struct error *err);
 /* Sends a serial BREAK, the first half of a SysRq. Fails where the driver cannot. */
 MUST_CHECK bool console_break(struct console *con, struct error *err);

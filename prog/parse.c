@@ -173,7 +173,7 @@ static bool parse_call(struct prog_parser *parser)
 	if (!desc)
 		return reject_call(parser, name);
 	in->call = desc->name;
-	if (def && !desc->result && !parser->repairs)
+	if (def && !desc->result && !prog_parser_repairs(parser, REPAIR_UNKNOWN_VARIABLE))
 		return scanner_fail(in, variable.text, "it returns no resource to put in %.*s", variable.len,
 				    variable.text);
 

@@ -14,7 +14,7 @@ const struct prog_repair_kind prog_repair_kinds[PROG_REPAIRS] = {
 	[REPAIR_WRONG_TYPE] = { "wrong_type", "arguments converted or reset: they have another type" },
 	[REPAIR_WRONG_VALUE] = { "wrong_value", "arguments cut, moved or reset: their type forbids the value" },
 	[REPAIR_UNKNOWN_OPTION] = { "unknown_option", "unions reset: they lack the option, or its condition fails" },
-	[REPAIR_UNKNOWN_VARIABLE] = { "unknown_variable", "variables replaced with defaults: no call defines them" },
+	[REPAIR_UNKNOWN_VARIABLE] = { "unknown_variable", "variables dropped or reset: no call gives them a value" },
 	[REPAIR_UNKNOWN_PROPERTY] = { "unknown_property", "call properties dropped: they are unknown" },
 	[REPAIR_HARMFUL_CALL] = { "harmful_call", "calls neutralized: they would hurt the board" },
 };

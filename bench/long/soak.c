@@ -193,13 +193,26 @@ static bool judge(const struct soak *soak)
 	return met;
 }
 
+static void fill_console(struct soak *soak, unsigned board)
+{
+	SCOPED(freep) char *warning = xasprintf("board s%u: its console is flooded", board);
+
+	standin_set_fault(soak->lab.rack, board, STANDIN_FLOOD, true);
+	await_text(soak->lab.host.daemon.err_path, warning);
+	standin_set_fault(soak->lab.rack, board, STANDIN_FLOOD, false);
+}
+
+/* A console's ring and a record have bounds, but would take all of the hour to reach them, and so look like a leak. */
 static void start_lab(struct soak *soak)
 {
 	soak->lab = standin_lab_new("lab", BOARDS);
+	standin_lab_set(&soak->lab, "record-size = 64M\n");
 	if (soak->has_guest)
 		standin_lab_add_guest(&soak->lab, false);
 	standins_pace(soak->lab.rack, PACE);
 	standin_lab_start(&soak->lab);
+	for (unsigned board = 0; board < BOARDS; board++)
+		fill_console(soak, board);
 	if (soak->has_guest && api_post("campaigns", "{'name': 'guest'}") != 201)
 		bench_fail("%s", api.body);
 	soak->daemon = process_id(soak->lab.host.daemon.process);

@@ -4,6 +4,7 @@
 #include "board-agents/ramroot.h"
 #include "board-agents/ssh/shell.h"
 #include "tests/board-agents/root_parts.h"
+#include "tests/support/expect.h"
 #include "tests/support/guest.h"
 
 #define PATIENCE_MS 120000
@@ -65,8 +66,7 @@ static void the_base_system_starts_the_kernel_under_test(void **state)
 	dut.image = &image;
 	dut.rig = rig_open(board, dut.dir, &err);
 	assert_ok(dut.rig, &err);
-	assert_ok(dut_power_off(&dut, &err) && dut_deploy(&dut, &err) && dut_boot(&dut, &err) && dut_prove(&dut, &err),
-		  &err);
+	assert_ok(guest_bring_up(&dut, &err), &err);
 	expect_output(
 		"cat /proc/cmdline",
 		"console=ttyS0 loglevel=6 watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check " CMDLINE

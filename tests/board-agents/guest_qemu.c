@@ -4,6 +4,7 @@
 #include "board-agents/emulated/machine.h"
 #include "board-agents/rig.h"
 #include "tests/support/demo.h"
+#include "tests/support/expect.h"
 #include "tests/support/section.h"
 #include "tests/support/test.h"
 

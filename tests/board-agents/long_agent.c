@@ -1,6 +1,7 @@
 /* Faults whose verdict takes a timeout, each on a board of its own. More are in tests/faults. */
 #include "tests/support/agent_client.h"
 #include "tests/support/demo.h"
+#include "tests/support/expect.h"
 #include "tests/support/guest.h"
 
 #define LKDTM "/sys/kernel/debug/provoke-crash/DIRECT"

@@ -1,6 +1,7 @@
 /* Real firmware and QEMU's own TFTP server, with the test stepping in between staging and booting. */
 #include "base/file.h"
 #include "tests/support/demo.h"
+#include "tests/support/expect.h"
 #include "tests/support/guest.h"
 
 #include <unistd.h>

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "board-agents/rig.h"
 #include "tests/support/agent_client.h"
+#include "tests/support/expect.h"
 #include "tests/support/section.h"
 
 #include <arpa/inet.h>

@@ -1,5 +1,6 @@
 /* Choosing drivers from a section, and a physical board made of commands. */
 #include "board-agents/rig.h"
+#include "tests/support/expect.h"
 #include "tests/support/section.h"
 #include "tests/support/test.h"
 

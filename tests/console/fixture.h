@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "console/driver.h"
+#include "tests/support/expect.h"
 #include "tests/support/http.h"
 #include "tests/support/section.h"
 #include "tests/support/test.h"

@@ -133,14 +133,12 @@ static void an_interrupt_ends_waits_until_it_is_lifted(void **state)
 
 	open_console(&console_command_ops, section_parse("console.command=sleep 3600"));
 	assert_int_equal(pthread_create(&thread, NULL, interrupt_soon, NULL), 0);
-	assert_false(console_expect(con, &cursor, "never", 3600 * 1000, &err));
+	assert_int_equal(console_read(con, &cursor, &(struct buf){ 0 }, 3600 * 1000), 0);
 	pthread_join(thread, NULL);
-	assert_string_equal(err.text, "interrupted");
 	assert_false(console_write(con, much, 1 << 20, &err));
 	assert_string_equal(err.text, "interrupted");
 	console_resume(con);
-	assert_false(console_expect(con, &cursor, "never", 10, &err));
-	assert_contains(err.text, "did not appear");
+	assert_ok(console_write(con, "x", 1, &err), &err);
 }
 
 static void a_command_gets_a_raw_terminal_and_ends_with_the_console(void **state)

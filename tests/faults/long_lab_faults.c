@@ -3,6 +3,7 @@
 #include "board-agents/rig.h"
 #include "daemon/kernels/identify.h"
 #include "tests/support/demo.h"
+#include "tests/support/expect.h"
 #include "tests/support/fault_lab.h"
 #include "tests/support/workbench.h"
 

@@ -14,7 +14,7 @@ static void no_bug_is_filed_for_it(void **state)
 {
 	struct standin_lab lab = standin_lab_new("lab", 1);
 
-	standin_lab_add(&lab, "hung-task-timeout = 5s\n");
+	standin_lab_set(&lab, "hung-task-timeout = 5s\n");
 	standins_pace(lab.rack, PACE);
 	standin_lab_start(&lab);
 

@@ -46,7 +46,7 @@ static void misfits_are_mended_and_counted(void **state)
 		{ "test$strings(&AUTO={0, 0, 'much too long', 0, 0})",
 		  "test$strings(&(0x7f0000000000)={0x0, 0x0, 'much too', 0x0, 0x0})\n", "wrong_value=1" },
 		{ "unlink(&(0x20000000)='a')", "unlink(&(0x7f0000000000)='a')\n", "wrong_value=1" },
-		{ "r0 = close(1)\nclose(r0)", "close(0x1)\nclose(0xffffffffffffffff)\n", "unknown_variable=1" },
+		{ "r0 = close(1)\nclose(r0)", "close(0x1)\nclose(0xffffffffffffffff)\n", "unknown_variable=2" },
 		{ "nothing() (twice: 2, async)", "nothing() (async)\n", "unknown_property=1" },
 		{ "nothing()\nwrite(1, &AUTO=\"\"/300000, 3)", "nothing()\n", "over_limit=1" },
 		{ "open(&AUTO='/dev/console', 2)", "open(0x0, 0x2)\n", "harmful_call=1" },

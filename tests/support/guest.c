@@ -99,6 +99,14 @@ static const char *const *keys_for(struct arena *arena, const struct guest_optio
 	return arena_memdup(arena, keys.data, keys.len);
 }
 
+bool guest_bring_up(struct dut *dut, struct error *err)
+{
+	if (!dut_power_off(dut, err) || !dut_deploy(dut, err))
+		return false;
+	dut_forget_boot(dut);
+	return rig_power(dut->rig, true, err) && dut_lead(dut, err) && dut_log_in(dut, err) && dut_prove(dut, err);
+}
+
 struct guest *guest_boot(const struct guest_options *options)
 {
 	static const char *const planted[] = { "/dev/planted", NULL };
@@ -118,8 +126,7 @@ struct guest *guest_boot(const struct guest_options *options)
 	dut->image = image;
 	dut->rig = rig_open(guest->board, dut->dir, &err);
 	assert_ok(dut->rig, &err);
-	if (!dut_power_off(dut, &err) || !dut_deploy(dut, &err) || !dut_boot(dut, &err) || !dut_prove(dut, &err) ||
-	    !dut_prepare(dut, options->no_panic ? SURVIVE_ALL : SURVIVE_NOTHING, &err))
+	if (!guest_bring_up(dut, &err) || !dut_prepare(dut, options->no_panic ? SURVIVE_ALL : SURVIVE_NOTHING, &err))
 		fail_with_console(guest, "boot the guest", err.text);
 	return guest;
 }

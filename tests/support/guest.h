@@ -61,6 +61,9 @@ void guest_set_known(struct guest *guest, const uint64_t *signal, size_t count, 
 struct dut *guest_dut(struct guest *guest);
 struct link *guest_link(struct guest *guest);
 
+/* The steps from no power to a proved boot, for a dut with its rig and image. */
+MUST_CHECK bool guest_bring_up(struct dut *dut, struct error *err);
+
 /* The declared [board] section of an emulated board, without snapshots unless keys ask. The caller frees it. */
 struct conf_section *guest_board_section(const char *name, enum arch arch, const char *const *keys);
 

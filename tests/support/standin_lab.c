@@ -35,12 +35,25 @@ struct standin_lab standin_lab_new(const char *name, unsigned count)
 	return lab;
 }
 
-void standin_lab_add(struct standin_lab *lab, const char *sections)
+/* Puts more in front of the first `mark`, or at the end for NULL. */
+static void insert(struct standin_lab *lab, const char *mark, const char *more)
 {
-	SCOPED(freep) char *text = xasprintf("%s%s", test_read(lab->host.conf), sections);
+	const char *old = test_read(lab->host.conf), *rest = mark ? strstr(old, mark) : strchr(old, '\0');
+	SCOPED(freep) char *text = xasprintf("%.*s%s%s", (int)(rest - old), old, more, rest);
 	struct error err;
 
 	assert_ok(file_write(lab->host.conf, text, strlen(text), 0644, &err), &err);
+}
+
+void standin_lab_add(struct standin_lab *lab, const char *sections)
+{
+	insert(lab, NULL, sections);
+}
+
+/* The template comes just before the first board. */
+void standin_lab_set(struct standin_lab *lab, const char *keys)
+{
+	insert(lab, "[board s0]", keys);
 }
 
 void standin_lab_add_guest(struct standin_lab *lab, bool with_snapshots)

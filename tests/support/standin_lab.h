@@ -16,6 +16,8 @@ struct standin_lab {
 struct standin_lab standin_lab_new(const char *name, unsigned count);
 /* Appends to lab.conf. */
 void standin_lab_add(struct standin_lab *lab, const char *sections);
+/* Gives every stand-in these lines of keys. */
+void standin_lab_set(struct standin_lab *lab, const char *keys);
 /* Adds the emulated x86_64 board "guest" with the demo's kernel, and the campaign "guest". No bug is planted in it. */
 void standin_lab_add_guest(struct standin_lab *lab, bool with_snapshots);
 /* Starts the daemon, aims api.h at it and starts the campaign. Returns once each board has answered a program. */
