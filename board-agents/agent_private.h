@@ -31,7 +31,7 @@ struct hearing {
 	bool refused;
 	struct error refusal;
 	struct map shown; /* the hashes of the lines in the daemon's log, since agent_start() */
-	bool complained; /* of the inbox, likewise */
+	bool complained;  /* of the inbox, likewise */
 };
 
 struct agent {

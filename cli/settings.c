@@ -37,14 +37,26 @@ bool settings_are_in(const char *state_dir)
 	return !is_absent(path);
 }
 
+static bool is_same_folder(const char *path, const char *other)
+{
+	struct stat a, b;
+
+	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static struct config *load_from_state(const char *state_dir, struct error *err)
 {
 	SCOPED(freep) char *path = xasprintf("%s/" LOCAL_PATH, state_dir);
 	struct config *config = settings_load_path(path, err);
 
-	if (!config)
-		error_format_prefix(err, "no daemon is running there, so name the lab's settings with -c");
-	return config;
+	if (config && is_same_folder(state_dir, config->state_dir))
+		return config;
+	/* A copy beside a backup still names the live lab. */
+	if (config)
+		error_format(err, ERROR_INPUT, "%s is for another state directory, %s", path, config->state_dir);
+	config_free(config);
+	error_format_prefix(err, "no daemon is running there, so name the lab's settings with -c in place of --state");
+	return NULL;
 }
 
 struct config *settings_load(const struct cli_args *args, struct error *err)

@@ -15,6 +15,7 @@
 #include "tests/support/standin_lab.h"
 #include "tests/support/stored.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -112,7 +113,7 @@ static bool judge(const struct figures *figures)
 		SCOPED(freep)
 		char *label = xasprintf("%s a further board, %.1f above 30 against %.1f below", names[cost], many, few);
 
-		met &= bench_verdict(label, many / few, AT_MOST, MOST_GROWTH, "x");
+		met &= bench_verdict(label, few > 0 ? many / few : NAN, AT_MOST, MOST_GROWTH, "x");
 	}
 	return met;
 }

@@ -25,14 +25,16 @@
 #define FAULTS_PER_CHORE 15
 #define LINES 12
 #define LEAST_PERCENT 90
-#define MOST_MEMORY_GROWTH 1.1
-#define MOST_ADDED 2 /* descriptors or threads: a request may be under way */
+#define MOST_MEMORY_GROWTH 1.05
+/* Descriptors or threads. A standing fault moves them by as much, and the rarest event comes three times in half an
+ * hour. */
+#define MOST_ADDED 2
 
 enum cost { MEMORY, DESCRIPTORS, THREADS, COSTS };
 
 struct sheet {
 	uint64_t programs; /* at the last look */
-	unsigned sound_seconds, fuzzing_seconds;
+	uint64_t sound_ms, fuzzing_ms;
 	unsigned mend_second; /* 0 while no fault stands */
 	enum standin_fault fault;
 };
@@ -42,8 +44,9 @@ struct soak {
 	pid_t daemon;
 	struct rng rng;
 	uint64_t has_guest;
-	unsigned seconds, every_seconds, faults, chores, killed_guests;
+	unsigned seconds, every_seconds, faults, crashes, chores, killed_guests;
 	struct sheet sheets[BOARDS];
+	uint64_t looked_ms;
 	double *costs[COSTS]; /* one of each for every second */
 };
 
@@ -54,8 +57,10 @@ static void strike(struct soak *soak, unsigned second)
 	struct sheet *sheet = &soak->sheets[board];
 
 	/* A switch's fault shows only when it is next asked to move. */
-	if (fault == STANDIN_CRASH || fault == STANDIN_BROKEN_SWITCH)
+	if (fault == STANDIN_CRASH || fault == STANDIN_BROKEN_SWITCH) {
 		standin_crash_elsewhere(soak->lab.rack, board, (char)('a' + rng_below(&soak->rng, CRASH_TITLES)));
+		soak->crashes++;
+	}
 	if (fault != STANDIN_CRASH)
 		standin_set_fault(soak->lab.rack, board, fault, true);
 	if (fault >= STANDIN_FLOOD) {
@@ -81,15 +86,15 @@ static void do_chore(struct soak *soak)
 	kill(soak->daemon, SIGHUP);
 }
 
-/* The board's own count decides, not the daemon's word. */
-static void look_at_board(struct soak *soak, unsigned board, unsigned second)
+/* The board's own count decides, not the daemon's word. Each program keeps it busy for the same time. */
+static void look_at_board(struct soak *soak, unsigned board, unsigned second, uint64_t passed_ms)
 {
 	struct sheet *sheet = &soak->sheets[board];
 	uint64_t programs = standin_counts(soak->lab.rack, board).programs;
 
 	if (!sheet->mend_second) {
-		sheet->sound_seconds++;
-		sheet->fuzzing_seconds += programs - sheet->programs >= PACE / 2;
+		sheet->sound_ms += passed_ms;
+		sheet->fuzzing_ms += (programs - sheet->programs) * SECOND_MS / PACE;
 	} else if (second >= sheet->mend_second) {
 		standin_set_fault(soak->lab.rack, board, sheet->fault, false);
 		sheet->mend_second = 0;
@@ -122,8 +127,12 @@ static void pass_second(struct soak *soak, unsigned second)
 {
 	if (process_wait(soak->lab.host.daemon.process, 0, NULL))
 		bench_fail("the daemon has ended:\n%s", test_read(soak->lab.host.daemon.err_path));
+
+	uint64_t passed_ms = clock_ms() - soak->looked_ms;
+
+	soak->looked_ms += passed_ms;
 	for (unsigned board = 0; board < BOARDS; board++)
-		look_at_board(soak, board, second);
+		look_at_board(soak, board, second, passed_ms);
 	soak->costs[MEMORY][second] = procfs_status(soak->daemon, "VmRSS:") / 1024;
 	soak->costs[DESCRIPTORS][second] = (double)procfs_descriptors(soak->daemon);
 	soak->costs[THREADS][second] = procfs_status(soak->daemon, "Threads:");
@@ -141,7 +150,7 @@ static double least_percent(const struct soak *soak, unsigned from, unsigned to)
 	double least = 100;
 
 	for (const struct sheet *sheet = soak->sheets + from; sheet < soak->sheets + to; sheet++)
-		least = MIN(least, 100.0 * sheet->fuzzing_seconds / sheet->sound_seconds);
+		least = MIN(least, 100.0 * (double)sheet->fuzzing_ms / (double)sheet->sound_ms);
 	return least;
 }
 
@@ -156,17 +165,22 @@ static bool judge_guest(const struct soak *soak)
 			     LEAST_PERCENT, "%");
 }
 
+/* No bug is planted in the emulated board, so one of its own needs a look too. */
 static bool judge_bugs(const struct soak *soak)
 {
-	const json_t *bugs = json_at(standin_lab_campaign(&soak->lab), "bugs"), *bug;
-	unsigned false_bugs = 0;
+	json_auto_t *list = outcome_json(mock_lab_run(&soak->lab.host, NULL, "bug", "list", "--json"));
+	const json_t *bugs = json_at(list, "bugs"), *bug;
+	double filed = 0, others = 0;
 	size_t i;
 
 	json_array_foreach(bugs, i, bug) {
 		printf("%.0f crashes: %s\n", number_at(bug, "crashes"), text_at(bug, "title"));
-		false_bugs += !text_starts_with(text_at(bug, "title"), STANDIN_CRASH_TITLE);
+		*(text_starts_with(text_at(bug, "title"), STANDIN_CRASH_TITLE) ? &filed : &others) +=
+			number_at(bug, "crashes");
 	}
-	return bench_verdict("Bugs filed for faults of the lab", false_bugs, AT_MOST, 0, "");
+	/* The last may not have been filed yet. */
+	return bench_verdict("Injected crashes on file", filed, AT_LEAST, soak->crashes - 1.0, "") &
+	       bench_verdict("Other crashes on file", others, AT_MOST, 0, "");
 }
 
 static double quarter_median(const struct soak *soak, enum cost cost, size_t quarter)
@@ -183,6 +197,8 @@ static bool judge(const struct soak *soak)
 			     AT_LEAST, LEAST_PERCENT, "%");
 	met &= bench_verdict("Time fuzzing, the worst of the others between its faults",
 			     least_percent(soak, SPARED, BOARDS), AT_LEAST, LEAST_PERCENT, "%");
+	printf("Median memory by quarter: %.1f, %.1f, %.1f and %.1f MB.\n", quarter_median(soak, MEMORY, 0),
+	       quarter_median(soak, MEMORY, 1), quarter_median(soak, MEMORY, 2), quarter_median(soak, MEMORY, 3));
 	met &= bench_verdict("Memory, last quarter against second",
 			     quarter_median(soak, MEMORY, 3) / quarter_median(soak, MEMORY, 1), AT_MOST,
 			     MOST_MEMORY_GROWTH, "x");
@@ -246,6 +262,9 @@ int main(int argc, char **argv)
 
 	viewers_set_open(viewers, true);
 	puts("minute faults memory MB descriptors threads corpus");
+	soak.looked_ms = clock_ms();
+	for (unsigned board = 0; board < BOARDS; board++)
+		soak.sheets[board].programs = standin_counts(soak.lab.rack, board).programs;
 	for (unsigned second = 0; second < soak.seconds; second++) {
 		clock_sleep_ms(SECOND_MS);
 		pass_second(&soak, second);

@@ -48,7 +48,8 @@ struct repertoire *repertoire_new(const struct sys *sys, const bool *enabled, bo
 
 	*repertoire = (struct repertoire){ .sys = sys, .probing = probing, .nglobs = MIN(1 + count, WIRE_MAX_GLOBS) };
 	if (1 + count > WIRE_MAX_GLOBS)
-		log_warn("the descriptions have %zu glob patterns, and only the first %d match any file", count, WIRE_MAX_GLOBS - 1);
+		log_warn("the descriptions have %zu glob patterns, and only the first %d match any file", count,
+			 WIRE_MAX_GLOBS - 1);
 	repertoire->enabled = xmemdup(enabled, sys->ncalls * sizeof(*enabled));
 	repertoire->globs = xcalloc(repertoire->nglobs + 1, sizeof(*repertoire->globs));
 	repertoire->globs[0] = DEVICES_GLOB;

@@ -149,6 +149,7 @@ bool workshop_sweep(struct workshop *workshop, const struct config *config, cons
 		    struct removed *removed, struct error *err)
 {
 	SCOPED(sweep_free) struct sweep sweep = { workshop, limits->oldest_date, .needed = json_object() };
+	bool all_gone = true;
 
 	need_sources(&sweep, config);
 	if (!discard(&sweep, err))
@@ -156,9 +157,10 @@ bool workshop_sweep(struct workshop *workshop, const struct config *config, cons
 	for (size_t i = 0; i < sweep.ndiscarded; i++) {
 		const struct holding folder = { .bytes = disk_usage(sweep.discarded[i]) };
 
-		if (!file_remove_tree(sweep.discarded[i], err))
-			return false;
-		removed_add(removed, &folder);
+		if (file_remove_tree(sweep.discarded[i], err))
+			removed_add(removed, &folder);
+		else
+			all_gone = false;
 	}
-	return true;
+	return all_gone;
 }

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BUSY_TIMEOUT_MS 10000
@@ -20,6 +21,9 @@ sqlite3 *database_connect(const char *path, int flags, struct error *err)
 {
 	sqlite3 *db = NULL;
 
+	/* SQLite would let every user read a new file. If it cannot be made, SQLite says why. */
+	if (flags & SQLITE_OPEN_CREATE)
+		mknod(path, S_IFREG | 0640, 0);
 	if (sqlite3_open_v2(path, &db, flags, NULL) != SQLITE_OK) {
 		sql_describe(db, path, err);
 		sqlite3_close(db);

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BATCH_MS 500
@@ -192,8 +191,6 @@ static bool start_writer(struct store *store, const char *path, struct error *er
 {
 	int64_t version;
 
-	/* SQLite would let every user read a new file. If it cannot be made, SQLite says why. */
-	mknod(path, S_IFREG | 0640, 0);
 	store->writer = database_connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
 	/* The version is checked first, so that a database that is not ours stays untouched. */
 	if (!store->writer || !schema_version(store->writer, schema_steps, &version, err) ||

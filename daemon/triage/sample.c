@@ -164,7 +164,7 @@ static bool write_record(const char *state_dir, const char *name, const struct b
 	SCOPED(freep) char *dir = xasprintf("%s/" SAMPLE_RECORDS_DIR, state_dir);
 	SCOPED(freep) char *path = xasprintf("%s/%s", state_dir, name);
 
-	return file_make_dirs(dir, 0755, err) && file_write(path, timeline->data, timeline->len, 0644, err);
+	return file_make_dirs(dir, 0750, err) && file_write(path, timeline->data, timeline->len, 0640, err);
 }
 
 static void remove_record(const char *state_dir, int64_t bug, uint64_t number)

@@ -3,6 +3,7 @@
  * wait here is an hour long, so a stop that failed to interrupt one would hang the test.
  */
 #include "base/clock.h"
+#include "board-agents/retry.h"
 #include "board-agents/rig.h"
 #include "tests/support/agent_client.h"
 #include "tests/support/expect.h"
@@ -174,6 +175,17 @@ static void a_board_that_keeps_failing_is_quarantined_and_probed(void **state)
 	assert_false(client_status(client).quarantined);
 }
 
+static void pauses_double_up_to_the_probe_interval(void **state)
+{
+	static const unsigned cases[][2] = { { 1, 1000 }, { 5, 16000 }, { 6, 32000 }, { 7, 60000 }, { 1000, 60000 } };
+	struct conf_section *board = section_with(KEYS("quarantine.probe-interval", "1m"));
+
+	assert_string_equal(declare(board), "");
+	for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+		assert_int_equal(retry_pause_ms(board, cases[i][0]), cases[i][1]);
+	conf_section_free(board);
+}
+
 static void the_client_says_whether_the_kernel_or_the_board_is_to_blame(void **state)
 {
 	const char *const *keys = KEYS("boot-timeout", "1s", "quarantine.attempts", "1");
@@ -340,6 +352,7 @@ int main(void)
 		cmocka_unit_test_teardown(only_the_last_system_of_a_boot_is_under_test, client_teardown),
 		cmocka_unit_test_teardown(the_rig_outlasts_a_stop_and_serves_an_idle_agent, client_teardown),
 		cmocka_unit_test_teardown(a_call_on_an_idle_agent_can_be_cut_short, client_teardown),
+		cmocka_unit_test(pauses_double_up_to_the_probe_interval),
 		cmocka_unit_test(bad_keys_are_named),
 		cmocka_unit_test(a_missing_login_key_is_named),
 	};

@@ -27,10 +27,28 @@ static void a_new_holder_removes_the_last_address(void **state)
 	assert_int_not_equal(access(address, F_OK), 0);
 }
 
+static void settings_in_a_backup_do_not_lead_to_the_live_lab(void **state)
+{
+	SCOPED(freep) char *text = xasprintf("[lab]\nstate = %s\n", test_path("live"));
+	const char *conf = test_write("live.conf", text), *backup = test_path("backup");
+
+	assert_int_equal(run_labfuzz(NULL, "token", "create", "first", "-c", conf).status, 0);
+	assert_int_equal(run_labfuzz(NULL, "db", "backup", backup, "-c", conf).status, 0);
+	test_write("backup/lab.conf", text);
+
+	struct outcome refused = run_labfuzz(NULL, "token", "create", "second", "--state", backup);
+
+	assert_int_equal(refused.status, 2);
+	assert_contains(refused.err, "is for another state directory");
+	assert_null(strstr(run_labfuzz(NULL, "token", "list", "-c", conf).out, "second"));
+	assert_contains(run_labfuzz(NULL, "token", "list", "--state", backup).out, "first");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(descriptions_come_from_a_named_file),
+		cmocka_unit_test(settings_in_a_backup_do_not_lead_to_the_live_lab),
 		cmocka_unit_test(a_new_holder_removes_the_last_address),
 	};
 

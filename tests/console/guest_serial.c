@@ -169,8 +169,9 @@ static void whoever_holds_the_port_is_named(void **state)
 	open_uart("");
 	expect_away(cause);
 	lab_host_shell("mkdir -p /run/lock; printf '%%10d\\n' 1 >/run/lock/LCK..ttyS1");
-	process_close(holder);
+	/* In this order, or an attempt that is under way could miss both the lock file and the holder. */
 	expect_away("in use by init (process 1)");
+	process_close(holder);
 	/* The lock file of a process that has gone. */
 	lab_host_shell("echo $$ >/run/lock/LCK..ttyS1");
 	expect_back();

@@ -34,7 +34,7 @@ static struct standin_lab lab;
 static struct rng rng;
 static json_t *facts;  /* as FACTS spells them */
 static json_t *counts; /* for each query, the least that it may give */
-static unsigned serial;
+static unsigned serial, sized_corpora, logged_bugs;
 
 static struct {
 	pthread_t thread;
@@ -64,6 +64,7 @@ static void expect_run(const json_t *run)
 	size_t i;
 
 	expect_fact("run %.0f %s", number_at(run, "id"), text_at(run, "name"));
+	sized_corpora += identity != NULL;
 	if (identity)
 		expect_count(number_at(run, "corpus"), "SELECT count(*) FROM corpus WHERE build = '%s'",
 			     json_string_value(identity));
@@ -159,6 +160,7 @@ static void expect_logged_bugs(const char *log)
 		const char *fact = at + strlen(": new ");
 
 		expect_fact("%.*s", (int)strcspn(fact, "\n"), fact);
+		logged_bugs++;
 	}
 }
 
@@ -262,7 +264,7 @@ static void nothing_that_was_reported_is_lost(void **state)
 		assert_true(done[deed] > 0);
 		changes += done[deed];
 	}
-	assert_true(with_guest > 0);
+	assert_true(with_guest > 0 && sized_corpora > 0 && logged_bugs > 0);
 	printf("%d kills, %u during the start and %u with a guest; %u commands answered, and %zu rows kept\n", KILLS,
 	       early, with_guest, changes, json_object_size(facts));
 	assert_lab_works();

@@ -90,6 +90,7 @@ static void add_init(struct initramfs *out, const char *program)
 	const char *script = arena_printf(&kept,
 					  "#!/bin/sh\n"
 					  "export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root " INSIDE_VARIABLE "=1\n"
+					  "export ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99\n"
 					  "/etc/rc\n"
 					  "mount -t configfs configfs /sys/kernel/config\n"
 					  "stty -echo -onlcr\n"
