@@ -134,8 +134,8 @@ static void an_interrupt_reaches_every_driver(void **state)
 	assert_contains(err.text, "interrupted");
 	assert_false(rig_power(rig, true, &err));
 	assert_contains(err.text, "interrupted");
-	assert_false(console_expect(rig_console(rig), &cursor, "never", 3600 * 1000, &err));
-	assert_contains(err.text, "interrupted");
+	cursor = console_position(rig_console(rig));
+	assert_int_equal(console_read(rig_console(rig), &cursor, &(struct buf){ 0 }, 3600 * 1000), 0);
 }
 
 static void qemu_refuses_files_that_it_could_not_boot(void **state)

@@ -138,7 +138,11 @@ static void an_interrupt_ends_waits_until_it_is_lifted(void **state)
 	assert_false(console_write(con, much, 1 << 20, &err));
 	assert_string_equal(err.text, "interrupted");
 	console_resume(con);
-	assert_ok(console_write(con, "x", 1, &err), &err);
+
+	uint64_t start_ms = clock_ms();
+
+	assert_int_equal(console_read(con, &cursor, &(struct buf){ 0 }, 20), 0);
+	assert_true(clock_ms() - start_ms >= 19);
 }
 
 static void a_command_gets_a_raw_terminal_and_ends_with_the_console(void **state)

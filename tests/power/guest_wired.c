@@ -27,6 +27,7 @@
 enum make { MUTE, TEXT, BYTES, FRAME };
 
 static struct {
+	struct serial *port; /* open until the end, as its thread is */
 	int fd;
 	_Atomic enum make make;
 	atomic_bool coils[CHANNELS + 1], stuck;
@@ -91,9 +92,9 @@ static int plug_card(void **state)
 	pthread_t thread;
 
 	await(access(HOST_PORT, F_OK) == 0 && access(CARD_PORT, F_OK) == 0);
-	*state = serial_open(&(struct serial_settings){ .path = CARD_PORT, .baud = 9600 }, &err);
-	assert_ok(*state, &err);
-	card.fd = serial_fd(*state);
+	card.port = serial_open(&(struct serial_settings){ .path = CARD_PORT, .baud = 9600 }, &err);
+	assert_ok(card.port, &err);
+	card.fd = serial_fd(card.port);
 	return pthread_create(&thread, NULL, play_card, NULL);
 }
 
