@@ -188,7 +188,7 @@ SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(EXECUTOR_SOURCES)
 TEST_SOURCES := $(call find,tests bench,-name '*.c')
 DEMO_SOURCES := $(call find,demo contrib,-name '*.c')
 HEADERS := $(call find,$(filter-out build/ node_modules/,$(wildcard */)),-name '*.h')
-SCRIPTS = $(shell grep -rlE --exclude-dir=seeds '^(#!.*sh|# shellcheck shell)' .ci debian scripts demo tests)
+SCRIPTS = $(shell grep -rlE --exclude-dir=seeds --exclude='*.txt' '^(#!.*sh|# shellcheck shell)' .ci debian scripts demo tests)
 
 build/tidy/%.ok: %.c $(HEADERS) .clang-tidy
 	$(call say,TIDY)

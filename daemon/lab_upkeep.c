@@ -10,8 +10,10 @@
 #include "daemon/store/upkeep.h"
 
 #include <errno.h>
+#include <malloc.h>
 
 #define WATCH_MS 1000
+#define TRIM_MS (60 * 1000)
 #define RETAIN_MS (3600 * 1000)
 #define RETAIN_WHILE_PAUSED_MS (60 * 1000)
 
@@ -35,7 +37,7 @@ static int64_t trusted_date(struct upkeep *upkeep)
 static void *watch(void *arg)
 {
 	struct upkeep *upkeep = arg;
-	uint64_t retained_ms = clock_ms();
+	uint64_t retained_ms = clock_ms(), trimmed_ms = retained_ms;
 
 	LOCKED(&upkeep->lock);
 	while (!upkeep->closing) {
@@ -46,6 +48,11 @@ static void *watch(void *arg)
 			retained_ms = clock_ms();
 			upkeep->retention_is_due = true;
 			pthread_cond_broadcast(&upkeep->changed);
+		}
+		/* Records and crashes leave holes between what stays, which the allocator would keep for good. */
+		if (clock_ms() - trimmed_ms >= TRIM_MS) {
+			trimmed_ms = clock_ms();
+			malloc_trim(0);
 		}
 		clock_cond_wait(&upkeep->changed, &upkeep->lock, clock_ms() + WATCH_MS);
 	}
