@@ -17,6 +17,8 @@
 
 #define KILLS 100
 #define EARLY_ONE_IN 5 /* of the kills come while the daemon starts */
+/* After so many commands, on average, the kill comes at once: a later one would store what this one has reported. */
+#define HURRY_ONE_IN 16
 #define LONGEST_LIFE_MS 6000
 #define BOARDS 3
 #define HELD_BOARD "s2"
@@ -38,7 +40,7 @@ static unsigned serial, sized_corpora, logged_bugs;
 
 static struct {
 	pthread_t thread;
-	unsigned delay_ms;
+	_Atomic uint64_t due_ms;
 	atomic_bool struck;
 } killer;
 
@@ -140,7 +142,8 @@ static bool (*const deeds[])(void) = { read_status,    crash_a_board, make_token
 
 static void *strike(void *unused)
 {
-	clock_sleep_ms(killer.delay_ms);
+	while (clock_ms() < killer.due_ms)
+		clock_sleep_ms(1);
 	killer.struck = true;
 	kill(process_id(lab.host.daemon.process), SIGKILL);
 	return NULL;
@@ -148,7 +151,7 @@ static void *strike(void *unused)
 
 static void arm_killer(unsigned longest_ms)
 {
-	killer.delay_ms = rng_below(&rng, longest_ms + 1);
+	killer.due_ms = clock_ms() + rng_below(&rng, longest_ms + 1);
 	assert_int_equal(pthread_create(&killer.thread, NULL, strike, NULL), 0);
 }
 
@@ -250,11 +253,13 @@ static void nothing_that_was_reported_is_lost(void **state)
 		else if (kills)
 			mock_lab_start(&lab.host);
 		arm_killer(is_early ? start_ms : LONGEST_LIFE_MS);
-		while (!is_early && !killer.struck) {
+		while (!is_early && killer.due_ms && !killer.struck) {
 			size_t deed = rng_below(&rng, ARRAY_LEN(deeds));
 
 			saw_guest = saw_guest || procfs_find_child(process_id(lab.host.daemon.process), "qemu-system");
 			done[deed] += deeds[deed]();
+			if (rng_one_in(&rng, HURRY_ONE_IN))
+				killer.due_ms = 0;
 		}
 		examine_remains();
 		early += is_early;
