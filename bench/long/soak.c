@@ -175,8 +175,10 @@ static bool judge_bugs(const struct soak *soak)
 
 	json_array_foreach(bugs, i, bug) {
 		printf("%.0f crashes: %s\n", number_at(bug, "crashes"), text_at(bug, "title"));
-		*(text_starts_with(text_at(bug, "title"), STANDIN_CRASH_TITLE) ? &filed : &others) +=
-			number_at(bug, "crashes");
+		if (text_starts_with(text_at(bug, "title"), STANDIN_CRASH_TITLE))
+			filed += number_at(bug, "crashes");
+		else
+			others += number_at(bug, "crashes");
 	}
 	/* The last may not have been filed yet. */
 	return bench_verdict("Injected crashes on file", filed, AT_LEAST, soak->crashes - 1.0, "") &

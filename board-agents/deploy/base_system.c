@@ -13,7 +13,6 @@
 #define RETRY_MS 500
 #define FIRST_GREETING_MS 1500
 #define LAST_GREETING_MS 10000
-#define NONCE_DIGITS 16
 #define NONCE_TIMEOUT_MS 10000
 #define DEPARTURE_CHECK_MS 2000
 
@@ -103,7 +102,7 @@ static bool read_boot_id(struct remote *remote, uint64_t deadline_ms, char boot_
 
 static bool prove_console(struct base_system *base, struct error *err)
 {
-	char nonce[NONCE_DIGITS + 1];
+	char nonce[LISTENER_NONCE_SIZE];
 
 	rng_system_hex(nonce, sizeof(nonce));
 	struct listener listener = listener_at(base->setup.console, console_position(base->setup.console), nonce);

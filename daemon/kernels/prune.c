@@ -11,7 +11,7 @@
 #include "daemon/store/retention_rows.h"
 
 /* What has been met of one kernel's records, which come by their last use, newest first. */
-struct lineage {
+struct stock {
 	const char *name;
 	const struct kernel_config *kernel; /* NULL once it has left lab.conf */
 	bool busy;			    /* with an order */
@@ -25,8 +25,8 @@ struct pruning {
 	const struct kernel_config *kernels;
 	size_t nkernels;
 	json_t *records;
-	struct lineage *lineages;
-	size_t nlineages;
+	struct stock *stocks;
+	size_t nstocks;
 	struct holding *builds; /* those that no `keep` removes, each with its record */
 	size_t nbuilds;
 	json_t *products; /* the paths of those that stay, as keys */
@@ -35,11 +35,11 @@ struct pruning {
 
 static void pruning_free(struct pruning *pruning)
 {
-	for (size_t i = 0; i < pruning->nlineages; i++)
-		json_decref(pruning->lineages[i].identities);
+	for (size_t i = 0; i < pruning->nstocks; i++)
+		json_decref(pruning->stocks[i].identities);
 	json_decref(pruning->records);
 	json_decref(pruning->products);
-	free(pruning->lineages);
+	free(pruning->stocks);
 	free(pruning->builds);
 }
 
@@ -51,60 +51,59 @@ static bool is_pinned(const struct workshop *workshop, const char *kernel, int64
 	return false;
 }
 
-static struct lineage *lineage_of(struct pruning *pruning, const char *name)
+static struct stock *stock_of(struct pruning *pruning, const char *name)
 {
-	for (size_t i = 0; i < pruning->nlineages; i++)
-		if (strcmp(pruning->lineages[i].name, name) == 0)
-			return &pruning->lineages[i];
+	for (size_t i = 0; i < pruning->nstocks; i++)
+		if (strcmp(pruning->stocks[i].name, name) == 0)
+			return &pruning->stocks[i];
 
-	struct lineage lineage = { name, .busy = is_pinned(pruning->workshop, name, 0), .identities = json_object() };
+	struct stock stock = { name, .busy = is_pinned(pruning->workshop, name, 0), .identities = json_object() };
 
 	for (size_t i = 0; i < pruning->nkernels; i++)
 		if (strcmp(pruning->kernels[i].name, name) == 0)
-			lineage.kernel = &pruning->kernels[i];
-	PUSH(pruning->lineages, pruning->nlineages, lineage);
-	return &pruning->lineages[pruning->nlineages - 1];
+			stock.kernel = &pruning->kernels[i];
+	PUSH(pruning->stocks, pruning->nstocks, stock);
+	return &pruning->stocks[pruning->nstocks - 1];
 }
 
-static bool is_recent(const struct pruning *pruning, struct lineage *lineage, const json_t *record)
+static bool is_recent(const struct pruning *pruning, struct stock *stock, const json_t *record)
 {
-	SCOPED(freep) char *work = xasprintf("%s/" WORK_DIR "/%s", pruning->workshop->dir, lineage->name);
+	SCOPED(freep) char *work = xasprintf("%s/" WORK_DIR "/%s", pruning->workshop->dir, stock->name);
 
 	if (field_text(record, "workspace")[0] && !disk_has(work, field_text(record, "workspace")))
 		return false;
-	return !lineage->kernel ||
-	       ++lineage->seen[field_is_true(record, "trial")] <= kernel_builds_to_keep(lineage->kernel);
+	return !stock->kernel || ++stock->seen[field_is_true(record, "trial")] <= kernel_builds_to_keep(stock->kernel);
 }
 
 /* Whether it is the current or the last good build. */
-static bool is_in_service(struct lineage *lineage, const json_t *record)
+static bool is_in_service(struct stock *stock, const json_t *record)
 {
-	if (!lineage->kernel || field_is_true(record, "trial"))
+	if (!stock->kernel || field_is_true(record, "trial"))
 		return false;
 	bool good = field_is(record, "boot", "passed"), usable = !field_is(record, "boot", "failed");
-	bool serves = lineage->seen[false] == 1 || (usable && !lineage->seen_usable) || (good && !lineage->seen_good);
+	bool serves = stock->seen[false] == 1 || (usable && !stock->seen_usable) || (good && !stock->seen_good);
 
-	lineage->seen_usable |= usable;
-	lineage->seen_good |= good;
+	stock->seen_usable |= usable;
+	stock->seen_good |= good;
 	return serves;
 }
 
-static bool is_needed(struct pruning *pruning, struct lineage *lineage, const json_t *record, bool *needed,
+static bool is_needed(struct pruning *pruning, struct stock *stock, const json_t *record, bool *needed,
 		      struct error *err)
 {
 	struct store *store = pruning->workshop->store;
 	const char *identity = field_text(record, "identity");
 	int64_t id = field_integer(record, "id");
 
-	*needed = is_in_service(lineage, record) || lineage->busy || is_pinned(pruning->workshop, lineage->name, id);
+	*needed = is_in_service(stock, record) || stock->busy || is_pinned(pruning->workshop, stock->name, id);
 	if (!*needed && !store_runs_need_build(store, id, needed, err))
 		return false;
 	/* One build of an identity has all that a bug needs. */
-	if (!*needed && !json_object_get(lineage->identities, identity) &&
+	if (!*needed && !json_object_get(stock->identities, identity) &&
 	    !store_bugs_need_build(store, identity, needed, err))
 		return false;
 	if (*needed)
-		json_object_set_new(lineage->identities, identity, json_true());
+		json_object_set_new(stock->identities, identity, json_true());
 	return true;
 }
 
@@ -118,29 +117,29 @@ static void keep_products(struct pruning *pruning, const json_t *record)
 }
 
 /* Where the last order failed at a module, the next can use its kernel. */
-static void spare_last_failure(struct pruning *pruning, struct lineage *lineage, const json_t *record)
+static void spare_last_failure(struct pruning *pruning, struct stock *stock, const json_t *record)
 {
-	bool *seen = &lineage->seen_any[field_is_true(record, "trial")];
+	bool *seen = &stock->seen_any[field_is_true(record, "trial")];
 
-	if (!*seen && lineage->kernel && field_is(record, "state", "failed") && !field_is(record, "stage", "inspect"))
+	if (!*seen && stock->kernel && field_is(record, "state", "failed") && !field_is(record, "stage", "inspect"))
 		keep_products(pruning, record);
 	*seen = true;
 }
 
 static bool judge(struct pruning *pruning, const json_t *record, struct error *err)
 {
-	struct lineage *lineage = lineage_of(pruning, field_text(record, "kernel"));
+	struct stock *stock = stock_of(pruning, field_text(record, "kernel"));
 	struct holding build = { .date = field_integer(record, "date"), .what = record };
 
-	spare_last_failure(pruning, lineage, record);
+	spare_last_failure(pruning, stock, record);
 	/* A build may have been opened while its mark as pruned waited for room on the disk. */
-	if (is_pinned(pruning->workshop, lineage->name, field_integer(record, "id")))
+	if (is_pinned(pruning->workshop, stock->name, field_integer(record, "id")))
 		keep_products(pruning, record);
 	if (!field_is(record, "state", "built"))
 		return true;
-	bool recent = is_recent(pruning, lineage, record);
+	bool recent = is_recent(pruning, stock, record);
 
-	if (!is_needed(pruning, lineage, record, &build.needed, err))
+	if (!is_needed(pruning, stock, record, &build.needed, err))
 		return false;
 	if (recent || build.needed)
 		PUSH(pruning->builds, pruning->nbuilds, build);
@@ -230,8 +229,8 @@ static bool prune(struct pruning *pruning, const char *kernel, const struct limi
 		return false;
 	if (data_is_pinned(pruning->workshop->state_dir))
 		return true;
-	for (i = 0; i < pruning->nlineages; i++)
-		if (!pruning->lineages[i].busy && !remove_products(pruning, pruning->lineages[i].name, err))
+	for (i = 0; i < pruning->nstocks; i++)
+		if (!pruning->stocks[i].busy && !remove_products(pruning, pruning->stocks[i].name, err))
 			return false;
 	return true;
 }
