@@ -35,6 +35,8 @@ struct campaign *campaign_resume(const struct campaign_plan *plan, const json_t 
 
 /* A bit for each architecture that it could use boards of now. */
 unsigned campaign_wanted_archs(struct campaign *campaign);
+/* Whether it was resumed and is still opening the builds that it had, which takes seconds. */
+bool campaign_is_reopening(struct campaign *campaign);
 bool campaign_has_kernel_for(const struct campaign *campaign, enum arch arch);
 
 struct allotment {

@@ -212,6 +212,18 @@ static bool build_newest(struct campaign_kernel *kernel, struct error *err)
 	return true;
 }
 
+bool campaign_is_reopening(struct campaign *campaign)
+{
+	LOCKED(&campaign->lock);
+	return campaign->reopening && !campaign->ending;
+}
+
+static void end_reopening(struct campaign *campaign)
+{
+	LOCKED(&campaign->lock);
+	campaign->reopening = false;
+}
+
 /* A run that is resumed keeps the build that it had, and what became of a newer one. */
 static bool build_kernel(struct campaign_kernel *kernel, struct error *err)
 {
@@ -224,6 +236,7 @@ static bool build_kernel(struct campaign_kernel *kernel, struct error *err)
 	if (id)
 		log_warn("campaign %s: goes on with the newest build: %s", kernel->campaign->plan.config->name,
 			 err->text);
+	end_reopening(kernel->campaign);
 	kernel_note(kernel, json_pack("{s:n, s:b, s:n}", "boot_test", "fell_back", false, "failure"));
 	return build_newest(kernel, err);
 }
@@ -235,6 +248,7 @@ bool campaign_build_kernels(struct campaign *campaign, struct error *err)
 	for (size_t i = 0; i < campaign->nkernels && campaign_may_go_on(campaign, &over); i++)
 		if (!build_kernel(&campaign->kernels[i], err))
 			return false;
+	end_reopening(campaign);
 	return true;
 }
 

@@ -35,6 +35,7 @@ void campaign_restore(struct campaign *campaign, const json_t *summary, struct b
 
 	campaign->start_date = field_integer(summary, "started");
 	campaign->restarts = field_integer(summary, "restarts") + 1;
+	campaign->reopening = true;
 	campaign->counted_ms = json_read_ms(summary, "seconds");
 	json_array_foreach(json_object_get(summary, "kernels"), i, entry) {
 		struct campaign_kernel *kernel = kernel_named(campaign, field_text(entry, "name"));

@@ -74,6 +74,7 @@ struct campaign {
 	pthread_cond_t changed;
 	enum campaign_wish wish;
 	bool ending, more_to_come;
+	bool reopening;	   /* see campaign_is_reopening() */
 	bool has_news;	   /* that a kill must not lose */
 	char *waiting_for; /* NULL unless it is queued */
 	/* The time that counts against the duration, as of ticked_ms. */

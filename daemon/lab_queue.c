@@ -1,7 +1,8 @@
 /*
  * Which run gets which board. Runs choose in the order of their priority, and then of their start. A run takes each
  * board that it selects unless one of at least its own priority has it, but takes none while that would leave one of
- * its kernels without. While the lab is paused, none has any.
+ * its kernels without. While the lab is paused, none has any. After a restart, none chooses before those ahead of it
+ * have their builds open again.
  */
 #include "daemon/lab_state.h"
 
@@ -59,18 +60,18 @@ static char *explain_wait(struct lab *lab, struct board *board)
 			 campaign_plan(owner)->config->name, campaign_plan(owner)->id);
 }
 
-static void allot(struct lab *lab, const struct lab_run *run)
+/* Unless held_for is NULL, the run gets no board and waits for that. */
+static void allot(struct lab *lab, const struct lab_run *run, const char *held_for)
 {
 	unsigned archs = campaign_wanted_archs(run->campaign);
 	struct allotment allotment = { .waiting_for = "lab.conf to select a board for it" };
 	struct supply supplies[ARCH_COUNT] = { 0 };
 	SCOPED(freep) char *waiting_for = NULL;
-	const char *pause_for = brake_waiting_for(lab->brake);
 
 	if (!archs)
 		return;
-	if (pause_for) {
-		campaign_allot(run->campaign, &(struct allotment){ .waiting_for = pause_for });
+	if (held_for) {
+		campaign_allot(run->campaign, &(struct allotment){ .waiting_for = held_for });
 		return;
 	}
 	for (size_t i = 0; i < run->selection->nseats; i++) {
@@ -92,8 +93,16 @@ static void allot(struct lab *lab, const struct lab_run *run)
 
 void queue_allot(struct lab *lab)
 {
-	for (size_t i = 0; i < lab->nruns; i++)
-		allot(lab, &lab->runs[i]);
+	const char *held_for = brake_waiting_for(lab->brake);
+
+	for (size_t i = 0; i < lab->nruns; i++) {
+		/* Asked first: one that is ready by the time it is asked may not have been for its turn. */
+		bool reopening = campaign_is_reopening(lab->runs[i].campaign);
+
+		allot(lab, &lab->runs[i], held_for);
+		if (reopening && !held_for)
+			held_for = "the runs ahead of it to be resumed";
+	}
 }
 
 void queue_add(struct lab *lab, struct campaign *campaign)

@@ -4,7 +4,9 @@
 #include "base/clock.h"
 #include "daemon/store/store.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <unistd.h>
 
 #define CAMPAIGNS \
 	"[campaign night]\nkernels = k\nboards = tag:mock\n[campaign next]\nkernels = k\nboards = a\nend = 6:30\n"
@@ -71,6 +73,41 @@ static void a_killed_daemon_resumes_its_runs_and_their_commands_follow(void **st
 	assert_true(json_equal(json_at(summary, "started"), json_at(before, "campaigns.1.started")));
 	assert_true(json_equal(json_at(summary, "end"), json_at(before, "campaigns.1.end")));
 	assert_in_range(end - (int64_t)number_at(summary, "started"), 0, 25 * 3600);
+	mock_lab_stop(&lab);
+}
+
+/* Whoever opens a file that is leased waits until the lease is given up. */
+static int lease(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	signal(SIGIO, SIG_IGN);
+	assert_int_equal(fcntl(fd, F_SETLEASE, F_WRLCK), 0);
+	return fd;
+}
+
+static void a_run_that_is_slow_to_resume_keeps_its_place(void **state)
+{
+	struct mock_lab lab = mock_lab_new("order");
+	const char *module = test_write("order/modules/slow.ko", "read for the build's identity");
+
+	test_write("order/modules/modules.dep", "");
+	mock_lab_write(&lab,
+		       "@a\n[kernel slow]\narch = arm64\nimage = Image\nmodule-tree = modules\n"
+		       "[campaign first]\nkernels = slow\nboards = a\n[campaign second]\nkernels = k\nboards = a\n");
+	mock_lab_start(&lab);
+	assert_int_equal(mock_lab_run(&lab, NULL, "campaign", "start", "first").status, 0);
+	mock_lab_expect(&lab, "boards.0.state", BOOTING);
+	assert_int_equal(mock_lab_run(&lab, NULL, "campaign", "start", "second").status, 0);
+	mock_lab_expect(&lab, "campaigns.1.state", "\"queued\"");
+	mock_lab_stop(&lab);
+
+	int fd = lease(module);
+
+	mock_lab_start(&lab);
+	mock_lab_expect(&lab, "campaigns.1.waiting_for", "\"the runs ahead of it to be resumed\"");
+	close(fd);
+	mock_lab_expect(&lab, "campaigns.1.waiting_for", "\"board a, which campaign first (run 1) has\"");
 	mock_lab_stop(&lab);
 }
 
@@ -161,6 +198,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_killed_daemon_resumes_its_runs_and_their_commands_follow),
+		cmocka_unit_test(a_run_that_is_slow_to_resume_keeps_its_place),
 		cmocka_unit_test(a_run_goes_on_with_the_time_left_and_the_counts_so_far),
 		cmocka_unit_test(an_end_that_passed_meanwhile_ends_the_run_without_a_boot),
 		cmocka_unit_test(a_waiting_run_can_be_stopped_or_lose_its_section),
