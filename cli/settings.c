@@ -30,18 +30,23 @@ static bool is_absent(const char *path)
 	return lstat(path, &info) != 0 && errno == ENOENT;
 }
 
-bool settings_are_in(const char *state_dir)
-{
-	SCOPED(freep) char *path = xasprintf("%s/" LOCAL_PATH, state_dir);
-
-	return !is_absent(path);
-}
-
 static bool is_same_folder(const char *path, const char *other)
 {
 	struct stat a, b;
 
 	return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool settings_are_in(const char *state_dir)
+{
+	SCOPED(freep) char *path = xasprintf("%s/" LOCAL_PATH, state_dir);
+	SCOPED(buf_free) struct buf problems = { 0 };
+
+	if (is_absent(path))
+		return false;
+	SCOPED(config_freep) struct config *config = config_load(path, &problems);
+
+	return !config || is_same_folder(state_dir, config->state_dir);
 }
 
 static struct config *load_from_state(const char *state_dir, struct error *err)

@@ -12,7 +12,7 @@
  */
 struct config *settings_load(const struct cli_args *args, struct error *err);
 struct config *settings_load_path(const char *path, struct error *err);
-/* Whether the folder has a lab.conf, as a demo's does. */
+/* Whether the folder has a lab.conf, as a demo's does. One that is for another state directory does not count. */
 bool settings_are_in(const char *state_dir);
 /* The descriptions in dir (or NULL) and --extra-descriptions. Where either is not given, a file named with -c says. */
 struct sys *settings_load_sys(const struct cli_args *args, const char *dir, enum arch arch, struct buf *diagnostics,

@@ -67,19 +67,23 @@ static bool may_go_on(void *ctx, struct error *err)
 	return !upkeep->closing || error_set(err, ERROR_LAB, "the lab is closing");
 }
 
+enum soundness { UNKNOWN, SOUND, DAMAGED };
+
 /* It reads the whole file, so the lab does not wait for it to start. */
-static bool finds_damage(struct upkeep *upkeep)
+static enum soundness examine(struct upkeep *upkeep)
 {
 	struct lab *lab = upkeep->lab;
 	json_auto_t *damage = json_array();
 	struct error err, closing;
+	bool checked =
+		store_check(lab->first_config->state_dir, &(struct interrupt){ may_go_on, upkeep }, damage, &err);
 
-	if (!store_check(lab->first_config->state_dir, &(struct interrupt){ may_go_on, upkeep }, damage, &err) &&
-	    may_go_on(upkeep, &closing))
-		log_warn("cannot check the database: %s", err.text);
-	if (json_array_size(damage))
-		brake_note_damage(lab->brake, json_string_value(json_array_get(damage, 0)));
-	return json_array_size(damage);
+	if (!checked && may_go_on(upkeep, &closing))
+		log_warn("cannot check the database, so nothing is removed for now: %s", err.text);
+	if (!json_array_size(damage))
+		return checked ? SOUND : UNKNOWN;
+	brake_note_damage(lab->brake, json_string_value(json_array_get(damage, 0)));
+	return DAMAGED;
 }
 
 /* False once the lab closes. */
@@ -98,13 +102,16 @@ static void *retain(void *arg)
 {
 	struct upkeep *upkeep = arg;
 	struct lab *lab = upkeep->lab;
+	enum soundness soundness = UNKNOWN;
 	int64_t date;
 
-	if (finds_damage(upkeep))
-		return NULL;
-	while (await_turn(upkeep, &date))
-		retention_run(&(struct retention){ lab->first_config->state_dir, lab_config(lab), lab->store,
-						   lab->workshop, date });
+	while (await_turn(upkeep, &date)) {
+		if (soundness == UNKNOWN)
+			soundness = examine(upkeep);
+		if (soundness == SOUND)
+			retention_run(&(struct retention){ lab->first_config->state_dir, lab_config(lab), lab->store,
+							   lab->workshop, date });
+	}
 	return NULL;
 }
 
@@ -121,7 +128,7 @@ static bool open_upkeep(struct lab *lab, struct error *err)
 
 	if (lab->mode != LAB_WHOLE)
 		return true;
-	if (!store_last_activity(lab->store, &last_active, err))
+	if (!store_last_activity(lab->store, clock_date() - CALENDAR_DOUBT_SECONDS, &last_active, err))
 		return false;
 	lab->brake = brake_new(lab->first_config->state_dir);
 	brake_set_min_free(lab->brake, limits_min_free_bytes(lab->first_config->section));

@@ -17,8 +17,8 @@ void calendar_init(struct calendar *calendar, int64_t date, uint64_t now_ms, int
 	*calendar = (struct calendar){ .offset_seconds = date - (int64_t)(now_ms / 1000) };
 	if (idle_days < LONG_IDLE_DAYS)
 		return;
-	log_warn("by this host's clock the lab was last active %" PRId64 " days ago, " CONSEQUENCE, idle_days);
-	calendar->doubted_until_ms = now_ms + DAY_SECONDS * 1000;
+	log_warn("by this host's clock the lab has been idle for %" PRId64 " days, " CONSEQUENCE, idle_days);
+	calendar->doubted_until_ms = now_ms + CALENDAR_DOUBT_SECONDS * 1000;
 }
 
 int64_t calendar_read(struct calendar *calendar, int64_t date, uint64_t now_ms)
@@ -32,7 +32,7 @@ int64_t calendar_read(struct calendar *calendar, int64_t date, uint64_t now_ms)
 		conf_add_duration(&length, (llabs(jump_seconds) + 30) / 60 * 60000);
 		log_warn("the clock has jumped %s by %s, " CONSEQUENCE, jump_seconds > 0 ? "ahead" : "back",
 			 buf_str(&length));
-		calendar->doubted_until_ms = now_ms + DAY_SECONDS * 1000;
+		calendar->doubted_until_ms = now_ms + CALENDAR_DOUBT_SECONDS * 1000;
 	}
 	return now_ms < calendar->doubted_until_ms ? 0 : date;
 }

@@ -98,9 +98,9 @@ static bool is_needed(struct pruning *pruning, struct stock *stock, const json_t
 	*needed = is_in_service(stock, record) || stock->busy || is_pinned(pruning->workshop, stock->name, id);
 	if (!*needed && !store_runs_need_build(store, id, needed, err))
 		return false;
-	/* One build of an identity has all that a bug needs. */
-	if (!*needed && !json_object_get(stock->identities, identity) &&
-	    !store_bugs_need_build(store, identity, needed, err))
+	/* A bug keeps the builds that it names, and one of their identity in any case. */
+	if (!*needed &&
+	    !store_bugs_need_build(store, identity, json_object_get(stock->identities, identity) ? id : 0, needed, err))
 		return false;
 	if (*needed)
 		json_object_set_new(stock->identities, identity, json_true());
@@ -137,6 +137,11 @@ static bool judge(struct pruning *pruning, const json_t *record, struct error *e
 		keep_products(pruning, record);
 	if (!field_is(record, "state", "built"))
 		return true;
+	/* Or its files would pass for those of no build. */
+	if (!json_is_array(json_object_get(record, "parts")))
+		return error_set(err, ERROR_LAB,
+				 "the record of build %" JSON_INTEGER_FORMAT " is damaged; see 'labfuzz db verify'",
+				 field_integer(record, "id"));
 	bool recent = is_recent(pruning, stock, record);
 
 	if (!is_needed(pruning, stock, record, &build.needed, err))

@@ -9,13 +9,15 @@
 	"(bug IN live OR bug IN (SELECT bug FROM repros WHERE repro ->> 'requested' OR repro ->> 'state' = 'running')" \
 	" OR bug IN (SELECT bug FROM inquiries WHERE inquiry ->> 'state' IN ('queued', 'running')))"
 
-bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err)
+bool store_bugs_need_build(struct store *store, const char *identity, int64_t id, bool *needed, struct error *err)
 {
 	const struct statement query = {
 		WITH_LIVE
-		"SELECT EXISTS (SELECT 1 FROM samples WHERE build = ?1 AND bug IN live)"
-		" OR EXISTS (SELECT 1 FROM repros WHERE repro ->> '$.reproducer.identity' = ?1 AND bug IN live)",
-		{ sql_text(identity) },
+		"SELECT EXISTS (SELECT 1 FROM samples WHERE build = ?1 AND bug IN live"
+		" AND (?2 = 0 OR details ->> 'build' = ?2))"
+		" OR EXISTS (SELECT 1 FROM repros WHERE repro ->> '$.reproducer.identity' = ?1 AND bug IN live"
+		" AND (?2 = 0 OR repro ->> '$.reproducer.build' = ?2))",
+		{ sql_text(identity), sql_integer(id) },
 	};
 
 	return store_read(store, &query, sql_take_bool, needed, err);
@@ -42,9 +44,10 @@ bool store_earliest_open_run(struct store *store, int64_t *date, struct error *e
 	return store_read(store, &query, sql_take_integer, date, err);
 }
 
-bool store_last_activity(struct store *store, int64_t *date, struct error *err)
+bool store_last_activity(struct store *store, int64_t until, int64_t *date, struct error *err)
 {
-	const struct statement query = { .sql = "SELECT date FROM board_events ORDER BY id DESC LIMIT 1" };
+	const struct statement query = { "SELECT date FROM board_events WHERE date <= ? ORDER BY id DESC LIMIT 1",
+					 { sql_integer(until) } };
 
 	*date = 0;
 	return store_read(store, &query, sql_take_integer, date, err);

@@ -4,14 +4,15 @@
 
 #include "daemon/store/store.h"
 
-/* Whether an open bug, or a duplicate of one, has a sample or a reproducer from that build. */
-MUST_CHECK bool store_bugs_need_build(struct store *store, const char *identity, bool *needed, struct error *err);
+/* Whether an open bug, or a duplicate of one, has a sample or a reproducer from that build. An id of 0 is any. */
+MUST_CHECK bool store_bugs_need_build(struct store *store, const char *identity, int64_t id, bool *needed,
+				      struct error *err);
 /* Whether a run that has not ended goes on with that build. */
 MUST_CHECK bool store_runs_need_build(struct store *store, int64_t id, bool *needed, struct error *err);
 /* Lowers *date to the start of the earliest run that has not ended. */
 MUST_CHECK bool store_earliest_open_run(struct store *store, int64_t *date, struct error *err);
-/* The date of the last thing that happened to a board, or 0. */
-MUST_CHECK bool store_last_activity(struct store *store, int64_t *date, struct error *err);
+/* The date of the last thing that happened to a board by `until`, or 0. */
+MUST_CHECK bool store_last_activity(struct store *store, int64_t until, int64_t *date, struct error *err);
 
 /*
  * An array of objects with bug, number, date, bytes, record_file and needed, by bug and newest first. The samples of an

@@ -42,6 +42,7 @@ static void settings_in_a_backup_do_not_lead_to_the_live_lab(void **state)
 	assert_contains(refused.err, "is for another state directory");
 	assert_null(strstr(run_labfuzz(NULL, "token", "list", "-c", conf).out, "second"));
 	assert_contains(run_labfuzz(NULL, "token", "list", "--state", backup).out, "first");
+	assert_int_equal(run_labfuzz(NULL, "kernel", "list", "--state", backup).status, 0);
 }
 
 int main(void)

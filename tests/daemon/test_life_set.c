@@ -18,7 +18,7 @@ static bool is_needed(const struct kernel_build *build)
 	struct error err;
 	bool needed;
 
-	assert_ok(store_bugs_need_build(the.toy->store, build->identity, &needed, &err), &err);
+	assert_ok(store_bugs_need_build(the.toy->store, build->identity, 0, &needed, &err), &err);
 	return needed;
 }
 

@@ -331,6 +331,42 @@ static void old_builds_go_unless_they_are_needed(void **state)
 	assert_string_equal(BUILT, "2");
 }
 
+static void a_bug_keeps_its_own_build_among_those_of_one_identity(void **state)
+{
+	const char *identity = "";
+	struct error err;
+
+	for (int id = 1; id <= 3; id++) {
+		configure(toy_printf(TOY_KERNEL "cmdline = try=%d\n", id));
+
+		struct kernel_build *build =
+			workshop_build(workshop, &(struct build_order){ .kernel = config->kernels }, NULL, &err);
+
+		assert_ok(build, &err);
+		assert_true(id == 1 || strcmp(build->identity, identity) == 0);
+		identity = toy_printf("%s", build->identity);
+		workshop_release(workshop, build);
+	}
+	kept_crash(store, dir, 1, 1);
+	kept_change(dir,
+		    toy_printf("UPDATE samples SET build = '%s', details = json_set(details, '$.build', 1)", identity));
+	retain_in(91);
+	assert_string_equal(BUILT, "1 3");
+}
+
+static void a_build_whose_record_is_damaged_keeps_its_files(void **state)
+{
+	configure(TOY_KERNEL TOY_MODULE);
+
+	struct kernel_build *build = build_next();
+	const char *image = toy_printf("%s", build->image.kernel);
+
+	workshop_release(workshop, build);
+	kept_change(dir, "UPDATE kernel_builds SET record = substr(record, 2)");
+	retention_run(&(struct retention){ dir, config, store, workshop, clock_date() });
+	assert_int_equal(access(image, F_OK), 0);
+}
+
 static bool retain_meanwhile(void *ctx, struct error *err)
 {
 	bool *is_due = ctx;
@@ -437,6 +473,21 @@ static void a_daemon_retains_at_its_start_and_after_a_reload(void **state)
 	mock_lab_stop(&lab);
 }
 
+static void a_restart_does_not_end_the_doubt_of_the_clock(void **state)
+{
+	struct mock_lab lab = mock_lab_new("jumped");
+
+	kept_file(lab.state_dir, "campaigns/1-boot-k.log", 1, 365);
+	kept_file(lab.state_dir, "campaigns/2-boot-k.log", 2000 * KB, 366);
+	kept_change(lab.state_dir, "DELETE FROM board_events; INSERT INTO board_events (board, date, event) VALUES"
+				   " ('a', unixepoch() - 365 * 86400, 'boot'), ('a', unixepoch() - 60, 'boot')");
+	mock_lab_write(&lab, "logs.max-size = 1M");
+	mock_lab_start(&lab);
+	await_text(lab.daemon.err_path, "removed old logs: ");
+	assert_contains(mock_lab_stop(&lab), "idle for 365 days");
+	assert_true(kept_has(lab.state_dir, "campaigns/1-boot-k.log"));
+}
+
 static void limits_that_look_like_slips_are_refused(void **state)
 {
 	const char *problems =
@@ -477,9 +528,12 @@ int main(void)
 		lab_test(the_oldest_samples_go_until_the_rest_fit),
 		lab_test(files_outlast_a_backup_and_go_afterwards),
 		lab_test(old_builds_go_unless_they_are_needed),
+		lab_test(a_bug_keeps_its_own_build_among_those_of_one_identity),
+		lab_test(a_build_whose_record_is_damaged_keeps_its_files),
 		lab_test(work_trees_and_repositories_go_once_nothing_needs_or_uses_them),
 		lab_test(a_product_that_builds_share_counts_once),
 		cmocka_unit_test(a_daemon_retains_at_its_start_and_after_a_reload),
+		cmocka_unit_test(a_restart_does_not_end_the_doubt_of_the_clock),
 		cmocka_unit_test(limits_that_look_like_slips_are_refused),
 		cmocka_unit_test(ages_do_not_count_for_a_day_after_the_clock_jumps),
 	};
