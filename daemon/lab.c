@@ -34,7 +34,7 @@ bool lab_is_held(const char *state_dir)
 	return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-/* One that was killed has left its address. */
+/* One that was killed has left its address, which must never be read along with a new token. */
 static bool forget_last_holder(const char *state_dir, struct error *err)
 {
 	SCOPED(freep) char *path = xasprintf("%s/" LAB_URL_FILE, state_dir);

@@ -105,6 +105,32 @@ static bool stream_reply(struct web *web, struct mg_connection *conn, struct api
 	return false;
 }
 
+struct handling {
+	struct lab *lab;
+	const struct api_request *request;
+	struct api_reply *reply;
+};
+
+static void *handle(void *arg)
+{
+	const struct handling *handling = arg;
+
+	api_handle(handling->lab, handling->request, handling->reply);
+	return NULL;
+}
+
+/* civetweb's threads have a stack of 100 KB, fixed when it is compiled, which nested JSON or types would overflow. */
+static void handle_on_own_stack(struct handling handling)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, handle, &handling);
+	if (errno == 0)
+		pthread_join(thread, NULL);
+	else
+		api_fail(handling.reply, 503, "cannot start a thread: %s", strerror(errno));
+}
+
 /* Answers every request, so civetweb's own handlers for files, scripts and CORS never run. */
 static int on_request(struct mg_connection *conn)
 {
@@ -121,7 +147,7 @@ static int on_request(struct mg_connection *conn)
 	if (!reply.status && read_body(conn, request.caller.role, &body, &reply)) {
 		request.body = body.data;
 		request.body_len = body.len;
-		api_handle(web->lab, &request, &reply);
+		handle_on_own_stack((struct handling){ web->lab, &request, &reply });
 	}
 	web->asked_ms = clock_ms();
 	if (reply.has_changed_lab)
@@ -221,8 +247,6 @@ struct web *web_start(struct lab *lab, const char *state_dir, const char *listen
 	web->token_path = xasprintf("%s/" WEB_TOKEN_FILE, state_dir);
 	web->guard = guard_make(lab, text_starts_with(listen, "127.") || text_starts_with(listen, "localhost:"));
 	web->live = live_new(lab);
-	/* A killed daemon leaves its address behind, which must never be read along with the new token. */
-	unlink(web->url_path);
 	if (config_check_listen(listen, err) && start_listening(web, listen, err) &&
 	    write_line(web->token_path, web->guard.token, err) && write_line(web->url_path, web->url, err))
 		return web;

@@ -297,6 +297,18 @@ static void errors_have_one_shape(void **state)
 	}
 }
 
+static void nesting_is_read_up_to_its_limit(void **state)
+{
+	for (size_t depth = JSON_PARSER_MAX_DEPTH; depth <= JSON_PARSER_MAX_DEPTH + 1; depth++) {
+		SCOPED(freep) char *body = xcalloc(2 * depth + 1, 1);
+
+		memset(body, '[', depth);
+		memset(body + depth, ']', depth);
+		assert_int_equal(api_request("POST", "/api/v1/campaigns", api.local, body), 400);
+		assert_contains(api.body, depth > JSON_PARSER_MAX_DEPTH ? "depth" : "must be an object");
+	}
+}
+
 static void bodies_are_bounded(void **state)
 {
 	SCOPED(freep) char *blanks = xasprintf("%*s", API_MAX_BODY_BYTES + 1, "");
@@ -358,6 +370,7 @@ int main(void)
 		cmocka_unit_test(boards_are_served_as_documented),
 		cmocka_unit_test(only_loopback_hosts_and_the_same_origin_are_answered),
 		cmocka_unit_test(errors_have_one_shape),
+		cmocka_unit_test(nesting_is_read_up_to_its_limit),
 		cmocka_unit_test(bodies_are_bounded),
 		cmocka_unit_test(metric_labels_stay_text),
 		cmocka_unit_test(every_reply_is_as_documented),
