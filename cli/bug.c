@@ -6,6 +6,7 @@
 #include "cli/board.h"
 #include "cli/bug_print.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/view.h"
 #include "daemon/fields.h"
@@ -146,7 +147,7 @@ static enum exit_status run_repro(const struct cli_args *args)
 static bool save(const char *file, const struct buf *bundle, struct error *err)
 {
 	if (strcmp(file, "-") != 0)
-		return file_write(file, bundle->data, bundle->len, 0600, err);
+		return output_replace(file, bundle->data, bundle->len, 0600, err);
 	if (isatty(STDOUT_FILENO))
 		return error_set(err, ERROR_INPUT, "a bundle is an archive, and standard output is a terminal");
 	return file_write_all(STDOUT_FILENO, bundle->data, bundle->len) ||

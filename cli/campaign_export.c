@@ -1,14 +1,12 @@
 /* labfuzz campaign export */
-#include "base/file.h"
 #include "cli/campaign.h"
 #include "cli/commands.h"
+#include "cli/output.h"
 #include "daemon/export/export.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool download(const struct cli_args *args, struct buf *out, struct error *err)
 {
@@ -30,18 +28,6 @@ static bool download(const struct cli_args *args, struct buf *out, struct error 
 	return id && client_download(client, path, out, err);
 }
 
-/* As the shell's > would: the path may be a link, a pipe or a device, and the umask decides who reads it. */
-static bool save(const char *path, const struct buf *text, struct error *err)
-{
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-
-	if (fd < 0)
-		return error_errno(err, ERROR_INPUT, "cannot write %s", path);
-	bool written = file_write_all(fd, text->data, text->len);
-
-	return (close(fd) == 0 && written) || error_errno(err, ERROR_LAB, "cannot write %s", path);
-}
-
 static enum exit_status run_export(const struct cli_args *args)
 {
 	const char *file = cli_operand(args, 1);
@@ -51,7 +37,7 @@ static enum exit_status run_export(const struct cli_args *args)
 	if (!download(args, &text, &err))
 		return cli_fail(&err);
 	if (file && strcmp(file, "-") != 0)
-		return save(file, &text, &err) ? EXIT_DONE : cli_fail(&err);
+		return output_write(file, text.data, text.len, 0666, &err) ? EXIT_DONE : cli_fail(&err);
 	fputs(buf_str(&text), stdout);
 	return EXIT_DONE;
 }

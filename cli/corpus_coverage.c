@@ -1,10 +1,10 @@
 /* labfuzz corpus coverage */
 #include "cli/corpus.h"
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
+#include "cli/output.h"
 #include "cli/view.h"
 #include "daemon/coverage/source_view.h"
 #include "daemon/fields.h"
@@ -114,7 +114,7 @@ static bool export_lcov(struct client *client, const char *route, const struct c
 	if (strcmp(path, "-") == 0)
 		return fwrite(buf_str(&text), 1, text.len, stdout) == text.len ||
 		       error_errno(err, ERROR_LAB, "standard output");
-	if (!file_write(path, text.data, text.len, 0644, err))
+	if (!output_replace(path, text.data, text.len, 0644, err))
 		return false;
 	json_auto_t *result = json_pack("{s:o, s:I}", "path", json_text(path), "bytes", (json_int_t)text.len);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "daemon/fuzz/corpus_db.h"
 #include "daemon/json.h"
 #include "prog/input.h"
@@ -193,10 +194,8 @@ static bool write_bytes(const char *folder, const void *data, size_t len, struct
 	corpus_db_key(data, len, key);
 
 	SCOPED(freep) char *path = xasprintf("%s/%s", folder, key);
-	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	bool written = fd >= 0 && file_write_all(fd, data, len);
 
-	return (fd >= 0 && close(fd) == 0 && written) || error_errno(err, ERROR_LAB, "%s", path);
+	return output_write(path, data, len, 0666, err);
 }
 
 static bool write_program(const char *folder, const json_t *text, enum corpus_format format, struct error *err)
@@ -259,6 +258,6 @@ bool corpus_files_write(const json_t *texts, const char *path, enum corpus_forma
 			buf_printf(&out, "%s%s", i ? "\n" : "", json_string_value(text));
 	}
 	if (!to_stdout)
-		return file_write(path, out.data, out.len, 0644, err);
+		return output_replace(path, out.data, out.len, 0644, err);
 	return file_write_all(STDOUT_FILENO, out.data, out.len) || error_errno(err, ERROR_LAB, "standard output");
 }

@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 
 #include "base/embed.h"
-#include "base/file.h"
 #include "board-agents/harness/gather.h"
+#include "cli/output.h"
 #include "cli/view.h"
 #include "daemon/json.h"
 
@@ -54,7 +54,7 @@ static enum exit_status run_pack(const struct cli_args *args)
 	struct error err;
 
 	if (!cli_check_output(args, "output", &err) || !gather(&kit, args, &err) ||
-	    !kit_write(&kit, false, &pack, &err) || !file_write(path, pack.data, pack.len, 0644, &err))
+	    !kit_write(&kit, false, &pack, &err) || !output_replace(path, pack.data, pack.len, 0644, &err))
 		return cli_fail(&err);
 	json_auto_t *result = describe(&kit, path);
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/prog.h"
 #include "cli/settings.h"
 #include "daemon/repro/recipe.h"
@@ -266,7 +267,7 @@ static enum exit_status run_to_c(const struct cli_args *args)
 		return cli_fail(&err);
 	/* It is not made executable: it is for a board, and must not be started here by a slip. */
 	if (binary_path && (!compile_reproducer(job.sys->arch, source.data, source.len, &binary, &err) ||
-			    !file_write(binary_path, binary.data, binary.len, 0644, &err)))
+			    !output_replace(binary_path, binary.data, binary.len, 0644, &err)))
 		return cli_fail(&err);
 	if (job.json)
 		cli_print_json(json_pack("{s:s, s:s}", "arch", arch_names[job.sys->arch], "source", buf_str(&source)));

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/board.h"
+#include "cli/output.h"
 #include "cli/signals.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
@@ -129,7 +130,7 @@ static enum exit_status conclude_minimization(json_t *result, const struct cli_a
 		json_object_set_new(result, "bytes", json_integer((json_int_t)out.len));
 	else
 		buf_puts(&out, program);
-	bool saved = path && file_write(path, out.data, out.len, 0644, &err);
+	bool saved = path && output_replace(path, out.data, out.len, 0644, &err);
 
 	if (!cli_switch(args, "json"))
 		prog_print_minimization(result, !saved);

@@ -6,6 +6,7 @@
 #include "tests/support/quiet_lab.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 static const char *extract(const char *bundle, const char *member)
 {
@@ -18,6 +19,16 @@ static const char *extract(const char *bundle, const char *member)
 static bool answers(const json_t *status)
 {
 	return json_is_array(json_at(status, "boards"));
+}
+
+static void a_bundle_goes_through_a_link_and_leaves_it(void **state)
+{
+	const char *conf = quiet_lab_write("linked", 0), *target = test_write("target.tgz", ""),
+		   *link = test_path("link.tgz");
+
+	assert_int_equal(symlink(target, link), 0);
+	assert_int_equal(run_labfuzz(NULL, "bug", "export", "1", link, "-c", conf).status, 0);
+	assert_string_equal(extract(target, "bug-1/console.log"), "the console\n");
 }
 
 static void a_bundle_is_the_same_with_and_without_a_daemon(void **state)
@@ -192,6 +203,7 @@ static void a_holder_that_serves_nothing_fails_no_other_command(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_bundle_goes_through_a_link_and_leaves_it),
 		cmocka_unit_test(a_bundle_is_the_same_with_and_without_a_daemon),
 		cmocka_unit_test(a_state_is_set_with_and_without_a_daemon),
 		cmocka_unit_test(commands_without_a_daemon_take_turns),
