@@ -25,13 +25,15 @@ static bool check_partition(const char *value, struct error *err)
 	       error_set(err, ERROR_INPUT, "a partition's name has at most %zu characters", max_len);
 }
 
+#define USUAL_PORT "5554"
+
 static const char *const start_commands[] = { "continue", "reboot", NULL };
 
 static const struct conf_key keys[] = {
 	{ USB_PATH_KEY("deploy") },
 	{ USB_SERIAL_KEY("deploy") },
 	{ .name = "deploy.host", .type = CONF_TEXT, .check = usb_check_filled },
-	{ .name = "deploy.port", .type = CONF_NUMBER, .fallback = "5554", .min = 1, .max = 65535 },
+	{ .name = "deploy.port", .type = CONF_NUMBER, .fallback = USUAL_PORT, .min = 1, .max = 65535 },
 	{ .name = "deploy.wait-time", .type = CONF_DURATION, .fallback = "1m", .min = 1, .max = DAY_MS },
 	{ .name = "deploy.timeout", .type = CONF_DURATION, .fallback = "5m", .min = 1, .max = DAY_MS },
 	{ .name = "deploy.partition", .type = CONF_TEXT, .check = check_partition },
@@ -63,9 +65,10 @@ static void fastboot_check(const struct conf_section *conf, struct conf_problems
 			     "deploy.usb-path, deploy.usb-serial or deploy.host must name the device");
 	if (usb && tcp)
 		conf_problem(problems, conf, "deploy.host", "deploy.host is for TCP, but a USB device is named too");
-	if (usb && !tcp && conf_line(conf, "deploy.port"))
+	/* The defaults pass, since `labfuzz check` spells them out. */
+	if (usb && !tcp && conf_has(conf, "deploy.port") && strcmp(conf_text(conf, "deploy.port"), USUAL_PORT) != 0)
 		conf_problem(problems, conf, "deploy.port", "deploy.port needs deploy.host");
-	if (conf_line(conf, "deploy.start") && !conf_line(conf, "deploy.partition"))
+	if (conf_number(conf, "deploy.start") != 0 && !conf_line(conf, "deploy.partition"))
 		conf_problem(problems, conf, "deploy.start", "deploy.start needs deploy.partition");
 	fastboot_images_check(conf, problems);
 }

@@ -120,6 +120,23 @@ static void mistakes_exit_2_and_print_no_result(void **state)
 	assert_contains(absent.err, "absent.conf: No such file");
 }
 
+static void what_it_prints_for_each_guide_is_valid(void **state)
+{
+	static const char *const pages[] = { "docs/guides/raspberry-pi-4.md", "docs/guides/x86-pxe.md",
+					     "docs/guides/fastboot.md" };
+
+	for (size_t i = 0; i < ARRAY_LEN(pages); i++) {
+		const char *start = strstr(test_read(pages[i]), "```ini\n") + strlen("```ini\n");
+		SCOPED(freep) char *text = xstrndup(start, strcspn(start, "`"));
+		struct outcome first = run_labfuzz(NULL, "check", "-c", test_write("guide.conf", text));
+		struct outcome second = run_labfuzz(NULL, "check", "-c", test_write("printed.conf", first.out));
+
+		if (first.status || second.status)
+			test_fail("%s: %s%s", pages[i], first.err, second.err);
+		assert_string_equal(second.out, first.out);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -127,6 +144,7 @@ int main(void)
 		cmocka_unit_test(json_has_typed_values),
 		cmocka_unit_test(the_printed_config_is_the_same_lab),
 		cmocka_unit_test(mistakes_exit_2_and_print_no_result),
+		cmocka_unit_test(what_it_prints_for_each_guide_is_valid),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
