@@ -58,14 +58,17 @@ bool file_write_all(int fd, const void *data, size_t len)
 	return true;
 }
 
-/* A new name survives a power cut only once its folder is on disk. Not every file system can do that. */
-static void sync_folder_of(const char *path)
+bool file_rename(const char *from, const char *to)
 {
-	SCOPED(freep) char *copy = xstrdup(path);
+	if (rename(from, to) != 0)
+		return false;
+	SCOPED(freep) char *copy = xstrdup(to);
 	SCOPED(closep) int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
+	/* Not every file system can do this. */
 	if (fd >= 0)
 		fsync(fd);
+	return true;
 }
 
 bool file_write(const char *path, const void *data, size_t len, mode_t mode, struct error *err)
@@ -75,10 +78,8 @@ bool file_write(const char *path, const void *data, size_t len, mode_t mode, str
 
 	if (fd < 0)
 		return error_errno(err, ERROR_LAB, "cannot write %s", path);
-	if (fchmod(fd, mode) == 0 && file_write_all(fd, data, len) && fsync(fd) == 0 && rename(partial, path) == 0) {
-		sync_folder_of(path);
+	if (fchmod(fd, mode) == 0 && file_write_all(fd, data, len) && fsync(fd) == 0 && file_rename(partial, path))
 		return true;
-	}
 	error_format_errno(err, ERROR_LAB, "cannot write %s", path);
 	unlink(partial);
 	return false;

@@ -15,6 +15,8 @@ MUST_CHECK bool file_read_text(const char *path, size_t max_bytes, struct buf *o
 MUST_CHECK bool file_write(const char *path, const void *data, size_t len, mode_t mode, struct error *err);
 /* Writes everything, resuming after signals. On failure errno says why. */
 MUST_CHECK bool file_write_all(int fd, const void *data, size_t len);
+/* Like rename(), and the new name survives a power cut. On failure errno says why. */
+MUST_CHECK bool file_rename(const char *from, const char *to);
 /* Like mkdir -p. */
 MUST_CHECK bool file_make_dirs(const char *path, mode_t mode, struct error *err);
 /* Like rm -rf; it does not follow links. */

@@ -11,8 +11,7 @@
 #define REPORT_QUIET_MS 3000
 #define MAX_REPORT_MS 60000
 #define REPORT_POLL_MS 10
-/* The record takes this much console text at once, and six times what 115200 baud carries. A crash's export reads it
- * all. */
+/* What a record takes of a console, all of which a crash exports: a burst, and six times what 115200 baud carries. */
 #define BURST_BYTES (1U << 20)
 #define BYTES_PER_MS 64
 #define LINE_COST_BYTES 16

@@ -162,9 +162,11 @@ bool client_check_options(const struct cli_args *args, struct error *err)
 		return error_set(err, ERROR_INPUT, "--url, --state and -c each name a lab: give only one");
 	if (cli_switch(args, "token-file") && !cli_switch(args, "url"))
 		return error_set(err, ERROR_INPUT, "--token-file needs --url");
-	if (state_dir && access(state_dir, X_OK) != 0)
-		return error_errno(err, ERROR_INPUT, "--state: %s", state_dir);
-	return true;
+	if (!state_dir)
+		return true;
+	SCOPED(freep) char *inside = xasprintf("%s%s", state_dir, state_dir[0] ? "/." : "");
+
+	return access(inside, X_OK) == 0 || error_errno(err, ERROR_INPUT, "--state: %s", state_dir);
 }
 
 struct client *client_open(const struct cli_args *args, enum client_need need, struct error *err)

@@ -93,8 +93,12 @@ json_t *access_create(struct lab *lab, const char *name, const char *role, const
 	rng_system_hex(secret + strlen(SECRET_PREFIX), SECRET_DIGITS + 1);
 	SHA256((const uint8_t *)secret, strlen(secret), hash);
 	store_put_token(lab->store, &(struct token_row){ name, role, creator->name, hash });
-
-	json_auto_t *found = store_flush(lab->store, err) ? store_get_tokens(lab->store, hash, 0, err) : NULL;
+	if (!store_flush(lab->store, err)) {
+		/* Its row stays queued, but nobody will have its secret. */
+		store_put_token_withdrawn(lab->store, hash);
+		return NULL;
+	}
+	json_auto_t *found = store_get_tokens(lab->store, hash, 0, err);
 	json_t *token = json_array_get(found, 0);
 
 	if (found && !token)
@@ -103,9 +107,20 @@ json_t *access_create(struct lab *lab, const char *name, const char *role, const
 	return json_incref(token);
 }
 
+/* On a full disk, what is stored can still be read. */
+static void catch_up(struct lab *lab)
+{
+	struct error err;
+
+	if (!store_flush(lab->store, &err))
+		log_debug("%s", err.text);
+}
+
 json_t *access_tokens(struct lab *lab, struct error *err)
 {
-	json_t *tokens = store_flush(lab->store, err) ? store_get_tokens(lab->store, NULL, 0, err) : NULL;
+	catch_up(lab);
+
+	json_t *tokens = store_get_tokens(lab->store, NULL, 0, err);
 
 	return tokens ? json_pack("{s:o}", "tokens", tokens) : NULL;
 }
@@ -138,5 +153,6 @@ void access_note(struct lab *lab, const struct action_row *action)
 
 json_t *access_actions(struct lab *lab, struct page page, struct error *err)
 {
-	return store_flush(lab->store, err) ? store_get_actions(lab->store, page, err) : NULL;
+	catch_up(lab);
+	return store_get_actions(lab->store, page, err);
 }

@@ -2,7 +2,7 @@
 #include "daemon/board_state.h"
 
 #include "base/lock.h"
-#include "daemon/kernels/disk.h"
+#include "daemon/disk.h"
 
 #include <fcntl.h>
 

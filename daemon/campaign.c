@@ -157,6 +157,8 @@ static bool watch(struct campaign *campaign, struct error *err)
 	struct error over;
 
 	while (campaign_may_go_on(campaign, &over)) {
+		if (!brake_can_lift(campaign->plan.brake, err))
+			return false;
 		tick(campaign);
 		if (campaign_is_hopeless(campaign))
 			break;
@@ -262,7 +264,8 @@ static void *run(void *arg)
 
 	await_brake(campaign);
 
-	bool ok = read_previous(campaign, &err) && campaign_build_kernels(campaign, &err) && watch(campaign, &err);
+	bool ok = brake_can_lift(campaign->plan.brake, &err) && read_previous(campaign, &err) &&
+		  campaign_build_kernels(campaign, &err) && watch(campaign, &err);
 	enum campaign_wish wish = begin_to_end(campaign);
 	struct outcome outcome = { .state = wish == WISH_STOP ? "stopped" : "done" };
 

@@ -105,11 +105,8 @@ static bool set_limits(struct campaign_plan *plan, const struct campaign_order *
 	return true;
 }
 
-int64_t lab_campaign_start(struct lab *lab, const struct campaign_order *order, struct error *err)
+static int64_t start(struct lab *lab, const struct campaign_order *order, struct error *err)
 {
-	if (order->tree && !check_tree(order->tree, err))
-		return 0;
-
 	LOCKED(&lab->lock);
 	struct campaign_plan plan =
 		plan_of(lab, lab->last_campaign_id + 1, config_find_campaign(lab->config, order->name, err));
@@ -128,6 +125,19 @@ int64_t lab_campaign_start(struct lab *lab, const struct campaign_order *order, 
 		store_put_resumable(lab->store, plan.id);
 	queue_add(lab, campaign);
 	return plan.id;
+}
+
+int64_t lab_campaign_start(struct lab *lab, const struct campaign_order *order, struct error *err)
+{
+	int64_t id = !order->tree || check_tree(order->tree, err) ? start(lab, order, err) : 0;
+	struct error ignored;
+
+	if (!id || store_flush(lab->store, err))
+		return id;
+	/* A kill would lose it without a trace. */
+	if (lab_campaign_stop(lab, id, &ignored))
+		error_format_prefix(err, "campaign %s was not started", order->name);
+	return 0;
 }
 
 struct campaign *lab_find_campaign(const struct lab *lab, int64_t id)

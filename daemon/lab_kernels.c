@@ -1,7 +1,7 @@
 #include "daemon/lab_kernels.h"
 
+#include "daemon/disk.h"
 #include "daemon/fields.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/lab_state.h"
 
 #include <fcntl.h>

@@ -12,9 +12,8 @@
 static bool ask_git(const char *repository, const char *folder, const char *range, struct buf *out, struct error *err)
 {
 	SCOPED(freep) char *relative = xasprintf("--relative=%s", folder);
-	const char *const *args =
-		GIT_ARGS("diff", relative, "--no-color", "--no-ext-diff", "--no-textconv", "--unified=3",
-			 "--src-prefix=a/", "--dst-prefix=b/", "--end-of-options", range, "--");
+	const char *const *args = WORDS("diff", relative, "--no-color", "--no-ext-diff", "--no-textconv", "--unified=3",
+					"--src-prefix=a/", "--dst-prefix=b/", "--end-of-options", range, "--");
 
 	out->len = 0;
 	if (!git_run(&(struct git){ .repository = repository }, args, out, err)) {
@@ -47,8 +46,8 @@ static bool ask_source_tree(const char *tree, const char *range, struct buf *out
 {
 	SCOPED(buf_free) struct buf found = { 0 };
 
-	if (!process_run(GIT_ARGS("git", "-C", tree, "rev-parse", "--absolute-git-dir", "--show-prefix"),
-			 GIT_TIMEOUT_MS, &found, NULL, err)) {
+	if (!process_run(WORDS("git", "-C", tree, "rev-parse", "--absolute-git-dir", "--show-prefix"), GIT_TIMEOUT_MS,
+			 &found, NULL, err)) {
 		err->kind = ERROR_INPUT;
 		return false;
 	}

@@ -50,8 +50,8 @@ static bool read_built(const json_t *part, bool is_kernel, const char *name, str
 	SCOPED(freep) char *object = xasprintf("%s:%s", field_text(part, "built"), inside);
 
 	raw->len = 0;
-	return git_run(&(struct git){ .repository = field_text(part, "repository") },
-		       GIT_ARGS("cat-file", "blob", object), raw, &ignored) &&
+	return git_run(&(struct git){ .repository = field_text(part, "repository") }, WORDS("cat-file", "blob", object),
+		       raw, &ignored) &&
 	       raw->len <= MAX_SOURCE_BYTES;
 }
 

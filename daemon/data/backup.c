@@ -6,9 +6,9 @@
 #include "daemon/data/copy.h"
 #include "daemon/data/pin.h"
 #include "daemon/data/verify.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/mirror.h"
 #include "daemon/store/upkeep.h"
 

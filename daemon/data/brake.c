@@ -72,11 +72,16 @@ static void set(struct brake *brake, enum reason reason, char *message)
 static char *explain_lack(const struct brake *brake, const struct statvfs *disk)
 {
 	uint64_t free_bytes = (uint64_t)disk->f_bavail * disk->f_frsize;
-	uint64_t usual_bytes = MIN(DEFAULT_MIN_FREE_BYTES, (uint64_t)disk->f_blocks * disk->f_frsize / DEFAULT_PARTS);
+	uint64_t disk_bytes = (uint64_t)disk->f_blocks * disk->f_frsize;
+	uint64_t usual_bytes = MIN(DEFAULT_MIN_FREE_BYTES, disk_bytes / DEFAULT_PARTS);
 	uint64_t min_bytes = brake->min_free_bytes ? brake->min_free_bytes : usual_bytes;
 	uint64_t enough_bytes = min_bytes + MIN(min_bytes / 4, UINT64_MAX - min_bytes);
 	unsigned enough_inodes = MIN_FREE_INODES + MIN_FREE_INODES / 4;
 
+	if (min_bytes > disk_bytes)
+		return xasprintf("disk.min-free is more than the whole disk of %s, which has %" PRIu64
+				 " MB: lower it and reload",
+				 brake->state_dir, disk_bytes / MEGABYTE);
 	if (free_bytes < (brake->reason ? enough_bytes : min_bytes))
 		return xasprintf("the disk of %s is nearly full: %" PRIu64
 				 " MB are free, and the lab goes on by itself at %" PRIu64 " MB (see disk.min-free)",
@@ -119,10 +124,18 @@ const char *brake_waiting_for(struct brake *brake)
 	return reasons[brake->reason].waiting_for;
 }
 
+bool brake_can_lift(struct brake *brake, struct error *err)
+{
+	if (!brake)
+		return true;
+	LOCKED(&brake->lock);
+	return brake->reason != REASON_DATABASE || error_set(err, ERROR_LAB, "%s", brake->message);
+}
+
 bool brake_wait(struct brake *brake, const struct interrupt *interrupt, struct error *err)
 {
 	for (; brake_waiting_for(brake); clock_sleep_ms(INTERRUPT_POLL_MS))
-		if (!interrupt_check(interrupt, err))
+		if (!brake_can_lift(brake, err) || !interrupt_check(interrupt, err))
 			return false;
 	return true;
 }

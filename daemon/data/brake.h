@@ -23,7 +23,9 @@ void brake_note_damage(struct brake *brake, const char *fault);
 
 /* What the lab waits for, as a static text, or NULL unless it is on. */
 const char *brake_waiting_for(struct brake *brake);
-/* Waits until it is off. */
+/* False, with the cause, if it is on for good. */
+MUST_CHECK bool brake_can_lift(struct brake *brake, struct error *err);
+/* Waits until it is off, unless it is on for good. */
 MUST_CHECK bool brake_wait(struct brake *brake, const struct interrupt *interrupt, struct error *err);
 /* Null unless it is on, and then an object with since, reason and message. */
 json_t *brake_describe(struct brake *brake);

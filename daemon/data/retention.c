@@ -2,9 +2,9 @@
 
 #include "base/log.h"
 #include "daemon/data/pin.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
 #include "daemon/inquiry/inquiry.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/store/inquiry_rows.h"
 
 static bool retention_builds(const struct retention *retention, const struct limits *limits, struct removed *removed,

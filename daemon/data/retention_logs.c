@@ -2,8 +2,8 @@
 #include "daemon/data/retention.h"
 
 #include "base/text.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
-#include "daemon/kernels/disk.h"
 
 #include <errno.h>
 #include <sys/stat.h>

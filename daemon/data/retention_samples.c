@@ -2,8 +2,8 @@
 #include "daemon/data/retention.h"
 
 #include "daemon/data/pin.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/store/retention_rows.h"
 #include "daemon/triage/bundle.h"
 #include "daemon/triage/sample.h"

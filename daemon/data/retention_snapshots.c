@@ -2,7 +2,7 @@
 #include "daemon/data/retention.h"
 
 #include "base/clock.h"
-#include "daemon/kernels/disk.h"
+#include "daemon/disk.h"
 #include "daemon/store/retention_rows.h"
 
 #include <errno.h>

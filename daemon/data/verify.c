@@ -1,10 +1,11 @@
 #include "daemon/data/verify.h"
 
 #include "base/file.h"
+#include "base/log.h"
 #include "daemon/data/pin.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/store/upkeep.h"
 #include "daemon/triage/origin.h"
 #include "daemon/triage/sample.h"
@@ -33,8 +34,14 @@ static bool is_lost(const char *state_dir)
 
 bool data_check_not_lost(const char *state_dir, struct error *err)
 {
-	return !is_lost(state_dir) ||
-	       error_set(err, ERROR_LAB,
+	struct error none;
+
+	if (!is_lost(state_dir)) {
+		if (disk_has(state_dir, DATABASE_FILE) && !data_check_exists(state_dir, &none))
+			log_warn("%s: if the lab has been used, restore a backup", none.text);
+		return true;
+	}
+	return error_set(err, ERROR_LAB,
 			 "%s/" DATABASE_FILE " is missing or empty, but " SAMPLE_RECORDS_DIR
 			 "/ beside it holds crashes: restore a backup, or move that folder away to start afresh",
 			 state_dir);
@@ -43,8 +50,11 @@ bool data_check_not_lost(const char *state_dir, struct error *err)
 bool data_check_exists(const char *state_dir, struct error *err)
 {
 	SCOPED(freep) char *path = xasprintf("%s/" DATABASE_FILE, state_dir);
+	struct stat info;
 
-	return access(path, F_OK) == 0 || error_errno(err, errno == ENOENT ? ERROR_INPUT : ERROR_LAB, "%s", path);
+	if (stat(path, &info) != 0)
+		return error_errno(err, errno == ENOENT ? ERROR_INPUT : ERROR_LAB, "%s", path);
+	return info.st_size || error_set(err, ERROR_INPUT, "%s is empty", path);
 }
 
 bool data_is_inside(const char *path)

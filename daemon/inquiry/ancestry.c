@@ -74,7 +74,7 @@ bool ancestry_parents(const struct git *git, const char *commit, struct commits 
 {
 	SCOPED(freep) char *parents = xasprintf("%s^@", commit);
 
-	return list(git, GIT_ARGS("rev-parse", parents), NULL, out, err);
+	return list(git, WORDS("rev-parse", parents), NULL, out, err);
 }
 
 bool ancestry_merge_bases(const struct git *git, const char *a, const char *b, struct commits *out, struct error *err)
@@ -83,7 +83,7 @@ bool ancestry_merge_bases(const struct git *git, const char *a, const char *b, s
 	SCOPED(buf_free) struct buf text = { 0 };
 
 	/* It prints each base after a caret and, unlike merge-base, does not fail where there is none. */
-	if (!ask(git, GIT_ARGS("rev-parse", range), NULL, &text, err))
+	if (!ask(git, WORDS("rev-parse", range), NULL, &text, err))
 		return false;
 	for (const char *at = buf_str(&text); (at = strchr(at, '^'));)
 		commits_add(out, ++at);
@@ -92,12 +92,12 @@ bool ancestry_merge_bases(const struct git *git, const char *a, const char *b, s
 
 bool ancestry_mainline(const struct git *git, const char *commit, struct commits *out, struct error *err)
 {
-	return list(git, GIT_ARGS("rev-list", "--first-parent", commit), NULL, out, err);
+	return list(git, WORDS("rev-list", "--first-parent", commit), NULL, out, err);
 }
 
 bool ancestry_tagged(const struct git *git, struct commits *out, struct error *err)
 {
-	return list(git, GIT_ARGS("rev-list", "--no-walk", "--tags"), NULL, out, err);
+	return list(git, WORDS("rev-list", "--no-walk", "--tags"), NULL, out, err);
 }
 
 static int by_id(const void *a, const void *b)
@@ -117,8 +117,8 @@ bool ancestry_between(const struct git *git, const struct commits *olds, const c
 			out->list[i].split = MIN(i, out->count - i);
 		return true;
 	}
-	if (!list(git, GIT_ARGS("rev-list", "--topo-order", tip, "--not"), olds, out, err) ||
-	    !list(git, GIT_ARGS("rev-list", "--bisect-all", tip, "--not"), olds, &weighed, err))
+	if (!list(git, WORDS("rev-list", "--topo-order", tip, "--not"), olds, out, err) ||
+	    !list(git, WORDS("rev-list", "--bisect-all", tip, "--not"), olds, &weighed, err))
 		return false;
 	if (!weighed.count)
 		return true;
@@ -137,8 +137,8 @@ bool ancestry_contains(const struct git *git, const char *tip, const char *commi
 	SCOPED(commits_free) struct commits present = { 0 };
 	SCOPED(commits_free) struct commits beyond = { 0 };
 
-	if (!list(git, GIT_ARGS("rev-list", "--ignore-missing", "--no-walk", commit), NULL, &present, err) ||
-	    (present.count && !list(git, GIT_ARGS("rev-list", "-1", commit, "--not", tip), NULL, &beyond, err)))
+	if (!list(git, WORDS("rev-list", "--ignore-missing", "--no-walk", commit), NULL, &present, err) ||
+	    (present.count && !list(git, WORDS("rev-list", "-1", commit, "--not", tip), NULL, &beyond, err)))
 		return false;
 	*contains = present.count && !beyond.count;
 	return true;
@@ -148,8 +148,8 @@ json_t *ancestry_describe(const struct git *git, const char *commit, struct erro
 {
 	SCOPED(buf_free) struct buf text = { 0 };
 
-	if (!ask(git, GIT_ARGS("rev-list", "-1", "--encoding=UTF-8", "--format=%ct%n%an <%ae>%n%s", commit), NULL,
-		 &text, err))
+	if (!ask(git, WORDS("rev-list", "-1", "--encoding=UTF-8", "--format=%ct%n%an <%ae>%n%s", commit), NULL, &text,
+		 err))
 		return NULL;
 	char *rest = buf_str(&text);
 

@@ -1,8 +1,8 @@
 /* A build's files, found from its record and opened. */
 #include "daemon/kernels/workshop_state.h"
 
+#include "daemon/disk.h"
 #include "daemon/fields.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/prebuilt.h"
 
 struct assembly {

@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/options.h"
 
 #include <sched.h>

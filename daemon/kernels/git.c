@@ -129,7 +129,7 @@ bool git_look_up(const struct git *git, const char *revision, struct git_hash *c
 	SCOPED(buf_free) struct buf out = { 0 };
 	bool known = false;
 
-	if (!git_ask(git, GIT_ARGS("rev-parse", "--quiet", "--verify", "--end-of-options", peeled), &out, &known, err))
+	if (!git_ask(git, WORDS("rev-parse", "--quiet", "--verify", "--end-of-options", peeled), &out, &known, err))
 		return false;
 	*commit = git_hash_at(known ? buf_str(&out) : "");
 	return true;
@@ -144,8 +144,7 @@ bool git_resolve(const struct git *git, const char *revision, struct git_hash *c
 
 bool git_is_ancestor(const struct git *git, const char *ancestor, const char *commit, bool *yes, struct error *err)
 {
-	return git_ask(git, GIT_ARGS("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit), NULL, yes,
-		       err);
+	return git_ask(git, WORDS("merge-base", "--is-ancestor", "--end-of-options", ancestor, commit), NULL, yes, err);
 }
 
 char *git_show(const struct git *git, const char *commit, const char *format, struct error *err)
@@ -153,8 +152,8 @@ char *git_show(const struct git *git, const char *commit, const char *format, st
 	SCOPED(freep) char *option = xasprintf("--pretty=format:%s", format);
 	SCOPED(buf_free) struct buf out = { 0 };
 
-	return git_run(git, GIT_ARGS("log", "-1", option, "--end-of-options", commit, "--"), &out, err) ? buf_take(&out)
-													: NULL;
+	return git_run(git, WORDS("log", "-1", option, "--end-of-options", commit, "--"), &out, err) ? buf_take(&out)
+												     : NULL;
 }
 
 bool git_is_hash(const char *text)
@@ -174,7 +173,7 @@ static bool search(const struct git *git, const char *range, const char *format,
 	const char *last_word = strrchr(wanted, ' ');
 	SCOPED(freep) char *grep = xasprintf("--grep=%s", last_word ? last_word + 1 : wanted);
 
-	if (!git_run(git, GIT_ARGS("log", option, "--fixed-strings", grep, "--end-of-options", range, "--"), &out, err))
+	if (!git_run(git, WORDS("log", option, "--fixed-strings", grep, "--end-of-options", range, "--"), &out, err))
 		return false;
 	for (char *rest = buf_str(&out), *line; !found->text[0] && (line = strsep(&rest, "\n"));) {
 		const char *blank = strchr(line, ' ');

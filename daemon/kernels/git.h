@@ -8,8 +8,6 @@
 
 #include "daemon/kernels/tool.h"
 
-#define GIT_ARGS WORDS
-
 /* A full hash in hexadecimal, or "". */
 struct git_hash {
 	char text[65];

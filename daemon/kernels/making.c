@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
-#include "daemon/kernels/disk.h"
 
 #include <fcntl.h>
 

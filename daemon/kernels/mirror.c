@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "board-agents/tree.h"
-#include "daemon/kernels/disk.h"
+#include "daemon/disk.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -74,7 +74,7 @@ bool mirror_open(struct mirror *mirror, const char *workshop_dir, const char *na
 
 	/* git init makes that folder last. */
 	return disk_has(mirror->path, "objects/info") ||
-	       git_run(&mirror->git, GIT_ARGS("init", "--quiet", "--bare", "--template="), NULL, err);
+	       git_run(&mirror->git, WORDS("init", "--quiet", "--bare", "--template="), NULL, err);
 }
 
 void mirror_close(struct mirror *mirror)
@@ -95,8 +95,8 @@ static bool fetch(struct mirror *mirror, const char *url, const char *const refs
 
 	tool_note(mirror->git.site, "Fetching %s", url);
 	if (git_run(&mirror->git,
-		    GIT_ARGS("fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head",
-			     "--", url, refspecs[0], refspecs[1], refspecs[2]),
+		    WORDS("fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head", "--",
+			  url, refspecs[0], refspecs[1], refspecs[2]),
 		    NULL, err))
 		return true;
 	tool_add_redacted(&shown, url);
@@ -123,7 +123,7 @@ bool mirror_keep(struct mirror *mirror, const struct git_hash *commit, struct er
 {
 	SCOPED(freep) char *ref = xasprintf("refs/labfuzz/kept/%s", commit->text);
 
-	return git_run(&mirror->git, GIT_ARGS("update-ref", ref, commit->text), NULL, err);
+	return git_run(&mirror->git, WORDS("update-ref", ref, commit->text), NULL, err);
 }
 
 bool mirror_fetch_one(struct mirror *mirror, const char *url, const char *ref, struct git_hash *commit,
@@ -169,7 +169,7 @@ bool mirror_follow(struct mirror *mirror, const struct source_config *source, bo
 	bool exists = false;
 
 	/* Unlike rev-parse, this does not read "main~2" as an expression. */
-	if (!git_ask(&mirror->git, GIT_ARGS("show-ref", "--quiet", "--verify", ref), NULL, &exists, err))
+	if (!git_ask(&mirror->git, WORDS("show-ref", "--quiet", "--verify", ref), NULL, &exists, err))
 		return false;
 	if (!exists)
 		return error_set(err, ERROR_LAB, "the repository has no %s '%.200s'", source->tag ? "tag" : "branch",

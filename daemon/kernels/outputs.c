@@ -3,8 +3,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "daemon/disk.h"
 #include "daemon/json.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/download.h"
 
 #include <string.h>
@@ -29,7 +29,7 @@ static bool take(struct making *making, const char *dir, const char *output, con
 {
 	if (!disk_has(dir, output))
 		return error_set(err, ERROR_KERNEL, "there is no %.200s among its outputs", output);
-	return disk_copy(&making->site, arena_printf(&making->arena, "%s/%s", dir, output),
+	return tool_copy(&making->site, arena_printf(&making->arena, "%s/%s", dir, output),
 			 arena_printf(&making->arena, "%s/%s", product, name), err);
 }
 
@@ -74,7 +74,7 @@ static bool take_module_tree(struct making *making, const char *dir, const char 
 	}
 	const char *to = arena_printf(arena, "%s/" PRODUCT_MODULE_TREE "/%s", product, basename(from));
 
-	return file_make_dirs(to, 0755, err) && disk_copy(&making->site, from, to, err);
+	return file_make_dirs(to, 0755, err) && tool_copy(&making->site, from, to, err);
 }
 
 static bool take_named(struct making *making, const char *dir, const char *product, json_t *facts, struct error *err)

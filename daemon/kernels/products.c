@@ -2,9 +2,9 @@
 #include "daemon/kernels/making.h"
 
 #include "base/file.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/options.h"
 #include "daemon/kernels/worktree.h"
 

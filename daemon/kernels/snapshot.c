@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "daemon/kernels/disk.h"
+#include "daemon/disk.h"
 #include "daemon/kernels/download.h"
 
 #include <inttypes.h>
@@ -23,13 +23,13 @@ static bool commit_index(const struct git *git, struct git_hash parent, const ch
 	SCOPED(freep) char *parents_tree = xasprintf("%s^{tree}", parent.text);
 	struct git_hash tree, before = { 0 };
 
-	if (!git_get_hash(git, GIT_ARGS("write-tree"), &tree, err) ||
-	    (parent.text[0] && !git_get_hash(git, GIT_ARGS("rev-parse", parents_tree), &before, err)))
+	if (!git_get_hash(git, WORDS("write-tree"), &tree, err) ||
+	    (parent.text[0] && !git_get_hash(git, WORDS("rev-parse", parents_tree), &before, err)))
 		return false;
 	*commit = parent;
 	return strcmp(tree.text, before.text) == 0 ||
 	       git_get_hash(git,
-			    GIT_ARGS("commit-tree", tree.text, "-m", title, parent.text[0] ? "-p" : NULL, parent.text),
+			    WORDS("commit-tree", tree.text, "-m", title, parent.text[0] ? "-p" : NULL, parent.text),
 			    commit, err);
 }
 
@@ -55,7 +55,7 @@ static bool open_inner_repositories(const struct git *git, bool *found, struct e
 	SCOPED(buf_free) struct buf entries = { 0 };
 
 	*found = false;
-	if (!git_run(git, GIT_ARGS("ls-files", "--stage", "-z"), &entries, err))
+	if (!git_run(git, WORDS("ls-files", "--stage", "-z"), &entries, err))
 		return false;
 	for (size_t at = 0; at < entries.len; at += strlen(entries.data + at) + 1) {
 		const char *entry = buf_str(&entries) + at, *tab = strchr(entry, '\t');
@@ -71,7 +71,7 @@ static bool open_inner_repositories(const struct git *git, bool *found, struct e
 		if (!disk_has(inner, ".git"))
 			continue;
 		*found = true;
-		if (!git_run(git, GIT_ARGS("update-index", "--add", "--replace", "--cacheinfo", stand_in), NULL, err))
+		if (!git_run(git, WORDS("update-index", "--add", "--replace", "--cacheinfo", stand_in), NULL, err))
 			return false;
 	}
 	return true;
@@ -93,8 +93,8 @@ static bool read_own_excludes(const struct git *git, struct buf *text, struct er
 	SCOPED(freep) char *theirs = xasprintf("%s/.git", git->work_tree);
 	SCOPED(buf_free) struct buf out = { 0 };
 
-	if (!git_run(&(struct git){ theirs, .site = git->site }, GIT_ARGS("rev-parse", "--git-path", "info/exclude"),
-		     &out, err))
+	if (!git_run(&(struct git){ theirs, .site = git->site }, WORDS("rev-parse", "--git-path", "info/exclude"), &out,
+		     err))
 		return false;
 	out.len -= text_ends_with(buf_str(&out), "\n");
 	if (access(buf_str(&out), F_OK) == 0 && !file_read(buf_str(&out), MAX_EXCLUDE_BYTES, text, err))
@@ -118,8 +118,8 @@ static bool add_work_tree(const struct git *git, const struct git_hash *head, co
 		buf_printf(&text, "/%s/\n", state);
 	/* HEAD comes first, since a file that git tracks counts even where a pattern ignores it. */
 	return file_make_dirs(folder, 0755, err) && file_write(path, text.data, text.len, 0644, err) &&
-	       git_run(git, GIT_ARGS("read-tree", "--reset", head->text), NULL, err) &&
-	       add_files(git, GIT_ARGS("add", "--all"), err);
+	       git_run(git, WORDS("read-tree", "--reset", head->text), NULL, err) &&
+	       add_files(git, WORDS("add", "--all"), err);
 }
 
 /* Outside git a .gitignore proves nothing: that of Debian's kernel source ignores every file. */
@@ -180,7 +180,7 @@ static bool take_archive(struct mirror *mirror, const struct source_config *sour
 		top = inner;
 	const struct git git = { mirror->path, top, arena_printf(&arena, "%s/index", scratch), site };
 
-	return add_files(&git, GIT_ARGS("add", "--all", "--force"), err) &&
+	return add_files(&git, WORDS("add", "--all", "--force"), err) &&
 	       commit_index(&git, (struct git_hash){ 0 }, "The files of an archive", commit, err);
 }
 
@@ -193,7 +193,7 @@ bool snapshot_archive(struct mirror *mirror, const struct source_config *source,
 	if (!git_look_up(&mirror->git, ref, commit, err))
 		return false;
 	return commit->text[0] || (take_archive(mirror, source, scratch, commit, err) &&
-				   git_run(&mirror->git, GIT_ARGS("update-ref", ref, commit->text), NULL, err));
+				   git_run(&mirror->git, WORDS("update-ref", ref, commit->text), NULL, err));
 }
 
 /* *applied is false, and err has git's words, where the text does not fit. */
@@ -205,8 +205,8 @@ static bool try_patch(const struct git *git, const struct buf *text, const char 
 	if (!file_write(copy, text->data, text->len, 0644, err))
 		return false;
 	*applied = git_run(git,
-			   GIT_ARGS("apply", "--cached", "--whitespace=nowarn", strip, copy,
-				    test_reverse ? "--reverse" : NULL, "--check"),
+			   WORDS("apply", "--cached", "--whitespace=nowarn", strip, copy,
+				 test_reverse ? "--reverse" : NULL, "--check"),
 			   NULL, err);
 	return interrupt_check(&git->site->interrupt, err);
 }
@@ -261,6 +261,6 @@ bool snapshot_patch(struct mirror *mirror, const char *path, bool standing, stru
 	const struct git git = { mirror->path, .index = index, .site = mirror->git.site };
 
 	tool_note(git.site, "Applying %s", path);
-	return git_run(&git, GIT_ARGS("read-tree", commit->text), NULL, err) && apply(&git, path, standing, err) &&
+	return git_run(&git, WORDS("read-tree", commit->text), NULL, err) && apply(&git, path, standing, err) &&
 	       commit_index(&git, *commit, "A patch", commit, err);
 }

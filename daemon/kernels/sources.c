@@ -2,9 +2,9 @@
 #include "daemon/kernels/making.h"
 
 #include "base/log.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
 #include "daemon/json.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/snapshot.h"
 
 #include <inttypes.h>
@@ -41,9 +41,9 @@ static bool shares_history(struct making *making, const struct component *module
 
 	/* An earlier order may have brought any tree's commits into the mirror, but not onto a branch. */
 	return module->source->git && disk_has(tree, ".git") &&
-	       git_get_hash(&theirs, GIT_ARGS("rev-list", "--max-parents=0", "HEAD"), &first, &ignored) &&
-	       git_get_hash(&ours, GIT_ARGS("for-each-ref", "--count=1", "--contains", first.text, "refs/heads"),
-			    &known, &ignored);
+	       git_get_hash(&theirs, WORDS("rev-list", "--max-parents=0", "HEAD"), &first, &ignored) &&
+	       git_get_hash(&ours, WORDS("for-each-ref", "--count=1", "--contains", first.text, "refs/heads"), &known,
+			    &ignored);
 }
 
 static const struct component *owner_of_tree(struct making *making, const char *tree, struct error *err)
@@ -124,8 +124,8 @@ static bool take_tree(struct making *making, const struct component *component, 
 	if (!take_newest(making, component, mirror, &upstream, err) ||
 	    !snapshot_folder(mirror, tree, making->workshop->state_dir, &from->commit, &from->files, err) ||
 	    !git_ask(&mirror->git,
-		     GIT_ARGS("merge-base", upstream.commit.text[0] ? upstream.commit.text : upstream.files.text,
-			      from->files.text),
+		     WORDS("merge-base", upstream.commit.text[0] ? upstream.commit.text : upstream.files.text,
+			   from->files.text),
 		     &fork, &related, err))
 		return false;
 	struct git_hash start = related ? git_hash_at(buf_str(&fork)) : upstream.files;

@@ -5,8 +5,8 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "daemon/data/pin.h"
+#include "daemon/disk.h"
 #include "daemon/fields.h"
-#include "daemon/kernels/disk.h"
 #include "daemon/kernels/mirror.h"
 #include "daemon/store/kernel_rows.h"
 

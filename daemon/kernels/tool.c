@@ -181,3 +181,14 @@ bool tool_run(const struct tool_site *site, const struct tool *tool, int *status
 			  tool->errors->data);
 	return true;
 }
+
+bool tool_copy(const struct tool_site *site, const char *from, const char *to, struct error *err)
+{
+	SCOPED(buf_free) struct buf errors = { 0 };
+	const char *const argv[] = { "cp", "-RHT", "--reflink=auto", "--no-preserve=mode", "--", from, to, NULL };
+	int status;
+
+	if (!tool_run(site, &(struct tool){ argv, .errors = &errors, .quiet = true }, &status, err))
+		return false;
+	return status == 0 || error_set(err, ERROR_LAB, "%.*s", (int)strcspn(buf_str(&errors), "\n"), buf_str(&errors));
+}

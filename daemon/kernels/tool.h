@@ -28,6 +28,8 @@ struct tool {
 
 /* Gives its exit status. False only where it could not start or was interrupted. */
 MUST_CHECK bool tool_run(const struct tool_site *site, const struct tool *tool, int *status, struct error *err);
+/* Copies a file or a folder. Only `from` itself is followed if it is a link. */
+MUST_CHECK bool tool_copy(const struct tool_site *site, const char *from, const char *to, struct error *err);
 /* Adds a line to the log. */
 void tool_note(const struct tool_site *site, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Appends text, without the user, password and query of any URL in it. */

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "board-agents/tree.h"
-#include "daemon/kernels/disk.h"
+#include "daemon/disk.h"
 
 #include <string.h>
 
@@ -67,11 +67,11 @@ static bool check_out(const char *dir, const char *repository, const char *commi
 	return file_make_dirs(arena_printf(&arena, "%s/objects/info", git.repository), 0755, err) &&
 	       file_make_dirs(arena_printf(&arena, "%s/refs", git.repository), 0755, err) &&
 	       git_run(&(struct git){ repository, .site = site },
-		       GIT_ARGS("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"), &tags, err) &&
+		       WORDS("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"), &tags, err) &&
 	       put(git.repository, "objects/info/alternates", arena_printf(&arena, "%s/objects\n", repository), err) &&
 	       put(git.repository, "packed-refs", buf_str(&tags), err) &&
 	       put(git.repository, "HEAD", arena_printf(&arena, "%s\n", commit), err) &&
-	       git_run(&git, GIT_ARGS("read-tree", "--reset", "-u", commit), NULL, err);
+	       git_run(&git, WORDS("read-tree", "--reset", "-u", commit), NULL, err);
 }
 
 bool worktree_begin(const char *dir, const char *repository, const char *commit, const struct tool_site *site,

@@ -135,7 +135,8 @@ bool dossier_write(struct dossier *dossier, struct store *store, struct error *e
 	json_object_set_new(dossier->life, "substate", json_pack("s?", substate_of(dossier)));
 	store_put_life(store, &row, dossier->events, dossier->nevents);
 	if (!store_flush(store, err))
-		return false;
+		return error_prefix(err, "the change to bug %" PRId64 " waits in memory until it can be stored",
+				    dossier->bug);
 	for (size_t i = 0; dossier->kernel && i < dossier->nevents; i++)
 		log_info("bug %" PRId64 ": %s", dossier->bug, dossier->events[i].text);
 	return true;

@@ -35,6 +35,13 @@ void store_put_token(struct store *store, const struct token_row *token)
 	store_write(store, &put, 1);
 }
 
+void store_put_token_withdrawn(struct store *store, const uint8_t *hash)
+{
+	const struct statement put = { "DELETE FROM tokens WHERE hash = ?", { sql_blob(hash, TOKEN_HASH_BYTES) } };
+
+	store_write(store, &put, 1);
+}
+
 void store_put_token_use(struct store *store, int64_t id)
 {
 	const struct statement put = { "UPDATE tokens SET last_used = ? WHERE id = ?",

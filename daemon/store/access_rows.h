@@ -14,6 +14,7 @@ struct token_row {
 
 /* Adds nothing while a token of that name is in force. */
 void store_put_token(struct store *store, const struct token_row *token);
+void store_put_token_withdrawn(struct store *store, const uint8_t *hash);
 void store_put_token_use(struct store *store, int64_t id);
 void store_put_token_revoked(struct store *store, int64_t id);
 /* An array, oldest first: the token with that hash, or else that id, or with NULL and 0 all of them. */

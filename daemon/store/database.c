@@ -2,15 +2,18 @@
 #include "daemon/store/database.h"
 
 #include "base/buf.h"
+#include "base/file.h"
 #include "daemon/store/sql.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define BUSY_TIMEOUT_MS 10000
+/* The index of the log, which every connection needs, is at least this large. */
+#define LOG_INDEX_BYTES 32768
 
 char *database_path(const char *state_dir)
 {
@@ -40,13 +43,31 @@ bool database_has_log(const char *path)
 	return access(log, F_OK) == 0;
 }
 
+static off_t size_beside(const char *path, const char *ending)
+{
+	SCOPED(freep) char *file = xasprintf("%s%s", path, ending);
+	struct stat info;
+
+	return stat(file, &info) == 0 ? info.st_size : 0;
+}
+
+/* Whether no connection can be open or be made. One that failed for lack of room leaves stubs of the log's files. */
+static bool lacks_room_for_log(const char *path)
+{
+	struct statvfs disk;
+
+	return statvfs(path, &disk) == 0 && disk.f_blocks &&
+	       (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize < LOG_INDEX_BYTES &&
+	       !size_beside(path, "-wal") && size_beside(path, "-shm") < LOG_INDEX_BYTES;
+}
+
 /* SQLite reads in WAL mode only if it can make its log. Without one, nobody writes and the file has everything. */
 sqlite3 *database_connect_readonly(const char *path, struct error *err)
 {
 	SCOPED(freep) char *dir = xstrdup(path);
 	SCOPED(buf_free) struct buf uri = { 0 };
 
-	if (access(dirname(dir), W_OK) == 0 || database_has_log(path))
+	if ((access(dirname(dir), W_OK) == 0 || database_has_log(path)) && !lacks_room_for_log(path))
 		return database_connect(path, SQLITE_OPEN_READONLY, err);
 	buf_puts(&uri, "file:");
 	for (const char *at = path; *at; at++)
@@ -105,13 +126,7 @@ static void remove_database(const char *path)
 
 static bool publish(const char *draft, const char *path, struct error *err)
 {
-	SCOPED(freep) char *dir = xstrdup(path);
-	SCOPED(closep) int fd = open(dirname(dir), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (fd < 0 || rename(draft, path) != 0)
-		return error_errno(err, ERROR_LAB, "cannot create %s", path);
-	fsync(fd);
-	return true;
+	return file_rename(draft, path) || error_errno(err, ERROR_LAB, "cannot create %s", path);
 }
 
 bool database_save(sqlite3 *db, const char *path, const char *change, struct error *err)

@@ -39,7 +39,9 @@ void sql_describe(sqlite3 *db, const char *name, struct error *err)
 
 static bool describe(sqlite3 *db, struct error *err)
 {
-	sql_describe(db, sqlite3_db_filename(db, "main"), err);
+	const char *path = sqlite3_db_filename(db, "main");
+
+	sql_describe(db, path && path[0] ? path : "a temporary copy of the database", err);
 	return false;
 }
 

@@ -241,6 +241,10 @@ static void mistakes_are_refused_and_change_nothing(void **state)
 	assert_contains(kept_expect(2, verify(unused)).err, "lab.db: No such file");
 	assert_string_equal(kept_fingerprint(test_path("wrong")), before);
 	assert_false(kept_has(unused, "lab.db"));
+	assert_contains(kept_expect(2, verify(test_path("wrong/lab.conf"))).err, "Not a directory");
+	kept_file(unused, "lab.db", 0, 0);
+	assert_contains(kept_expect(2, verify(unused)).err, "lab.db is empty");
+	assert_contains(run_labfuzz(NULL, "bug", "list", "--state", unused).err, "restore a backup");
 }
 
 int main(void)

@@ -121,7 +121,7 @@ static void a_nearly_full_disk_pauses_the_lab_until_there_is_room(void **state)
 /* The log is emptied first, so that not even one row finds room in it. */
 static void a_run_outlasts_a_disk_that_is_quite_full(void **state)
 {
-	struct mock_lab lab = lab_on_disk("quite", "size=16m", NIGHT);
+	struct mock_lab lab = lab_on_disk("quite", "size=16m", NIGHT "[campaign late]\nkernels = k\nboards = a\n");
 
 	mock_lab_start(&lab);
 	kept_expect(0, mock_lab_run(&lab, NULL, "campaign", "start", "night"));
@@ -131,12 +131,16 @@ static void a_run_outlasts_a_disk_that_is_quite_full(void **state)
 	mock_lab_expect(&lab, "campaigns.0.waiting_for", "\"room on the disk\"");
 	assert_contains(kept_expect(3, mock_lab_run(&lab, NULL, "bug", "set", "1", "--note", "no room")).err,
 			"disk is full");
+	assert_contains(kept_expect(3, mock_lab_run(&lab, NULL, "campaign", "start", "late")).err, "was not started");
+	kept_expect(3, mock_lab_run(&lab, NULL, "token", "create", "ci"));
+	kept_expect(0, mock_lab_run(&lab, NULL, "token", "list"));
 	mock_lab_expect(&lab, "boards.0.state", "\"idle\"");
 
 	make_room(lab.state_dir);
 	mock_lab_expect(&lab, "boards.0.state", "\"booting\"");
 	mock_lab_expect(&lab, "campaigns.0.restarts", "0");
 	kept_expect(0, mock_lab_run(&lab, NULL, "bug", "set", "1", "--note", "room again"));
+	kept_expect(0, mock_lab_run(&lab, NULL, "token", "create", "ci"));
 	finish_with(&lab);
 }
 
@@ -175,6 +179,8 @@ static void a_full_disk_stops_a_start_and_a_backup_cleanly(void **state)
 	kept_change(lab.state_dir, "PRAGMA wal_checkpoint(TRUNCATE)");
 	fill(lab.state_dir);
 	assert_contains(kept_expect(3, mock_lab_run(&lab, NULL, "daemon")).err, "No space left on device");
+	expect_nothing_lost(&lab);
+	kept_expect(0, mock_lab_run(&lab, NULL, "db", "backup", test_path("elsewhere")));
 	make_room(lab.state_dir);
 	mock_lab_start(&lab);
 	finish_with(&lab);
@@ -239,10 +245,10 @@ static void damage_that_a_start_does_not_meet_pauses_the_lab(void **state)
 	mock_lab_start(&lab);
 	mock_lab_expect(&lab, "paused.reason", "\"database\"");
 	assert_contains(mock_lab_run(&lab, NULL, "status").out, "lab.db is damaged");
-	kept_expect(0, mock_lab_run(&lab, NULL, "campaign", "start", "night"));
-	mock_lab_expect(&lab, "campaigns.0.waiting_for", "\"the damaged database to be restored\"");
+	assert_contains(kept_expect(3, mock_lab_run(&lab, NULL, "campaign", "run", "night")).err, "lab.db is damaged");
 	kept_expect(0, mock_lab_run(&lab, NULL, "bug", "export", "1", test_path("saved.tar.gz")));
 	assert_contains(mock_lab_stop(&lab), "restore a backup");
+	kept_expect(3, mock_lab_run(&lab, NULL, "campaign", "run", "night"));
 	assert_true(kept_has(lab.state_dir, "campaigns/1-boot-k.log"));
 	kept_expect(1, mock_lab_run(&lab, NULL, "db", "verify"));
 }

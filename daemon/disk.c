@@ -1,4 +1,4 @@
-#include "daemon/kernels/disk.h"
+#include "daemon/disk.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -68,17 +68,6 @@ int disk_lock(const char *path, const struct interrupt *interrupt, struct error 
 	return fd;
 }
 
-bool disk_copy(const struct tool_site *site, const char *from, const char *to, struct error *err)
-{
-	SCOPED(buf_free) struct buf errors = { 0 };
-	const char *const argv[] = { "cp", "-RHT", "--reflink=auto", "--no-preserve=mode", "--", from, to, NULL };
-	int status;
-
-	if (!tool_run(site, &(struct tool){ argv, .errors = &errors, .quiet = true }, &status, err))
-		return false;
-	return status == 0 || error_set(err, ERROR_LAB, "%.*s", (int)strcspn(buf_str(&errors), "\n"), buf_str(&errors));
-}
-
 static bool sync_entry(void *ctx, const struct tree_entry *entry, struct error *err)
 {
 	if (!S_ISREG(entry->mode) && !S_ISDIR(entry->mode))
@@ -91,7 +80,7 @@ static bool sync_entry(void *ctx, const struct tree_entry *entry, struct error *
 bool disk_publish(const char *from, const char *to, struct error *err)
 {
 	return tree_walk(from, sync_entry, NULL, err) &&
-	       (rename(from, to) == 0 || error_errno(err, ERROR_LAB, "cannot create %s", to));
+	       (file_rename(from, to) || error_errno(err, ERROR_LAB, "cannot create %s", to));
 }
 
 static bool add_usage(void *bytes, const struct tree_entry *entry, struct error *err)

@@ -1,9 +1,10 @@
-/* What builds do with files. Any thread. */
-#ifndef DAEMON_KERNELS_DISK_H
-#define DAEMON_KERNELS_DISK_H
+/* Listing, locking, publishing and removing what the state directory holds. Any thread. */
+#ifndef DAEMON_DISK_H
+#define DAEMON_DISK_H
 
 #include "base/arena.h"
-#include "daemon/kernels/tool.h"
+#include "base/buf.h"
+#include "base/interrupt.h"
 
 #include <sys/types.h>
 
@@ -23,8 +24,6 @@ bool disk_is_discarded(const char *name);
  * result releases it; -1 is failure.
  */
 int disk_lock(const char *path, const struct interrupt *interrupt, struct error *err);
-/* Copies a file or a folder. Only `from` itself is followed if it is a link. */
-MUST_CHECK bool disk_copy(const struct tool_site *site, const char *from, const char *to, struct error *err);
 /* Gives a folder its name once all of it is on disk. */
 MUST_CHECK bool disk_publish(const char *from, const char *to, struct error *err);
 /* The bytes of the files below a folder, less their holes. 0 if it cannot be read. */
