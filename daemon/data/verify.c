@@ -70,6 +70,19 @@ static void add_finding(json_t *findings, const char *path, const char *problem,
 						  json_text(problem), "needed_by", json_text(needed_by)));
 }
 
+/* Git is not asked: root may be checking, and git would obey the repository's configuration, which the lab's user owns.
+ */
+static bool has_objects(const char *repository)
+{
+	SCOPED(arena_free) struct arena arena = { 0 };
+	const char *objects = arena_printf(&arena, "%s/objects", repository);
+
+	for (const char *const *name = disk_list(&arena, objects); *name; name++)
+		if (strcmp(*name, "info") != 0 && disk_list(&arena, arena_printf(&arena, "%s/%s", objects, *name))[0])
+			return true;
+	return false;
+}
+
 /* Sets *problem if it is not what the row says. False if it cannot be read. */
 static bool check_contents(const char *path, const json_t *file, const char **problem, struct error *err)
 {
@@ -84,8 +97,8 @@ static bool check_contents(const char *path, const json_t *file, const char **pr
 		SCOPED(freep) char *name = origin_config_name(&bytes);
 
 		*problem = field_is(file, "path", name) ? NULL : "it does not match its checksum";
-	} else if (field_is(file, "kind", "repository") && !disk_has(path, "objects")) {
-		*problem = "it is not a git repository";
+	} else if (field_is(file, "kind", "repository") && !has_objects(path)) {
+		*problem = "it holds no commits";
 	}
 	return true;
 }

@@ -130,11 +130,18 @@ bool store_check(const char *state_dir, const struct interrupt *interrupt, json_
 #define IS_BUILT " WHERE state = 'built'"
 /* That of a prebuilt kernel is its `source`, which is not the lab's. */
 #define IS_OUR_REPOSITORY " WHERE p.value ->> 'repository' NOT LIKE '/%'"
+/* A damaged count must not make the query endless. */
+#define MOST_PATCH_ROWS "100000"
 
 json_t *store_get_files(struct store *store, struct error *err)
 {
 	static const char query[] =
-		"WITH files (path, kind, needed_by, within) AS ("
+		"WITH tests (folder, name, patches) AS ("
+		" SELECT 'inquiries/' || id, 'test ' || id || ' of bug ' || bug, inquiry ->> '$.request.patches'"
+		"  FROM inquiries WHERE inquiry ->> 'kind' = 'test' AND inquiry ->> 'state' IN ('queued', 'running')),"
+		" patches (folder, name, number) AS (SELECT * FROM tests WHERE patches > 0"
+		"  UNION ALL SELECT folder, name, number - 1 FROM patches WHERE number > 1 LIMIT " MOST_PATCH_ROWS "),"
+		" files (path, kind, needed_by, within) AS ("
 		" SELECT record_file, 'record', 'bug ' || bug, 0 FROM samples"
 		" UNION ALL SELECT details ->> 'config_file', 'config', 'bug ' || bug, 0 FROM samples"
 		" UNION ALL SELECT " PRODUCT ", 'folder', " OF_BUILD ", 0" BUILD_PARTS IS_BUILT
@@ -149,8 +156,8 @@ json_t *store_get_files(struct store *store, struct error *err)
 		" UNION ALL SELECT 'kernels/logs/' || id || '.config', 'file', NULL, 0 FROM kernel_builds"
 		" UNION ALL SELECT 'campaigns/' || c.id || '-boot-' || (k.value ->> 'name') || '.log', 'file', NULL, 0"
 		"  FROM campaigns c, json_each(summary, '$.kernels') k WHERE instr(summary, '-boot-')"
-		" UNION ALL SELECT 'inquiries/' || id, 'folder', 'test ' || id || ' of bug ' || bug, 0 FROM inquiries"
-		"  WHERE inquiry ->> 'kind' = 'test' AND inquiry ->> 'state' IN ('queued', 'running'))"
+		" UNION ALL SELECT folder, 'folder', name, 0 FROM tests"
+		" UNION ALL SELECT folder || '/patch-' || number, 'file', name, 1 FROM patches)"
 		" SELECT path, kind, min(needed_by) AS needed_by, within AS 'within:bool' FROM files"
 		" WHERE path NOT NULL GROUP BY path";
 

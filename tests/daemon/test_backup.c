@@ -1,5 +1,6 @@
 /* db backup, the restore that docs/data.md describes, and db verify. */
 #include "daemon/data/pin.h"
+#include "daemon/kernels/tool.h"
 #include "tests/daemon/toy_lab.h"
 #include "tests/support/kept.h"
 #include "tests/support/stored.h"
@@ -145,6 +146,13 @@ static void builds_and_their_commits_are_restored(void **state)
 	assert_int_equal(unlink(kept_path(state_dir, module)), 0);
 	assert_contains(kept_expect(1, verify(state_dir)).out, toy_printf("%s, of build 2: it is missing", module));
 
+	const char *repository = toy_printf("kernels/%s", text_at(next, "parts.1.repository"));
+
+	kept_expect(0, test_run(NULL, WORDS("find", kept_path(state_dir, toy_printf("%s/objects", repository)), "-type",
+					    "f", "-delete")));
+	assert_contains(kept_expect(1, verify(state_dir)).out,
+			toy_printf("%s, of build 1: it holds no commits", repository));
+
 	restore(toy_path("small"), state_dir);
 	assert_string_equal(kept_ask(state_dir, "SELECT state FROM kernel_builds"), "pruned");
 	json_decref(toy_build(0, "k"));
@@ -196,6 +204,10 @@ static void each_kind_of_damage_is_found(void **state)
 		{ .sql = "INSERT INTO inquiries VALUES (7, 1, '{\"kind\": \"test\", \"state\": \"queued\"}')",
 		  .path = "inquiries/7",
 		  .problem = "it is missing" },
+		{ "mkdir -p inquiries/7 && echo diff | tee inquiries/7/patch-1 >inquiries/7/patch-3",
+		  "INSERT INTO inquiries VALUES (7, 1, '{\"kind\": \"test\", \"state\": \"running\","
+		  " \"request\": {\"patches\": 3}}')",
+		  .path = "inquiries/7/patch-2", .problem = "it is missing" },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
@@ -203,7 +215,7 @@ static void each_kind_of_damage_is_found(void **state)
 
 		if (cases[i].sql)
 			kept_change(dir, cases[i].sql);
-		else
+		if (cases[i].script)
 			kept_expect(0, test_run(NULL, (const char *const[]){ "env", "-C", dir, "sh", "-c",
 									     cases[i].script, NULL }));
 		const char *before = kept_fingerprint(dir);

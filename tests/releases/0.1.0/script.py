@@ -157,7 +157,7 @@ def main():
     keys = make_keys()
     check_settings()
     read(COMMANDS + COMMANDS_AT_REST)
-    check_files(11)
+    check_files(12)
     run("status", status=3)
     with subprocess.Popen([LABFUZZ, "daemon", "-c", LAB / "lab.conf"], stderr=subprocess.PIPE) as daemon:
         try:
