@@ -80,7 +80,7 @@ int main(void)
 	assert_ok(store, &err);
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++) {
 		const struct build_row build = { arch_names[arch], "bench", arch_names[arch], "" };
-		SCOPED(sys_freep) struct sys *sys = sys_load(NULL, arch, NULL, &err);
+		SCOPED(sys_freep) struct sys *sys = sys_load(NULL, NULL, arch, NULL, &err);
 		SCOPED(call_table_freep) struct call_table *table = sys ? call_table_new(sys, NULL, &err) : NULL;
 		struct corpus *corpus = table ? corpus_open(store, sys, &build, &err) : NULL;
 

@@ -244,7 +244,7 @@ int main(int argc, char **argv)
 	bench_check(file_remove_tree(test_path("state/snapshots"), &err), &err);
 	struct conf_section *board =
 		guest_board_section("bench", arch, (const char *[]){ "qemu.snapshot", "program", NULL });
-	struct sys *sys = sys_load_with(NULL, NULL, arch, NULL, &err);
+	struct sys *sys = sys_load(NULL, NULL, arch, NULL, &err);
 	struct feed generated = { .table = sys ? call_table_new(sys, NULL, &err) : NULL,
 				  .rng = { 1 },
 				  .ncalls = CALLS };

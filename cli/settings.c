@@ -87,6 +87,6 @@ struct sys *settings_load_sys(const struct cli_args *args, const char *dir, enum
 
 	if (path && !config)
 		return NULL;
-	return sys_load_with(dir || !config ? dir : config->descriptions,
-			     extra || !config ? extra : config->extra_descriptions, arch, diagnostics, err);
+	return sys_load(dir || !config ? dir : config->descriptions,
+			extra || !config ? extra : config->extra_descriptions, arch, diagnostics, err);
 }

@@ -99,7 +99,7 @@ static bool fit_all(struct import *import, const struct config *config, enum arc
 		    struct error *err)
 {
 	SCOPED(sys_freep)
-	struct sys *sys = sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
+	struct sys *sys = sys_load(config->descriptions, config->extra_descriptions, arch, NULL, err);
 
 	if (!sys)
 		return false;

@@ -40,8 +40,8 @@ static struct held_target *load(const struct targets *targets, const struct kern
 {
 	const struct image *image = &build->image;
 	const struct build_row row = { build->identity, image->name, arch_names[image->arch], image->build_id };
-	struct sys *sys = sys_load_with(targets->config->descriptions, targets->config->extra_descriptions, image->arch,
-					NULL, err);
+	struct sys *sys =
+		sys_load(targets->config->descriptions, targets->config->extra_descriptions, image->arch, NULL, err);
 	const struct sys *fuzzed = harness ? input_sys(image->arch) : sys;
 	struct corpus *corpus = sys ? corpus_open(targets->store, fuzzed, &row, err) : NULL;
 

@@ -167,7 +167,7 @@ void compiler_leave(struct compiler *compiler);
 
 /* load.c */
 
-/* Adds descriptions as sys_load_with() finds them, and their .const files unless extracting. */
+/* Adds descriptions as sys_load() finds them, and their .const files unless extracting. */
 MUST_CHECK bool load_sources(struct compiler *compiler, const char *dir, const char *extra, struct error *err);
 /* Fills call_numbers, unless it is filled. A call has the same number in every kernel. */
 void load_call_numbers(struct compiler *compiler);

@@ -131,8 +131,7 @@ static struct sys *finish(struct compiler *compiler, struct buf *diagnostics, st
 	return &owned->sys;
 }
 
-struct sys *sys_load_with(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics,
-			  struct error *err)
+struct sys *sys_load(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics, struct error *err)
 {
 	SCOPED(compiler_free) struct compiler compiler = { .arch = arch };
 
@@ -141,11 +140,6 @@ struct sys *sys_load_with(const char *dir, const char *extra, enum arch arch, st
 	if (diagnostics)
 		buf_printf(diagnostics, "%s\n", err->text);
 	return NULL;
-}
-
-struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err)
-{
-	return sys_load_with(dir, NULL, arch, diagnostics, err);
 }
 
 static struct buf normalized(const char *text)

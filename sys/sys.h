@@ -234,14 +234,11 @@ struct sys {
 };
 
 /*
- * Compiles dir's *.txt with their *.txt.const files, or the built-in descriptions where dir is NULL.
- * On failure err holds the first mistake, and diagnostics (optional) all of them, one
+ * Compiles dir's *.txt with their *.txt.const files, or the built-in descriptions where dir is NULL, and beside them
+ * the folder `extra` (optional). On failure err holds the first mistake, and diagnostics (optional) all of them, one
  * "file:line:column: text" a line.
  */
-struct sys *sys_load(const char *dir, enum arch arch, struct buf *diagnostics, struct error *err);
-/* The same, with the folder `extra` (optional) beside them. */
-struct sys *sys_load_with(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics,
-			  struct error *err);
+struct sys *sys_load(const char *dir, const char *extra, enum arch arch, struct buf *diagnostics, struct error *err);
 /* Compiles one description from memory. consts is the text of a .const file, or NULL. */
 struct sys *sys_compile(const char *name, const char *text, const char *consts, enum arch arch, struct error *err);
 void sys_free(struct sys *sys);

@@ -125,7 +125,7 @@ static void find_peer(struct comparison *comparison, const char *tree)
 				   strerror(errno), tree);
 	}
 	comparison->peer_descriptions = xasprintf("%s/sys/linux", peer->tree);
-	peer->sys = sys_load(comparison->peer_descriptions, ARCH_X86_64, NULL, &err);
+	peer->sys = sys_load(comparison->peer_descriptions, NULL, ARCH_X86_64, NULL, &err);
 	bench_check(peer->sys, &err);
 	peer->cmdline = xasprintf("dummy_hcd.num=%" PRIu64, MAX(peer->procs, MIN_USB_PORTS));
 }
@@ -165,7 +165,7 @@ int main(int argc, char **argv)
 	struct error err;
 
 	find_peer(&comparison, operands[0]);
-	comparison.own_sys = sys_load(NULL, ARCH_X86_64, NULL, &err);
+	comparison.own_sys = sys_load(NULL, NULL, ARCH_X86_64, NULL, &err);
 	bench_check(comparison.own_sys, &err);
 	comparison.results = results_open(operands[1]);
 	for (enum match_kind kind = 0; kind < MATCH_KINDS; kind++)

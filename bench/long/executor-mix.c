@@ -142,7 +142,7 @@ int main(int argc, char **argv)
 		log_error("%s", err.text);
 		return 2;
 	}
-	SCOPED(sys_freep) struct sys *sys = sys_load(argc > 4 ? argv[4] : NULL, arch, NULL, &err);
+	SCOPED(sys_freep) struct sys *sys = sys_load(argc > 4 ? argv[4] : NULL, NULL, arch, NULL, &err);
 	assert_ok(sys, &err);
 	mix.guest = guest_boot(&(struct guest_options){ .arch = arch });
 	generate(&mix, sys, argc > 3 ? strtoull(argv[3], NULL, 10) : 1);

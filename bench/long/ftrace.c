@@ -277,7 +277,7 @@ int main(int argc, char **argv)
 
 	const struct config *config = load_lab(&text);
 	const struct kernel_build *build = prebuilt_open(config->kernels, &err);
-	const struct sys *sys = build ? sys_load_with(descriptions, NULL, ARCH_X86_64, NULL, &err) : NULL;
+	const struct sys *sys = build ? sys_load(descriptions, NULL, ARCH_X86_64, NULL, &err) : NULL;
 
 	bench_check(sys, &err);
 	SCOPED(freep) bool *enabled = memset(xmalloc(sys->ncalls), true, sys->ncalls);

@@ -262,7 +262,7 @@ int main(int argc, char **argv)
 	}
 
 	SCOPED(freep) char *descriptions = xasprintf("%s/sys/linux", peer.dir);
-	SCOPED(sys_freep) struct sys *sys = sys_load(descriptions, ARCH_X86_64, NULL, &err);
+	SCOPED(sys_freep) struct sys *sys = sys_load(descriptions, NULL, ARCH_X86_64, NULL, &err);
 	SCOPED(call_table_freep) struct call_table *table = sys ? call_table_new(sys, NULL, &err) : NULL;
 
 	if (!table) {

@@ -122,7 +122,7 @@ static bool judge(const struct figures *figures)
 static void fill_corpus(const char *state_dir, const char *identity)
 {
 	struct error err;
-	struct sys *sys = sys_load(NULL, ARCH_ARM64, NULL, &err);
+	struct sys *sys = sys_load(NULL, NULL, ARCH_ARM64, NULL, &err);
 
 	bench_check(sys, &err);
 	SCOPED(call_table_freep) struct call_table *table = call_table_new(sys, NULL, &err);

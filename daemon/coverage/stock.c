@@ -35,7 +35,7 @@ bool stock_load(struct stock *stock, struct store *store, const struct config *c
 	stock->identity = stored->identity;
 	if (!stock->harness)
 		stock->descriptions =
-			sys_load_with(config->descriptions, config->extra_descriptions, image->arch, NULL, err);
+			sys_load(config->descriptions, config->extra_descriptions, image->arch, NULL, err);
 	stock->sys = stock->harness ? input_sys(image->arch) : stock->descriptions;
 	if (!stock->sys || !store_flush(store, err) || !store_each_entry(store, stock->identity, add_entry, stock, err))
 		return false;

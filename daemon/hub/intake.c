@@ -22,7 +22,7 @@ struct hub_intake *hub_intake_new(const struct hub_settings *settings, const str
 	for (enum arch arch = 0; arch < ARCH_COUNT; arch++) {
 		if (!settings->arches[arch] || !(settings->takes_programs || settings->takes_reproducers))
 			continue;
-		intake->sys[arch] = sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
+		intake->sys[arch] = sys_load(config->descriptions, config->extra_descriptions, arch, NULL, err);
 		if (!intake->sys[arch]) {
 			hub_intake_free(intake);
 			return NULL;

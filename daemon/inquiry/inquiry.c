@@ -153,8 +153,8 @@ static bool prepare(struct inquiry *inquiry, struct error *err)
 	inquiry->bug = store_get_bug(inquiry->store, field_integer(inquiry->record, "bug"), err);
 	inquiry->reproducer = json_object_get(json_object_get(inquiry->bug, "repro"), "reproducer");
 	if (inquiry->bug)
-		inquiry->sys = sys_load_with(config->descriptions, config->extra_descriptions, inquiry->kernel->arch,
-					     NULL, err);
+		inquiry->sys =
+			sys_load(config->descriptions, config->extra_descriptions, inquiry->kernel->arch, NULL, err);
 	return inquiry->sys;
 }
 

@@ -139,7 +139,7 @@ static bool prepare(struct inspection *inspection, const struct inspect_request 
 	*site = (struct site){ lab->store, lab->triage, .build = inspection->build, .sys = input_sys(arch) };
 	if (!request->harness)
 		site->sys = inspection->descriptions =
-			sys_load_with(config->descriptions, config->extra_descriptions, arch, NULL, err);
+			sys_load(config->descriptions, config->extra_descriptions, arch, NULL, err);
 	return site->sys && site_use_harness(site, &inspection->shelf, request->harness ? request->harness : "", err) &&
 	       read_programs(inspection, request->program, err);
 }

@@ -60,7 +60,7 @@ static int open_lab(void **state)
 	assert_ok(file_make_dirs(triage->state_dir, 0700, &err), &err);
 	assert_ok(the.site.store = store = store_open(triage->state_dir, &err), &err);
 	assert_ok(the.site.build = the.build = prebuilt_open(&the.config->kernels[0], &err), &err);
-	assert_ok(the.site.sys = the.sys = sys_load(NULL, ARCH_X86_64, NULL, &err), &err);
+	assert_ok(the.site.sys = the.sys = sys_load(NULL, NULL, ARCH_X86_64, NULL, &err), &err);
 	the.build->id = 1;
 	the.site.board = &the.config->boards[0];
 	file_bug(PLANTED, TITLE, planted_bug_named("sequence")->program, false);

@@ -32,7 +32,7 @@ static void compare_arguments(const struct syscall *written, const struct syscal
 static size_t compare_with_the_written(const struct sys *draft)
 {
 	struct error err;
-	SCOPED(sys_freep) struct sys *built_in = sys_load(NULL, ARCH_X86_64, NULL, &err);
+	SCOPED(sys_freep) struct sys *built_in = sys_load(NULL, NULL, ARCH_X86_64, NULL, &err);
 	size_t count = 0;
 
 	assert_ok(built_in, &err);
@@ -72,10 +72,10 @@ static void the_draft_matches_the_driver_and_outlives_its_crash(void **state)
 	const char *text = text_at(operation, "draft.text");
 
 	test_write("draft/gadget.txt", text);
-	SCOPED(sys_freep) struct sys *alone = sys_load(test_path("draft"), ARCH_X86_64, NULL, &err);
+	SCOPED(sys_freep) struct sys *alone = sys_load(test_path("draft"), NULL, ARCH_X86_64, NULL, &err);
 
 	assert_ok(alone, &err);
-	SCOPED(sys_freep) struct sys *beside = sys_load_with(NULL, test_path("draft"), ARCH_ARM64, NULL, &err);
+	SCOPED(sys_freep) struct sys *beside = sys_load(NULL, test_path("draft"), ARCH_ARM64, NULL, &err);
 
 	assert_ok(beside, &err);
 	assert_true(number_at(operation, "draft.ioctls") == (double)compare_with_the_written(alone));

@@ -37,7 +37,7 @@ static void a_board_gets_only_what_it_may_run(void **state)
 	SCOPED(buf_free) struct buf problems = { 0 };
 	SCOPED(config_freep) struct config *config = config_load(test_write("lab.conf", lab_conf), &problems);
 	struct error err;
-	SCOPED(sys_freep) struct sys *sys = sys_load(NULL, ARCH_X86_64, NULL, &err);
+	SCOPED(sys_freep) struct sys *sys = sys_load(NULL, NULL, ARCH_X86_64, NULL, &err);
 
 	if (!config || !sys)
 		test_fail("%s", config ? err.text : buf_str(&problems));

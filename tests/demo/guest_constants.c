@@ -17,7 +17,7 @@ static struct outcome check_constants(const char *dir)
 static struct sys *load(enum arch arch)
 {
 	struct error err;
-	struct sys *sys = sys_load(NULL, arch, NULL, &err);
+	struct sys *sys = sys_load(NULL, NULL, arch, NULL, &err);
 
 	assert_ok(sys, &err);
 	return sys;

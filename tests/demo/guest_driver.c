@@ -28,7 +28,7 @@ static struct lab *lab_boot(enum arch arch)
 	struct lab *lab = xcalloc(1, sizeof(*lab));
 	struct error err;
 
-	lab->sys = sys_load(NULL, arch, NULL, &err);
+	lab->sys = sys_load(NULL, NULL, arch, NULL, &err);
 	assert_ok(lab->sys, &err);
 	lab->guest = guest_boot(&(struct guest_options){
 		.arch = arch, .with_module = true, .no_panic = true, .cmdline = "kasan_multi_shot" });

@@ -28,7 +28,7 @@ const struct sys *fuzz_sys(unsigned choice)
 
 	choice %= FUZZ_DESCRIPTIONS;
 	if (!loaded[choice])
-		require_ok(loaded[choice] = sys_load(dirs[choice], ARCH_X86_64, NULL, &err), &err);
+		require_ok(loaded[choice] = sys_load(dirs[choice], NULL, ARCH_X86_64, NULL, &err), &err);
 	return loaded[choice];
 }
 

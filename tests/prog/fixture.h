@@ -12,7 +12,7 @@
 static inline struct sys *load_descriptions(const char *dir, enum arch arch)
 {
 	struct error err = { 0 };
-	struct sys *sys = sys_load(dir, arch, NULL, &err);
+	struct sys *sys = sys_load(dir, NULL, arch, NULL, &err);
 
 	assert_ok(sys, &err);
 	return sys;

@@ -111,7 +111,7 @@ static int boot(void **state)
 {
 	struct error err;
 
-	assert_ok(sys = sys_load("sys/linux", ARCH_X86_64, NULL, &err), &err);
+	assert_ok(sys = sys_load("sys/linux", NULL, ARCH_X86_64, NULL, &err), &err);
 	guest = guest_boot(&(struct guest_options){ .arch = ARCH_X86_64, .full = true, .cmdline = "dummy_hcd.num=8" });
 	return 0;
 }

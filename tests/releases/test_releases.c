@@ -156,7 +156,7 @@ static void a_released_step_of_the_schema_never_changes(void **state)
 static void records_give_their_programs(void **state)
 {
 	struct error err;
-	struct sys *sys = sys_load_with(NULL, NULL, ARCH_X86_64, NULL, &err);
+	struct sys *sys = sys_load(NULL, NULL, ARCH_X86_64, NULL, &err);
 
 	assert_ok(sys, &err);
 	for (const char *const *release = matches(RELEASES); *release; release++) {

@@ -130,7 +130,7 @@ static void a_guest_gives_lines_that_fit_its_source(void **state)
 	struct report_parser *parser = report_parser_new();
 	SCOPED(buf_free) struct buf wire = { 0 };
 	struct error err;
-	struct sys *sys = sys_load(NULL, kernel->arch, NULL, &err);
+	struct sys *sys = sys_load(NULL, NULL, kernel->arch, NULL, &err);
 
 	assert_ok(sys, &err);
 	struct prog *prog = prog_parse(sys, program, strlen(program), &err);

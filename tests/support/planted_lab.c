@@ -192,7 +192,7 @@ static uint64_t crash_and_file(const struct config *config, const struct planted
 	assert_ok(build && file_make_dirs(config->state_dir, 0700, &err), &err);
 
 	struct store *store = store_open(config->state_dir, &err);
-	SCOPED(sys_freep) struct sys *sys = store ? sys_load(NULL, build->image.arch, NULL, &err) : NULL;
+	SCOPED(sys_freep) struct sys *sys = store ? sys_load(NULL, NULL, build->image.arch, NULL, &err) : NULL;
 	struct traffic traffic = {
 		.bug = options->bug,
 		.before_trigger = options->traffic,

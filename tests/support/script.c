@@ -10,7 +10,7 @@ static const struct sys *descriptions(enum arch arch)
 	struct error err;
 
 	if (!loaded[arch])
-		loaded[arch] = sys_load("tests/executor/descriptions", arch, NULL, &err);
+		loaded[arch] = sys_load("tests/executor/descriptions", NULL, arch, NULL, &err);
 	assert_ok(loaded[arch], &err);
 	return loaded[arch];
 }

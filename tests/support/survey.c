@@ -14,7 +14,7 @@ struct survey *survey_new(uint64_t seed)
 	struct survey *survey = xcalloc(1, sizeof(*survey));
 	struct error err;
 
-	survey->sys = sys_load(NULL, ARCH_X86_64, NULL, &err);
+	survey->sys = sys_load(NULL, NULL, ARCH_X86_64, NULL, &err);
 	assert_ok(survey->sys, &err);
 	survey->rng = (struct rng){ seed };
 	survey->tallies = arena_array(&survey->arena, survey->sys->ncalls, sizeof(*survey->tallies));

@@ -176,7 +176,7 @@ static void each_folder_keeps_its_own_kernels_constants(void **state)
 	test_write("old/a.txt.const", "arches = amd64\nLAST = 1\nSHARED = 5\n");
 	test_write("new/b.txt", "syz_new(a const[LAST], b const[SHARED])\n");
 	test_write("new/b.txt.const", "arches = amd64\nLAST = 2\nSHARED = ???\n");
-	SCOPED(sys_freep) struct sys *sys = sys_load_with(test_path("old"), test_path("new"), ARCH_X86_64, NULL, &err);
+	SCOPED(sys_freep) struct sys *sys = sys_load(test_path("old"), test_path("new"), ARCH_X86_64, NULL, &err);
 
 	assert_ok(sys, &err);
 	assert_int_equal(sys->calls[0].args[0].type->constant, 2);
