@@ -31,7 +31,7 @@ struct dut {
 	char host_boot_id[BOOT_ID_SIZE];
 
 	/* The caller sets these before the first step, and owns them. */
-	struct rig *rig;
+	struct rig *_Atomic rig; /* set once; whoever asks for an agent's console may do so while its thread runs */
 	const struct image *image;
 	struct note_taker note_taker; /* optional */
 
