@@ -35,6 +35,8 @@ uint32_t watcher_step(struct worker *worker)
 	uint32_t step = ++run->steps;
 
 	worker->mailbox->progress++;
+	while (run->interrupting)
+		os_wait(&run->interrupting, true, 0);
 	if (run->watcher_asleep) {
 		worker->setup->claims->busy[worker->index] = true;
 		run->watcher_asleep = false;
@@ -141,10 +143,25 @@ static void kill_crew(struct watcher *watcher, _Atomic bool *verdict)
 	nap(watcher, NAP_MS);
 }
 
-static void interrupt(struct run *run, unsigned index)
+/*
+ * Interrupts the callers in a mask, unless a step was taken since the look at them. The next step waits for it, or a
+ * watcher that lost the CPU in here would hit a later call.
+ */
+static void interrupt(struct watcher *watcher, unsigned callers)
 {
-	run->callers[index].interrupted = true;
-	raw(SYS_tgkill, run->pid, run->callers[index].tid, SIGNAL_INTERRUPT);
+	struct run *run = watcher->run;
+
+	set_raised(watcher, true);
+	run->interrupting = true;
+	for (; callers && run->steps == watcher->step; callers &= callers - 1) {
+		struct caller *caller = &run->callers[__builtin_ctz(callers)];
+
+		caller->interrupted = true;
+		raw(SYS_tgkill, run->pid, caller->tid, SIGNAL_INTERRUPT);
+	}
+	run->interrupting = false;
+	if (run->steps != watcher->step)
+		os_wake(&run->interrupting);
 }
 
 /* With every thread asleep, the oldest call makes way. */
@@ -157,7 +174,7 @@ static void free_a_thread(struct watcher *watcher)
 		if (run->callers[i].call && run->callers[i].call < run->callers[oldest].call)
 			oldest = i;
 	if (!run->callers[oldest].interrupted) {
-		interrupt(run, oldest);
+		interrupt(watcher, 1U << oldest);
 	} else if (waited_us(watcher) > GIVE_UP_US) {
 		kill_crew(watcher, &run->gave_up);
 	} else if (!is_running(thread_state(watcher, oldest))) {
@@ -215,12 +232,9 @@ static void watch_drain(struct watcher *watcher)
 		else
 			stubborn = true;
 	}
-	if (run->steps != watcher->step)
-		return;
-	for (unsigned i = first; i < first + CREW_THREADS; i++)
-		if (asleep & 1U << i)
-			interrupt(run, i);
-	if (asleep || !stubborn)
+	if (asleep)
+		interrupt(watcher, asleep);
+	if (asleep || !stubborn || run->steps != watcher->step)
 		return;
 	if (waited_us(watcher) < GIVE_UP_US)
 		sit_out(watcher, waited_us(watcher));
@@ -235,8 +249,8 @@ static void watch_cleaning(struct watcher *watcher)
 	uint64_t waited = waited_us(watcher);
 
 	/* A socket may linger for as long as the program told it to. */
-	if (waited > LINGER_US && run->in_place && thread_state(watcher, 0) == 'S' && run->steps == watcher->step)
-		interrupt(run, 0);
+	if (waited > LINGER_US && run->in_place && thread_state(watcher, 0) == 'S')
+		interrupt(watcher, 1U << 0);
 	else if (waited < GIVE_UP_US)
 		sit_out(watcher, 2 * waited);
 	else
