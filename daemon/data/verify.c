@@ -70,17 +70,26 @@ static void add_finding(json_t *findings, const char *path, const char *problem,
 						  json_text(problem), "needed_by", json_text(needed_by)));
 }
 
-/* Git is not asked: root may be checking, and git would obey the repository's configuration, which the lab's user owns.
- */
-static bool has_objects(const char *repository)
+/* Git is not asked: root may be checking, and git would obey a configuration that the lab's user owns. */
+static bool check_repository(const char *path, const char **problem, struct error *err)
 {
 	SCOPED(arena_free) struct arena arena = { 0 };
-	const char *objects = arena_printf(&arena, "%s/objects", repository);
+	const char *objects = arena_printf(&arena, "%s/objects", path);
+	const char *const *folder = disk_read_names(&arena, objects, err);
 
-	for (const char *const *name = disk_list(&arena, objects); *name; name++)
-		if (strcmp(*name, "info") != 0 && disk_list(&arena, arena_printf(&arena, "%s/%s", objects, *name))[0])
+	if (!folder)
+		return false;
+	for (; *folder; folder++) {
+		const char *const *names =
+			disk_read_names(&arena, arena_printf(&arena, "%s/%s", objects, *folder), err);
+
+		if (!names)
+			return false;
+		if (names[0] && strcmp(*folder, "info") != 0)
 			return true;
-	return false;
+	}
+	*problem = "it holds no commits";
+	return true;
 }
 
 /* Sets *problem if it is not what the row says. False if it cannot be read. */
@@ -97,8 +106,8 @@ static bool check_contents(const char *path, const json_t *file, const char **pr
 		SCOPED(freep) char *name = origin_config_name(&bytes);
 
 		*problem = field_is(file, "path", name) ? NULL : "it does not match its checksum";
-	} else if (field_is(file, "kind", "repository") && !has_objects(path)) {
-		*problem = "it holds no commits";
+	} else if (field_is(file, "kind", "repository")) {
+		return check_repository(path, problem, err);
 	}
 	return true;
 }

@@ -3,13 +3,13 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "daemon/store/inquiry_rows.h"
 
 #include <fcntl.h>
 #include <string.h>
 
 #define GIT_TIMEOUT_MS 60000
 #define MAX_BYTES (64 << 20)
-#define MAX_DIFFS 1000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define HEADER_NAME "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-"
 
@@ -54,8 +54,9 @@ static bool add_diff(struct patches *patches, struct buf *text, struct error *er
 
 	if (!has_line(buf_str(text), "diff --git ") && !(has_line(text->data, "+++ ") && has_line(text->data, "@@ -")))
 		return true;
-	if (++patches->count > MAX_DIFFS)
-		return error_set(err, ERROR_INPUT, "there are more than %d patches; test a branch instead", MAX_DIFFS);
+	if (++patches->count > STORE_MAX_PATCHES)
+		return error_set(err, ERROR_INPUT, "there are more than %d patches; test a branch instead",
+				 STORE_MAX_PATCHES);
 	return file_write(path, text->data, text->len, 0600, err);
 }
 

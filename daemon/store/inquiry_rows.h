@@ -4,6 +4,8 @@
 
 #include "daemon/store/store.h"
 
+#define STORE_MAX_PATCHES 1000 /* of one test */
+
 /* Replaces the one with its id. */
 void store_put_inquiry(struct store *store, const json_t *inquiry);
 /* NULL with ERROR_INPUT for an id that does not exist. */

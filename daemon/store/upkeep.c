@@ -2,6 +2,7 @@
 
 #include "daemon/json.h"
 #include "daemon/store/database.h"
+#include "daemon/store/inquiry_rows.h"
 #include "daemon/store/row_json.h"
 
 #include <string.h>
@@ -130,17 +131,16 @@ bool store_check(const char *state_dir, const struct interrupt *interrupt, json_
 #define IS_BUILT " WHERE state = 'built'"
 /* That of a prebuilt kernel is its `source`, which is not the lab's. */
 #define IS_OUR_REPOSITORY " WHERE p.value ->> 'repository' NOT LIKE '/%'"
-/* A damaged count must not make the query endless. */
-#define MOST_PATCH_ROWS "100000"
 
 json_t *store_get_files(struct store *store, struct error *err)
 {
 	static const char query[] =
 		"WITH tests (folder, name, patches) AS ("
-		" SELECT 'inquiries/' || id, 'test ' || id || ' of bug ' || bug, inquiry ->> '$.request.patches'"
+		" SELECT 'inquiries/' || id, 'test ' || id || ' of bug ' || bug,"
+		"  min(inquiry ->> '$.request.patches', ?1)"
 		"  FROM inquiries WHERE inquiry ->> 'kind' = 'test' AND inquiry ->> 'state' IN ('queued', 'running')),"
 		" patches (folder, name, number) AS (SELECT * FROM tests WHERE patches > 0"
-		"  UNION ALL SELECT folder, name, number - 1 FROM patches WHERE number > 1 LIMIT " MOST_PATCH_ROWS "),"
+		"  UNION ALL SELECT folder, name, number - 1 FROM patches WHERE number > 1),"
 		" files (path, kind, needed_by, within) AS ("
 		" SELECT record_file, 'record', 'bug ' || bug, 0 FROM samples"
 		" UNION ALL SELECT details ->> 'config_file', 'config', 'bug ' || bug, 0 FROM samples"
@@ -161,5 +161,6 @@ json_t *store_get_files(struct store *store, struct error *err)
 		" SELECT path, kind, min(needed_by) AS needed_by, within AS 'within:bool' FROM files"
 		" WHERE path NOT NULL GROUP BY path";
 
-	return row_json_query(store, &(struct statement){ .sql = query }, err);
+	/* A damaged count must not make the query endless. */
+	return row_json_query(store, &(struct statement){ query, { sql_integer(STORE_MAX_PATCHES) } }, err);
 }

@@ -152,6 +152,9 @@ static void builds_and_their_commits_are_restored(void **state)
 					    "f", "-delete")));
 	assert_contains(kept_expect(1, verify(state_dir)).out,
 			toy_printf("%s, of build 1: it holds no commits", repository));
+	/* Not even root can read a link to itself. */
+	assert_int_equal(symlink("loop", kept_path(state_dir, toy_printf("%s/objects/loop", repository))), 0);
+	assert_contains(kept_expect(3, verify(state_dir)).err, "objects/loop: Too many levels of symbolic links");
 
 	restore(toy_path("small"), state_dir);
 	assert_string_equal(kept_ask(state_dir, "SELECT state FROM kernel_builds"), "pruned");
