@@ -137,7 +137,7 @@ static bool clear_up(struct worker *worker, int status)
 		;
 	answer_salvage(worker, 0);
 	answer_salvage(worker, CREW_THREADS);
-	run->watcher_asleep = run->interrupting = false;
+	run->watcher_asleep = run->steps_held = false;
 	run->phase = PHASE_IDLE;
 
 	run->ledger.effects |= EFFECTS_UNKNOWN | EFFECT_LOOP;

@@ -35,8 +35,8 @@ uint32_t watcher_step(struct worker *worker)
 	uint32_t step = ++run->steps;
 
 	worker->mailbox->progress++;
-	while (run->interrupting)
-		os_wait(&run->interrupting, true, 0);
+	while (run->steps_held)
+		os_wait(&run->steps_held, true, 0);
 	if (run->watcher_asleep) {
 		worker->setup->claims->busy[worker->index] = true;
 		run->watcher_asleep = false;
@@ -127,41 +127,47 @@ static bool has_ended(char state)
 }
 
 /*
- * Sets *verdict first, unless that is NULL. A watcher can lose the CPU for as long as the worker has work, so
- * what it has just seen may be an earlier program.
+ * A watcher can lose the CPU for as long as the worker has work, so a signal could hit a later call or program than
+ * the one it saw. This holds up the next step until release_steps(), and returns whether none was taken since the look.
  */
-static void kill_crew(struct watcher *watcher, _Atomic bool *verdict)
+static bool hold_steps(struct watcher *watcher)
 {
 	set_raised(watcher, true);
-	int pid = watcher->run->pid;
+	watcher->run->steps_held = true;
+	return watcher->run->steps == watcher->step;
+}
 
-	if (watcher->run->steps != watcher->step)
-		return;
-	if (verdict)
-		*verdict = true;
-	raw(SYS_kill, pid, SIGKILL);
+static void release_steps(struct run *run)
+{
+	run->steps_held = false;
+	os_wake(&run->steps_held);
+}
+
+/* Sets *verdict first, unless that is NULL. */
+static void kill_crew(struct watcher *watcher, _Atomic bool *verdict)
+{
+	if (hold_steps(watcher)) {
+		if (verdict)
+			*verdict = true;
+		raw(SYS_kill, watcher->run->pid, SIGKILL);
+	}
+	release_steps(watcher->run);
 	nap(watcher, NAP_MS);
 }
 
-/*
- * Interrupts the callers in a mask, unless a step was taken since the look at them. The next step waits for it, or a
- * watcher that lost the CPU in here would hit a later call.
- */
+/* `callers` has a bit for each. */
 static void interrupt(struct watcher *watcher, unsigned callers)
 {
 	struct run *run = watcher->run;
+	bool is_current = hold_steps(watcher);
 
-	set_raised(watcher, true);
-	run->interrupting = true;
-	for (; callers && run->steps == watcher->step; callers &= callers - 1) {
+	for (; is_current && callers; callers &= callers - 1) {
 		struct caller *caller = &run->callers[__builtin_ctz(callers)];
 
 		caller->interrupted = true;
 		raw(SYS_tgkill, run->pid, caller->tid, SIGNAL_INTERRUPT);
 	}
-	run->interrupting = false;
-	if (run->steps != watcher->step)
-		os_wake(&run->interrupting);
+	release_steps(run);
 }
 
 /* With every thread asleep, the oldest call makes way. */

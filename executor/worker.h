@@ -80,7 +80,7 @@ struct run {
 	_Atomic uint32_t pending;   /* threads at work, plus 1 until the last call is started */
 	_Atomic uint32_t launching; /* an asynchronous call has passed the turn on, and is yet to be made */
 	_Atomic uint32_t watcher_asleep;
-	_Atomic uint32_t interrupting; /* the watcher is about to send signals */
+	_Atomic uint32_t steps_held; /* the watcher is about to send signals */
 	int watcher_tid;
 	struct caller callers[CALLERS];
 
