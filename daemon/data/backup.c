@@ -119,6 +119,16 @@ static json_t *make(struct copying *copying, const char *path, bool with_builds,
 	return json_incref(result);
 }
 
+/* What failed on a damaged database names the copy, which is about to go. */
+static void blame_damage(const char *state_dir, struct error *err)
+{
+	json_auto_t *damage = json_array();
+
+	if (store_check(state_dir, &(struct interrupt){ 0 }, damage, &(struct error){ 0 }) && json_array_size(damage))
+		error_format(err, ERROR_LAB, "no backup was made, as %s/" DATABASE_FILE " is damaged: %s", state_dir,
+			     json_string_value(json_array_get(damage, 0)));
+}
+
 json_t *data_backup(const char *state_dir, const char *to, bool with_builds, struct error *err)
 {
 	if (!data_check_not_lost(state_dir, err) || !data_check_exists(state_dir, err))
@@ -136,7 +146,10 @@ json_t *data_backup(const char *state_dir, const char *to, bool with_builds, str
 	}
 	json_t *result = make(&(struct copying){ .from = state_dir, .to = draft }, path, with_builds, err);
 
-	if (!result && !file_remove_tree(draft, &removing))
+	if (result)
+		return result;
+	if (!file_remove_tree(draft, &removing))
 		log_warn("%s", removing.text);
-	return result;
+	blame_damage(state_dir, err);
+	return NULL;
 }

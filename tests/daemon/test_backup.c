@@ -242,6 +242,36 @@ static void a_backup_saves_what_is_left_and_says_what_is_not(void **state)
 	assert_true(kept_has(backup, "records/bug1-crash3.txt.zst"));
 }
 
+static void a_database_that_cannot_be_copied_is_named(void **state)
+{
+	const char *dir = lab_with_crashes("torn").state_dir, *backup = test_path("torn/backup");
+
+	kept_change(dir,
+		    "PRAGMA writable_schema = ON; UPDATE sqlite_master SET rootpage ="
+		    " (SELECT max(rootpage) FROM sqlite_master WHERE type = 'index') WHERE name = 'kernel_builds'");
+	assert_contains(kept_expect(3, back_up(dir, backup)).err,
+			toy_printf("no backup was made, as %s/lab.db is damaged", dir));
+	assert_int_not_equal(access(backup, F_OK), 0);
+}
+
+static void a_link_out_of_the_lab_is_followed_only_to_its_owners_files(void **state)
+{
+	const char *dir = lab_with_crashes("linked").state_dir, *outside = test_path("linked/record");
+	const char *record = kept_path(dir, RECORD), *backup = test_path("linked/second");
+
+	assert_int_equal(rename(record, outside), 0);
+	assert_int_equal(symlink(outside, record), 0);
+	kept_expect(0, back_up(dir, test_path("linked/first")));
+
+	/* Only root can give a file away, and for anybody else one of root's will do. */
+	if (geteuid() == 0)
+		assert_int_equal(chown(outside, 1, 1), 0);
+	else
+		assert_true(unlink(record) == 0 && symlink("/etc/passwd", record) == 0);
+	assert_contains(kept_expect(3, back_up(dir, backup)).err, "has another owner");
+	assert_int_not_equal(access(backup, F_OK), 0);
+}
+
 static void mistakes_are_refused_and_change_nothing(void **state)
 {
 	const char *dir = lab_with_crashes("wrong").state_dir, *unused = empty_lab_new("unused").state_dir;
@@ -272,6 +302,8 @@ int main(void)
 		toy_test(the_source_of_a_prebuilt_kernel_is_not_the_labs_to_keep),
 		cmocka_unit_test(each_kind_of_damage_is_found),
 		cmocka_unit_test(a_backup_saves_what_is_left_and_says_what_is_not),
+		cmocka_unit_test(a_database_that_cannot_be_copied_is_named),
+		cmocka_unit_test(a_link_out_of_the_lab_is_followed_only_to_its_owners_files),
 		cmocka_unit_test(mistakes_are_refused_and_change_nothing),
 	};
 
