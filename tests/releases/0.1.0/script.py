@@ -6,6 +6,7 @@ replies.json has what that release answered, and --record wrote it. A reply may 
 import hashlib
 import io
 import json
+import re
 import subprocess
 import sys
 import tarfile
@@ -25,10 +26,20 @@ COMMANDS_AT_REST = ["bug show 2", "hub status"]
 ROUTES = ["bugs/3", "builds", "builds/1", "inquiries/1", "corpus/programs?kernel=demo-x86_64", "actions", "notices",
           "boards/qemu-x86_64/events?event=crash", "boards/qemu-x86_64/events?event=boot", "hub"]
 KEYS = ["keys/lab", "boards/qemu-x86_64/host-key"]
+CRASH = b"""------------[ cut here ]------------
+WARNING: CPU: 0 PID: 7 at sensor.c:12 sensor_poll+0x10/0x20
+CPU: 0 PID: 7 Comm: init Not tainted 6.12.0 #1
+RIP: 0010:sensor_poll+0x10/0x20
+Call Trace:
+ do_sys_poll+0x10/0x20
+ do_syscall_64+0x10/0x20
+ entry_SYSCALL_64_after_hwframe+0x10/0x20
+---[ end trace 0000000000000000 ]---
+"""
 
 
-def run(words, *more, status=0, conf="lab.conf"):
-    done = subprocess.run([LABFUZZ, *words.split(), *more, "-c", LAB / conf], capture_output=True)
+def run(words, *more, status=0, conf="lab.conf", stdin=b""):
+    done = subprocess.run([LABFUZZ, *words.split(), *more, "-c", LAB / conf], input=stdin, capture_output=True)
     assert done.returncode == status, f"{words}: exit status {done.returncode}: {done.stderr.decode()}"
     return done.stdout
 
@@ -91,10 +102,46 @@ def check_settings():
         "modules": [{"name": "sensor"}],
         "campaigns": [{"name": "nightly", "duration": 8 * 3600}, {"name": "smoke", "seats": [{"board": "qemu-1"}]}],
     }, "check")
+    run("check", conf="keys.conf")
+
+
+def check_tools():
+    expect(ask("report -", stdin=CRASH), {"crashes": [{"title": "WARNING in sensor_poll", "kind": "WARNING",
+                                                       "corrupted": False, "guilty_file": "sensor.c"}]}, "report")
+    expect(ask("report -", stdin=b"login:\n"), {"crashes": []}, "report")
+    counts = ask("sys check --arch arm64")
+    assert counts["calls"] >= counts["runnable"] > 0, counts
+    programs = run("prog gen --seed 1 --count 3")
+    assert len(programs.strip().split(b"\n\n")) == 3 and run("prog fmt -", stdin=programs) == programs
+    run("prog fmt -", stdin=b"no_such_call()\n", status=2)
+
+
+def flags_of_commands():
+    usage = subprocess.check_output([LABFUZZ, "--help"], text=True)
+    return {command: dict.fromkeys(re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", run(command, "--help").decode()), True)
+            for command in re.findall(r"(?m)^  (\w[\w-]*(?: \w[\w-]*)?)  ", usage)}
+
+
+def parameters_of_routes():
+    return {f"{method} {path}": {each["name"]: True for each in operation.get("parameters", []) if "name" in each}
+            for path, methods in request("openapi.json")["paths"].items() for method, operation in methods.items()}
+
+
+def check_whole(reply, count):
+    """A later version may check more files."""
+    expect(reply, {"ok": True, "findings": []}, "db")
+    assert reply["files"] >= count, reply
+
+
+def check_finding():
+    next((LAB / "backup/records").iterdir()).unlink()
+    done = subprocess.run([LABFUZZ, "db", "verify", "--json", "--state", LAB / "backup"], capture_output=True)
+    assert done.returncode == 1, done
+    expect(json.loads(done.stdout), {"ok": False, "findings": [{"problem": "it is missing"}]}, "db verify")
 
 
 def check_files(count):
-    expect(ask("db verify"), {"ok": True, "files": count, "findings": []}, "db verify")
+    check_whole(ask("db verify"), count)
     bundle = tarfile.open(fileobj=io.BytesIO(run("bug export 1 -")))
     assert bundle.extractfile("bug-1/kernel.config").read() == b"CONFIG_KCOV=y\nCONFIG_KASAN=y\n"
     assert bundle.extractfile("bug-1/repro.c").read() == run("bug show 1 --c")
@@ -117,7 +164,8 @@ def make_keys():
 
 
 def check_resumed_test():
-    while (test := request("inquiries/3"))["state"] in ("queued", "running"):
+    deadline = time.monotonic() + 120
+    while (test := request("inquiries/3"))["state"] in ("queued", "running") and time.monotonic() < deadline:
         time.sleep(0.05)
     expect(test, {"state": "failed", "fault": "input", "subject": "next.patch"}, "the queued test")
 
@@ -138,7 +186,7 @@ def check_changes():
     expect(request("bugs/3/set", {"state": "open", "note": "It is back"}), {"state": "open"}, "bugs/3/set")
     expect(ask("bug set 2 invalid"), {"state": "invalid"}, "bug set")
     expect(request("boards/qemu-x86_64/release", {}), {"hold": None}, "release")
-    expect(ask("db backup", LAB / "backup"), {"ok": True, "files": 10}, "db backup")
+    check_whole(ask("db backup", LAB / "backup"), 10)
 
 
 def main():
@@ -156,6 +204,8 @@ def main():
 
     keys = make_keys()
     check_settings()
+    check_tools()
+    compare("flags", flags_of_commands())
     read(COMMANDS + COMMANDS_AT_REST)
     check_files(12)
     run("status", status=3)
@@ -171,6 +221,8 @@ def main():
             check_files(10)
             for route in ROUTES:
                 compare("GET " + route, request(route))
+            compare("routes", parameters_of_routes())
+            expect(request("corpus")["kernels"][0], {"name": "demo-x86_64"}, "corpus")
             check_changes()
         finally:
             daemon.terminate()
@@ -178,6 +230,7 @@ def main():
     assert daemon.returncode == 0, log
     expect(ask("bug show 3"), {"state": "open"}, "after the daemon")
     assert all((LAB / "backup" / name).read_bytes() == key for name, key in keys.items()), "a key was replaced"
+    check_finding()
     if RECORD:
         REPLIES.write_text("{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(reply)}"
                                               for name, reply in recorded.items()) + "\n}\n")
