@@ -2,7 +2,7 @@
 
 #include "daemon/coverage/audit.h"
 #include "daemon/coverage/shrink.h"
-#include "daemon/kernels/settings.h"
+#include "daemon/fields.h"
 #include "daemon/lab_state.h"
 #include "daemon/posting.h"
 
@@ -25,14 +25,12 @@ json_t *review_list(struct lab *lab, struct error *err)
 	json_auto_t *kernels = json_array();
 
 	for (size_t i = 0; i < config->nkernels; i++) {
-		struct kernel_build *build = workshop_choose(lab->workshop, &config->kernels[i], BUILD_CURRENT, err);
+		json_auto_t *build = workshop_current(lab->workshop, config->kernels[i].name, err);
 		json_int_t entries = 0;
-		/* One that has yet to be built has no corpus. */
-		bool ok = build ? store_each_entry(lab->store, build->identity, count_entry, &entries, err)
-				: err->kind == ERROR_INPUT && !kernel_is_all_prebuilt(&config->kernels[i]);
 
-		workshop_release(lab->workshop, build);
-		if (!ok)
+		/* One that has yet to be built has no corpus. */
+		if (!build || (json_is_object(build) && !store_each_entry(lab->store, field_text(build, "identity"),
+									  count_entry, &entries, err)))
 			return NULL;
 		json_array_append_new(kernels,
 				      json_pack("{s:s, s:I}", "name", config->kernels[i].name, "entries", entries));

@@ -170,6 +170,17 @@ static void every_crash_counts_where_it_fired(void **state)
 	assert_contains(api.body, "a line of the console");
 }
 
+static void listing_the_corpora_orders_no_build(void **state)
+{
+	assert_int_equal(api_get("builds"), 200);
+	double builds = number_at(api.json, "page.total");
+
+	assert_int_equal(api_get("corpus"), 200);
+	assert_string_equal(api_column("kernels", "entries"), "3");
+	assert_int_equal(api_get("builds"), 200);
+	assert_true(number_at(api.json, "page.total") == builds);
+}
+
 static void commands_gather_every_page(void **state)
 {
 	json_auto_t *list = outcome_json(mock_lab_run(&lab, NULL, "bug", "list", "--json"));
@@ -239,6 +250,7 @@ int main(void)
 		cmocka_unit_test(lists_are_filtered_sorted_and_paged),
 		cmocka_unit_test(the_list_and_the_bug_agree_on_its_duplicates_crashes),
 		cmocka_unit_test(every_crash_counts_where_it_fired),
+		cmocka_unit_test(listing_the_corpora_orders_no_build),
 		cmocka_unit_test(commands_gather_every_page),
 		cmocka_unit_test(a_boards_timeline_has_its_power_and_holds),
 		cmocka_unit_test(the_overview_leads_with_what_needs_attention),
