@@ -93,6 +93,16 @@ static bool at_line_end(const struct const_parser *parser)
 	return parser->token.kind == TOKEN_NEWLINE || parser->token.kind == TOKEN_END;
 }
 
+static bool has_arch(const struct consts *consts, const char *name)
+{
+	enum arch arch;
+
+	for (size_t i = 0; i < consts->narches; i++)
+		if (strcmp(consts->arches[i], name) == 0)
+			return true;
+	return consts_find_arch(name, &arch) && consts_column(consts, arch) >= 0;
+}
+
 /* arches := "arches" "=" arch ("," arch)*        an arch may be a number: 386 */
 static bool parse_arches(struct const_parser *parser)
 {
@@ -108,8 +118,13 @@ static bool parse_arches(struct const_parser *parser)
 				 CONSTS_MAX_ARCHES);
 			return false;
 		}
-		consts->arches[consts->narches++] =
-			arena_strndup(&consts->arena, parser->token.text, parser->token.len);
+		const char *name = arena_strndup(&consts->arena, parser->token.text, parser->token.len);
+
+		if (has_arch(consts, name)) {
+			diag_add(parser->diag, parser->token.pos, "the architecture '%s' is already listed", name);
+			return false;
+		}
+		consts->arches[consts->narches++] = name;
 		advance(parser);
 	} while (accept(parser, ","));
 	return at_line_end(parser) || reject(parser, "',' or the end of the line");

@@ -287,6 +287,8 @@ static void const_files(void **state)
 		{ "arches = a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ^q", "limit of 16" },
 		{ "arches = amd64\nA ^1", "expected '='" },
 		{ "arches = amd64\nA = ^B", "a number or ???" },
+		{ "arches = 386, arm64, ^386", "'386' is already listed" },
+		{ "arches = amd64, ^x86_64", "'x86_64' is already listed" },
 		{ "arches = amd64\nA = 1, ^arm64:2", "from the 'arches' line" },
 		{ "arches = amd64\nA = 1\n^A = 1", "already given on line 2" },
 		{ "arches = amd64\n^<<<<<<< HEAD", "a constant's name" },
