@@ -111,7 +111,8 @@ static bool parse_arches(struct const_parser *parser)
 	if (!accept(parser, "arches") || !accept(parser, "="))
 		return reject(parser, "'arches = amd64, arm64' before the constants");
 	do {
-		if (parser->token.kind != TOKEN_NAME && parser->token.kind != TOKEN_NUMBER)
+		if (parser->token.kind != TOKEN_NAME &&
+		    (parser->token.kind != TOKEN_NUMBER || *parser->token.text == '\''))
 			return reject(parser, "an architecture");
 		if (consts->narches == CONSTS_MAX_ARCHES) {
 			diag_add(parser->diag, parser->token.pos, "over the limit of %d architectures",

@@ -288,6 +288,7 @@ static void const_files(void **state)
 		{ "arches = amd64\nA ^1", "expected '='" },
 		{ "arches = amd64\nA = ^B", "a number or ???" },
 		{ "arches = 386, arm64, ^386", "'386' is already listed" },
+		{ "arches = ^'a'", "expected an architecture" },
 		{ "arches = amd64, ^x86_64", "'x86_64' is already listed" },
 		{ "arches = amd64\nA = 1, ^arm64:2", "from the 'arches' line" },
 		{ "arches = amd64\nA = 1\n^A = 1", "already given on line 2" },
