@@ -25,7 +25,7 @@ json_t *review_list(struct lab *lab, struct error *err)
 	json_auto_t *kernels = json_array();
 
 	for (size_t i = 0; i < config->nkernels; i++) {
-		json_auto_t *build = workshop_current(lab->workshop, config->kernels[i].name, err);
+		json_auto_t *build = workshop_look(lab->workshop, &config->kernels[i], err);
 		json_int_t entries = 0;
 
 		/* One that has yet to be built has no corpus. */

@@ -176,6 +176,16 @@ int64_t workshop_pick(const json_t *history, enum build_choice choice)
 	return choice == BUILD_CURRENT ? workshop_pick(history, BUILD_NEWEST) : 0;
 }
 
+json_t *workshop_look(struct workshop *workshop, const struct kernel_config *kernel, struct error *err)
+{
+	struct kernel_build *build = kernel_is_all_prebuilt(kernel) ? assembly_open(workshop, kernel, NULL, err) : NULL;
+	json_t *found =
+		build ? json_pack("{s:s}", "identity", build->identity) : workshop_current(workshop, kernel->name, err);
+
+	workshop_release(workshop, build);
+	return found;
+}
+
 struct kernel_build *workshop_choose(struct workshop *workshop, const struct kernel_config *kernel,
 				     enum build_choice choice, struct error *err)
 {

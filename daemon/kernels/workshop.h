@@ -105,6 +105,8 @@ json_t *workshop_history(struct workshop *workshop, const char *kernel, struct e
 json_t *workshop_list(struct workshop *workshop, const char *kernel, struct page page, struct error *err);
 /* The id and identity of the kernel's current build, or null. It opens no file, so it misses replaced prebuilt ones. */
 json_t *workshop_current(struct workshop *workshop, const char *kernel, struct error *err);
+/* Its identity likewise, but that of prebuilt files where they can be opened. It stores nothing. */
+json_t *workshop_look(struct workshop *workshop, const struct kernel_config *kernel, struct error *err);
 
 enum build_has { BUILD_HAS_NOT, BUILD_HAS, BUILD_HAS_NO_HISTORY };
 

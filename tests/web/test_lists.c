@@ -7,6 +7,7 @@
 #include "tests/support/stored.h"
 #include "tests/support/stored_run.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 static const struct crowd crowd = { .boards = 3, .bugs = 1200, .crashes = 1500, .runs = 4 };
@@ -175,7 +176,12 @@ static void listing_the_corpora_orders_no_build(void **state)
 	assert_int_equal(api_get("builds"), 200);
 	double builds = number_at(api.json, "page.total");
 
+	/* The corpus is the stored build's, which stands in only while the kernel's own files are gone. */
 	assert_int_equal(api_get("corpus"), 200);
+	assert_string_equal(api_column("kernels", "entries"), "0");
+	assert_int_equal(rename(test_path("lab/Image"), test_path("lab/Image.away")), 0);
+	assert_int_equal(api_get("corpus"), 200);
+	assert_int_equal(rename(test_path("lab/Image.away"), test_path("lab/Image")), 0);
 	assert_string_equal(api_column("kernels", "entries"), "3");
 	assert_int_equal(api_get("builds"), 200);
 	assert_true(number_at(api.json, "page.total") == builds);
