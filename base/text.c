@@ -154,6 +154,13 @@ bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+const char *text_below(const char *folder, const char *path)
+{
+	size_t len = strlen(folder);
+
+	return len && text_starts_with(path, folder) && path[len] == '/' ? path + len + 1 : NULL;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t len = strlen(text), suffix_len = strlen(suffix);

@@ -27,6 +27,8 @@ struct spelling {
 void spelling_offer(struct spelling *spelling, const char *candidate);
 
 bool text_starts_with(const char *text, const char *prefix);
+/* What follows "folder/" in path, or NULL. Nothing is below a folder of "". */
+const char *text_below(const char *folder, const char *path);
 bool text_ends_with(const char *text, const char *suffix);
 
 #endif

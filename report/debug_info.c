@@ -177,8 +177,7 @@ static char *full_path(Dwarf_Die *unit, const char *path)
 
 static size_t prefix_len(const char *path, const char *folder)
 {
-	return folder && *folder && text_starts_with(path, folder) && path[strlen(folder)] == '/' ? strlen(folder) + 1
-												  : 0;
+	return folder && text_below(folder, path) ? strlen(folder) + 1 : 0;
 }
 
 static const char *path_in_tree(struct debug_info *info, const char *path)

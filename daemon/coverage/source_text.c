@@ -17,13 +17,6 @@ static bool is_source(const char *name)
 	       text_ends_with(name, ".rs");
 }
 
-/* What follows the folder and its slash in path, or NULL. */
-static const char *below(const char *folder, const char *path)
-{
-	return *folder && text_starts_with(path, folder) && path[strlen(folder)] == '/' ? path + strlen(folder) + 1
-											: NULL;
-}
-
 /* Debug information can name any file, so neither "..", an absolute name nor a link may lead out of the folder. */
 static bool read_within(const char *folder, const char *name, struct buf *raw)
 {
@@ -35,14 +28,14 @@ static bool read_within(const char *folder, const char *name, struct buf *raw)
 	struct stat info;
 
 	raw->len = 0;
-	return path && below(top, path) && is_source(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
+	return path && text_below(top, path) && is_source(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode) &&
 	       file_read(path, MAX_SOURCE_BYTES, raw, &ignored);
 }
 
 /* The lab's work trees move on to other commits, so what it built itself comes from git. */
 static bool read_built(const json_t *part, bool is_kernel, const char *name, struct buf *raw)
 {
-	const char *inside = *name == '/' ? below(field_text(part, "compiled_in"), name) : is_kernel ? name : NULL;
+	const char *inside = *name == '/' ? text_below(field_text(part, "compiled_in"), name) : is_kernel ? name : NULL;
 	struct error ignored;
 
 	if (!inside || !*field_text(part, "repository") || !*field_text(part, "built"))
@@ -57,7 +50,7 @@ static bool read_built(const json_t *part, bool is_kernel, const char *name, str
 
 static bool read_demo_driver(const char *name, struct buf *raw)
 {
-	const struct embedded *file = below("demo/driver", name) ? embed_find(name) : NULL;
+	const struct embedded *file = text_below("demo/driver", name) ? embed_find(name) : NULL;
 
 	raw->len = 0;
 	if (file)

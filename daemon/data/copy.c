@@ -8,27 +8,26 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #define CHUNK_BYTES (1 << 30)
 
 /* Root may be copying, and a restore gives the copy to the lab's user, who can make links. */
-static bool check_origin(const struct copying *copying, const char *path, int fd, struct error *err)
+static bool check_origin(const struct copying *copying, const char *path, int fd, uid_t owner, struct error *err)
 {
-	struct stat top, info;
+	struct stat top;
 
-	if (stat(copying->from, &top) != 0 || fstat(fd, &info) != 0)
+	if (stat(copying->from, &top) != 0)
 		return error_errno(err, ERROR_LAB, "%s", path);
-	if (info.st_uid == top.st_uid)
+	if (owner == top.st_uid)
 		return true;
 	SCOPED(freep) char *handle = xasprintf("/proc/self/fd/%d", fd);
 	SCOPED(freep) char *real = realpath(handle, NULL), *real_top = realpath(copying->from, NULL);
 
 	if (!real || !real_top)
 		return error_errno(err, ERROR_LAB, "%s", path);
-	return (text_starts_with(real, real_top) && real[strlen(real_top)] == '/') ||
+	return text_below(real_top, real) ||
 	       error_set(err, ERROR_LAB, "%s leads to %s, which is outside %s and has another owner", path, real,
 			 copying->from);
 }
@@ -41,7 +40,7 @@ static bool copy_file(struct copying *copying, const char *from, const char *to,
 
 	if (in < 0 || fstat(in, &info) != 0)
 		return errno == ENOENT || error_errno(err, ERROR_LAB, "%s", from);
-	if (!check_origin(copying, from, in, err))
+	if (!check_origin(copying, from, in, info.st_uid, err))
 		return false;
 	SCOPED(closep) int out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, info.st_mode & ACCESSPERMS);
 

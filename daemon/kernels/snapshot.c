@@ -152,8 +152,7 @@ bool snapshot_folder(struct mirror *mirror, const char *given, const char *state
 	SCOPED(freep)
 	char *index = xasprintf("%s/" MIRROR_INDEX_PREFIX "%016" PRIx64, mirror->path, XXH3_64bits(dir, strlen(dir)));
 	const struct git git = { mirror->path, dir, index, mirror->git.site };
-	const char *state =
-		text_starts_with(state_dir, dir) && state_dir[strlen(dir)] == '/' ? state_dir + strlen(dir) + 1 : NULL;
+	const char *state = text_below(dir, state_dir);
 
 	tool_note(git.site, "Reading %s", dir);
 	return bring_head(mirror, dir, head, err) &&
